@@ -1,0 +1,63 @@
+"""Regression tests for simulation models, on MSD = SB + SDSD + LCS.
+
+pytest imports this package in every run, so the public names load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_msd.api.arrays import assert_msd, compare
+    from pytest_msd.api.cross_validation import cross_validation_summary, naive_predictions
+    from pytest_msd.api.fit import assert_f_test, f_test
+    from pytest_msd.api.loading import load
+    from pytest_msd.api.models import compare_models
+    from pytest_msd.api.published import from_regression, from_summary
+    from pytest_msd.api.response import assert_response, sensitivity
+    from pytest_msd.api.trials import ammi, gge, grand_mean_pca
+    from pytest_msd.errors import InputError
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "InputError",
+    "ammi",
+    "assert_f_test",
+    "assert_msd",
+    "assert_response",
+    "compare",
+    "compare_models",
+    "cross_validation_summary",
+    "f_test",
+    "from_regression",
+    "from_summary",
+    "gge",
+    "grand_mean_pca",
+    "load",
+    "naive_predictions",
+    "sensitivity",
+]
+
+_HOMES = {
+    "errors": ("InputError",),
+    "api.arrays": ("assert_msd", "compare"),
+    "api.cross_validation": ("cross_validation_summary", "naive_predictions"),
+    "api.fit": ("assert_f_test", "f_test"),
+    "api.loading": ("load",),
+    "api.models": ("compare_models",),
+    "api.published": ("from_regression", "from_summary"),
+    "api.response": ("assert_response", "sensitivity"),
+    "api.trials": ("ammi", "gge", "grand_mean_pca"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = value = getattr(import_module(f"{__name__}.{home}"), name)
+            return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

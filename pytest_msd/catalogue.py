@@ -1,0 +1,164 @@
+"""The statistics: one table of names and directions that drives limits, reports and docs."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from pytest_msd.errors import InputError, suggestion
+
+Kind = Literal["error", "signed", "skill", "two-sided", "descriptive"]
+
+_SIDES: dict[Kind, tuple[str, ...]] = {
+    "error": ("max",),
+    "signed": ("max",),
+    "skill": ("min",),
+    "two-sided": ("min", "max"),
+    "descriptive": (),
+}
+
+
+class Statistic(NamedTuple):
+    """One row of the catalogue."""
+
+    name: str
+    kind: Kind
+    meaning: str
+    unit: Literal["", "unit", "unit^2", "%"] = ""
+    undefined: str = ""
+    """When the statistic has no value."""
+    needs: str = ""
+    """The key of msd.yaml that adds it. Empty for those that every comparison has."""
+    aliases: tuple[str, ...] = ()
+    """What other tools call it. These are only ever suggested, never accepted."""
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """The names of the limits that it takes."""
+        return tuple(f"{side}_{self.name}" for side in _SIDES[self.kind])
+
+
+_FLAT_MEASURED = "the measurements do not vary"
+_FLAT_SIMULATED = "the simulated values do not vary"
+_FLAT_EITHER = "the measured or the simulated values do not vary"
+_NO_MEAN = "the measured mean is not above zero"
+_PERFECT = "MSD is zero"
+_ONE_VALUE = "all measured and simulated values are one number"
+
+# fmt: off
+_TABLE = (
+    Statistic("n", "two-sided", "Number of points"),
+    Statistic("msd", "error", "Mean squared deviation, SB + SDSD + LCS", "unit^2",
+              aliases=("mse", "msep")),
+    Statistic("rmsd", "error", "Root of MSD", "unit", aliases=("rmse", "rmsep")),
+    Statistic("sb", "error", "Squared bias: the error in the mean", "unit^2"),
+    Statistic("sdsd", "error", "Squared difference of the SDs: the error in the spread", "unit^2"),
+    Statistic("lcs", "error", "Lack of correlation, weighted by the SDs: the error in the pattern",
+              "unit^2"),
+    Statistic("msv", "error", "Mean squared variation, SDSD + LCS", "unit^2"),
+    Statistic("nu", "error", "Non-unity slope, in MSD = SB + NU + LC", "unit^2"),
+    Statistic("lc", "error", "Lack of correlation, in MSD = SB + NU + LC", "unit^2"),
+    Statistic("mae", "error", "Mean absolute deviation", "unit", aliases=("mad",)),
+    Statistic("rsr", "error", "RMSD over the measured SD", "", _FLAT_MEASURED),
+    Statistic("rrmsd", "error", "RMSD as a percentage of the measured mean", "%", _NO_MEAN,
+              aliases=("rrmse", "nrmse")),
+    Statistic("bias", "signed", "Mean of simulated - measured", "unit",
+              aliases=("me", "mbe", "md")),
+    Statistic("pbias", "signed", "Bias as a percentage of the measured mean", "%", _NO_MEAN,
+              aliases=("pbe",)),
+    Statistic("nse", "skill", "Nash-Sutcliffe efficiency, 1 - MSD / measured variance", "",
+              _FLAT_MEASURED, aliases=("ef", "rp2")),
+    Statistic("kge", "skill", "Kling-Gupta efficiency, in its 2009 form", "",
+              f"{_FLAT_EITHER}, or the measured mean is zero"),
+    Statistic("r", "skill", "Pearson's correlation", "", _FLAT_EITHER,
+              aliases=("corr", "correlation")),
+    Statistic("r2", "skill", "The square of r", "", _FLAT_EITHER, aliases=("r_squared",)),
+    Statistic("ccc", "skill", "Lin's concordance correlation", "", _ONE_VALUE),
+    Statistic("willmott_d", "skill", "Willmott's index of agreement", "", _ONE_VALUE,
+              aliases=("d", "ioa")),
+    Statistic("sd_ratio", "two-sided", "Simulated SD over measured SD", "", _FLAT_MEASURED),
+    Statistic("slope", "two-sided", "Slope of measured on simulated", "", _FLAT_SIMULATED),
+    Statistic("intercept", "two-sided", "Intercept of measured on simulated", "unit",
+              _FLAT_SIMULATED),
+    Statistic("mean_simulated", "descriptive", "Mean of the simulated values", "unit"),
+    Statistic("mean_measured", "descriptive", "Mean of the measured values", "unit"),
+    Statistic("sd_simulated", "descriptive", "SD of the simulated values, dividing by n", "unit"),
+    Statistic("sd_measured", "descriptive", "SD of the measured values, dividing by n", "unit"),
+    Statistic("sb_share", "descriptive", "SB / MSD", "", _PERFECT),
+    Statistic("sdsd_share", "descriptive", "SDSD / MSD", "", _PERFECT),
+    Statistic("lcs_share", "descriptive", "LCS / MSD", "", _PERFECT),
+    Statistic("optimism", "error", "MSD of the independent points over that of the fitted ones", "",
+              "the calibration points fit exactly, or there are none", "calibration"),
+    Statistic("msd_corrected", "error", "MSD less the part that measurement noise explains",
+              "unit^2", "the measurement error cannot be estimated", "equivalence"),
+    Statistic("coverage", "two-sided", "Share of measurements inside the prediction interval", "",
+              needs="prediction_variance"),
+    Statistic("skill", "skill", "1 - MSD / MSD of the naive predictions", "",
+              "the naive predictions are exact", "naive"),
+    Statistic("msd_genotype", "error", "The part of MSD in the genotype means", "unit^2",
+              needs="trial"),
+    Statistic("msd_environment", "error", "The part of MSD in the environment means", "unit^2",
+              needs="trial"),
+    Statistic("msd_interaction", "error", "The part of MSD in the interaction", "unit^2",
+              needs="trial"),
+    Statistic("winner_agreement", "skill", "Share of environments with the right winner", "",
+              needs="trial"),
+    Statistic("yield_loss", "error", "Measured yield lost by growing the model's winners", "%",
+              "the best yields do not sum to more than zero", "trial"),
+)
+# fmt: on
+
+STATISTICS = {statistic.name: statistic for statistic in _TABLE}
+CORE = tuple(statistic.name for statistic in _TABLE if not statistic.needs)
+LIMITS = {name: statistic for statistic in _TABLE for name in statistic.limits}
+
+
+class Limit(NamedTuple):
+    """A bound on one statistic, such as max_rmsd: 1.2."""
+
+    name: str
+    bound: float
+
+    @property
+    def statistic(self) -> Statistic:
+        """The statistic that it bounds."""
+        return LIMITS[self.name]
+
+    def margin(self, value: float) -> float:
+        """Return the room left: negative if the limit is missed, and NaN for an undefined value."""
+        if self.statistic.kind == "signed":
+            value = abs(value)
+        return self.bound - value if self.name.startswith("max_") else value - self.bound
+
+    def admits(self, value: float) -> bool:
+        """Tell whether a value meets the limit. An undefined one never does."""
+        # A value that is on the limit but for rounding must not pass on one processor only.
+        return self.margin(value) >= -1e-12 * abs(self.bound)
+
+
+def make_limit(name: str, bound: float) -> Limit:
+    """Return the limit, or refuse one that is unknown or that could never be met."""
+    if name not in LIMITS:
+        raise InputError(f"unknown limit {name!r}. {next(_advice(name))}")
+    if not math.isfinite(bound):
+        raise InputError(f"{name} must be a finite number, not {bound}. Give one, or remove it.")
+    if bound < 0 and LIMITS[name].kind in ("error", "signed"):
+        raise InputError(f"{name} bounds a magnitude, so {bound:g} can never be met. Drop the sign.")
+    return Limit(name, bound)
+
+
+def _advice(name: str) -> Iterator[str]:
+    side, _, rest = name.lower().partition("_")
+    wanted = rest if side in ("min", "max") else name.lower()
+    for statistic in _TABLE:
+        if wanted in (statistic.name, *statistic.aliases):
+            if statistic.limits:
+                yield f"Did you mean {' or '.join(map(repr, statistic.limits))}?"
+            elif wanted.endswith("_share"):
+                part = wanted.removesuffix("_share")
+                yield (
+                    "Shares take no limit, since improving one component would fail another. "
+                    f"Use 'max_{part}'."
+                )
+            else:
+                yield f"{wanted} takes no limit. Use 'max_bias', or a limit on sd_ratio."
+    yield suggestion(name, LIMITS)

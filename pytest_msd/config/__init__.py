@@ -1,0 +1,1 @@
+"""msd.yaml as frozen cases."""

@@ -1,0 +1,192 @@
+"""A case as the engine sees it: checked, with its defaults filled in, and frozen."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from pytest_msd.catalogue import Limit
+
+
+class Grouping(Struct, frozen=True):
+    """A column, a part of its dates, or bins of its numbers."""
+
+    column: str
+    part: Literal["year", "month", "season"] | None = None
+    edges: tuple[float, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What a group's label calls it, as in 'year=1988'."""
+        return self.part or self.column
+
+    def __str__(self) -> str:
+        if self.edges:
+            return f"bin({self.column};{';'.join(f'{edge:.12g}' for edge in self.edges)})"
+        return f"{self.part}({self.column})" if self.part else self.column
+
+
+class Condition(Struct, frozen=True):
+    """One entry of a `where`: some values, or a range that includes both of its ends.
+
+    Values stay text, with dates in ISO form, until they meet the column that they select from.
+    """
+
+    grouping: Grouping
+    values: tuple[str, ...] = ()
+    low: str | None = None
+    high: str | None = None
+    negated: bool = False
+
+
+Selection = tuple[Condition, ...]
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """Where a table is, and how to read it."""
+
+    path: str
+    """As written, and so relative to the YAML file. It may be a glob."""
+    format: str | None = None
+    sheet: str | None = None
+    table: str | None = None
+    rename: tuple[tuple[str, str], ...] = ()
+    missing: tuple[str, ...] = ()
+    where: Selection = ()
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+
+
+class Transform(Struct, frozen=True):
+    """The scale on which a variable is scored."""
+
+    kind: Literal["log", "sqrt"]
+    offset: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.kind}(x+{self.offset:.12g})" if self.offset else self.kind
+
+
+class DriftLimits(Struct, frozen=True):
+    """How far MSD may rise from the baseline's, as shares of it."""
+
+    total: float = 0.05
+    group: float | None = 0.25
+
+
+class FTest(Struct, frozen=True):
+    """The gate on lack of fit."""
+
+    alpha: float = 0.05
+    variance: Literal["auto", "equal", "unequal"] = "auto"
+
+
+class MeasurementError(Struct, frozen=True):
+    """A known SD of one measurement."""
+
+    sd: float
+    relative: bool = False
+    """Whether `sd` is a share of the value."""
+
+
+class EquivalenceTest(Struct, frozen=True):
+    """The gate on the model's true RMS error."""
+
+    tolerance: float
+    alpha: float = 0.05
+    variance: Literal["equal", "unequal"] = "unequal"
+
+
+class Realism(Struct, frozen=True):
+    """What must hold for every simulated row."""
+
+    min: float | None = None
+    max: float | None = None
+    increasing: str | None = None
+    decreasing: str | None = None
+
+
+class Aggregate(Struct, frozen=True):
+    """How paired points are combined before they are scored."""
+
+    by: tuple[Grouping, ...]
+    how: Literal["mean", "sum"] = "mean"
+
+    def __str__(self) -> str:
+        return f"{self.how} by {', '.join(sorted(map(str, self.by)))}"
+
+
+class Trial(Struct, frozen=True):
+    """The columns that lay out a variety trial."""
+
+    genotype: tuple[str, ...]
+    environment: tuple[str, ...]
+    denoise: bool = False
+
+
+class Variable(Struct, frozen=True, kw_only=True):
+    """One quantity, and the rules that judge it."""
+
+    name: str
+    measured_columns: tuple[str, ...]
+    """More than one in a wide table, which has a column for each replicate."""
+    simulated_column: str
+    unit: str | None = None
+    scale: float = 1.0
+    sd: str | None = None
+    count: str | None = None
+    transform: Transform | None = None
+    limits: tuple[Limit, ...] = ()
+    each_limits: tuple[Limit, ...] = ()
+    group_limits: tuple[tuple[str, tuple[Limit, ...]], ...] = ()
+    """By label, as it was written. Only the measurements can tell whether it exists."""
+    drift: DriftLimits | None = None
+    f_test: FTest | None = None
+    measurement_error: MeasurementError | None = None
+    equivalence: EquivalenceTest | None = None
+    regression_alpha: float | None = None
+    prediction_variance: str | None = None
+    level: float = 0.95
+    naive: str | None = None
+    realism: Realism | None = None
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    """One set of measurements, and how to pair and judge an output."""
+
+    name: str
+    folder: Path
+    """The YAML file's, which paths are relative to."""
+    place: Callable[..., str]
+    """place('variables', 'lai', 'sd') is 'msd.yaml:14: cases.soy.variables.lai.sd'. For a key that
+    was not written, it names the nearest one above that was."""
+    measured: Source
+    simulated: Source | None = None
+    keys: tuple[str, ...]
+    variables: tuple[Variable, ...]
+    replicate: str | None = None
+    """A column, or 'rows'."""
+    groups: tuple[tuple[Grouping, ...], ...] = ()
+    """Each entry crosses its groupings."""
+    min_matched: float = 1.0
+    time: str | None = None
+    max_gap: timedelta | float | None = None
+    """Set if the output is interpolated. A number is in the units of a numeric `time`."""
+    aggregate: Aggregate | None = None
+    calibration: Selection = ()
+    members: str | None = None
+    blocks: bool = False
+    covariates: tuple[str, ...] = ()
+    trial: Trial | None = None
+    weights: str | None = None
+    """A column of the measurements, or else of the output, such as the area of a grid cell."""
+
+
+class Config(Struct, frozen=True):
+    """One msd.yaml."""
+
+    path: Path
+    cases: Mapping[str, Case]

@@ -1,0 +1,48 @@
+"""The one error that bad input raises, and the pieces of its messages."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the place, the fault and the way out."""
+
+
+def public(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a function's InputError point at its caller, not at the frames inside the product."""
+
+    @wraps(function)
+    def entry(*args: P.args, **kwargs: P.kwargs) -> R:
+        __tracebackhide__ = True
+        try:
+            return function(*args, **kwargs)
+        except InputError as error:
+            raise error.with_traceback(None) from None
+
+    return entry
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Join items with commas, and count those beyond the first few."""
+    texts = [str(item) for item in items]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest choice, or else lists them."""
+    from difflib import get_close_matches
+
+    known = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(name.casefold(), known, n=1):
+        return f"Did you mean {known[near[0]]!r}?"
+    return f"Choose from: {listing(known.values(), 12)}." if known else "There are none."
+
+
+def plural(count: int, noun: str) -> str:
+    """Return '1 point' or '3 points'."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

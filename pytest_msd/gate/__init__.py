@@ -1,0 +1,1 @@
+"""The rules: paired points in, findings out."""

@@ -1,0 +1,1 @@
+"""Keys, replicates and groups: tables in, paired points out."""

@@ -1,0 +1,279 @@
+"""Plain records of what was found, and their JSON: all that a report or a controller sees."""
+
+import math
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from pytest_msd.errors import InputError, suggestion
+from pytest_msd.plotdata import PlotData, TrialPlotData
+
+if TYPE_CHECKING:
+    Number = float
+else:
+
+    class Number(float):
+        """A float that may be undefined: NaN in Python, and null in JSON."""
+
+
+SCHEMA = 1
+T = TypeVar("T")
+Statistics = dict[str, Number]
+CauseKind = Literal["offset", "scale", "amplitude", "lag", "group", "points", "unclear"]
+
+
+class Failure(Struct, kw_only=True):
+    """One broken rule."""
+
+    rule: str
+    group: str | None = None
+    text: str
+
+
+class LimitResult(Struct, kw_only=True):
+    """One limit beside the value that it judged."""
+
+    name: str
+    group: str | None = None
+    bound: float
+    value: Number
+    margin: Number
+    passed: bool
+
+
+class Counts(Struct, kw_only=True):
+    """How the rows of a file became points."""
+
+    rows: int
+    """Measured values, each replicate on its own."""
+    points: int
+    matched: int
+    min_replicates: int = 1
+    max_replicates: int = 1
+
+
+class Point(Struct, kw_only=True):
+    """One point, on the scale that is scored. Dates are in days since 1970."""
+
+    key: str
+    measured: float
+    simulated: float
+    baseline: float | None = None
+
+
+class GroupResult(Struct, kw_only=True):
+    """The score of one group."""
+
+    label: str
+    grouping: str = ""
+    """The entry of `groups` that it belongs to, such as 'year' or 'variety,year'."""
+    statistics: Statistics
+    baseline: Statistics | None = None
+
+
+class FitTest(Struct, kw_only=True):
+    """The lack-of-fit test. With a known error, f is chi-squared / df1 and df2 is infinite."""
+
+    f: Number
+    df1: Number
+    df2: Number
+    p: Number
+    variance: Literal["equal", "unequal", "known", "blocks"]
+    left_out: int = 0
+    """Points with one replicate, which the test for unequal variance cannot use."""
+    p_bias: Number | None = None
+    p_pattern: Number | None = None
+
+
+class RegressionTest(Struct, kw_only=True):
+    """The test of slope 1 and intercept 0, for measured on simulated."""
+
+    f: Number
+    df1: int
+    df2: int
+    p: Number
+    p_slope: Number
+    p_intercept: Number
+
+
+class Equivalence(Struct, kw_only=True):
+    """Whether the data show that the model's true RMS error is below a tolerance."""
+
+    verdict: Literal["equivalent", "different", "inconclusive"]
+    tolerance: float
+    alpha: float
+    p: Number
+    msd_corrected: Number
+    low: Number
+    high: Number
+    """With `low`, the 1 - 2 alpha interval of the true mean squared error."""
+    variance: str
+    left_out: int = 0
+
+
+class PairedTest(Struct, kw_only=True):
+    """The one-sided test that the second of two outputs is the worse."""
+
+    p: Number
+    method: Literal["sign-flip", "cosine", "too few"]
+
+
+class Cause(Struct, kw_only=True):
+    """What best explains the change from the baseline's output to today's."""
+
+    kind: CauseKind
+    text: str
+
+
+class Drift(Struct, kw_only=True):
+    """Today's output against the baseline's, on the points that they share."""
+
+    change: Number
+    """In MSD, as a share of the baseline's. Infinite, and so null, if that was zero."""
+    limit: float
+    status: Literal["unchanged", "improved", "tolerated", "worse"]
+    baseline: Statistics
+    now: Statistics
+    cause: Cause | None = None
+    paired: PairedTest | None = None
+    measurements: str | None = None
+    """How the measurements have changed since the baseline was stored, if they have."""
+    worst_groups: list[tuple[str, Number]] = []
+    """Labels, each with its change in MSD as a share of the baseline's."""
+    reason: str | None = None
+    """Why the baseline was accepted as worse, if it was."""
+
+
+class WrongWinner(Struct, kw_only=True):
+    """An environment where the model picks the wrong genotype. Ties give several names."""
+
+    environment: str
+    simulated: list[str]
+    measured: list[str]
+    loss: float
+    """In the variable's unit."""
+
+
+class TrialResult(Struct, kw_only=True):
+    """What a variety trial adds to a variable's statistics."""
+
+    wrong_winners: list[WrongWinner] = []
+    denoised: str | None = None
+    """The fit that stood in for the measured means, such as 'AMMI1'."""
+    raw: Statistics | None = None
+    """The score against the measured means, where a fit stood in for them."""
+    plot: TrialPlotData | None = None
+
+
+class Version(Struct, kw_only=True):
+    """A variable's score in one recorded version."""
+
+    label: str
+    statistics: Statistics
+    measurements_changed: bool = False
+
+
+class VariableResult(Struct, kw_only=True):
+    """Everything found about one variable. Its statistics are also attributes."""
+
+    name: str
+    passed: bool = True
+    unit: str | None = None
+    transform: str | None = None
+    dated: bool = False
+    """Whether the values are dates, scored in days."""
+    counts: Counts | None = None
+    statistics: Statistics = {}
+    """Empty if no point could be scored. With `calibration`, of the independent points."""
+    calibration: Statistics | None = None
+    groups: list[GroupResult] = []
+    limits: list[LimitResult] = []
+    f_test: FitTest | None = None
+    regression: RegressionTest | None = None
+    equivalence: Equivalence | None = None
+    trial: TrialResult | None = None
+    drift: Drift | None = None
+    accepted: str | None = None
+    """What this run wrote to the baseline, if anything."""
+    worst_points: list[Point] = []
+    failures: list[Failure] = []
+    notes: list[str] = []
+    history: list[Version] = []
+    plot: PlotData | None = None
+
+    def __getattr__(self, name: str) -> float:
+        if name in self.statistics:
+            return self.statistics[name]
+        raise AttributeError(f"no statistic {name!r}. {suggestion(name, self.statistics)}")
+
+
+class CheckResult(Struct, kw_only=True):
+    """One check: a case, perhaps narrowed by `where` or run as a `variant`."""
+
+    name: str
+    where: dict[str, Any] | None = None
+    variant: str | None = None
+    title: str = ""
+    """The three above as one text, such as 'soybean[year=1988]'."""
+    config: str = ""
+    """The YAML file, from the root of the run, which tells apart cases of one name."""
+    passed: bool = True
+    error: str | None = None
+    variables: list[VariableResult] = []
+
+    def __getitem__(self, name: str) -> VariableResult:
+        for variable in self.variables:
+            if variable.name == name:
+                return variable
+        names = [variable.name for variable in self.variables]
+        raise KeyError(f"{self.title} has no variable {name!r}. {suggestion(name, names)}")
+
+
+class RunResult(Struct, kw_only=True):
+    """One run, as --msd-json writes it."""
+
+    schema: int = SCHEMA
+    passed: bool
+    errors: list[str] = []
+    """Faults of the run as a whole, such as a case that no test checked."""
+    cases: list[CheckResult]
+
+
+def to_json(record: object) -> bytes:
+    """Return a record as it is stored: indented, with 10 significant digits.
+
+    The last digits of a sum vary with the processor and its threads; the file must not.
+    """
+    return msgspec.json.format(msgspec.json.encode(to_plain(record)), indent=1) + b"\n"
+
+
+def to_plain(record: object) -> Any:
+    """Return a record as the dicts, lists and numbers that `to_json` writes."""
+    return _rounded(msgspec.to_builtins(record, enc_hook=float))
+
+
+def from_json(text: bytes | str, kind: type[T], origin: str) -> T:
+    """Read what `to_json` wrote."""
+    try:
+        return msgspec.json.decode(text, type=kind, dec_hook=_number)
+    except msgspec.DecodeError as error:
+        raise InputError(
+            f"{origin}: not a file that pytest-msd wrote, or a damaged one ({error}). "
+            "Restore it, or write it again."
+        ) from None
+
+
+def _number(kind: type, value: Any) -> Any:
+    return kind(math.nan if value is None else value)
+
+
+def _rounded(item: Any) -> Any:
+    if isinstance(item, float):
+        # Adding zero turns -0.0 into 0.0.
+        return float(f"{item:.10g}") + 0.0 if math.isfinite(item) else None
+    if isinstance(item, dict):
+        return {key: _rounded(value) for key, value in item.items()}
+    if isinstance(item, list | tuple):
+        return [_rounded(value) for value in item]
+    return item

@@ -1,0 +1,1 @@
+"""Baselines and history on disk."""
