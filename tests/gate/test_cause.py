@@ -1,0 +1,209 @@
+import numpy as np
+import pytest
+
+from pytest_msd.gate.cause import Change, explain
+
+DAYS = np.arange(400)
+# Storms, each followed by a recession.
+FLOW = 1 + np.convolve(np.random.default_rng(1).gamma(0.1, 30, 400), 0.7 ** np.arange(30))[:400]
+QUARTER = DAYS // 100
+HARVESTS = np.arange(14, 85, 7)
+
+
+def growth(day):
+    return 20 / (1 + np.exp(-(day - 55) / 8.5))
+
+
+def late(values, steps):
+    return values[np.clip(np.arange(len(values)) - steps, 0, len(values) - 1)]
+
+
+def cause(old, new, *, at=None, groups=None, timed=True, calls=None, **fields):
+    """Explain the change between two whole series, which are measured at the steps `at`."""
+    old, new = np.asarray(old, float), np.asarray(new, float)
+    at = np.arange(len(old)) if at is None else at
+
+    def shifted(steps):
+        if calls is not None:
+            calls.append(steps)
+        rows = at + steps
+        return np.where((rows >= 0) & (rows < len(new)), new[rows % len(new)], np.nan)
+
+    change = Change(
+        old=old[at],
+        new=new[at],
+        groups=[
+            (codes[at], [f"{name}={code}" for code in range(codes.max() + 1)])
+            for name, codes in (groups or {}).items()
+        ],
+        key=lambda row: f"day {at[row]}",
+        shifted=shifted if timed else None,
+        **{"step": (1, "day"), "unit": "l/s", "dated": False, **fields},
+    )
+    return explain(change)
+
+
+@pytest.mark.parametrize(
+    ("new", "kind", "text"),
+    [
+        (FLOW + 2.5, "offset", "the output is 2.5 l/s higher"),
+        (FLOW - 1200, "offset", "the output is 1200 l/s lower"),
+        (FLOW * 1.08, "scale", "the output is multiplied by 1.08"),
+        (FLOW * 1.0004, "scale", "the output is multiplied by 1.0004"),
+        (FLOW * 0.5, "scale", "the output is multiplied by 0.5"),
+        (FLOW / 1000, "scale", "the output is divided by 1000, a likely unit slip"),
+        (
+            FLOW * 25.4,
+            "scale",
+            "the output is multiplied by 25.4, a likely unit slip: inches and mm",
+        ),
+        (-FLOW, "scale", "the output has changed sign"),
+        (FLOW * 0, "scale", "the output is now zero"),
+        (
+            0.7 * FLOW + 0.3 * FLOW.mean(),
+            "amplitude",
+            "the spread about the mean is multiplied by 0.7",
+        ),
+        (late(FLOW, 1), "lag", "the output is 1 day late"),
+        (late(FLOW, -3), "lag", "the output is 3 days early"),
+        (late(FLOW, 31), "lag", "the output is 31 days late"),
+        (FLOW + 9 * (DAYS == 17), "points", "1 point changed: day 17"),
+        (
+            FLOW + np.isin(DAYS, [11, 12, 13]),
+            "points",
+            "3 points changed: day 11, day 12 and 1 more",
+        ),
+        (FLOW * np.where(QUARTER == 2, 1.3, 1), "group", "quarter=2 alone is multiplied by 1.3"),
+        (FLOW + (QUARTER == 1) * np.sin(DAYS), "group", "only quarter=1 changed"),
+    ],
+)
+def test_each_fault_is_named_with_its_size(new, kind, text):
+    found = cause(FLOW, new, groups={"quarter": QUARTER})
+    assert (found.kind, found.text) == (kind, f"{text} (explains 100% of the change)")
+
+
+@pytest.mark.parametrize(
+    ("new", "kind"),
+    [
+        (FLOW + 3, "offset"),
+        (FLOW * 1.3, "scale"),
+        (late(FLOW, 2), "lag"),
+        (FLOW + 80 * (DAYS == 17), "points"),
+        (FLOW + 6 * (QUARTER == 3), "group"),
+    ],
+)
+def test_a_little_noise_does_not_hide_the_cause(new, kind):
+    noise = np.random.default_rng(2).normal(0, 0.2 * np.sqrt(np.mean((new - FLOW) ** 2)), 400)
+    found = cause(FLOW, new + noise, groups={"quarter": QUARTER})
+    assert found.kind == kind
+    assert "explains 9" in found.text
+
+
+def test_a_factor_on_a_nearly_flat_series_is_not_called_an_offset():
+    level = 100 + np.sin(DAYS)
+    assert cause(level, level * 1.1).kind == "scale"
+
+
+def test_kelvin_for_celsius_is_called_a_unit_slip():
+    assert "kelvin and Celsius" in cause(FLOW, FLOW + 273.15).text
+
+
+@pytest.mark.parametrize("steps", [-20, -9, -1, 2, 5, 13])
+def test_a_lag_is_found_between_sparse_harvests(steps):
+    found = cause(growth(DAYS), growth(DAYS - steps), at=HARVESTS)
+    assert found.kind == "lag"
+    assert found.text.startswith(f"the output is {abs(steps)} day")
+
+
+def test_a_lag_is_given_in_the_unit_of_the_step():
+    found = cause(FLOW, late(FLOW, 3), step=(30, "minute"))
+    assert found.text.startswith("the output is 90 minutes late")
+
+
+def test_a_lag_of_a_single_event_is_not_called_two_points():
+    pulse = 1.0 * (DAYS == 50)
+    assert cause(pulse, late(pulse, 1)).kind == "lag"
+
+
+@pytest.mark.parametrize("speed", [0.85, 0.95, 1.02, 1.15, 1.3])
+def test_a_clock_that_runs_fast_or_slow_is_not_called_a_lag(speed):
+    assert cause(growth(DAYS), growth(DAYS * speed), at=HARVESTS).kind == "unclear"
+
+
+def test_a_change_on_the_measured_days_alone_is_not_called_a_lag():
+    new = growth(DAYS)
+    new[HARVESTS] += np.tile([9, -7], 6)[:11]
+    assert cause(growth(DAYS), new, at=HARVESTS).kind == "unclear"
+
+
+@pytest.mark.parametrize("old", [FLOW, growth(DAYS), DAYS * 0])
+@pytest.mark.parametrize("day", [0, 2, 399])
+def test_a_broken_point_at_the_end_of_a_series_is_not_called_a_lag(old, day):
+    assert cause(old, old + 1e6 * (day == DAYS)).kind == "points"
+
+
+def test_without_a_time_key_a_lag_is_unclear():
+    assert cause(FLOW, late(FLOW, 1), timed=False).kind == "unclear"
+
+
+def test_a_small_group_that_changed_as_a_whole_is_named_instead_of_its_points():
+    plot = DAYS // 4
+    found = cause(FLOW, FLOW + 5 * (plot == 9), groups={"quarter": QUARTER, "plot": plot})
+    assert found.text.startswith("plot=9 alone is 5 l/s higher")
+
+
+def test_noise_everywhere_is_not_blamed_on_the_group_with_most_points():
+    noise = np.random.default_rng(3).normal(size=400)
+    assert cause(FLOW, FLOW + noise, groups={"site": 1 * (DAYS < 10)}).kind == "unclear"
+
+
+def test_relative_noise_is_not_blamed_on_the_largest_values():
+    sizes = np.where(QUARTER == 0, 100.0, 1) * np.where(DAYS < 3, 100, 1)
+    new = sizes * np.tile([0.9, 1.1], 200)
+    assert cause(sizes, new, groups={"quarter": QUARTER}).kind == "unclear"
+
+
+def test_a_grouping_with_one_group_is_no_cause():
+    assert cause(FLOW, FLOW + np.sin(DAYS), groups={"site": DAYS * 0}).kind == "unclear"
+
+
+def test_a_factor_with_an_offset_is_described_but_not_named():
+    found = cause(FLOW, 1.5 * FLOW - 8)
+    assert (found.kind, found.text) == ("unclear", "two at once, as new = 1.5 x old - 8 l/s")
+
+
+def test_dates_move_by_days():
+    anthesis = 19000.0 + np.arange(12) * 365
+    found = cause(anthesis, anthesis - 4, timed=False, dated=True, unit=None)
+    assert found.text.startswith("the output is 4 days earlier")
+
+
+def test_four_points_are_too_few():
+    found = cause([1, 2, 3, 4], [2, 3, 4, 5])
+    assert (found.kind, found.text) == ("unclear", "unclear from only 4 points")
+
+
+def test_unchanged_output_is_said_to_be_so():
+    assert cause(FLOW, FLOW).text == "the output has not changed"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        (FLOW * 0, FLOW * 0 + 2, "offset"),
+        (FLOW * 0, FLOW, "unclear"),
+        (FLOW, FLOW + 1e100 * (DAYS == 3), "points"),
+        (FLOW, FLOW * 1e300, "unclear"),
+    ],
+)
+def test_zero_and_huge_values_give_no_warning_and_no_wrong_cause(old, new, kind):
+    assert cause(old, new, groups={"quarter": QUARTER}).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("new", "most"), [(FLOW * 2, 0), (late(FLOW, 1), 3), (FLOW + np.sin(DAYS), 24)]
+)
+def test_few_shifts_are_asked_for(new, most):
+    calls = []
+    cause(FLOW, new, calls=calls)
+    assert len(calls) <= most
