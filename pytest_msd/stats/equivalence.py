@@ -1,0 +1,145 @@
+"""Equivalence: do the data show that the model's error against the true means is tolerable?
+
+The true mean squared error is the noncentrality of a chi-squared. The noise that scales it is
+itself an estimate, so the tail is averaged over the values that the noise could have.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from pytest_msd.errors import InputError
+from pytest_msd.results import Equivalence
+from pytest_msd.stats.fit import (
+    Noise,
+    Variance,
+    known_noise,
+    left_out_note,
+    pooled_noise,
+    unequal_noise,
+)
+from pytest_msd.stats.replicates import Cells
+from pytest_msd.table import Floats
+
+# Beyond this mean the noncentral series is slow or inexact, and its root is all but normal.
+_NORMAL_FROM = 1e6
+
+
+def equivalence(
+    simulated: Floats,
+    cells: Cells,
+    *,
+    tolerance: float,
+    alpha: float = 0.05,
+    variance: Variance = "unequal",
+    sd: Floats | None = None,
+) -> Equivalence:
+    """Test the true RMS error against a tolerance. `sd` is a known SD of one measurement."""
+    if not 0 < tolerance < math.inf:
+        raise InputError(f"tolerance must be an RMS error above zero, not {tolerance}. Correct it.")
+    if not 0 < alpha < 0.5:
+        raise InputError(f"alpha for equivalence must be between 0 and 0.5, not {alpha}. Try 0.05.")
+    if sd is not None:
+        noise, used = known_noise(simulated, cells, sd), "known"
+    elif variance == "equal":
+        noise, used = pooled_noise(simulated, cells), "equal"
+    else:
+        noise, used = unequal_noise(simulated, cells), "unequal"
+    above = chance_above(noise)
+    p = above(tolerance)
+    verdict: Literal["equivalent", "different", "inconclusive"] = (
+        "equivalent" if p < alpha else "different" if 1 - p < alpha else "inconclusive"
+    )
+    return Equivalence(
+        verdict=verdict,
+        tolerance=tolerance,
+        alpha=alpha,
+        p=p,
+        msd_corrected=noise.msd - noise.variance,
+        low=_bound(above, 1 - alpha, noise) ** 2,
+        high=_bound(above, alpha, noise) ** 2,
+        variance=used,
+        left_out=noise.left_out,
+    )
+
+
+def chance_above(noise: Noise) -> Callable[[float], float]:
+    """Return the p-value of 'the true RMS error is at least this', as a falling function of it."""
+    from scipy.special import chdtr, chdtri, chndtr, ndtr
+
+    df = noise.df1
+    if math.isinf(noise.df2):
+        weights, scales = np.ones(1), np.full(1, df)
+    else:
+        z = np.linspace(-8, 8, 257)
+        weights = np.exp(-z * z / 2)
+        weights /= weights.sum()
+        scales = df * chdtri(noise.df2, ndtr(-z)) / noise.df2
+    observed = scales * (noise.msd / noise.variance)
+
+    def above(rms: float) -> float:
+        if rms == 0:
+            return min(float(weights @ chdtr(df, observed)), 1.0)
+        shift = scales * min(rms * rms / noise.variance, 1e280)
+        spread = (df / 2 + shift) / (df + shift)
+        z = (np.sqrt(observed) - np.sqrt(np.maximum(df + shift - spread, 0))) / np.sqrt(spread)
+        chances = ndtr(z)
+        exact = (shift <= _NORMAL_FROM) & (np.abs(z) < 12)
+        chances[exact] = chndtr(observed[exact], df, shift[exact])
+        return min(float(weights @ chances), 1.0)
+
+    return above
+
+
+def describe_equivalence(result: Equivalence) -> str:
+    """Return a sentence or two on the verdict and the interval behind it."""
+    interval = (
+        f"its {100 - 200 * result.alpha:.4g}% interval is {math.sqrt(result.low):.3g} to "
+        f"{math.sqrt(result.high):.3g}{left_out_note(result.left_out)}"
+    )
+    tolerance = f"the tolerance of {result.tolerance:g}"
+    if result.verdict == "inconclusive":
+        return (
+            f"The data cannot decide whether the true RMS error is below {tolerance}: {interval}. "
+            "More replicates or points would narrow it."
+        )
+    side = "below" if result.verdict == "equivalent" else "above"
+    return f"The true RMS error is {side} {tolerance}: {interval}."
+
+
+def equivalence_failure(result: Equivalence) -> str | None:
+    """Say why the data do not show equivalence, or return None if they do."""
+    return None if result.verdict == "equivalent" else describe_equivalence(result)
+
+
+def _bound(above: Callable[[float], float], target: float, noise: Noise) -> float:
+    """Return the RMS error whose p-value is `target`, or 0 if even that of no error is lower."""
+    from scipy.special import ndtri
+
+    def excess(rms: float) -> float:
+        # On the normal scale the p-value is nearly a straight line, which secants solve quickly.
+        return float(ndtri(min(max(above(rms), 1e-30), 1 - 1e-16)) - ndtri(target))
+
+    low, at_low = 0.0, excess(0)
+    if not at_low > 0:
+        return 0.0
+    high = math.sqrt(max(noise.msd - noise.variance, 0))
+    step = math.sqrt(noise.variance / noise.df1)
+    at_high = excess(high)
+    if at_high > 0:
+        while at_high > 0:
+            low, at_low, high, step = high, at_high, high + 3 * step, 2 * step
+            at_high = excess(high)
+    elif high > 6 * step and (near := excess(high - 6 * step)) > 0:
+        low, at_low = high - 6 * step, near
+    # The Illinois rule. scipy.optimize would take far longer to import than this takes to run.
+    for _ in range(200):
+        if abs(at_high) < 1e-11 or abs(high - low) <= 1e-13 * high:
+            break
+        guess = high - at_high * (high - low) / (at_high - at_low)
+        at_guess = excess(guess)
+        low, at_low = (high, at_high) if at_guess * at_high < 0 else (low, at_low / 2)
+        high, at_high = guess, at_guess
+    return high
