@@ -168,8 +168,8 @@ def test_a_grouping_with_one_group_is_no_cause():
 
 
 def test_a_factor_with_an_offset_is_described_but_not_named():
-    found = cause(FLOW, 1.5 * FLOW - 8)
-    assert (found.kind, found.text) == ("unclear", "two at once, as new = 1.5 x old - 8 l/s")
+    found = cause(np.sin(DAYS), 1.5 * np.sin(DAYS) - 0.4)
+    assert (found.kind, found.text) == ("unclear", "two at once, as new = 1.5 x old - 0.4 l/s")
 
 
 def test_dates_move_by_days():
