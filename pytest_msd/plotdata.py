@@ -1,11 +1,109 @@
 """The bounded data that figures are drawn from. It travels in the results."""
 
+from typing import TYPE_CHECKING, Literal
+
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+AxisKind = Literal["number", "date", "text"]
+MOST_POINTS = 2000
+"""Up to this many points are all kept. Of more, the figures show the density."""
+MOST_DOTS = 60
+"""How many of the worst points are drawn over a density."""
+
+
+class Packed(Struct):
+    """An array as origin + span * float32. In JSON that is one short line, which can hold NaN."""
+
+    origin: float
+    span: float
+    data: bytes
+
+    @classmethod
+    def of(cls, values: "NDArray[np.float64]") -> "Packed":
+        """Pack an array, to seven digits of its range. What is not finite becomes NaN."""
+        import numpy as np
+
+        finite = np.isfinite(values)
+        present = values[finite] if finite.any() else np.zeros(1)
+        # The JSON keeps ten digits of these two, so they have no more to begin with.
+        origin = float(f"{present.min():.10g}")
+        reach = present.max() - origin
+        # Scaling would blur whole numbers, so it is kept for ranges that float32 cannot hold.
+        span = 1.0 if reach == 0 or 1e-20 < reach < 1e20 else float(f"{reach:.10g}")
+        scaled = np.where(finite, (values - origin) / span, np.nan)
+        return cls(origin, span, scaled.astype("<f4").tobytes())
+
+    def unpack(self) -> "NDArray[np.float64]":
+        """Return the array."""
+        import numpy as np
+
+        return self.origin + self.span * np.frombuffer(self.data, "<f4").astype(np.float64)
+
+
+class Curve(Struct):
+    """Pairs of numbers, in the order in which they are joined."""
+
+    x: Packed
+    y: Packed
+
+
+class Density(Struct):
+    """How many points fall in each cell of a grid."""
+
+    x_edges: Packed
+    y_edges: Packed
+    counts: Packed
+    """The cells of the first column from the bottom up, then those of the next."""
+
+
+class PlotAxis(Struct, kw_only=True):
+    """A key or a covariate, at the points that are kept."""
+
+    name: str
+    kind: AxisKind
+    values: Packed
+    """Dates are in days since 1970, and text is numbered in sorted order."""
+    ticks: list[tuple[int, str]] = []
+    """For text: some of those numbers, evenly spaced, with what they stand for."""
+    density: Density | None = None
+    """Of the errors against this axis."""
 
 
 class PlotData(Struct, kw_only=True):
-    """What the figures of one variable need."""
+    """What the figures of one variable need. The arrays have one value for each point kept.
 
+    Of more than MOST_POINTS, those kept are the worst, and the peaks and troughs of the series
+    in `series_labels`. The densities then stand for the rest.
+    """
 
-class TrialPlotData(Struct, kw_only=True):
-    """What the figures of one trial need."""
+    n: int
+    """How many points it was made from."""
+    simulated: Packed
+    measured: Packed
+    error: Packed
+    """Simulated - measured, which may be too small to recover from the two above."""
+    baseline: Packed | None = None
+    standard_error: Packed | None = None
+    calibration: Packed | None = None
+    """1 for a point that the model was fitted to, and otherwise 0."""
+    worst: list[tuple[int, str]] = []
+    """Positions in the arrays, each with its key, from the largest error down."""
+    axes: list[PlotAxis] = []
+    time: str | None = None
+    """The axis that orders a series."""
+    series: Packed | None = None
+    """The rank of each point's series, from 0 for the one with the largest MSD."""
+    series_labels: list[str] = []
+    """Of the first few ranks."""
+    series_count: int = 1
+    pair_density: Density | None = None
+    """Of measured against simulated."""
+    error_density: Density | None = None
+    """Of the errors against simulated."""
+    quantiles: Curve | None = None
+    """Of the normalised residuals against those of a normal distribution."""
+    rmsd_by_time: Curve | None = None

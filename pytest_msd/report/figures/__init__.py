@@ -1,0 +1,1 @@
+"""The figures of a report, which Python users also get through .plot()."""

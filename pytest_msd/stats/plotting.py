@@ -1,0 +1,228 @@
+"""Reduce the points of a variable, however many, to the bounded data that its figures need."""
+
+from collections.abc import Callable, Mapping
+from statistics import NormalDist
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_msd.plotdata import (
+    MOST_DOTS,
+    MOST_POINTS,
+    AxisKind,
+    Curve,
+    Density,
+    Packed,
+    PlotAxis,
+    PlotData,
+)
+from pytest_msd.table import Array, Codes, Floats, Labels
+
+LABELLED = 3
+MOST_SERIES = 6
+MOST_TICKS = 16
+MOST_STEPS = 400
+"""Of a QQ plot, or of RMSD through time."""
+CELLS = 48
+_CHUNK = 1 << 16
+
+
+class _Scale(NamedTuple):
+    """An axis as one number for each point."""
+
+    kind: AxisKind
+    values: Floats
+    ticks: list[tuple[int, str]]
+    cells: int = CELLS
+
+
+class _Bins(NamedTuple):
+    """Each point's bin, counted from 1, or 0 if it has no value."""
+
+    index: Codes
+    edges: Floats
+
+
+def plot_data(
+    *,
+    simulated: Floats,
+    measured: Floats,
+    baseline: Floats | None = None,
+    standard_error: Floats | None = None,
+    normalised: Floats | None = None,
+    calibration: Array | None = None,
+    axes: Mapping[str, Labels | Floats] = MappingProxyType({}),
+    time: str | None = None,
+    series: Labels | None = None,
+    key: Callable[[int], str],
+) -> PlotData:
+    """Return what the figures need, from arrays with one value for each scored point.
+
+    `axes` holds the keys and covariates, with sorted labels. `time` names the one that orders a
+    series, `series` tells the series apart, and `key(i)` labels a point.
+    """
+    error = simulated - measured
+    n = len(error)
+    dense = n > MOST_POINTS
+    worst = _largest(np.abs(error), MOST_DOTS if dense else LABELLED)
+    times = None if time is None else _scale(axes[time]).values
+    ranks, labels, count = _rank_series(series, error)
+    kept: Codes = np.arange(n) if not dense else np.sort(worst)
+    if dense and times is not None:
+        kept = np.union1d(kept, _outline(times, ranks, len(labels), (measured, simulated, error)))
+
+    def keep(values: Array | None) -> Packed | None:
+        if values is None or np.isnan(values[kept]).all():
+            return None
+        return Packed.of(values[kept].astype(np.float64))
+
+    data = PlotData(
+        n=n,
+        simulated=Packed.of(simulated[kept]),
+        measured=Packed.of(measured[kept]),
+        error=Packed.of(error[kept]),
+        baseline=keep(baseline),
+        standard_error=keep(standard_error),
+        calibration=keep(calibration),
+        worst=[(int(kept.searchsorted(i)), key(int(i))) for i in worst[:LABELLED] if error[i]],
+        time=time,
+        series=keep(ranks),
+        series_labels=labels,
+        series_count=count,
+        quantiles=None if normalised is None else normal_quantiles(normalised),
+        rmsd_by_time=None if times is None or count == 1 else _rmsd_by_time(times, error),
+    )
+    if dense:
+        along, up = _bin(simulated), _bin(error)
+        data.pair_density, data.error_density = _density(along, _bin(measured)), _density(along, up)
+    for name, column in axes.items():
+        scale = _scale(column)
+        axis = PlotAxis(
+            name=name, kind=scale.kind, values=Packed.of(scale.values[kept]), ticks=scale.ticks
+        )
+        if dense:
+            axis.density = _density(_bin(scale.values, scale.cells, scale.kind == "text"), up)
+        data.axes.append(axis)
+    return data
+
+
+def normal_quantiles(residuals: Floats) -> Curve | None:
+    """Return the sorted residuals against normal quantiles. Of many, the tails are kept whole."""
+    ordered = np.sort(residuals[np.isfinite(residuals)])
+    if not (n := len(ordered)):
+        return None
+    normal = NormalDist()
+    ranks: Codes = np.arange(min(n, MOST_STEPS))
+    if n > MOST_STEPS:
+        reach = normal.inv_cdf(1 - 0.5 / n)
+        shares = np.array([normal.cdf(z) for z in np.linspace(-reach, reach, MOST_STEPS)])
+        ranks = np.unique((shares * n).astype(np.intp))
+    expected = np.array([normal.inv_cdf((rank + 0.5) / n) for rank in ranks.tolist()])
+    return Curve(Packed.of(expected), Packed.of(ordered[ranks]))
+
+
+def days(dates: Array) -> Floats:
+    """Return dates as days since 1970."""
+    elapsed: Floats = (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    return elapsed
+
+
+def _largest(sizes: Floats, most: int) -> Codes:
+    """Return the positions of the largest values, from the top. Of equals, the first comes first."""
+    cut = max(len(sizes) - most, 0)
+    least = np.partition(sizes, cut)[cut]
+    rows = np.concatenate([np.flatnonzero(sizes > least), np.flatnonzero(sizes == least)[:most]])
+    return rows[np.argsort(-sizes[rows], kind="stable")][:most]
+
+
+def _scale(column: Labels | Floats) -> _Scale:
+    if not isinstance(column, Labels):
+        return _Scale("number", column, [])
+    values, size = column.values, len(column.values)
+
+    def spread(numbers: Array) -> Floats:
+        # The code of an empty cell, -1, picks the NaN.
+        return np.append(numbers.astype(np.float64), np.nan)[column.codes]
+
+    if values.dtype.kind == "M":
+        return _Scale("date", spread(days(values)), [])
+    if values.dtype.kind in "iuf":
+        return _Scale("number", spread(values), [])
+    step = max(1, -(-size // MOST_TICKS))
+    ticks = [(code, str(values[code])) for code in range(0, size, step)]
+    return _Scale("text", spread(np.arange(size)), ticks, max(1, min(size, CELLS)))
+
+
+def _rank_series(series: Labels | None, error: Floats) -> tuple[Codes | None, list[str], int]:
+    """Return the rank of each point's series by MSD, the labels of the first, and their number."""
+    if series is None:
+        return None, [""], 1
+    counts = np.bincount(series.codes)
+    (present,) = counts.nonzero()
+    msd = np.bincount(series.codes, error * error)[present] / counts[present]
+    order = present[np.argsort(-msd, kind="stable")]
+    rank = np.zeros(len(counts), np.int32)
+    rank[order] = np.arange(len(order))
+    labels = [str(series.values[code]) for code in order[:MOST_SERIES]]
+    return rank[series.codes], labels, len(order)
+
+
+def _outline(times: Floats, ranks: Codes | None, shown: int, columns: tuple[Floats, ...]) -> Codes:
+    """Return the rows that hold the shape of the first series: the extremes of short stretches."""
+    allowed = MOST_POINTS // shown
+    rows: list[int] = []
+    for rank in range(shown):
+        own = np.arange(len(times)) if ranks is None else np.flatnonzero(ranks == rank)
+        if len(own) <= allowed:
+            rows += own.tolist()
+            continue
+        own = own[np.argsort(times[own], kind="stable")]
+        rows += [own[0], own[-1]]
+        for stretch in np.array_split(own, allowed // (2 * len(columns))):
+            for column in columns:
+                values = column[stretch]
+                rows += [stretch[values.argmin()], stretch[values.argmax()]]
+    return np.array(rows, np.intp)
+
+
+def _rmsd_by_time(times: Floats, error: Floats) -> Curve | None:
+    """Return the RMSD at each time, or in each of equal stretches if there are many times."""
+    if len(times) <= MOST_POINTS and len(steps := np.unique(times)) <= MOST_STEPS:
+        index = np.where(np.isnan(times), 0, steps.searchsorted(times) + 1)
+    else:
+        index = _bin(times, MOST_STEPS).index.astype(np.intp)
+    counts = np.bincount(index)[1:]
+    used = counts > 0
+    if used.sum() < 2 or counts.max() < 2:
+        return None
+    when, squares = (np.bincount(index, v)[1:][used] / counts[used] for v in (times, error * error))
+    return Curve(Packed.of(when), Packed.of(np.sqrt(squares)))
+
+
+def _bin(values: Floats, cells: int = CELLS, whole: bool = False) -> _Bins:
+    """Sort values into equal bins. With `whole`, each value is the middle of a step of 1."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not np.isfinite(low) or not np.isfinite(high):
+        values = values.copy()
+        values[~np.isfinite(values)] = np.nan
+        low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+    margin = 0.5 if whole else (abs(low) / 100 or 0.01) if low == high else 0.0
+    low, high = low - margin, high + margin
+    index = np.empty(len(values), np.int16)
+    # Pieces that fit the processor's cache are faster than whole arrays, and need no memory.
+    for start in range(0, len(values), _CHUNK):
+        place = (values[start : start + _CHUNK] - low) / (high - low) * cells + 1
+        index[start : start + _CHUNK] = np.fmax(np.minimum(place, cells), 0)
+    return _Bins(index, np.linspace(low, high, cells + 1))
+
+
+def _density(x: _Bins, y: _Bins) -> Density:
+    shape = len(x.edges), len(y.edges)
+    counts = np.zeros(shape[0] * shape[1])
+    for start in range(0, len(x.index), _CHUNK):
+        piece = slice(start, start + _CHUNK)
+        counts += np.bincount(x.index[piece] * shape[1] + y.index[piece], minlength=len(counts))
+    return Density(
+        Packed.of(x.edges), Packed.of(y.edges), Packed.of(counts.reshape(shape)[1:, 1:].ravel())
+    )
