@@ -40,7 +40,7 @@ class _Scale(NamedTuple):
 class _Bins(NamedTuple):
     """Each point's bin, counted from 1, or 0 if it has no value."""
 
-    index: Codes
+    codes: Codes
     edges: Floats
 
 
@@ -129,7 +129,7 @@ def days(dates: Array) -> Floats:
 
 
 def _largest(sizes: Floats, most: int) -> Codes:
-    """Return the positions of the largest values, from the top. Of equals, the first comes first."""
+    """Return the positions of the largest values, from the top. Equal ones keep their order."""
     cut = max(len(sizes) - most, 0)
     least = np.partition(sizes, cut)[cut]
     rows = np.concatenate([np.flatnonzero(sizes > least), np.flatnonzero(sizes == least)[:most]])
@@ -191,7 +191,7 @@ def _rmsd_by_time(times: Floats, error: Floats) -> Curve | None:
     if len(times) <= MOST_POINTS and len(steps := np.unique(times)) <= MOST_STEPS:
         index = np.where(np.isnan(times), 0, steps.searchsorted(times) + 1)
     else:
-        index = _bin(times, MOST_STEPS).index.astype(np.intp)
+        index = _bin(times, MOST_STEPS).codes.astype(np.intp)
     counts = np.bincount(index)[1:]
     used = counts > 0
     if used.sum() < 2 or counts.max() < 2:
@@ -220,9 +220,9 @@ def _bin(values: Floats, cells: int = CELLS, whole: bool = False) -> _Bins:
 def _density(x: _Bins, y: _Bins) -> Density:
     shape = len(x.edges), len(y.edges)
     counts = np.zeros(shape[0] * shape[1])
-    for start in range(0, len(x.index), _CHUNK):
+    for start in range(0, len(x.codes), _CHUNK):
         piece = slice(start, start + _CHUNK)
-        counts += np.bincount(x.index[piece] * shape[1] + y.index[piece], minlength=len(counts))
+        counts += np.bincount(x.codes[piece] * shape[1] + y.codes[piece], minlength=len(counts))
     return Density(
         Packed.of(x.edges), Packed.of(y.edges), Packed.of(counts.reshape(shape)[1:, 1:].ravel())
     )
