@@ -143,12 +143,17 @@ def _confined(change: Change, delta: Floats) -> Iterator[_Candidate]:
     shares, sizes = np.square(delta), np.square(change.old)
     shares /= shares.sum()
     points, group = _largest_points(shares), _largest_group(change, shares)
+    left = _left_outside(points, shares, sizes)
     # A small group that changed as a whole says more than a list of its points.
     whole_group = group and points.size > 1 and np.array_equal(np.sort(points), group[0])
-    if points.size and not whole_group:
+    if left <= _MOST_UNEXPLAINED and not whole_group:
         keys = listing(sorted(change.key(int(row)) for row in points), 2)
-        text = f"{plural(points.size, 'point')} changed: {keys}"
-        yield _Candidate("points", _left_outside(points, shares, sizes), text)
+        yield _Candidate("points", left, f"{plural(points.size, 'point')} changed: {keys}")
+        # A group that merely contains those points is no cause: the rest of it must stand out too.
+        rest = shares.copy()
+        rest[points] = 0
+        if group and _left_outside(group[0], rest / rest.sum(), sizes) == 1:
+            return
     if group:
         rows, label = group
         inside = _uniform(change, change.old[rows], delta[rows], f"{label} alone")

@@ -35,7 +35,7 @@ def best_timing(old: Floats, new: Floats, shifted: Callable[[int], Floats]) -> T
             break
     steps = search.best
     share = search.unexplained(steps)
-    if share > 0.5:
+    if share > 0.2:
         return Timing(steps, share, share)
     # Any shift steps over a change on the measured days alone, or at one end of a series.
     # A real lag is far better than its opposite and its double.

@@ -152,6 +152,12 @@ def test_a_small_group_that_changed_as_a_whole_is_named_instead_of_its_points():
     assert found.text.startswith("plot=9 alone is 5 l/s higher")
 
 
+def test_a_broken_point_is_not_blamed_on_its_large_group():
+    noise = np.random.default_rng(4).normal(0, 0.5, 400)
+    new = FLOW + noise + 50 * (DAYS == 17)
+    assert cause(FLOW, new, groups={"site": 1 * (DAYS < 300)}).kind == "points"
+
+
 def test_noise_everywhere_is_not_blamed_on_the_group_with_most_points():
     noise = np.random.default_rng(3).normal(size=400)
     assert cause(FLOW, FLOW + noise, groups={"site": 1 * (DAYS < 10)}).kind == "unclear"
