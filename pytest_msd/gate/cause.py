@@ -73,11 +73,13 @@ def explain(change: Change) -> Cause:
         return Cause(kind="unclear", text="the output has not changed")
     if old.size < _FEWEST_POINTS:
         return Cause(kind="unclear", text=f"unclear from only {plural(old.size, 'point')}")
+    # With fewer than ten points, one of the many shifts and groups often fits 90% by chance.
+    most = _MOST_UNEXPLAINED if old.size >= 10 else 0.01
     # A model that has blown up overflows the sums. They are then NaN, which explains nothing.
     with np.errstate(all="ignore"):
         found = []
         for candidate in _candidates(change):
-            if candidate.unexplained <= _MOST_UNEXPLAINED:
+            if candidate.unexplained <= most:
                 found.append(candidate)
             if candidate.unexplained < EXACT:
                 break
@@ -214,7 +216,7 @@ def _no_single_cause(change: Change) -> str:
         sign = "+" if offset > 0 else "-"
         amount = _amount(abs(offset), change.unit)
         return f"two at once, as new = {_factor(growth)} x old {sign} {amount}"
-    return "unclear; no single cause explains 90% of the change"
+    return "unclear; no single cause fits the change in output"
 
 
 def _scaling(growth: float) -> str:

@@ -102,11 +102,12 @@ class _Search:
         # A few hundred points settle four coefficients.
         rows = known.nonzero()[0][:: max(1, known.size // 500)]
         slope, level = (after[rows] - before[rows]) / 2, here[rows]
-        if rows.size < 8:
+        if rows.size < 4:
             return 1.0
         # The level, and whether it is rising, stand in for the time since the series began.
         level = (level - level.mean()) / (level.std() or 1)
         terms = np.column_stack([slope, slope * level, abs(slope), abs(slope) * level])
+        terms = terms[:, : rows.size // 2]
         residual = self.old[rows] - here[rows]
         # A fraction of a step more, everywhere alike, is still a lag.
         even, uneven = _mean_square(terms[:, :1], residual), _mean_square(terms, residual)

@@ -126,8 +126,9 @@ def test_a_lag_of_a_single_event_is_not_called_two_points():
 
 
 @pytest.mark.parametrize("speed", [0.85, 0.95, 1.02, 1.15, 1.3])
-def test_a_clock_that_runs_fast_or_slow_is_not_called_a_lag(speed):
-    assert cause(growth(DAYS), growth(DAYS * speed), at=HARVESTS).kind == "unclear"
+@pytest.mark.parametrize("harvests", [HARVESTS, HARVESTS[::2]])
+def test_a_clock_that_runs_fast_or_slow_is_not_called_a_lag(speed, harvests):
+    assert cause(growth(DAYS), growth(DAYS * speed), at=harvests).kind == "unclear"
 
 
 def test_a_change_on_the_measured_days_alone_is_not_called_a_lag():
