@@ -48,7 +48,8 @@ class Source(Struct, frozen=True, kw_only=True):
     """Where a table is, and how to read it."""
 
     path: str
-    """As written, and so relative to the YAML file. It may be a glob."""
+    """As written, and so relative to the YAML file. It may be a glob. It is empty if
+    `simulated` only says how to read the output that a test hands over."""
     format: str | None = None
     sheet: str | None = None
     table: str | None = None

@@ -1,0 +1,214 @@
+"""The keys of a case and of the file, and how a case is put together from them."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from pytest_msd.catalogue import LIMITS
+from pytest_msd.config.cases import Aggregate, Case, Grouping, Trial
+from pytest_msd.config.kinds import (
+    Fault,
+    Fields,
+    Kind,
+    as_mapping,
+    entries,
+    given,
+    is_empty,
+    record,
+    several,
+    shown,
+)
+from pytest_msd.config.scalars import FLAG, GAP, TEXT, choice, or_off, share
+from pytest_msd.config.selection import GROUPING, WHERE
+from pytest_msd.config.sources import MEASURED, SIMULATED, SOURCE_KEYS
+from pytest_msd.config.variables import INHERITED_KEYS, VARIABLE_KEYS, build_variable
+
+
+def folded(name: str) -> str:
+    """Drop the differences of letter case, surrounding spaces and Unicode form."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _name(value: Any) -> str:
+    if not str(value).strip():
+        raise Fault("the name is empty. Give one.")
+    return TEXT.read(value)
+
+
+def _told_apart(named: dict[str, Fields]) -> dict[str, Fields]:
+    """Refuse names that some file systems would take for one, since they name baselines."""
+    seen: dict[str, str] = {}
+    for name in named:
+        if (first := seen.setdefault(folded(name), name)) != name:
+            raise Fault(
+                f"{shown(name)} and {shown(first)} differ only in letter case, spaces or Unicode "
+                "form, so their baselines could collide. Rename one.",
+                name,
+            )
+    return named
+
+
+def _named(item: Kind[Fields], example: str) -> Kind[dict[str, Fields]]:
+    nullable = Kind(item.read, {"anyOf": [item.schema, {"type": "null"}]})
+    return entries(Kind(_name, TEXT.schema), nullable, example).then(_told_apart)
+
+
+def _belongs(keys: Iterable[str], place: str) -> dict[str, str]:
+    return dict.fromkeys(keys, f"It belongs {place}: move it there, or check the indentation.")
+
+
+def _variables(value: Any) -> dict[str, Fields]:
+    if is_empty(value) or hasattr(value, "items"):
+        return _VARIABLES.read(value)
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        raise Fault("a variable with keys cannot be in a list. Remove the '-' before each name.")
+    return _told_apart({name: {} for name in _COLUMNS.read(value)})
+
+
+def _groups(crossings: tuple[tuple[Grouping, ...], ...]) -> tuple[tuple[Grouping, ...], ...]:
+    seen = set()
+    for index, crossing in enumerate(crossings):
+        names = frozenset(grouping.name for grouping in crossing)
+        if names in seen or len(names) < len(crossing):
+            raise Fault(
+                f"two groupings would both be labelled {shown(crossing[-1].name)}. Remove one.",
+                index,
+            )
+        seen.add(names)
+    return crossings
+
+
+def _trial(fields: Fields) -> Trial:
+    trial = Trial(**given(fields))
+    environment = set(map(folded, trial.environment))
+    for column in trial.genotype:
+        if folded(column) in environment:
+            raise Fault(f"{shown(column)} is both genotype and environment. Remove it from one.")
+    return trial
+
+
+_COLUMNS = several(TEXT)
+_INTERPOLATE = record(
+    {"max_gap": GAP.about("The widest gap between two simulated times to bridge, such as 2d.")},
+    "{max_gap: 2d}",
+    required=("max_gap",),
+).then(lambda fields: fields["max_gap"])
+_AGGREGATE = record(
+    {
+        "by": several(GROUPING).about("What a combined point is."),
+        "how": choice("mean", "sum").about("The default is mean."),
+    },
+    "{by: [site, year(date)], how: mean}",
+    required=("by",),
+).then(lambda fields: Aggregate(**given(fields)))
+_TRIAL = record(
+    {
+        "genotype": _COLUMNS.about("The columns that name a variety."),
+        "environment": _COLUMNS.about("The columns that name an environment."),
+        "denoise": FLAG.about("Score against the best AMMI fit of the measurements."),
+    },
+    "{genotype: variety, environment: [site, year]}",
+    required=("genotype", "environment"),
+).then(_trial)
+
+_OWN_KEYS: dict[str, Kind[Any]] = {
+    "measured": MEASURED.about("The measurements: a path, or a source mapping."),
+    "simulated": SIMULATED.about("The model's output: a path, or a source mapping."),
+    "keys": _COLUMNS.about("The columns that identify a point on both sides."),
+    "replicate": TEXT.about("The column that tells replicates apart, or rows if there is none."),
+    "groups": several(several(GROUPING), empty=True)
+    .then(_groups)
+    .about("Groupings that are scored one by one. A list within the list crosses its groupings."),
+    "min_matched": share("a share above 0% and up to 100%", lambda v: 0 < v <= 1, whole=True).about(
+        "The share of measured points that the output must have. The default is 100%."
+    ),
+    "time": TEXT.about("The key that orders a series. The default is the only key with dates."),
+    "interpolate": or_off(_INTERPOLATE).about("Interpolate the output to the measured times."),
+    "aggregate": or_off(_AGGREGATE).about("Combine paired points before they are scored."),
+    "calibration": or_off(WHERE).about("The points that the model was fitted to."),
+    "members": TEXT.about("The simulated column that tells a stochastic model's runs apart."),
+    "blocks": FLAG.about("Whether the replicates are complete random blocks."),
+    "covariates": several(TEXT, empty=True).about("Columns to plot the errors against."),
+    "trial": or_off(_TRIAL).about("The layout of a variety trial."),
+    "weights": TEXT.about("A column of weights, such as the area of a grid cell."),
+}
+_VARIABLE = record(
+    VARIABLE_KEYS,
+    "{limits: {max_rmsd: 1.2}}",
+    hints={
+        **_belongs(_OWN_KEYS, "to the case"),
+        **_belongs(LIMITS, "under 'limits'"),
+        **{side: f"Did you mean '{side}_column'?" for side in ("measured", "simulated")},
+    },
+)
+_VARIABLES = _named(_VARIABLE, "{yield: {drift: 5%}}")
+CASE_KEYS: dict[str, Kind[Any]] = {
+    **_OWN_KEYS,
+    "variables": Kind(_variables, {"anyOf": [_VARIABLES.schema, _COLUMNS.schema]}).about(
+        "What to judge, by name."
+    ),
+    **INHERITED_KEYS,
+}
+CASE = record(
+    CASE_KEYS,
+    "{measured: plots.csv, keys: [site], variables: {yield: {drift: 5%}}}",
+    hints={
+        **_belongs(SOURCE_KEYS, "under 'measured' or 'simulated', beside 'path'"),
+        **_belongs(VARIABLE_KEYS, "under a variable"),
+        **_belongs(LIMITS, "under a variable's 'limits'"),
+    },
+).titled("case")
+_FILE = record(
+    {
+        "defaults": CASE.about("Keys for every case that does not set them itself."),
+        "cases": _named(CASE, "{soybean: {measured: plots.csv}}").about("The cases, by name."),
+    },
+    "'cases:', with each case indented under it",
+    required=("cases",),
+    hints=_belongs(CASE_KEYS, "in a case under 'cases', or under 'defaults'"),
+)
+
+
+def _file(value: Any) -> Fields:
+    keys = as_mapping(value, "'cases:', with each case indented under it")
+    fields = _FILE.read({key: item for key, item in keys.items() if not key.startswith("x-")})
+    if not fields["cases"]:
+        raise Fault("there is no case. Indent one under 'cases'.", "cases")
+    return fields
+
+
+FILE = Kind(_file, {**_FILE.schema, "patternProperties": {"^x-": {}}})
+"""Keys that start with x- are not read. They are a place for anchors."""
+
+_REQUIRED = {
+    "measured": "the path of the measurements",
+    "keys": "the columns that identify a point, as in `keys: [site, date]`",
+    "variables": "the columns to judge, each with its limits or drift",
+}
+
+
+def build_case(
+    name: str, own: Fields, defaults: Fields, folder: Path, place: Callable[..., str]
+) -> Case:
+    """Make a case from its keys. Each replaces the default of that name."""
+    fields = {
+        key: value
+        for key, value in (defaults | own).items()
+        if value is not None and key not in INHERITED_KEYS
+    }
+    for key, meaning in _REQUIRED.items():
+        if not fields.get(key):
+            raise Fault(f"{key!r} is missing or empty. Give {meaning}.")
+    variables = []
+    for variable, keys in fields.pop("variables").items():
+        try:
+            variables.append(build_variable(variable, keys, (defaults, own)))
+        except Fault as fault:
+            raise Fault(str(fault), "variables", variable, *fault.path) from None
+    max_gap = fields.pop("interpolate", None)
+    if max_gap is not None and len(fields["keys"]) == 1:
+        fields.setdefault("time", fields["keys"][0])
+    return Case(
+        name=name, folder=folder, place=place, variables=tuple(variables), max_gap=max_gap, **fields
+    )
