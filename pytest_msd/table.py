@@ -51,6 +51,8 @@ class Table(ABC):
     names: tuple[str, ...]
     units: Mapping[str, str]
     """The units that the file states, by column."""
+    derived: frozenset[str] = frozenset()
+    """The names that are not the file's own, such as a date made from its parts."""
 
     @abstractmethod
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
@@ -63,6 +65,14 @@ class Table(ABC):
     @abstractmethod
     def column(self, name: str) -> Array:
         """Return a column as the type that it appears to be: numbers, datetime64 or text."""
+
+    def columns(self, names: Sequence[str]) -> dict[str, Array]:
+        """Return what `column` does for each name, in one pass over the file."""
+        return {name: self.column(name) for name in names}
+
+    def text(self, name: str) -> Array:
+        """Return a column as str objects, which works whatever its cells hold."""
+        return self.column(name).astype(str).astype(object)
 
     @abstractmethod
     def place(self, row: int) -> str:

@@ -1,0 +1,322 @@
+"""One column in the role that it is asked for: labels, numbers, or whatever it appears to be."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_msd.readers import dates, numbers
+from pytest_msd.readers.cells import BadCell, Raw, objects, recoded, shown, texts_of
+from pytest_msd.table import Array, Floats, Labels, distinct
+
+_NAMED_AS_DATE = re.compile(r"date|datum|fecha|stamp", re.I)
+_NAMED_AS_TIME = re.compile(r"date|datum|fecha|time|day|jour|when", re.I)
+_NAMED_AS_PART = re.compile(r"mo|mon|month|mm|day|dd|doy|jday|hour|hr|hh|min|minute", re.I)
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_CODE = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+[dD][0-9]+")
+
+
+class Conventions(NamedTuple):
+    """How a table writes its cells."""
+
+    missing: tuple[str, ...] = ()
+    """The user's codes for no value. They apply to numbers and dates."""
+    codes: tuple[str, ...] = ()
+    """The format's own. They apply to labels too."""
+    date_format: str | None = None
+    decimal: str | None = None
+    usual_mark: str | None = None
+    """The decimal mark that the first rows show, in any column."""
+    delimiter: str = ""
+
+
+@lru_cache(maxsize=64)
+def _missing(codes: tuple[str, ...]) -> tuple[dict[str, str], Floats]:
+    """Return the spellings of no value, each mapped to 'nan', and those that are numbers."""
+    values = (numbers.number(code.replace(",", "."), ".") for code in codes)
+    exact = np.array([value for value in values if value is not None], np.float64)
+    with np.errstate(over="ignore"):
+        rounded = exact.astype(np.float32)
+    spellings = dict.fromkeys((*numbers.MISSING, *map(str.strip, codes)), "nan")
+    return spellings, np.append(exact, rounded[np.abs(exact) < 3.41e38])
+
+
+class Column:
+    """Converts a column batch by batch, and keeps one decimal mark and one order of dates.
+
+    `survey` yields all of the column's text, and is called only if a batch leaves these in doubt.
+    """
+
+    def __init__(
+        self, name: str, conventions: Conventions, survey: Callable[[], Iterable[Sequence[str]]]
+    ) -> None:
+        self._name, self._conventions, self._survey = name, conventions, survey
+        self._missing, self._missing_values = _missing(conventions.missing + conventions.codes)
+        self._named = bool(_NAMED_AS_DATE.search(name))
+        self._mark = conventions.decimal
+        self._day_first: bool | None = None
+        self._dated = False
+
+    def labels(self, raw: Raw) -> Labels:
+        """Return the column as a key or a group."""
+        codes, values, zoned = _coded(raw)
+        try:
+            if values.dtype.kind == "O":
+                values, absent, zoned = self._typed_labels([text.strip() for text in values])
+            else:
+                values, absent = self._stored_labels(values)
+        except BadCell as bad:
+            raise _in_rows(bad, codes) from None
+        if absent is None and len(set(values.tolist())) == len(values):
+            return Labels(codes, values, zoned)
+        present = np.ones(len(values), bool) if absent is None else ~absent
+        new = np.full(len(values), -1)
+        new[present], values = distinct(values[present])
+        return Labels(recoded(codes, new), values, zoned)
+
+    def numbers(self, raw: Raw) -> Array:
+        """Return the column as a variable: float64, or datetime64 if it holds dates."""
+        if isinstance(raw, Labels):
+            return _expanded(raw, self.numbers)
+        if isinstance(raw, np.ndarray):
+            if raw.dtype.kind == "M":
+                return raw
+            values = raw.astype(np.float64, copy=False)
+        elif self._may_be_dates(raw) and (found := self._dates(list(map(str.strip, raw)))):
+            return found[0]
+        else:
+            values = self._numbers(raw)
+        if len(self._missing_values):
+            values = np.where(np.isin(values, self._missing_values), np.nan, values)
+        stored = self._stored_dates(values) if isinstance(raw, np.ndarray) else None
+        return values if stored is None else stored
+
+    def apparent(self, raw: Raw) -> Array:
+        """Return the column as dates, integers, floats or else text."""
+        if isinstance(raw, Labels):
+            return _expanded(raw, self.apparent)
+        if isinstance(raw, np.ndarray):
+            values = self.numbers(raw)
+            whole = raw.dtype.kind != "f" and values.dtype.kind == "f"
+            return raw.astype(np.int64) if whole and not np.isnan(values).any() else values
+        try:
+            values = self.numbers(raw)
+        except BadCell as bad:
+            if self._dated or self._is_numbers_but_for(raw[bad.row], raw):
+                raise
+            return self.text(raw)
+        if values.dtype.kind == "M" or (values != np.floor(values))[~np.isnan(values)].any():
+            return values
+        cells = set(map(str.strip, raw))
+        if any(map(_CODE.fullmatch, cells)) and not _NAMED_AS_PART.fullmatch(self._name):
+            return self.text(raw)
+        if np.isfinite(values).all() and all(
+            len(c) < 19 and c.lstrip("-").isdigit() for c in cells
+        ):
+            return np.fromiter(map(int, raw), np.int64, len(raw))
+        return values
+
+    def text(self, raw: Raw) -> Array:
+        """Return the column as it is spelt."""
+        if isinstance(raw, Labels):
+            return _expanded(raw, self.text)
+        cells = list(map(str.strip, texts_of(raw) if isinstance(raw, np.ndarray) else raw))
+        if codes := self._conventions.codes:
+            cells = ["" if cell in codes else cell for cell in cells]
+        return objects(cells)
+
+    def _is_numbers_but_for(self, cell: str, cells: Sequence[str]) -> bool:
+        """Tell a fault in a column of numbers from a column of text."""
+        if not (numbers.is_overflow(cell) or numbers.is_number(cell)):
+            return False
+        others = {c for c in cells if not numbers.is_overflow(c) and c.strip() not in self._missing}
+        return bool(others) and all(map(numbers.is_number, others))
+
+    def _typed_labels(self, cells: list[str]) -> tuple[Array, Array | None, bool]:
+        """Return distinct cells as dates, integers or text, and which of them are empty."""
+        if self._may_be_dates(cells) and (found := self._dates(cells)):
+            return found[0], _if_any(np.isnat(found[0])), found[1]
+        absent, empty = None, {"", *self._conventions.codes}
+        if not empty.isdisjoint(cells):
+            absent = np.array([cell in empty for cell in cells])
+            cells = ["0" if cell in empty else cell for cell in cells]
+        if all(map(_PLAIN_INTEGER.fullmatch, cells)):
+            return np.fromiter(map(int, cells), np.int64, len(cells)), absent, False
+        return objects(cells), absent, False
+
+    def _stored_labels(self, values: Array) -> tuple[Array, Array | None]:
+        kind = values.dtype.kind
+        if kind == "b" or (kind == "u" and values.max(initial=0) >= 2**63):
+            return objects(list(map(str, values.tolist()))), None
+        if kind != "M" and (stored := self._stored_dates(values)) is not None:
+            values, kind = stored, "M"
+        if kind == "M":
+            return values, _if_any(np.isnat(values))
+        if kind == "f" and values.itemsize < 8:
+            # By way of text, so that a float32 0.1 is the key 0.1.
+            values = values.astype(str)
+        values = values.astype(np.float64 if kind == "f" else np.int64, copy=False)
+        absent = np.isnan(values) if kind == "f" else None
+        if self._conventions.codes:
+            absent = np.isnan(values) | np.isin(values, _missing(self._conventions.codes)[1])
+        return values, None if absent is None else _if_any(absent)
+
+    def _numbers(self, cells: Sequence[str]) -> Floats:
+        usual = self._conventions.usual_mark
+        values = numbers.plain_numbers(cells, self._mark or usual or ".", self._missing)
+        if values is not None:
+            return values
+        self._mark = self._mark or self._settle_mark(cells)
+        mark = self._mark or "."
+        values = numbers.plain_numbers(cells, mark, self._missing)
+        return numbers.any_numbers(cells, mark, self._missing) if values is None else values
+
+    def _settle_mark(self, cells: Sequence[str]) -> str | None:
+        if mark := next(iter(numbers.marks_shown(cells)), None):
+            return mark
+        if (row := numbers.first_doubtful(cells)) is None:
+            return None
+        for part in self._survey():
+            if mark := next(iter(numbers.marks_shown(part)), None):
+                return mark
+        own, usual = "," if "," in cells[row] else ".", self._conventions.usual_mark
+        # Other columns may show that this is a thousands separator only if the delimiter agrees.
+        if usual == own or (self._conventions.delimiter, usual) in ((";", ","), (",", ".")):
+            return usual
+        if own == "." and usual is None:
+            return own
+        raise BadCell(
+            row,
+            f"{shown(cells[row])} may have a decimal mark or a thousands separator. "
+            "Set 'decimal' to ',' or '.'.",
+        )
+
+    def _may_be_dates(self, cells: Sequence[str]) -> bool:
+        if self._dated or self._conventions.date_format:
+            return True
+        for order in (cells, reversed(cells)):
+            for cell in order:
+                if cell.strip() not in self._missing:
+                    if dates.is_date(cell, self._named):
+                        return True
+                    break
+        return False
+
+    def _stored_dates(self, values: Array) -> Array | None:
+        """Read numbers such as 20121231 as dates, where the column's name says that they are."""
+        if self._conventions.date_format and _NAMED_AS_TIME.search(self._name):
+            likely = True
+        else:
+            likely = self._named and bool((values > 1e7).any())
+        if not likely:
+            return None
+        codes, unique = distinct(values)
+        try:
+            found = self._dates(texts_of(unique))
+        except BadCell as bad:
+            raise _in_rows(bad, codes) from None
+        return None if found is None else found[0][codes]
+
+    def _dates(self, cells: list[str]) -> tuple[Array, bool] | None:
+        """Return the cells as dates, and whether they have a zone, unless they are no dates."""
+        rows: Sequence[int] = range(len(cells))
+        if not self._missing.keys().isdisjoint(cells):
+            rows = [row for row in rows if cells[row] not in self._missing]
+        present = cells if len(rows) == len(cells) else [cells[row] for row in rows]
+        if not present:
+            return None
+        try:
+            found = self._stated_dates(present) or self._evident_dates(present)
+        except BadCell as bad:
+            self._dated = True
+            raise BadCell(rows[bad.row], bad.problem) from None
+        self._dated |= found is not None
+        if found is None or present is cells:
+            return found
+        values = np.full(len(cells), dates.NOT_A_DATE)
+        values[rows] = found[0]
+        return values, found[1]
+
+    def _stated_dates(self, cells: list[str]) -> tuple[Array, bool] | None:
+        if not (date_format := self._conventions.date_format):
+            return None
+        sample = cells[:: len(cells) // 8 + 1]
+        # A short number fits some formats by chance, so the column's name must agree.
+        by_chance = date_format == "excel" or all(len(c) < 7 and c.isdigit() for c in sample)
+        if by_chance and not _NAMED_AS_TIME.search(self._name):
+            return None
+        if date_format == "excel" and not all(map(numbers.is_number, sample)):
+            return None
+        if date_format == "excel" and (numbers.number(sample[0], ".") or 1e3) < 1e3:
+            return None
+        if np.isnat(dates.parse_as(sample, date_format)[0]).mean() > 0.5:
+            return None
+        values, zoned = dates.parse_as(cells, date_format)
+        if not (bad := np.isnat(values)).any():
+            return values, zoned
+        if all(dates.is_date(cell) for cell in cells):
+            return None
+        raise BadCell(
+            bad.argmax(),
+            f"{shown(cells[bad.argmax()])} is not a date of the form {date_format!r}. "
+            "Correct it, or list it under 'missing'.",
+        )
+
+    def _evident_dates(self, cells: list[str]) -> tuple[Array, bool] | None:
+        if not self._dated and not any(
+            dates.is_date(c, self._named) for c in (cells[0], cells[-1])
+        ):
+            return None
+        try:
+            found = dates.parse(cells, self._named, lambda: self._settle_order(cells))
+        except BadCell:
+            dated = sum(dates.is_date(cell, self._named) and not cell.isdigit() for cell in cells)
+            if self._dated or 2 * dated >= len(cells):
+                raise
+            return None
+        return found
+
+    def _settle_order(self, cells: Sequence[str]) -> bool | None:
+        if self._day_first is None:
+            stated = self._conventions.date_format or ""
+            if "%d" in stated and "%m" in stated and not stated.startswith("%Y"):
+                self._day_first = stated.index("%d") < stated.index("%m")
+            else:
+                self._day_first = dates.order_shown(cells)
+        for part in self._survey() if self._day_first is None else ():
+            if (order := dates.order_shown([cell.strip() for cell in part])) is not None:
+                self._day_first = order
+                break
+        return self._day_first
+
+
+def _coded(raw: Raw) -> Labels:
+    if isinstance(raw, Labels):
+        return raw
+    if isinstance(raw, np.ndarray):
+        return Labels(*distinct(raw))
+    position = {cell: code for code, cell in enumerate(dict.fromkeys(raw))}
+    codes = np.fromiter(map(position.__getitem__, raw), np.intp, len(raw))
+    return Labels(codes, np.fromiter(position, object, len(position)))
+
+
+def _expanded(raw: Labels, convert: Callable[[Raw], Array]) -> Array:
+    """Convert each value behind the codes once, and give each row its own."""
+    try:
+        values = convert(raw.values.tolist() if raw.values.dtype.kind == "O" else raw.values)
+    except BadCell as bad:
+        raise _in_rows(bad, raw.codes) from None
+    if raw.codes.min(initial=0) < 0:
+        empty = {"M": dates.NOT_A_DATE, "O": ""}.get(values.dtype.kind, np.nan)
+        values = np.append(values, np.array([empty]))
+    return values.take(raw.codes)
+
+
+def _in_rows(bad: BadCell, codes: Array) -> BadCell:
+    return BadCell(int(np.argmax(codes == bad.row)), bad.problem)
+
+
+def _if_any(mask: Array) -> Array | None:
+    return mask if mask.any() else None

@@ -1,0 +1,194 @@
+"""A file's bytes and text, and the record that describes a format."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_msd.errors import InputError
+from pytest_msd.readers.options import ReadOptions
+from pytest_msd.table import Table
+
+HELD_BYTES = 8 << 20
+"""A file up to this size is held in memory. A larger one is streamed, if its format allows."""
+HEAD_BYTES = 1 << 16
+MAX_WHOLE_BYTES = 1 << 30
+MAX_EXPANSION = 200
+
+
+class File:
+    """One file, with any gzip compression removed."""
+
+    def __init__(self, path: Path, origin: str, options: ReadOptions) -> None:
+        self.path, self.origin, self.options = path, origin, options
+        with self._explained(), path.open("rb", buffering=0) as stream:
+            self.stamp = stamp_of(os.fstat(stream.fileno()))
+            held = self.stamp.size <= HELD_BYTES
+            start = stream.readall() if held else stream.read(HEAD_BYTES)
+        self.stored = start if held else None
+        """The bytes on disk, unless they are too many to hold."""
+        self.compressed = start.startswith(b"\x1f\x8b")
+        self._start = start
+        self.taken_whole = 0
+        """How many bytes a format has taken into memory at once."""
+
+    @cached_property
+    def data(self) -> bytes | None:
+        """The whole content, unless it is too large to hold."""
+        if self.stored is None or not self.compressed:
+            return self.stored
+        content = next(self.chunks(HELD_BYTES + 1), b"")
+        return content if len(content) <= HELD_BYTES else None
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first 64 kB, in which to look for a format's signature."""
+        if self.compressed:
+            return next(self.chunks(HEAD_BYTES), b"")
+        return self._start[:HEAD_BYTES]
+
+    @cached_property
+    def head_text(self) -> str:
+        """About the first 64 kB of `text`. Its last line may be cut short."""
+        if self.data is not None:
+            return self.text[:HEAD_BYTES]
+        return _tidy(self.head.decode(self.options.encoding or "utf-8", "replace"))
+
+    @cached_property
+    def text(self) -> str:
+        """The whole content as text, with no byte-order mark and every line ending in LF."""
+        content = self.content()
+        if self.options.encoding:
+            with self._explained():
+                return _tidy(content.decode(self.options.encoding))
+        from charset_normalizer import from_bytes
+
+        found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+        if found is None:
+            raise InputError(
+                f"{self.origin} is not text in UTF-8, UTF-16 or Windows-1252. "
+                "If it is text, state its 'encoding'."
+            )
+        return _tidy(str(found))
+
+    @property
+    def name(self) -> str:
+        """The file's name in lower case, less any '.gz'."""
+        return self.path.name.lower().removesuffix(".gz")
+
+    def content(self) -> bytes:
+        """Return all the bytes, for a format that cannot be streamed."""
+        if self.data is not None:
+            return self.data
+        self.check_whole_size(self.stamp.size)
+        content = io.BytesIO()
+        for chunk in self.chunks(HELD_BYTES):
+            content.write(chunk)
+            self.check_whole_size(content.tell())
+        self.taken_whole = content.tell()
+        return content.getvalue()
+
+    def check_whole_size(self, size: int) -> None:
+        """Refuse to take this many bytes of the file into memory at once."""
+        if size > MAX_WHOLE_BYTES:
+            raise InputError(
+                f"{self.origin} holds over {MAX_WHOLE_BYTES >> 20} MB, the limit for its format. "
+                "Save it as CSV or Parquet, which have no limit."
+            )
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """Yield the content in pieces of this size."""
+        with (
+            self._explained(),
+            self.path.open("rb") if self.stored is None else io.BytesIO(self.stored) as stored,
+        ):
+            stream = gzip.GzipFile(fileobj=stored) if self.compressed else stored
+            while chunk := stream.read(size):
+                if stream.tell() > max(2 * HELD_BYTES, MAX_EXPANSION * stored.tell()):
+                    raise InputError(
+                        f"{self.origin} expands more than {MAX_EXPANSION}-fold, which is the "
+                        "limit. If it is a table, decompress it first."
+                    )
+                if self.stored is None:
+                    self.check_unchanged()
+                yield chunk
+
+    def check_unchanged(self) -> None:
+        """Refuse to go on with a file that is no longer the one that was opened."""
+        with self._explained():
+            if stamp_of(self.path.stat()) != self.stamp:
+                raise InputError(
+                    f"{self.origin} changed while it was being read. "
+                    "Wait for the program that writes it to finish."
+                )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise InputError(
+                f"{self.origin} is a truncated or damaged gzip file. Copy or write it again."
+            ) from None
+        except UnicodeError:
+            raise InputError(
+                f"{self.origin} is not text in {self.options.encoding}. Correct its 'encoding'."
+            ) from None
+        except OSError as error:
+            raise InputError(self._unreadable(error)) from None
+
+    def _unreadable(self, error: OSError) -> str:
+        if os.path.isdir(self.path):
+            return (
+                f"{self.origin} is a folder. Name a file in it, or several with a "
+                f"pattern such as '{Path(self.origin, '*.csv').as_posix()}'."
+            )
+        if not isinstance(error, FileNotFoundError):
+            return f"{self.origin} cannot be read: {error.strerror}."
+        from difflib import get_close_matches
+
+        near = get_close_matches(self.path.name, [p.name for p in self.path.parent.glob("*")], 1)
+        advice = f"Did you mean {near[0]!r}?" if near else f"Looked in {self.path.parent.resolve()}"
+        return f"{self.origin} does not exist. {advice}"
+
+
+class Stamp(NamedTuple):
+    """What the file system says of a file. A quick rewrite can leave all of it the same."""
+
+    size: int
+    modified: int
+    changed: int
+    inode: int
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """Return the parts of a file's status that a write alters."""
+    # On Windows, ctime is not the time of a change, and stat and fstat disagree on it.
+    changed = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
+    return Stamp(status.st_size, status.st_mtime_ns, changed, status.st_ino)
+
+
+class Format(NamedTuple):
+    """A kind of file. To add one, write a module with these two functions and list it in formats.
+
+    Most openers split `file.text` into cells and return a `tables.CellTable`.
+    """
+
+    name: str
+    """What the key `format` calls it."""
+    recognise: Callable[[File], bool]
+    """Runs on every file that is opened, so it only glances at `name`, `head` or `head_text`."""
+    open: Callable[[File], Table]
+    """Raises InputError if the file is not of this format, which a user can force."""
+
+
+def _tidy(text: str) -> str:
+    if "\r" in text:
+        # Python's csv module writes CR CR LF on Windows unless it is told not to.
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").rstrip("\x1a")

@@ -1,0 +1,102 @@
+"""The names that a table offers: its own, the derived ones, and the user's renaming."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from pytest_msd.errors import InputError, suggestion
+from pytest_msd.readers.dates import from_day_of_year, from_parts
+from pytest_msd.table import Array, fold
+
+MAX_COLUMNS = 20_000
+
+_PARTS = {
+    "year": ("year", "yr", "yyyy"),
+    "month": ("month", "mon", "mo", "mm"),
+    "day": ("day", "dd", "dom", "dy", "dayofmonth"),
+    "doy": ("doy", "dayofyear", "yday", "jday", "julianday", "julian", "yearday"),
+    "hour": ("hour", "hr", "hh"),
+    "minute": ("minute",),
+}
+_PART_OF = {name: part for part, names in _PARTS.items() for name in names}
+_UNIT_IN_NAME = re.compile(r".*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))", re.DOTALL)
+
+
+class Derived(NamedTuple):
+    """A column that is computed on request, such as `Derived(("YEAR", "DOY"), from_day_of_year)`."""
+
+    sources: tuple[str, ...]
+    """Columns as the file names them."""
+    compute: Callable[..., Array]
+    """Takes each source as numbers. Returns numbers or datetime64[us], or raises BadCell."""
+
+
+class Header(NamedTuple):
+    """A table's names, and what each stands for."""
+
+    own: Mapping[str, int]
+    """The position of each column, by the file's name for it."""
+    offered: Mapping[str, int | Derived]
+    """By the name that callers use."""
+    renamed: Mapping[str, str]
+    repeated: frozenset[str]
+    """Names that head several columns, so that asking for one is ambiguous."""
+
+
+@lru_cache(maxsize=128)
+def header_of(
+    names: tuple[str, ...],
+    derived: tuple[tuple[str, Derived], ...],
+    rename: tuple[tuple[str, str], ...],
+    plain: bool,
+) -> Header:
+    """Work out the names. An error's message is to follow the table's origin."""
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"has {len(names)} columns, over the limit of {MAX_COLUMNS}. Split it.")
+    own: dict[str, int] = {}
+    copies: Counter[str] = Counter()
+    for position, name in enumerate(names):
+        unique = name = name or f"column {position + 1}"
+        while unique in own:
+            copies[name] += 1
+            unique = f"{name} ({copies[name] + 1})"
+        own[unique] = position
+    columns: dict[str, int | Derived] = {**own, **dict(derived)}
+    renamed = {_own_name(old, list(columns)): new for old, new in rename}
+    offered = {renamed.get(name, name): column for name, column in columns.items()}
+    if len(offered) < len(columns):
+        name = Counter(renamed.get(name, name) for name in columns).most_common(1)[0][0]
+        raise InputError(f"would have two columns called {name!r}. Rename the other one too.")
+    if plain and (date := _date_from({renamed.get(name, name): name for name in own})):
+        offered.setdefault("date", date)
+    repeated = {name for name in copies if renamed.keys().isdisjoint((name, f"{name} (2)"))}
+    return Header(own, offered, renamed, frozenset(repeated))
+
+
+def units_in(names: Sequence[str]) -> dict[str, str]:
+    """Return the units of names such as 'rain [mm]' and 'yield (t/ha)'."""
+    found = (_UNIT_IN_NAME.fullmatch(name) for name in names if name.endswith((")", "]")))
+    return {match[0]: (match[1] or match[2]).strip() for match in found if match}
+
+
+def _own_name(name: str, names: Sequence[str]) -> str:
+    alike = [name] if name in names else [own for own in names if fold(own) == fold(name)]
+    if len(alike) != 1:
+        raise InputError(f"has no column {name!r} to rename. {suggestion(name, names)}")
+    return alike[0]
+
+
+def _date_from(names: Mapping[str, str]) -> Derived | None:
+    """Offer a date where a table has its parts, and no column of that name."""
+    spelt = {re.sub(r"[ _.-]", "", fold(name)): own for name, own in names.items()}
+    if "date" in spelt:
+        return None
+    parts = {_PART_OF[name]: own for name, own in reversed(spelt.items()) if name in _PART_OF}
+    clock = [part for part in ("hour", "minute") if part in parts and "hour" in parts]
+    if {"year", "month", "day"} <= parts.keys():
+        return Derived(tuple(parts[part] for part in ("year", "month", "day", *clock)), from_parts)
+    if {"year", "doy"} <= parts.keys():
+        return Derived(tuple(parts[part] for part in ("year", "doy", *clock)), from_day_of_year)
+    return None

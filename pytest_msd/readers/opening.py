@@ -1,0 +1,92 @@
+"""From a path or an object to a table. A file that has not changed is parsed once."""
+
+import os
+import time
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+from pytest_msd.errors import InputError
+from pytest_msd.readers.files import File
+from pytest_msd.readers.formats import open_file
+from pytest_msd.readers.memory import table_of
+from pytest_msd.readers.options import DEFAULTS, ReadOptions
+from pytest_msd.readers.sqlite import has_journal, is_sqlite
+from pytest_msd.table import Table
+
+CACHE_BYTES = 128 << 20
+CACHE_FILES = 64
+_SETTLED_NS = 3 * 10**9
+"""Longer than the coarsest file system's tick, so that a later write must change the stamp."""
+_PARSED_PER_BYTE = 12
+"""About what split cells cost in memory, for each byte of their file."""
+
+
+class _Entry(NamedTuple):
+    file: File
+    table: Table
+
+    def size(self) -> int:
+        parsed = _PARSED_PER_BYTE * len(self.file.data or b"")
+        whole = _PARSED_PER_BYTE * self.file.taken_whole
+        return max(parsed, whole) + getattr(self.table, "kept_bytes", 0)
+
+
+_cache: dict[tuple[str, str, ReadOptions], _Entry] = {}
+_lock = Lock()
+
+
+def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path = Path()) -> Table:
+    """Open a file, or all that match a pattern. The path is relative to `folder`."""
+    written = os.fspath(path)
+    if not written or "\0" in written:
+        raise InputError(f"{written!r} is not a path. Name a file.")
+    own = Path(written).expanduser() if written.startswith(("~/", "~\\")) else written
+    full = folder / own
+    if "\\" in written and not os.path.lexists(full):
+        # A path that was typed on Windows.
+        own = str(own).replace("\\", "/")
+        full = folder / own
+    if any(sign in written for sign in "*?[{") and not os.path.lexists(full):
+        from pytest_msd.readers.globs import open_pattern
+
+        return open_pattern(str(own), written, options, folder, _open_one)
+    return _open_one(full, written, options)
+
+
+def as_table(data: object, origin: str, options: ReadOptions = DEFAULTS) -> Table:
+    """Take a path, a dict of columns, records, a structured array or a data frame."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return open_table(os.fspath(data), options)
+    return table_of(data, origin, options)
+
+
+def _open_one(path: Path, origin: str, options: ReadOptions) -> Table:
+    file = File(path.absolute(), origin, options)
+    key = (str(file.path), origin, options)
+    with _lock:
+        entry = _cache.pop(key, None)
+    if is_sqlite(file) and has_journal(file):
+        return open_file(file)
+    # A file that is small enough is compared by content. Its stamp can survive a rewrite.
+    if file.stored is None:
+        if time.time_ns() - max(file.stamp.modified, file.stamp.changed) < _SETTLED_NS:
+            return open_file(file)
+        same = entry and entry.file.stamp == file.stamp
+    else:
+        same = entry and entry.file.stored == file.stored
+    if not (entry and same):
+        entry = _Entry(file, open_file(file))
+    with _lock:
+        _cache[key] = entry
+        _trim()
+    return entry.table
+
+
+def _trim() -> None:
+    """Drop the entries that were used longest ago. The newest stays, whatever its size."""
+    total = sum(map(_Entry.size, _cache.values()))
+    while len(_cache) > CACHE_FILES or (total > CACHE_BYTES and len(_cache) > 1):
+        total -= _cache.pop(next(iter(_cache))).size()

@@ -1,0 +1,110 @@
+"""A table or view of an SQLite database, which is opened read-only."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from pytest_msd.errors import InputError, listing, suggestion
+from pytest_msd.readers.cells import raw_of_objects
+from pytest_msd.readers.files import File, Format
+from pytest_msd.readers.tables import Piece, Role, SourceTable
+from pytest_msd.table import fold
+
+_BATCH_ROWS = 1 << 16
+
+
+def quoted(name: str) -> str:
+    """Spell a table's or a column's name so that SQL takes it as nothing else."""
+    # An unknown name in double quotes would be read as a string.
+    return "`" + name.replace("`", "``") + "`"
+
+
+def query(file: File, sql: str) -> Iterator[list[Any]]:
+    """Yield a query's column names, and then its rows in lists, of which only one can be empty."""
+    import sqlite3
+
+    if file.compressed:
+        raise InputError(f"{file.origin} is a compressed database. Decompress it first.")
+    # Even to read, SQLite leaves files beside a database in WAL mode unless told it is at rest.
+    at_rest = file.head[18:19] == b"\x02" and not has_journal(file)
+    address = f"{file.path.resolve().as_uri()}?mode=ro&immutable={int(at_rest)}"
+    try:
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            cursor = database.execute(sql)
+            yield [column[0] for column in cursor.description]
+            yield cursor.fetchmany(_BATCH_ROWS)
+            yield from iter(lambda: cursor.fetchmany(_BATCH_ROWS), [])
+    except (sqlite3.Error, UnicodeError) as error:
+        raise InputError(
+            f"{file.origin} cannot be read as an SQLite database ({error}). "
+            "If it is truncated or damaged, copy or write it again."
+        ) from None
+
+
+def has_journal(file: File) -> bool:
+    """Tell whether some of a database's content may be in a second file."""
+    return file.path.with_name(f"{file.path.name}-wal").exists()
+
+
+def table_names(file: File) -> list[str]:
+    """Return the names of a database's tables and views."""
+    _, *batches = query(file, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+    return [name for rows in batches for (name,) in rows if not name.startswith("sqlite_")]
+
+
+def chosen(file: File, key: str, names: Sequence[str], likely: Sequence[str]) -> str:
+    """Return the table or sheet that the option `key` names, or else the only likely one."""
+    if (wanted := getattr(file.options, key)) is not None:
+        alike = [wanted] if wanted in names else [n for n in names if fold(n) == fold(wanted)]
+        if len(alike) != 1:
+            raise InputError(f"{file.origin} has no {key} {wanted!r}. {suggestion(wanted, names)}")
+        return alike[0]
+    if not likely:
+        raise InputError(f"{file.origin} is empty: it has no {key} with data.")
+    if len(likely) > 1:
+        raise InputError(
+            f"{file.origin} has several {key}s: {listing(likely, 12)}. Choose one with {key!r}."
+        )
+    return likely[0]
+
+
+class SqliteTable(SourceTable):
+    """The rows of `source`: a quoted name, or a query in parentheses. `name` is for messages.
+
+    The keywords are those of SourceTable.
+    """
+
+    def __init__(self, file: File, format: str, name: str, source: str, **facts: Any) -> None:
+        self._file, self._name, self._from = file, name, source
+        self._own, _ = query(file, f"SELECT * FROM {source} LIMIT 0")
+        super().__init__(file.origin, format, self._own, file.options, **facts)
+
+    def is_large(self) -> bool:
+        return self._file.stored is None
+
+    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterator[Piece]:
+        columns = ", ".join(quoted(self._own[position]) for position in roles) or "1"
+        # An index on the chosen columns would change the order of the rows.
+        order = "" if self._from.startswith("(") else " NOT INDEXED"
+        batches = query(self._file, f"SELECT {columns} FROM {self._from}{order}")
+        next(batches)
+        for rows in batches:
+            cells = ([row[index] for row in rows] for index in range(len(roles)))
+            yield len(rows), dict(zip(roles, map(raw_of_objects, cells), strict=True))
+
+    def place(self, row: int) -> str:
+        return f"{self.origin}, table {self._name}, row {row + 1}"
+
+
+def is_sqlite(file: File) -> bool:
+    """Tell whether a file is an SQLite database."""
+    return file.head.startswith(b"SQLite format 3\0")
+
+
+def _open(file: File) -> SqliteTable:
+    names = table_names(file)
+    name = chosen(file, "table", names, names)
+    return SqliteTable(file, "sqlite", name, quoted(name), plain=True)
+
+
+FORMAT = Format("sqlite", is_sqlite, _open)
