@@ -203,6 +203,13 @@ class VariableResult(Struct, kw_only=True):
     history: list[Version] = []
     plot: PlotData | None = None
 
+    @property
+    def scored_unit(self) -> str | None:
+        """The unit of the statistics, which a transform changes."""
+        if self.transform and self.unit:
+            return f"{self.transform.partition('(')[0]} {self.unit}"
+        return self.unit
+
     def __getattr__(self, name: str) -> float:
         if name in self.statistics:
             return self.statistics[name]

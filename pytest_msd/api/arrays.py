@@ -1,0 +1,225 @@
+"""The smallest use: score two arrays, and assert limits on the score."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from math import isfinite
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pytest_msd.api.inputs import numbers, paired
+from pytest_msd.catalogue import CORE, Limit, make_limit
+from pytest_msd.errors import InputError, public, suggestion
+from pytest_msd.report.text import breakdown, group_table, number
+from pytest_msd.stats.kernel import summarise
+from pytest_msd.stats.scores import each_group, score, score_groups, statistics
+from pytest_msd.table import Array, Codes, Floats, distinct
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from pytest_msd.results import VariableResult
+
+Points = tuple[Array, Array, Callable[[int], str]]
+"""Simulated and measured values, and the name of the point at a position."""
+
+
+class Comparison:
+    """The score of simulated against measured values. Each statistic is an attribute."""
+
+    __slots__ = ("__dict__", "_points", "groups")
+
+    def __init__(
+        self,
+        statistics: dict[str, float],
+        groups: Mapping[Any, "Comparison"] | None = None,
+        points: Callable[[], Points] | None = None,
+    ) -> None:
+        self.__dict__ = statistics
+        self.groups = groups or {}
+        self._points = points
+
+    def __getattr__(self, name: str) -> float:
+        raise AttributeError(f"no statistic {name!r}. {suggestion(name, CORE)}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Comparison, (vars(self), self.groups)
+
+    def __repr__(self) -> str:
+        headline = ", ".join(
+            f"{name} {number(getattr(self, name))}" for name in ("n", "rmsd", "nse", "kge")
+        )
+        lines = [headline, *breakdown(vars(self))]
+        return "\n".join([*lines, "", *group_table(self._by_label())] if self.groups else lines)
+
+    def _repr_html_(self) -> str:
+        from pytest_msd.api.plots import comparison_html
+
+        return comparison_html(vars(self), self._by_label())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the statistics by name, and under 'groups' those of any groups."""
+        groups = {label: group.to_dict() for label, group in self.groups.items()}
+        return vars(self) | ({"groups": groups} if groups else {})
+
+    def plot(self) -> "Figure":
+        """Draw the components and the errors. It needs the [report] extra."""
+        from pytest_msd.api.plots import plot_variable
+
+        return plot_variable(self._as_result(plot=True))
+
+    def _by_label(self) -> dict[str, dict[str, float]]:
+        return {str(label): vars(group) for label, group in self.groups.items()}
+
+    def _as_result(self, *, worst: bool = False, plot: bool = False) -> "VariableResult":
+        from pytest_msd.gate.worst import worst_points
+        from pytest_msd.results import GroupResult, VariableResult
+
+        groups = [GroupResult(label=k, statistics=v) for k, v in self._by_label().items()]
+        result = VariableResult(name="simulated", statistics=vars(self), groups=groups)
+        if self._points and (worst or plot):
+            simulated, measured, key = self._points()
+            simulated, measured = numbers(simulated, "simulated"), numbers(measured, "measured")
+            result.worst_points = worst_points(simulated, measured, key)
+            if plot:
+                from pytest_msd.stats.plotting import plot_data
+
+                result.plot = plot_data(simulated=simulated, measured=measured, key=key)
+        return result
+
+
+class Groups(Mapping[Any, Comparison]):
+    """The comparison of each group, made when it is asked for."""
+
+    def __init__(self, labels: list[Any], columns: dict[str, Array]) -> None:
+        self._labels, self._columns = labels, columns
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._labels)
+
+    def __getitem__(self, label: Any) -> Comparison:
+        if label not in self._comparisons:
+            raise KeyError(f"no group {label!r}. {suggestion(str(label), map(repr, self))}")
+        return self._comparisons[label]
+
+    @cached_property
+    def _comparisons(self) -> dict[Any, Comparison]:
+        return dict(zip(self._labels, map(Comparison, each_group(self._columns)), strict=True))
+
+
+@public
+def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = None) -> Comparison:
+    """Split the mean squared deviation into bias, spread and pattern: MSD = SB + SDSD + LCS.
+
+    The split is Kobayashi and Salam's (2000). Equal shapes pair element by element, and pandas or
+    xarray objects by label. One more last axis on `measured` holds replicates. A measured NaN is a
+    point that was not measured. `by` gives each point's group, and `weights` its weight.
+
+    >>> c = compare(simulated=[2, 4, 6], measured=[1, 2, 3])
+    >>> round(c.sb, 3), round(c.sdsd, 3), c.lcs
+    (4.0, 0.667, 0.0)
+    """
+    if by is None and weights is None and _are_plain(simulated, measured):
+        # Clean arrays need no copy and no scan: a value that is not finite shows in the sums.
+        x, y = simulated.reshape(-1), measured.reshape(-1)
+        moments = summarise(x, y)
+        if isfinite(moments.potential):
+            return Comparison(statistics(moments), None, lambda: _points(simulated, measured))
+    pairs = paired(simulated, measured, by=by, weights=weights)
+    x, y = pairs.simulated, pairs.measured
+    w = None if weights is None else _weights(pairs.alongside["weights"])
+    groups = None
+    if by is not None:
+        codes, labels = _group_codes(pairs.alongside["by"])
+        groups = Groups(labels, score_groups(x, y, codes, len(labels), w))
+    return Comparison(score(x, y, w), groups, lambda: (x, y, pairs.name))
+
+
+@public
+def assert_msd(
+    *,
+    simulated: Any,
+    measured: Any,
+    by: Any = None,
+    weights: Any = None,
+    each: Mapping[str, float] | None = None,
+    **limits: float,
+) -> Comparison:
+    """Fail, with the breakdown, unless every limit holds. Return the comparison.
+
+    A limit is `max_` or `min_` and a statistic's name. Those in `each` hold in every group of `by`.
+
+    >>> assert_msd(simulated=[1.1, 2.0, 2.9], measured=[1, 2, 3], max_rmsd=0.1, min_nse=0.9).n
+    3
+    """
+    __tracebackhide__ = True
+    overall, in_groups = _limits(limits), _limits(each or {})
+    if not overall and not in_groups:
+        raise InputError("assert_msd has no limit, so it could never fail. Give one: max_rmsd=0.5.")
+    if in_groups and by is None:
+        raise InputError("`each` limits the groups, but there are none. Give `by`.")
+    comparison = compare(simulated=simulated, measured=measured, by=by, weights=weights)
+    if in_groups or not all(
+        limit.admits(getattr(comparison, limit.statistic.name)) for limit in overall
+    ):
+        from pytest_msd.gate.limits import judge_limits
+        from pytest_msd.report.failure import explain_variable
+        from pytest_msd.results import CheckResult
+
+        result = comparison._as_result(worst=True)
+        judge_limits(result, overall, in_groups)
+        if result.failures:
+            raise AssertionError(explain_variable(CheckResult(name=""), result))
+    return comparison
+
+
+def _are_plain(simulated: Any, measured: Any) -> bool:
+    return (
+        type(simulated) is type(measured) is np.ndarray
+        and simulated.shape == measured.shape
+        and simulated.size > 0
+        and simulated.dtype.kind in "fiu"
+        and measured.dtype.kind in "fiu"
+    )
+
+
+def _points(simulated: Array, measured: Array) -> Points:
+    pairs = paired(simulated, measured)
+    return pairs.simulated, pairs.measured, pairs.name
+
+
+def _limits(bounds: Mapping[str, Any]) -> list[Limit]:
+    limits = []
+    for name, bound in bounds.items():
+        if isinstance(bound, bool) or not hasattr(bound, "__float__") or np.ndim(bound):
+            make_limit(name, 0.0)
+            raise InputError(f"{name} must be a number, not {bound!r}.")
+        limits.append(make_limit(name, float(bound)))
+        if needs := limits[-1].statistic.needs:
+            raise InputError(f"{name} needs a case in msd.yaml that has the key {needs!r}.")
+    return limits
+
+
+def _weights(values: Array) -> Floats:
+    weights = numbers(values, "weights")
+    if not ((weights > 0) & (weights < np.inf)).all():
+        raise InputError(
+            "weights must be finite and above zero at every measured point. "
+            "To leave a point out, make its measured value NaN."
+        )
+    return weights
+
+
+def _group_codes(by: Array) -> tuple[Codes, list[Any]]:
+    """Return each point's group, and the groups' labels in order."""
+    codes, values = distinct(np.ma.getdata(by))
+    labels = values.tolist() if values.dtype.kind != "M" else list(values)
+    if np.ma.is_masked(by) or any(label is None or label != label for label in labels):
+        raise InputError("`by` is missing at a measured point. Give every point a group.")
+    if values.dtype == object:
+        order = sorted(range(len(labels)), key=lambda i: (type(labels[i]).__name__, labels[i]))
+        return np.argsort(order)[codes], [labels[i] for i in order]
+    return codes, labels

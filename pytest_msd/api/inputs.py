@@ -1,0 +1,164 @@
+"""Arrays as callers pass them, turned into pairs of finite float64 values."""
+
+import sys
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_msd.errors import InputError, plural
+from pytest_msd.stats.replicates import Cells, cells_of_table
+from pytest_msd.stats.scales import in_days
+from pytest_msd.table import Array, Floats
+
+
+class Pairs(NamedTuple):
+    """The measured points, flattened, each with its simulated value."""
+
+    simulated: Floats
+    measured: Floats
+    """The mean, where there are replicates."""
+    replicates: Floats | None
+    """Points by replicates, padded with NaN."""
+    alongside: dict[str, Array]
+    """The other arrays at these points, in their own types. `numbers` makes floats of one."""
+    kept: Array
+    """Which of the caller's points were measured, in their shape."""
+    dated: bool
+    axes: Sequence[Any]
+    """The labels along each axis, if the measurements have them."""
+
+    def name(self, point: int) -> str:
+        """Name the point at a position, as the caller would index it."""
+        return _places(np.flatnonzero(self.kept)[point : point + 1], self.kept.shape, self.axes)
+
+    @property
+    def cells(self) -> Cells:
+        """The mean, variance and count of each point's replicates."""
+        return cells_of_table(
+            self.measured[:, None] if self.replicates is None else self.replicates
+        )
+
+
+def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
+    """Pair by position, or by label if both sides have labels, and drop what was not measured.
+
+    Each array `alongside` has a value for every point, or is one value for all, or is None.
+    """
+    given = {"simulated": simulated} | {k: v for k, v in alongside.items() if v is not None}
+    given = {name: _by_label(values, measured, name) for name, values in given.items()}
+    x, y = _array(given.pop("simulated"), "simulated"), _array(measured, "measured")
+    if (dated := y.dtype.kind == "M") != (x.dtype.kind == "M"):
+        raise InputError("only one of simulated and measured holds dates. Give both as dates.")
+    x, y = numbers(x, "simulated"), numbers(y, "measured")
+    if x.shape not in (y.shape, y.shape[:-1]):
+        raise InputError(
+            f"simulated has shape {x.shape} and measured has {y.shape}. They must be equal, or "
+            "measured may have one more axis, last, for replicates."
+        )
+    axes = measured.axes if _is_pandas(measured) else ()
+    if np.isinf(y).any():
+        raise InputError(
+            f"measured is infinite at {_places(np.flatnonzero(np.isinf(y)), y.shape, axes)}. "
+            "Use NaN for a value that was not measured."
+        )
+    replicated = y.ndim > x.ndim
+    kept = ~(np.isnan(y).all(axis=-1) if replicated else np.isnan(y))
+    if not kept.any():
+        raise InputError("there is nothing to compare: measured is empty, or all NaN or masked.")
+    if (lost := kept & ~np.isfinite(x)).any():
+        raise InputError(
+            f"simulated is missing, NaN or infinite at {int(lost.sum())} of "
+            f"{plural(int(kept.sum()), 'measured point')}: {_places(np.flatnonzero(lost), x.shape, axes)}. "
+            "Every measured point needs a finite simulated value."
+        )
+    chosen = slice(None) if kept.all() else kept.reshape(-1)
+    others = {name: _spread(v, x.shape, name).reshape(-1)[chosen] for name, v in given.items()}
+    table = y.reshape(x.size, -1)[chosen] if replicated else None
+    means = y.reshape(-1)[chosen] if table is None else cells_of_table(table).mean
+    return Pairs(x.reshape(-1)[chosen], means, table, others, kept, dated, axes)
+
+
+def numbers(values: Any, name: str) -> Floats:
+    """Return float64 values, with NaN for what is masked or missing and with dates in days."""
+    array = _array(values, name)
+    if np.ma.isMaskedArray(array):
+        return np.where(np.ma.getmaskarray(array), np.nan, numbers(np.ma.getdata(array), name))
+    if array.dtype.kind == "M":
+        return in_days(array)
+    try:
+        if array.dtype.kind in "fiubO":
+            return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    held = "text" if array.dtype.kind in "UST" else f"{array.dtype} values"
+    raise InputError(
+        f"{name} must be an array or list of real numbers, but is a {type(values).__name__} "
+        f"of {held}. Pass the column of values itself."
+    )
+
+
+def _array(values: Any, name: str) -> Array:
+    if _is_pandas(values):
+        plain = values.to_numpy()
+        values = values.to_numpy(na_value=np.nan) if plain.dtype == object else plain
+    elif isinstance(values, list | tuple) and values and np.ma.isMaskedArray(values[0]):
+        values = np.ma.array(values)
+    try:
+        array: Array = values if np.ma.isMaskedArray(values) else np.asarray(values)
+        if array.dtype == object and any(isinstance(item, date) for item in array.flat[:64]):
+            return np.where(array == array, array, None).astype("datetime64[us]")
+    except ValueError:
+        raise InputError(
+            f"{name} has rows of different lengths or kinds. Pad the shorter ones with NaN."
+        ) from None
+    return array
+
+
+def _spread(values: Any, shape: tuple[int, ...], name: str) -> Array:
+    array = _array(values, name)
+    if array.ndim == 0:
+        return np.broadcast_to(array, shape)
+    if array.shape != shape:
+        raise InputError(
+            f"{name} has shape {array.shape}, but the points have {shape}. Give one for each point."
+        )
+    return array
+
+
+def _is_pandas(values: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(values, pandas.Series | pandas.DataFrame)
+
+
+def _by_label(values: Any, measured: Any, name: str) -> Any:
+    """Put a pandas object in the order of the measured one's labels."""
+    if not (_is_pandas(values) and _is_pandas(measured)):
+        return values
+    for axis, (own, wanted) in enumerate(zip(values.axes, measured.axes, strict=False)):
+        if own.equals(wanted):
+            continue
+        if (
+            sorted(map(str, own.names)) == sorted(map(str, wanted.names))
+            and own.names != wanted.names
+        ):
+            values = values.reorder_levels(wanted.names, axis=axis)
+        for side, labels in ((name, own), ("measured", wanted)):
+            if labels.has_duplicates:
+                raise InputError(
+                    f"{side} has the label {labels[labels.duplicated()][0]} twice, so the two "
+                    "cannot be paired by label. Index both by the full key."
+                )
+        if own.nlevels != wanted.nlevels:
+            raise InputError(f"{name} and measured have different index levels. Index both alike.")
+        values = values.reindex(wanted, axis=axis)
+    return values
+
+
+def _places(flat: Array, shape: tuple[int, ...], axes: Sequence[Any]) -> str:
+    """Name the first few of these points, by label if the measurements have labels."""
+    indices = np.unravel_index(flat[:3], shape or (1,))
+    along = [axes[axis][index] if axes else index for axis, index in enumerate(indices)]
+    texts = [f"[{', '.join(map(str, place))}]" for place in zip(*along, strict=True)]
+    return ", ".join(texts) + (" and more" if len(flat) > 3 else "")

@@ -1,0 +1,164 @@
+"""The explanation of a failure: what, by how much, where, why, and what to do, on one screen."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from pytest_msd.errors import plural
+from pytest_msd.report.text import WIDTH, breakdown, number, percent, printable, shorten, wrap
+from pytest_msd.results import CheckResult, Failure, Point, VariableResult
+
+HEIGHT = 25
+VERBS = {
+    "drift": "is less accurate",
+    "lost_points": "has lost points",
+    "no_baseline": "needs a baseline",
+    "settings": "cannot be set against its baseline",
+    "unmatched": "has unmatched points",
+    "domain": "cannot be transformed",
+    "realism": "is not realistic",
+    "f_test": "fails the F-test",
+    "equivalence": "fails the equivalence test",
+    "regression_test": "fails the regression test",
+}
+"""What the headline says of a variable, by rule. Any other rule is a limit."""
+_NEEDS_REASON = {"drift", "lost_points", "settings"}
+_LEAD = 14
+
+
+def explain_check(check: CheckResult, command: str = "") -> str:
+    """Explain every variable that failed, or else why the check could not be made."""
+    if check.error is not None:
+        return "\n".join(map(printable, check.error.splitlines()))
+    failed = [variable for variable in check.variables if not variable.passed]
+    return "\n\n".join(explain_variable(check, variable, command) for variable in failed)
+
+
+def explain_variable(check: CheckResult, variable: VariableResult, command: str = "") -> str:
+    """Explain one failed variable.
+
+    `command` repeats the check, and ends where a flag's name begins: 'pytest test_a.py --msd-'.
+    """
+    name = shorten(f"{check.title}/{variable.name}" if check.title else variable.name, 60)
+    body = [*details(variable), *_way_out(variable, command)]
+    first, *others = variable.failures
+    lines = wrap(f"{name} {headline(first)}", most=6)
+    room = HEIGHT - len(body)
+    for shown, failure in enumerate(others):
+        entry = wrap(headline(failure), "  and ", most=4)
+        if len(lines) + len(entry) + (shown < len(others) - 1) > room:
+            rules = dict.fromkeys(failure.rule for failure in others[shown:])
+            lines += wrap(f"{len(others) - shown} more: {', '.join(rules)}", "  and ", most=1)
+            break
+        lines += entry
+    notes = [line for note in variable.notes for line in wrap(note, most=3)]
+    notes = notes[: max(0, room - len(lines))]
+    if len(lines) > room:
+        body = [line for line in body if line]
+    return "\n".join([*lines, *notes, *body])
+
+
+def headline(failure: Failure) -> str:
+    """Return what follows a variable's name."""
+    return f"{VERBS.get(failure.rule, 'misses a limit')}: {failure.text}"
+
+
+def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "now")) -> list[str]:
+    """Return the cause, the counts, the breakdown, and the worst groups and points."""
+    drift, lines = variable.drift, []
+    if drift and drift.cause:
+        lead = "Cause unclear: " if drift.cause.kind == "unclear" else "Likely cause: "
+        lines += wrap(f"{lead}{drift.cause.text}.", most=3)
+    if variable.counts:
+        lines += wrap(_matched(variable), most=2)
+    if not variable.statistics:
+        return lines
+    total_drift = any(f.rule == "drift" and f.group is None for f in variable.failures)
+    # A limit judges the independent points, and drift all of them: show those that failed.
+    moved = drift and (
+        any(failure.rule == "drift" for failure in variable.failures)
+        or not variable.failures
+        or (drift.status != "unchanged" and drift.now["n"] == variable.statistics["n"])
+    )
+    now, old = (drift.now, drift.baseline) if drift and moved else (variable.statistics, None)
+    verdict = "FAIL" * total_drift
+    lines += ["", *breakdown(now, old, variable.scored_unit, verdict=verdict, titles=titles), ""]
+    for lead, text in _places(variable, bool(moved)):
+        lines += wrap(text, f"{lead:<{_LEAD}}", most=2)
+    return lines
+
+
+def _matched(variable: VariableResult) -> str:
+    counts, drift = variable.counts, variable.drift
+    assert counts is not None
+    text = f"Matched {counts.matched} of "
+    if counts.rows == counts.points:
+        text += plural(counts.points, "measurement")
+    else:
+        replicates = "-".join(map(str, sorted({counts.min_replicates, counts.max_replicates})))
+        text += f"{plural(counts.points, 'point')} ({counts.rows} rows, {replicates} replicates)"
+    if variable.calibration and variable.statistics:
+        text += f"; limits judge the {variable.statistics['n']:.0f} not fitted"
+    if drift:
+        text += f"; measurements {drift.measurements or 'unchanged'}"
+    return f"{text}."
+
+
+def _places(variable: VariableResult, moved: bool) -> Iterator[tuple[str, str]]:
+    drift = variable.drift
+    if drift and moved:
+        groups = [f"{shorten(label, 30)} {percent(share)}" for label, share in drift.worst_groups]
+    else:
+        scored = [group for group in variable.groups if group.statistics["n"]]
+        worst = sorted(scored, key=lambda group: -group.statistics["msd"])[:3]
+        groups = [f"{shorten(g.label, 30)} MSD {number(g.statistics['msd'], 3)}" for g in worst]
+    while len(", ".join(groups)) > WIDTH - _LEAD and len(groups) > 1:
+        groups.pop()
+    if groups:
+        yield "Worst groups:", ", ".join(groups)
+    if variable.worst_points:
+        yield "Worst point:", _point(variable.worst_points[0], variable.dated)
+    if drift and moved and drift.paired:
+        test = drift.paired
+        if test.method == "too few":
+            yield "Paired test:", "too few points to tell whether it is worse on new data"
+        else:
+            yield (
+                "Paired test:",
+                f"p = {number(test.p, 2)} that chance alone makes it this much worse",
+            )
+
+
+def _point(point: Point, dated: bool) -> str:
+    values = [point.measured, point.simulated]
+    if point.baseline is not None and point.baseline != point.simulated:
+        values.insert(1, point.baseline)
+    if dated:
+        texts = [f"{datetime(1970, 1, 1) + timedelta(days=value):%Y-%m-%d}" for value in values]
+    else:
+        digits = next(
+            (d for d in range(3, 16) if len({number(v, d) for v in values}) == len(set(values))), 3
+        )
+        texts = [number(value, digits) for value in values]
+    words = ("measured", "simulated") if len(values) == 2 else ("measured", "was", "now")
+    pairs = ", ".join(f"{word} {text}" for word, text in zip(words, texts, strict=True))
+    return f"{shorten(point.key, 60)}  {pairs}"
+
+
+def _way_out(variable: VariableResult, command: str) -> list[str]:
+    rules = {failure.rule for failure in variable.failures}
+    if not command or rules - _NEEDS_REASON - {"no_baseline"}:
+        return []
+    if rules & _NEEDS_REASON:
+        lead, full = "Intended?", f'{command}accept-worse="reason"'
+    else:
+        lead, full = "To store it:", f"{command}accept"
+    full = printable(full)
+    if _LEAD + len(full) <= WIDTH:
+        return [f"{lead:<{_LEAD}}{full}"]
+    if len(full) <= WIDTH:
+        return [lead, full]
+    # A shell joins lines that end in a backslash, so the command can still be pasted.
+    pieces = [full[start : start + WIDTH - 1] for start in range(0, len(full), WIDTH - 1)]
+    head, flag = full.rsplit(" ", 1)
+    pieces = [f"{head} ", flag] if len(head) < WIDTH - 1 else pieces
+    return [lead, *(f"{piece}\\" for piece in pieces[:-1]), pieces[-1]]
