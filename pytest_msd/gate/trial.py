@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError, listing, plural
+from pytest_msd.report.text import number, shorten, with_unit
 from pytest_msd.results import TrialResult, WrongWinner
 from pytest_msd.stats.replicates import Cells
 from pytest_msd.stats.trials.additive import split_variance
@@ -12,17 +13,14 @@ from pytest_msd.stats.trials.biplots import plot_data
 from pytest_msd.stats.trials.families import AMMI
 from pytest_msd.stats.trials.layout import Layout
 from pytest_msd.stats.trials.measurements import from_cells, from_plots
-from pytest_msd.stats.trials.model import ALPHA, Model
-from pytest_msd.stats.trials.validation import Accuracy, cross_validate
+from pytest_msd.stats.trials.model import Model
+from pytest_msd.stats.trials.validation import Accuracy, cross_validate, enough_splits
 from pytest_msd.stats.trials.winners import judge_choice, named
 from pytest_msd.table import Codes, Floats
 from pytest_msd.trialdata import TrialPlotData
 
 __all__ = ["Denoised", "Layout", "denoise", "judge_trial", "winner_note"]
 
-# Each split predicts every cell, so a large table needs few splits.
-PREDICTIONS = 500_000
-FEWEST_SPLITS, MOST_SPLITS = 30, 1000
 # Three lines of 80 columns, less what wrapping and indenting waste.
 NOTE_LENGTH = 200
 
@@ -59,18 +57,9 @@ def denoise(
             "'denoise' tells signal from noise by the replicates, and no cell has two. Give each "
             "plot's value with 'replicate', or give 'sd' and 'count', or drop 'denoise'."
         )
-    model, accuracy = Model(data, AMMI), None
-    if data.plots is None:
-        axes = model.fr_axes
-        means_are_better = data.missing and model.fr(axes or 0).p < ALPHA
-    else:
-        splits = min(MOST_SPLITS, max(FEWEST_SPLITS, PREDICTIONS // data.means.size))
-        accuracy = cross_validate(model, splits, seed=0)
-        axes = accuracy.best
-        means_are_better = data.missing and accuracy.rmspd_means < accuracy.rmspd[axes]
-    # Missing cells put the last members out of reach, and a strong interaction may need them.
-    if means_are_better:
-        axes = None
+    model = Model(data, AMMI)
+    accuracy = cross_validate(model, enough_splits(data), seed=0) if data.can_be_split else None
+    axes = accuracy.choice if accuracy else model.fr_choice
     means = layout.points(model.fitted(axes))
     return Denoised(means, model.name(axes), data.caution, model, accuracy)
 
@@ -114,15 +103,12 @@ def winner_note(result: TrialResult, unit: str | None) -> str:
     wrong = result.wrong_winners
     if not wrong:
         return "The model picks the right winner in every environment."
-    suffix = f" {unit}" if unit else ""
     text = f"Wrong winner in {plural(len(wrong), 'environment')}:"
     for shown, miss in enumerate(wrong):
-        picked = listing(miss.simulated, 2)
-        loss = np.format_float_positional(miss.loss, 3, fractional=False, trim="-")
-        entry = (
-            f" {miss.environment} {'picks' if len(miss.simulated) == 1 else 'ties'} {picked}, "
-            f"best is {listing(miss.measured, 2)} (costs {loss}{suffix});"
-        )
+        picked, best = (shorten(listing(names, 2), 40) for names in (miss.simulated, miss.measured))
+        verb = "picks" if len(miss.simulated) == 1 else "ties"
+        loss = with_unit(number(miss.loss, 3), unit)
+        entry = f" {shorten(miss.environment, 40)} {verb} {picked}, best is {best} (costs {loss});"
         if shown and len(text + entry) > NOTE_LENGTH:
             return f"{text} and {len(wrong) - shown} more."
         text += entry

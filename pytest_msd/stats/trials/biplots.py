@@ -27,7 +27,7 @@ def plot_data(
         table.mean(axis=1),
         ammi.genotype_scores[:, : len(ammi_shares)],
         gge.genotype_scores[:, : len(gge_shares)],
-        np.hstack([winners(fit) for fit in fits]).any(axis=1),
+        np.hstack([winners(fit) for fit in fits]).sum(axis=1) > 0,
     )
     marked = set(wrong)
     environments = _markers(
@@ -47,7 +47,7 @@ def plot_data(
     )
     if accuracy:
         data.validation = Validation(
-            family=model.family.name,
+            family=accuracy.family,
             rmspd=accuracy.rmspd.tolist(),
             best=accuracy.best,
             rmspd_means=accuracy.rmspd_means,

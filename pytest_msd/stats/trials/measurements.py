@@ -82,6 +82,11 @@ class Measurements:
         return float(1 / np.nanmean(1 / self.counts))
 
     @property
+    def can_be_split(self) -> bool:
+        """Whether there are replicates for cross-validation to hold out."""
+        return self.plots is not None and self.error.df > 0
+
+    @property
     def caution(self) -> str | None:
         """What to tell the user if so many cells are imputed that a fit is in doubt."""
         if self.missing <= WARN_MISSING * self.means.size:

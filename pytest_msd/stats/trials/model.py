@@ -119,6 +119,12 @@ class Model:
         return axes
 
     @property
+    def fr_choice(self) -> int | None:
+        """The member that the FR test accepts, or None if it leaves only the cell means."""
+        axes = self.fr_axes
+        return None if axes is None or self.fr(axes).p < ALPHA else axes
+
+    @property
     def gollob_axes(self) -> int | None:
         """The number of leading axes that Gollob's test finds significant."""
         if self.data.error.df < 1:

@@ -1,6 +1,6 @@
 """Cross-validation over replicates: how well each member predicts plots that it did not see."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,15 +18,27 @@ SPLIT_STEPS = 30
 SPLIT_TOLERANCE = 0.01
 
 
-class Accuracy(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Accuracy:
     """The root mean square prediction differences (RMSPD) of a family."""
 
+    family: str
+    splits: int
     rmspd: Floats
     """By number of axes."""
     rmspd_means: float
     best: int
     efficiency: float
-    """How many times as many replicates the cell means would need to match the best member."""
+    """How many times as many replicates the cell means would need to match the best member.
+    NaN if its error is too small to be told from that of the plots held out."""
+
+    @property
+    def choice(self) -> int | None:
+        """The best member, or None if the cell means beat it.
+
+        They can where missing cells put the last members out of reach.
+        """
+        return None if self.rmspd_means < self.rmspd[self.best] else self.best
 
 
 class Splitter:
@@ -78,6 +90,11 @@ class Splitter:
         return rest, held
 
 
+def enough_splits(data: Measurements) -> int:
+    """Return a number of splits that settles the choice. Each predicts every cell of the table."""
+    return min(1000, max(30, 500_000 // data.means.size))
+
+
 def cross_validate(model: Model, splits: int, seed: int) -> Accuracy:
     """Pool each member's prediction errors over random splits."""
     data = model.data
@@ -104,7 +121,10 @@ def cross_validate(model: Model, splits: int, seed: int) -> Accuracy:
     efficiency = (
         (variances / (counts - 1)).mean() / model_error if model_error > slack**2 else np.nan
     )
-    return Accuracy(rmspd, float(np.sqrt(of_means / predictions)), best, float(efficiency))
+    rmspd_means = np.sqrt(of_means / predictions)
+    if abs(rmspd_means - rmspd[best]) <= slack:
+        rmspd_means = rmspd[best]
+    return Accuracy(model.family.name, splits, rmspd, float(rmspd_means), best, float(efficiency))
 
 
 def prediction_errors(family: Family, rest: Floats, held: Floats) -> Floats:

@@ -46,4 +46,4 @@ def judge_choice(chooser: Floats, truth: Floats) -> Choice:
     agreement = 1 - (mistaken.sum(axis=0) / drawn)[contested].mean()
     total = top[contested].sum()
     loss = 100 * losses.sum() / total if total > 0 else np.nan
-    return Choice(chosen, best, losses, mistaken.any(axis=0), float(agreement), float(loss))
+    return Choice(chosen, best, losses, mistaken.sum(axis=0) > 0, float(agreement), float(loss))

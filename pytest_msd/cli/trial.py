@@ -1,0 +1,133 @@
+"""Analyse a variety trial: its analysis of variance, best model and winners."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_msd.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from pytest_msd.api.trial_fit import Diagnosis, TrialFit
+    from pytest_msd.api.trial_input import Design
+    from pytest_msd.table import Table
+
+EXAMPLES = """\
+pytest-msd trial soy.csv
+pytest-msd trial oats.xlsx --genotype line --environment site year --value grain
+pytest-msd trial oats.csv --replicate block --blocks --plot oats.png"""
+
+_USUAL = {
+    "genotype": ("genotype", "gen", "geno", "variety", "cultivar", "hybrid", "entry"),
+    "environment": ("environment", "env", "site", "location", "loc", "year", "season"),
+    "replicate": ("replicate", "rep", "block"),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    parser.add_argument(
+        "file", metavar="FILE", help="a table with a row for each plot or cell mean"
+    )
+    roles = parser.add_argument_group("columns", "those with the usual names need not be given")
+    for role in ("genotype", "environment"):
+        usual = f"default: {', '.join(_USUAL[role])}"
+        roles.add_argument(f"--{role}", nargs="+", metavar="COLUMN", help=usual)
+    for role, meaning in (
+        ("value", "default: yield, or else the only other column"),
+        ("replicate", "or 'rows' if there is none; default: replicate, rep, block"),
+        ("sd", "for a table of means, the SD of each cell's plots"),
+        ("count", "for a table of means, the number of each cell's plots"),
+    ):
+        roles.add_argument(f"--{role}", metavar="COLUMN", help=meaning)
+    add = parser.add_argument
+    add("--blocks", action="store_true", help="the replicates are complete random blocks")
+    add("--sheet", help="the sheet of a workbook")
+    add("--missing", nargs="+", default=[], metavar="TEXT", help="values that mean 'not measured'")
+    add("--encoding", help="of a text file, if it is not recognised")
+    add("--family", choices=("ammi", "gge", "pca"), default="ammi", help="default: ammi")
+    add("--axes", type=int, metavar="N", help="name the winners by this member, not by the best")
+    add("--splits", type=int, metavar="N", help="default: 1000, and fewer for over 500 cells")
+    add("--seed", type=int, default=0, metavar="N", help="of the splits; default: 0")
+    add("--plot", type=Path, metavar="PATH", help="save the figures as PNG, SVG or PDF")
+
+
+def run(options: Namespace) -> int:
+    """Print the analysis."""
+    from pytest_msd.api.trial_fit import TrialFit
+    from pytest_msd.api.trial_input import read_trial
+    from pytest_msd.readers import ReadOptions, open_table
+    from pytest_msd.report import trials as text
+    from pytest_msd.stats.trials.families import AMMI, GGE, PCA
+    from pytest_msd.stats.trials.validation import enough_splits
+
+    reading = ReadOptions(
+        sheet=options.sheet, missing=tuple(options.missing), encoding=options.encoding
+    )
+    table = open_table(options.file, reading)
+    design = _design(table, options)
+    trial = read_trial(table, design)
+    fit = TrialFit(trial, {"ammi": AMMI, "gge": GGE, "pca": PCA}[options.family])
+    parts = [text.roles(design.genotype, design.environment, design.replicate), str(fit)]
+    axes, diagnosis = fit.fr_choice, None
+    if trial.data.can_be_split or options.splits is not None:
+        splits = enough_splits(trial.data) if options.splits is None else options.splits
+        diagnosis = fit.diagnose(splits, options.seed)
+        parts.append(str(diagnosis))
+        axes = diagnosis.choice
+    axes = axes if options.axes is None else options.axes
+    member = "the cell means" if axes is None else f"{fit.family}{axes}"
+    parts.append(text.mega_environments(member, fit.mega_environments(axes)))
+    if axes is not None:
+        found = fit.disagreement(axes)
+        total = len(fit.environments)
+        parts.append(text.disagreement(member, found.environments, total, found.reverse_yield_loss))
+    print("\n\n".join(parts))
+    if options.plot:
+        _save(fit, diagnosis, options.plot)
+    return 0
+
+
+def _design(table: "Table", options: Namespace) -> "Design":
+    """Give each role that the options leave open to the columns with its usual names."""
+    from pytest_msd.api.trial_input import Design
+
+    given = [*(options.genotype or ()), *(options.environment or ())]
+    given += [
+        name for name in (options.value, options.replicate, options.sd, options.count) if name
+    ]
+    taken = {table.find(name) for name in given}
+
+    def usual(role: str) -> list[str]:
+        found = [own for own in map(table.find, _USUAL[role]) if own and own not in taken]
+        taken.update(found)
+        return found
+
+    def only(role: str, candidates: list[str]) -> str:
+        if len(candidates) != 1:
+            raise InputError(
+                f"{table.origin}: which column is the {role}? Give --{role}, with one of: "
+                f"{listing(candidates or table.names, 12)}."
+            )
+        return candidates[0]
+
+    genotype = options.genotype or [only("genotype", usual("genotype"))]
+    environment = options.environment or usual("environment") or [only("environment", [])]
+    replicate = options.replicate
+    if replicate is None and not options.sd and (candidates := usual("replicate")):
+        replicate = only("replicate", candidates)
+    others = [name for name in table.names if name not in taken]
+    value = options.value or table.find("yield") or only("value", others)
+    return Design(
+        genotype, environment, value, replicate, options.blocks, options.sd, options.count
+    )
+
+
+def _save(fit: "TrialFit", diagnosis: "Diagnosis | None", path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot {path}: end the name with .png, .svg or .pdf.")
+    figure = fit.plot(diagnosis=diagnosis)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, dpi=200)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}. Choose another path.") from None

@@ -1,0 +1,107 @@
+"""Names beside the points of a biplot, placed so that none covers another."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
+from matplotlib.transforms import IdentityTransform
+
+from pytest_msd.report.text import shorten
+from pytest_msd.table import Array, Floats
+
+MOST_LABELS = 60
+LONGEST = 22
+# Distances are in points. Beyond the first ring, a line joins a name to its marker.
+MARKER_RADIUS = 3.0
+RINGS = (3.6, 9.0, 16.0, 26.0)
+DIRECTIONS = np.array(
+    [(1, 0), (-1, 0), (0, 1), (0, -1), (0.7, 0.7), (-0.7, 0.7), (0.7, -0.7), (-0.7, -0.7)]
+)
+
+
+class Label(NamedTuple):
+    """A name, and the marker or the region that it belongs to."""
+
+    text: str
+    place: Floats
+    """The x and y of a marker, or the corners of a region."""
+    colour: str
+    bold: bool = False
+
+
+class Labeller(Artist):
+    """Places names when the figure is drawn, since only then is its size on the page known.
+
+    Earlier labels choose first, and one that finds no room is left out.
+    """
+
+    def __init__(self, axes: Axes, labels: Sequence[Label], markers: Floats) -> None:
+        super().__init__()
+        self._frame, self._labels, self._markers = axes, labels[:MOST_LABELS], markers
+        self._texts = [
+            axes.annotate(
+                shorten(label.text, LONGEST),
+                tuple(label.place.reshape(-1, 2).mean(axis=0)),
+                xytext=(0, 0),
+                textcoords="offset points",
+                ha="center",
+                va="center",
+                size=8 if label.bold else 7,
+                weight="bold" if label.bold else "normal",
+                color=label.colour,
+                parse_math=False,
+                in_layout=False,
+                zorder=5,
+            )
+            for label in self._labels
+        ]
+        # Below the texts, so that it is drawn before they are.
+        self.set(zorder=2, in_layout=False)
+        axes.add_artist(self)
+
+    def draw(self, renderer: RendererBase) -> None:
+        """Move each name to the nearest free place, and draw the lines to the distant ones."""
+        point = self._frame.figure.dpi / 72
+        to_page = self._frame.transData.transform
+        markers = to_page(self._markers)
+        taken = np.hstack([markers - MARKER_RADIUS * point, markers + MARKER_RADIUS * point])
+        for label, text in zip(self._labels, self._texts, strict=True):
+            text.set_visible(True)
+            half = np.array(text.get_window_extent(renderer).size) / 2 + 0.4 * point
+            anchor = to_page(text.xy)
+            if label.place.ndim == 1:
+                gaps = np.concatenate([ring * point * DIRECTIONS for ring in RINGS])
+                centres = anchor + gaps + np.sign(gaps) * half
+            else:
+                centres = _places_within(to_page(label.place), anchor)
+            boxes = np.hstack([centres - half, centres + half])
+            (free,) = self._free(boxes, taken).nonzero()
+            text.set_visible(len(free) > 0)
+            if len(free):
+                text.set_position(tuple((centres[free[0]] - anchor) / point))
+                taken = np.vstack([taken, boxes[free[0]]])
+                if label.place.ndim == 1 and free[0] >= len(DIRECTIONS):
+                    x, y = np.array([anchor, anchor + gaps[free[0]]]).T
+                    line = Line2D(x, y, color=label.colour, linewidth=0.4)
+                    line.set_transform(IdentityTransform())
+                    line.draw(renderer)
+
+    def _free(self, boxes: Floats, taken: Floats) -> Array:
+        frame = self._frame.bbox
+        inside = ((boxes[:, :2] >= frame.min) & (boxes[:, 2:] <= frame.max)).all(axis=1)
+        overlap: Array = (boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])
+        return np.asarray(inside & ~np.any(overlap.all(axis=2), axis=1))
+
+
+def _places_within(corners: Floats, centre: Floats) -> Floats:
+    """Return points of a convex region, from its centre outwards."""
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    steps = np.linspace(0, 1, 17)[1:-1]
+    grid = low + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * (high - low)
+    grid = np.vstack([centre, grid[Path(corners).contains_points(grid)]])
+    return grid[np.argsort((((grid - centre) / (high - low)) ** 2).sum(axis=1), kind="stable")]

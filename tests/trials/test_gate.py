@@ -1,0 +1,139 @@
+import textwrap
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_msd import InputError
+from pytest_msd.gate.trial import Layout, denoise, judge_trial, winner_note
+from pytest_msd.results import TrialResult, from_json, to_json
+from pytest_msd.stats.replicates import cells_of_table
+
+PARTS = ("msd_genotype", "msd_environment", "msd_interaction")
+
+
+def layout_of(present):
+    names = (
+        [f"{kind}{n}" for n in range(size)] for kind, size in zip("GE", present.shape, strict=True)
+    )
+    return Layout(*present.nonzero(), *names)
+
+
+def judge(simulated, measured, **options):
+    simulated, measured = np.array(simulated, float), np.array(measured, float)
+    present = ~np.isnan(measured)
+    return judge_trial(layout_of(present), simulated[present], measured[present], **options)
+
+
+def denoised(plots, raw=True):
+    present = ~np.isnan(plots).all(axis=2)
+    table = plots[present]
+    values, point = (table.ravel(), np.indices(table.shape)[0].ravel()) if raw else (None, None)
+    return denoise(layout_of(present), cells_of_table(table), values, point, None)
+
+
+def test_each_kind_of_error_lands_in_its_own_part():
+    errors = 5 + np.array([[1], [-1]]) + np.array([2, -2]) + np.array([[3, -3], [-3, 3]])
+    statistics, _ = judge(10 + errors, np.full((2, 2), 10))
+    assert [statistics[part] for part in PARTS] == pytest.approx([1, 4, 9])
+
+
+@given(st.integers(0, 1000))
+def test_the_parts_and_sb_sum_to_msd_with_cells_missing(seed):
+    random = np.random.default_rng(seed)
+    simulated, measured = random.normal(size=(2, 5, 7))
+    measured[1:, 1:][random.random((4, 6)) < 0.4] = np.nan
+    statistics, _ = judge(simulated, measured)
+    assert sum(statistics[part] for part in PARTS) == pytest.approx(np.nanvar(simulated - measured))
+
+
+def test_missing_cells_make_no_interaction_of_additive_errors(truth):
+    simulated = truth + np.arange(8)[:, None] + np.arange(6)
+    truth[:3, :2] = np.nan
+    assert judge(simulated, truth)[0]["msd_interaction"] == pytest.approx(0)
+
+
+def test_wrong_winners_are_named_with_their_cost():
+    statistics, result = judge([[2, 2, 2], [1, 1, 1]], [[10, 8, 5], [9, 10, 10]])
+    assert statistics["winner_agreement"] == pytest.approx(1 / 3)
+    assert statistics["yield_loss"] == pytest.approx(100 * 7 / 30)
+    assert winner_note(result, "t/ha") == (
+        "Wrong winner in 2 environments: E2 picks G0, best is G1 (costs 5 t/ha); "
+        "E1 picks G0, best is G1 (costs 2 t/ha)."
+    )
+
+
+def test_a_model_that_ignores_genotype_scores_as_a_draw_of_lots():
+    statistics, result = judge(np.ones((4, 2)), [[4, 1], [3, 2], [2, 3], [1, 4]])
+    assert statistics["winner_agreement"] == 0.25
+    assert statistics["yield_loss"] == pytest.approx(100 * 1.5 / 4)
+    assert result.wrong_winners[0].simulated == ["G0", "G1", "G2", "G3"]
+
+
+def test_either_of_two_measured_winners_is_right():
+    statistics, result = judge([[1, 2], [2, 1], [0, 0]], [[5, 5], [5, 5], [1, 1]])
+    assert (statistics["winner_agreement"], result.wrong_winners) == (1, [])
+
+
+def test_an_environment_with_one_genotype_is_no_credit_to_the_model():
+    statistics, _ = judge([[2, 1], [1, 1]], [[1, 100], [2, np.nan]])
+    assert (statistics["winner_agreement"], statistics["yield_loss"]) == (0, 50)
+
+
+def test_yield_loss_is_undefined_for_negative_values():
+    assert np.isnan(judge([[1, 2], [2, 1]], [[-1, -2], [-2, -1]])[0]["yield_loss"])
+
+
+def test_the_note_of_a_large_trial_fits_three_lines():
+    note = winner_note(judge(np.eye(40), 1 - np.eye(40))[1], "kg/ha")
+    assert len(textwrap.wrap(note, 78)) <= 3
+    assert note.startswith("Wrong winner in 40 environments")
+
+
+def test_two_points_in_one_cell_are_refused():
+    with pytest.raises(InputError, match=r"'A' has 2 points in environment 'x'.*'where'"):
+        Layout(np.array([0, 0, 1]), np.array([0, 0, 0]), ["A", "B"], ["x"])
+
+
+def test_a_table_too_large_to_hold_is_refused_at_once():
+    codes, names = np.arange(50_000), [str(n) for n in range(50_000)]
+    with pytest.raises(InputError, match="more than 2,000,000 cells"):
+        Layout(codes, codes, names, names)
+
+
+@pytest.mark.parametrize("raw", [True, False])
+def test_denoising_comes_nearer_the_truth_and_gives_no_imputed_cell(plots, truth, raw):
+    plots[3, 3] = np.nan
+    means = plots.mean(axis=2)
+    present = ~np.isnan(means)
+    fit = denoised(plots, raw)
+    assert fit.name == "AMMI1"
+    assert np.std(fit.means - truth[present]) < np.std((means - truth)[present])
+
+
+@pytest.mark.parametrize("raw", [True, False])
+def test_denoising_keeps_the_means_if_no_imputable_member_is_as_good(raw):
+    random = np.random.default_rng(0)
+    plots = random.normal(0, 10, (5, 5, 1)) + random.normal(0, 0.1, (5, 5, 2))
+    plots[0, :2] = np.nan
+    fit = denoised(plots, raw)
+    assert fit.name == "AMMIF"
+    assert fit.means == pytest.approx(plots.mean(axis=2).ravel()[2:])
+
+
+def test_denoising_needs_replicates(plots):
+    with pytest.raises(InputError, match="drop 'denoise'"):
+        denoised(plots[..., :1])
+
+
+def test_plot_data_is_bounded_and_survives_json():
+    measured = np.random.default_rng(0).normal(size=(900, 30))
+    _, result = judge(-measured, measured, plot=True)
+    plot = from_json(to_json(result), TrialResult, "results").plot
+    assert (len(plot.genotypes.names), plot.genotypes.total, len(plot.wrong)) == (200, 900, 30)
+
+
+def test_a_table_too_sparse_to_draw_is_still_judged():
+    statistics, result = judge([[2, 1], [1, 1]], [[2, 1], [1, np.nan]], plot=True)
+    assert (statistics["winner_agreement"], result.plot) == (1, None)
