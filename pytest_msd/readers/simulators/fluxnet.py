@@ -1,0 +1,77 @@
+"""FLUXNET and AmeriFlux: CSV whose timestamps are integers, with -9999 for no value."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from pytest_msd.errors import InputError
+from pytest_msd.readers.cells import BadCell
+from pytest_msd.readers.dates import from_parts
+from pytest_msd.readers.files import File, Format
+from pytest_msd.readers.header import Derived
+from pytest_msd.readers.layout import layout_of
+from pytest_msd.table import Array, Table
+
+_HEAD = re.compile(
+    r'(?:"?#.*\n|[ \t,;]*\n)*+(?P<names>"?TIMESTAMP(?:_START)?"?[,;\t].*+)\n(?P<row>.*)'
+)
+_STAMP = re.compile(r'"?(?:19|20)[0-9]{2}(?:[0-9]{2}|[0-9]{4}|[0-9]{8})?"?[,;\t]')
+_ROUNDED = re.compile(r"[12][.,][0-9]+E\+11")
+_VARIABLE = re.compile(r"\b(?:TIMESTAMP_END|(?:TA|SW_IN|VPD|NEE|GPP|RECO|LE|H|P|FCH4)_[A-Z1-9])")
+_STAMPS = ("TIMESTAMP", "TIMESTAMP_START", "TIMESTAMP_END")
+
+
+def _recognise(file: File) -> bool:
+    # Loggers have a TIMESTAMP too, so the variables' names must be the networks' own.
+    head = _HEAD.match(file.head_text)
+    stamped = head and (_STAMP.match(head["row"]) or _ROUNDED.match(head["row"]))
+    return bool(head and stamped and _VARIABLE.search(head["names"]))
+
+
+def _open(file: File) -> Table:
+    from pytest_msd.readers.streaming import StreamedTable
+
+    if not (head := _HEAD.match(file.head_text)):
+        raise InputError(
+            f"{file.origin} has no header that starts with TIMESTAMP or TIMESTAMP_START, as "
+            "FLUXNET and AmeriFlux files have. Remove 'format', or add the header."
+        )
+    if _ROUNDED.match(head["row"]):
+        line = head[0].count("\n") + 1
+        raise InputError(
+            f"{file.origin}:{line}: a spreadsheet has rounded the timestamps. Use the file as it "
+            "was published, or save them as numbers with all 12 digits."
+        )
+    layout = layout_of(head[0], True, file.origin)
+    stamps = {name: Derived((name,), _times) for name in _STAMPS if name in layout.names}
+    derived = {**stamps, "date": Derived((layout.names[0],), _times)}
+    if "date" in layout.names:
+        del derived["date"]
+    table = StreamedTable(file, layout, "fluxnet", codes=("-9999",), derived=derived)
+    table.conventions = table.conventions._replace(
+        usual_mark=layout.usual_mark, delimiter=layout.delimiter
+    )
+    return table
+
+
+def _times(stamps: Array) -> Array:
+    """Read YYYY, YYYYMM, YYYYMMDD or YYYYMMDDHHMM as the moment when that period starts."""
+    if stamps.dtype.kind == "M":
+        return stamps
+    known = ~np.isnan(stamps)
+    digits = 4 + 2 * np.searchsorted([1e4, 1e6, 1e8, 1e10], stamps[known.argmax() :][:1].sum())
+    odd = known & ~((stamps >= 10.0 ** (digits - 1)) & (stamps < 10.0**digits) & (digits != 10))
+    if odd.any():
+        raise BadCell(
+            odd.argmax(),
+            f"{stamps[odd.argmax()]:.14g} is not a timestamp of the same form as the others: "
+            "YYYY, YYYYMM, YYYYMMDD or YYYYMMDDHHMM.",
+        )
+    # Each part is what the next larger one leaves, so that a fraction makes the last part invalid.
+    leading = [np.floor(stamps / 10.0**rest) for rest in range(digits - 4, 0, -2)] + [stamps]
+    parts = [leading[0], *(own - 100 * above for above, own in pairwise(leading))]
+    return from_parts(*parts, *[1] * (3 - len(parts)))
+
+
+FORMAT = Format("fluxnet", _recognise, _open)

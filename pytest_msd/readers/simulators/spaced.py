@@ -1,0 +1,96 @@
+"""Tables whose values are set apart by blanks, or only by their place under the header."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from pytest_msd.readers.simulators.lines import Lines, Spans
+from pytest_msd.table import Array
+
+_QUOTED = re.compile(r'"[^"\n]*"')
+
+
+class Spaced:
+    """The words of every line, up to any comment."""
+
+    def __init__(self, lines: Lines, comments: bool, quotes: bool = False) -> None:
+        self._lines = lines
+        ink = np.zeros(len(lines.letters) + 1, bool)
+        np.greater(lines.letters, ord(" "), out=ink[1:])
+        if quotes and '"' in lines.text:
+            for found in _QUOTED.finditer(lines.text):
+                ink[found.start() + 1 : found.end() + 1] = True
+        past = len(lines.text)
+        # Each word's start and then its end, and a last word that lies beyond every line.
+        self._edges = np.append((ink[1:] != ink[:-1]).nonzero()[0], (past, past))
+        self._starts, self._ends = self._edges[::2], self._edges[1::2]
+        self._first = self._edges.searchsorted(lines.starts) >> 1
+        self.leads = lines.letters[np.minimum(self._starts[self._first], lines.ends)]
+        """The first character of each line that is not blank."""
+        self._stops = lines.ends
+        if comments and "!" in lines.text:
+            marks = np.append(lines.find("!"), past)
+            self._stops = np.minimum(marks[marks.searchsorted(lines.starts)], lines.ends)
+        self.counts = ((self._edges.searchsorted(self._stops) + 1) >> 1) - self._first
+        self.counts[self.leads == ord("!")] = 0
+
+    def header(self, row: int) -> list[tuple[int, int]]:
+        """Return where in its line each word starts and ends."""
+        first, start = self._first[row], self._lines.starts[row]
+        edges = np.minimum(
+            self._edges[2 * first : 2 * (first + self.counts[row])], self._stops[row]
+        )
+        places = (edges - start).tolist()
+        return list(zip(places[::2], places[1::2], strict=True))
+
+    def widths(self, rows: Array) -> Array:
+        """Return how far into each line its last word ends."""
+        ends = self._ends[self._first[rows] + self.counts[rows] - 1]
+        widths: Array = np.minimum(ends, self._stops[rows]) - self._lines.starts[rows]
+        return widths
+
+    def spans(
+        self, rows: Array, places: list[tuple[int, int]], by_place: bool = False
+    ) -> Callable[[int], Spans]:
+        """Find the cells under names at these places.
+
+        A row with a word for each name is read word by word, however it is aligned. In any other
+        row, or in all if `by_place`, a word belongs to the name that it stands under.
+        """
+        placed = by_place | (self.counts[rows] != len(places))
+
+        def spans(column: int) -> Spans:
+            word = self._first[rows] + column
+            starts, ends = self._starts.take(word, mode="clip"), self._ends.take(word, mode="clip")
+            if placed.any():
+                odd = rows[placed]
+                starts[placed] = self._cuts(odd, places, column - 1)[1]
+                ends[placed] = self._cuts(odd, places, column)[0]
+            stops = self._stops[rows]
+            return np.minimum(starts, stops), np.minimum(ends, stops)
+
+        return spans
+
+    def _cuts(self, rows: Array, places: list[tuple[int, int]], column: int) -> Spans:
+        """Return where a column's cells end, and where those of the next column start."""
+        origin, first = self._lines.starts[rows], self._first[rows]
+        if column < 0:
+            return origin, self._starts[first]
+        edge = places[column][1]
+        # Twice the middle of the gap between two names. After the last, the gap is a usual one.
+        middle = edge + (places[column + 1][0] if column + 1 < len(places) else edge + 2)
+        word = np.minimum(
+            self._edges.searchsorted(origin + edge, "right") >> 1, len(self._ends) - 1
+        )
+        start, end = self._starts[word], self._ends[word]
+        # Values that fill their fields touch, and make one word that ends under a later name.
+        later = [place[1] for place in places[column + 1 :]]
+        touching = start < origin + edge
+        if touching.any():
+            touching &= np.isin(end - origin, later)
+        while (left := (start + end <= 2 * origin + middle) & (start < self._stops[rows])).any():
+            word += left
+            start, end = self._starts[word], self._ends[word]
+        before = np.where(word > first, self._ends[word - 1], origin)
+        return np.where(touching, origin + edge, before), np.where(touching, origin + edge, start)
