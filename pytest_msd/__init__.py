@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pytest_msd.api.arrays import assert_msd, compare
     from pytest_msd.api.cross_validation import cross_validation_summary, naive_predictions
-    from pytest_msd.api.fit import assert_f_test, f_test
+    from pytest_msd.api.fit import assert_equivalent, assert_f_test, equivalence_test, f_test
     from pytest_msd.api.loading import load
     from pytest_msd.api.models import compare_models
     from pytest_msd.api.published import from_regression, from_summary
@@ -22,12 +22,14 @@ __version__ = "1.0.0"
 __all__ = [
     "InputError",
     "ammi",
+    "assert_equivalent",
     "assert_f_test",
     "assert_msd",
     "assert_response",
     "compare",
     "compare_models",
     "cross_validation_summary",
+    "equivalence_test",
     "f_test",
     "from_regression",
     "from_summary",
@@ -42,7 +44,7 @@ _HOMES = {
     "errors": ("InputError",),
     "api.arrays": ("assert_msd", "compare"),
     "api.cross_validation": ("cross_validation_summary", "naive_predictions"),
-    "api.fit": ("assert_f_test", "f_test"),
+    "api.fit": ("assert_equivalent", "assert_f_test", "equivalence_test", "f_test"),
     "api.loading": ("load",),
     "api.models": ("compare_models",),
     "api.published": ("from_regression", "from_summary"),

@@ -1,0 +1,95 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pytest_msd import InputError
+from pytest_msd.stats.members import group_noise, judge_members
+
+MEASURED = np.linspace(10, 20, 30)
+ERROR = np.cos(np.arange(30))
+GROUPS = np.arange(30) // 5
+
+
+def runs(seed, members=10, noise=1.0, bias=0.0):
+    scatter = np.random.default_rng(seed).normal(0, noise, (30, members))
+    return (MEASURED + ERROR + bias)[:, None] + scatter
+
+
+def jackknife_variance(table, measured):
+    m = table.shape[1]
+    msds = [np.mean((np.delete(table, j, 1).mean(axis=1) - measured) ** 2) for j in range(m)]
+    return (m - 1) * np.var(msds)
+
+
+def group_msd(table):
+    return ((table.mean(axis=1) - MEASURED) ** 2).reshape(6, 5).mean(axis=1)
+
+
+def test_the_same_members_in_any_order_are_neither_worse_nor_better():
+    for new in runs(0), runs(0)[:, ::-1]:
+        assert judge_members(runs(0), new, MEASURED, 0)[:2] == (False, False)
+
+
+def test_fewer_than_one_reseed_in_a_hundred_fails_with_groups_included():
+    failed = 0
+    for seed in range(0, 2000, 2):
+        old, new = runs(seed), runs(seed + 1)
+        allowance = group_noise(old, new, MEASURED, GROUPS, 6)
+        in_group = (group_msd(new) - group_msd(old) > allowance).any()
+        failed += judge_members(old, new, MEASURED, 0.05).worse or in_group
+    assert failed < 10
+
+
+def test_the_allowance_is_three_jackknife_standard_errors():
+    old, new = runs(0), runs(1, bias=1.5)
+    noise = 3 * math.sqrt(jackknife_variance(old, MEASURED) + jackknife_variance(new, MEASURED))
+    verdict = judge_members(old, new, MEASURED, 0.05)
+    assert verdict.worse
+    assert f"could move it by {noise:.3g}" in verdict.text
+
+
+def test_a_groups_allowance_comes_from_its_own_points():
+    old, new = runs(0), runs(1)
+    variance = sum(jackknife_variance(table[:5], MEASURED[:5]) for table in (old, new))
+    allowance = group_noise(old, new, MEASURED, GROUPS, 7)
+    assert allowance[0] == pytest.approx(stats.t.isf(0.001 / 7, 18) * math.sqrt(variance))
+    assert allowance[6] == 0
+
+
+@pytest.mark.parametrize("members", [3, 5, 7, 10, 60])
+def test_a_model_cannot_pass_by_becoming_noisier(members):
+    old = runs(0, members, noise=0.3)
+    mean = old.mean(axis=1, keepdims=True)
+    verdict = judge_members(old, mean + 10 * (old - mean), MEASURED, 0.05)
+    assert (verdict.worse, verdict.improved) == (True, False)
+    assert "single members" in verdict.text
+
+
+def test_only_an_improvement_beyond_the_noise_counts():
+    assert judge_members(runs(0, bias=2), runs(1), MEASURED, 0.05)[:2] == (False, True)
+    assert not any(judge_members(runs(0), runs(s), MEASURED, 0.05).improved for s in range(1, 20))
+
+
+def test_a_clear_rise_within_the_limit_is_tolerated():
+    old, new = runs(0, noise=1e-6), runs(1, noise=1e-6, bias=0.1)
+    assert not judge_members(old, new, MEASURED, 0.05).worse
+    assert judge_members(old, new, MEASURED, 0.01).worse
+
+
+def test_a_change_in_the_number_of_members_is_no_change_in_the_model():
+    many, few = runs(0, 80, noise=5), runs(1, 8, noise=5)
+    assert judge_members(many, few, MEASURED, 0.05)[:2] == (False, False)
+    assert judge_members(few, many, MEASURED, 0.05)[:2] == (False, False)
+
+
+def test_members_that_do_not_differ_are_judged_by_the_limit_alone():
+    exact = np.repeat(MEASURED[:, None], 4, axis=1)
+    assert not judge_members(exact, exact, MEASURED, 0.05).worse
+    assert judge_members(exact, exact + 1e-3, MEASURED, 0.05).worse
+
+
+def test_one_member_is_refused():
+    with pytest.raises(InputError, match="1 member cannot show how runs differ"):
+        judge_members(runs(0), runs(1, 1), MEASURED, 0.05)
