@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -18,9 +18,13 @@ _NUMBERS = (int, float, np.integer, np.floating)
 class BadCell(Exception):
     """A cell that cannot be used. The table that catches this names the place and the column."""
 
-    def __init__(self, row: int, problem: str) -> None:
+    def __init__(self, row: SupportsInt, problem: str) -> None:
         super().__init__(row, problem)
         self.row, self.problem = int(row), problem
+
+    def behind(self, codes: Array) -> "BadCell":
+        """Turn a fault in one of the distinct values into a fault in the first row that has it."""
+        return BadCell(np.argmax(codes == self.row), self.problem)
 
 
 class Exact(str):
@@ -100,6 +104,8 @@ def text_of(item: object) -> str:
         return "" if item != item else Exact(str(item).removesuffix(".0"))
     if item is None or item is np.ma.masked or (text := str(item)) in ("<NA>", "NaT"):
         return ""
+    if type(item).__name__ == "CellError":
+        return str(getattr(item, "value", text))
     if isinstance(item, datetime) and item.tzinfo:
         return item.astimezone(UTC).isoformat()
     return text

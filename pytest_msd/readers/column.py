@@ -9,10 +9,9 @@ import numpy as np
 
 from pytest_msd.readers import dates, numbers
 from pytest_msd.readers.cells import BadCell, Raw, objects, recoded, shown, texts_of
+from pytest_msd.readers.date_column import DateColumn
 from pytest_msd.table import Array, Floats, Labels, distinct
 
-_NAMED_AS_DATE = re.compile(r"date|datum|fecha|stamp", re.I)
-_NAMED_AS_TIME = re.compile(r"date|datum|fecha|time|day|jour|when", re.I)
 _NAMED_AS_PART = re.compile(r"mo|mon|month|mm|day|dd|doy|jday|hour|hr|hh|min|minute", re.I)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _CODE = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+[dD][0-9]+")
@@ -30,6 +29,8 @@ class Conventions(NamedTuple):
     usual_mark: str | None = None
     """The decimal mark that the first rows show, in any column."""
     delimiter: str = ""
+    streamed: bool = False
+    """Whether other batches may have been parsed with the usual mark."""
 
 
 @lru_cache(maxsize=64)
@@ -54,10 +55,8 @@ class Column:
     ) -> None:
         self._name, self._conventions, self._survey = name, conventions, survey
         self._missing, self._missing_values = _missing(conventions.missing + conventions.codes)
-        self._named = bool(_NAMED_AS_DATE.search(name))
         self._mark = conventions.decimal
-        self._day_first: bool | None = None
-        self._dated = False
+        self._dates = DateColumn(name, conventions.date_format, self._missing, survey)
 
     def labels(self, raw: Raw) -> Labels:
         """Return the column as a key or a group."""
@@ -68,7 +67,7 @@ class Column:
             else:
                 values, absent = self._stored_labels(values)
         except BadCell as bad:
-            raise _in_rows(bad, codes) from None
+            raise bad.behind(codes) from None
         if absent is None and len(set(values.tolist())) == len(values):
             return Labels(codes, values, zoned)
         present = np.ones(len(values), bool) if absent is None else ~absent
@@ -84,13 +83,13 @@ class Column:
             if raw.dtype.kind == "M":
                 return raw
             values = raw.astype(np.float64, copy=False)
-        elif self._may_be_dates(raw) and (found := self._dates(list(map(str.strip, raw)))):
+        elif found := self._dates.of_text(raw):
             return found[0]
         else:
             values = self._numbers(raw)
         if len(self._missing_values):
             values = np.where(np.isin(values, self._missing_values), np.nan, values)
-        stored = self._stored_dates(values) if isinstance(raw, np.ndarray) else None
+        stored = self._dates.of_numbers(values) if isinstance(raw, np.ndarray) else None
         return values if stored is None else stored
 
     def apparent(self, raw: Raw) -> Array:
@@ -104,7 +103,7 @@ class Column:
         try:
             values = self.numbers(raw)
         except BadCell as bad:
-            if self._dated or self._is_numbers_but_for(raw[bad.row], raw):
+            if self._dates.found or self._is_numbers_but_for(raw[bad.row], raw):
                 raise
             return self.text(raw)
         if values.dtype.kind == "M" or (values != np.floor(values))[~np.isnan(values)].any():
@@ -136,7 +135,7 @@ class Column:
 
     def _typed_labels(self, cells: list[str]) -> tuple[Array, Array | None, bool]:
         """Return distinct cells as dates, integers or text, and which of them are empty."""
-        if self._may_be_dates(cells) and (found := self._dates(cells)):
+        if found := self._dates.of_text(cells):
             return found[0], _if_any(np.isnat(found[0])), found[1]
         absent, empty = None, {"", *self._conventions.codes}
         if not empty.isdisjoint(cells):
@@ -150,7 +149,7 @@ class Column:
         kind = values.dtype.kind
         if kind == "b" or (kind == "u" and values.max(initial=0) >= 2**63):
             return objects(list(map(str, values.tolist()))), None
-        if kind != "M" and (stored := self._stored_dates(values)) is not None:
+        if kind != "M" and (stored := self._dates.of_numbers(values)) is not None:
             values, kind = stored, "M"
         if kind == "M":
             return values, _if_any(np.isnat(values))
@@ -168,7 +167,10 @@ class Column:
         values = numbers.plain_numbers(cells, self._mark or usual or ".", self._missing)
         if values is not None:
             return values
-        self._mark = self._mark or self._settle_mark(cells)
+        if self._mark is None:
+            self._mark = self._settle_mark(cells)
+            if self._conventions.streamed and self._mark not in (None, usual or "."):
+                self._check_no_other_mark(cells, usual or ".")
         mark = self._mark or "."
         values = numbers.plain_numbers(cells, mark, self._missing)
         return numbers.any_numbers(cells, mark, self._missing) if values is None else values
@@ -193,103 +195,16 @@ class Column:
             "Set 'decimal' to ',' or '.'.",
         )
 
-    def _may_be_dates(self, cells: Sequence[str]) -> bool:
-        if self._dated or self._conventions.date_format:
-            return True
-        for order in (cells, reversed(cells)):
-            for cell in order:
-                if cell.strip() not in self._missing:
-                    if dates.is_date(cell, self._named):
-                        return True
-                    break
-        return False
-
-    def _stored_dates(self, values: Array) -> Array | None:
-        """Read numbers such as 20121231 as dates, where the column's name says that they are."""
-        if self._conventions.date_format and _NAMED_AS_TIME.search(self._name):
-            likely = True
-        else:
-            likely = self._named and bool((values > 1e7).any())
-        if not likely:
-            return None
-        codes, unique = distinct(values)
-        try:
-            found = self._dates(texts_of(unique))
-        except BadCell as bad:
-            raise _in_rows(bad, codes) from None
-        return None if found is None else found[0][codes]
-
-    def _dates(self, cells: list[str]) -> tuple[Array, bool] | None:
-        """Return the cells as dates, and whether they have a zone, unless they are no dates."""
-        rows: Sequence[int] = range(len(cells))
-        if not self._missing.keys().isdisjoint(cells):
-            rows = [row for row in rows if cells[row] not in self._missing]
-        present = cells if len(rows) == len(cells) else [cells[row] for row in rows]
-        if not present:
-            return None
-        try:
-            found = self._stated_dates(present) or self._evident_dates(present)
-        except BadCell as bad:
-            self._dated = True
-            raise BadCell(rows[bad.row], bad.problem) from None
-        self._dated |= found is not None
-        if found is None or present is cells:
-            return found
-        values = np.full(len(cells), dates.NOT_A_DATE)
-        values[rows] = found[0]
-        return values, found[1]
-
-    def _stated_dates(self, cells: list[str]) -> tuple[Array, bool] | None:
-        if not (date_format := self._conventions.date_format):
-            return None
-        sample = cells[:: len(cells) // 8 + 1]
-        # A short number fits some formats by chance, so the column's name must agree.
-        by_chance = date_format == "excel" or all(len(c) < 7 and c.isdigit() for c in sample)
-        if by_chance and not _NAMED_AS_TIME.search(self._name):
-            return None
-        if date_format == "excel" and not all(map(numbers.is_number, sample)):
-            return None
-        if date_format == "excel" and (numbers.number(sample[0], ".") or 1e3) < 1e3:
-            return None
-        if np.isnat(dates.parse_as(sample, date_format)[0]).mean() > 0.5:
-            return None
-        values, zoned = dates.parse_as(cells, date_format)
-        if not (bad := np.isnat(values)).any():
-            return values, zoned
-        if all(dates.is_date(cell) for cell in cells):
-            return None
-        raise BadCell(
-            bad.argmax(),
-            f"{shown(cells[bad.argmax()])} is not a date of the form {date_format!r}. "
-            "Correct it, or list it under 'missing'.",
-        )
-
-    def _evident_dates(self, cells: list[str]) -> tuple[Array, bool] | None:
-        if not self._dated and not any(
-            dates.is_date(c, self._named) for c in (cells[0], cells[-1])
-        ):
-            return None
-        try:
-            found = dates.parse(cells, self._named, lambda: self._settle_order(cells))
-        except BadCell:
-            dated = sum(dates.is_date(cell, self._named) and not cell.isdigit() for cell in cells)
-            if self._dated or 2 * dated >= len(cells):
-                raise
-            return None
-        return found
-
-    def _settle_order(self, cells: Sequence[str]) -> bool | None:
-        if self._day_first is None:
-            stated = self._conventions.date_format or ""
-            if "%d" in stated and "%m" in stated and not stated.startswith("%Y"):
-                self._day_first = stated.index("%d") < stated.index("%m")
-            else:
-                self._day_first = dates.order_shown(cells)
-        for part in self._survey() if self._day_first is None else ():
-            if (order := dates.order_shown([cell.strip() for cell in part])) is not None:
-                self._day_first = order
-                break
-        return self._day_first
+    def _check_no_other_mark(self, cells: Sequence[str], other: str) -> None:
+        for part in self._survey():
+            for cell in part:
+                if other in cell and numbers.plain_numbers([cell], other, {}) is not None:
+                    row = next(at for at, own in enumerate(cells) if str(self._mark) in own)
+                    raise BadCell(
+                        row,
+                        f"{shown(cells[row])} and {shown(cell)} have different marks. "
+                        "Correct one, or set 'decimal'.",
+                    )
 
 
 def _coded(raw: Raw) -> Labels:
@@ -307,15 +222,11 @@ def _expanded(raw: Labels, convert: Callable[[Raw], Array]) -> Array:
     try:
         values = convert(raw.values.tolist() if raw.values.dtype.kind == "O" else raw.values)
     except BadCell as bad:
-        raise _in_rows(bad, raw.codes) from None
+        raise bad.behind(raw.codes) from None
     if raw.codes.min(initial=0) < 0:
         empty = {"M": dates.NOT_A_DATE, "O": ""}.get(values.dtype.kind, np.nan)
         values = np.append(values, np.array([empty]))
     return values.take(raw.codes)
-
-
-def _in_rows(bad: BadCell, codes: Array) -> BadCell:
-    return BadCell(int(np.argmax(codes == bad.row)), bad.problem)
 
 
 def _if_any(mask: Array) -> Array | None:

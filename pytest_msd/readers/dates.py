@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -13,9 +13,7 @@ from pytest_msd.table import Array, distinct
 
 NOT_A_DATE = np.datetime64("NaT", "us")
 _DAY = 86_400_000_000
-_MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
+_MONTHS = "january february march april may june july august september october november december"
 
 # A cell's shape has 0 for each digit. A column has few shapes, and only they meet a pattern.
 _SHAPE = str.maketrans("123456789\u00a0\u202f", "000000000  ")
@@ -51,7 +49,8 @@ def _layout(shape: str, named: bool) -> re.Match[str] | None:
 
 
 def _month(name: str) -> int:
-    return next((n for n, full in enumerate(_MONTHS, 1) if full.startswith(name.lower())), 0)
+    months = enumerate(_MONTHS.split(), 1)
+    return next((number for number, full in months if full.startswith(name.lower())), 0)
 
 
 def is_date(cell: str, named: bool = False) -> bool:
@@ -96,7 +95,8 @@ def parse(
         values[rows] = _calendar(year, month, day) + _time(parts, field)
         zoned[rows] = bool(parts["zone"])
     if (bad := np.isnat(values)).any():
-        raise BadCell(bad.argmax(), f"{shown(cells[bad.argmax()])} is not a date. {advice}")
+        row = int(bad.argmax())
+        raise BadCell(row, f"{shown(cells[row])} is not a date. {advice}")
     if (odd := zoned != zoned[0]).any():
         raise BadCell(
             odd.argmax(),
@@ -124,7 +124,9 @@ def parse_as(cells: Sequence[str], date_format: str) -> tuple[Array, bool]:
         try:
             if date_format == "excel":
                 seconds = round(float(cell.replace(",", ".")) * 86400)
-                values[row] = np.datetime64("1899-12-30") + np.timedelta64(seconds, "s")
+                # A smaller number is a count of days or a time of day, and no date.
+                if seconds > 1000 * 86400:
+                    values[row] = datetime(1899, 12, 30) + timedelta(seconds=seconds)
                 continue
             moment = datetime.strptime(cell, date_format)
             if moment.tzinfo:

@@ -1,16 +1,51 @@
-"""Delimited text."""
+"""Delimited and aligned text."""
 
-import csv
-
+from pytest_msd.errors import InputError
 from pytest_msd.readers.files import File, Format
-from pytest_msd.readers.tables import CellTable
+from pytest_msd.readers.layout import MAX_LINE, layout_of, split, too_long
+from pytest_msd.readers.tables import CellTable, SourceTable
+
+SMALL_BYTES = 1 << 15
+"""Up to this size Python splits the cells, which is quicker than starting pyarrow's reader."""
+_TOP = 1 << 16
 
 
-def _open(file: File) -> CellTable:
-    names, *rows = csv.reader(file.text.splitlines())
-    return CellTable(
-        file.origin, "csv", names, file.options, rows, range(2, 2 + len(rows)), plain=True
+def _open(file: File) -> SourceTable:
+    top = file.text if file.data is not None else file.top(2 * MAX_LINE)
+    if "\0" in top[:_TOP].partition("\n")[0] or top[:_TOP].rstrip("\0").count("\0") > 8:
+        raise InputError(
+            f"{file.origin} is a binary file of no known format. Save it as CSV or Parquet. "
+            "If it is text, state its 'encoding'."
+        )
+    if not top or top.isspace():
+        raise InputError(f"{file.origin} is empty: it has only blank lines.")
+    if len(top) > MAX_LINE and "\n" not in top[:MAX_LINE]:
+        raise too_long(file.origin, 1)
+    # A wide table needs more than the usual top to show some of its rows.
+    head = top[:_TOP] if top.count("\n", 0, _TOP) > 8 else top[: 2 * MAX_LINE]
+    layout = layout_of(head, file.data is not None and len(head) == len(top), file.origin)
+    table: SourceTable
+    if file.data is not None and len(top) <= SMALL_BYTES:
+        body = "".join(top.split("\n", layout.skipped)[layout.skipped :])
+        rows, lines = split(body, layout.skipped + 1, layout)
+        table = CellTable(
+            file.origin,
+            "csv",
+            layout.names,
+            file.options,
+            rows,
+            lines,
+            units=layout.units,
+            plain=True,
+        )
+    else:
+        from pytest_msd.readers.streaming import StreamedTable
+
+        table = StreamedTable(file, layout, "csv", units=layout.units, plain=True)
+    table.conventions = table.conventions._replace(
+        usual_mark=layout.usual_mark, delimiter=layout.delimiter
     )
+    return table
 
 
 FORMAT = Format("csv", lambda file: True, _open)

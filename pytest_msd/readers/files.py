@@ -57,7 +57,13 @@ class File:
         """About the first 64 kB of `text`. Its last line may be cut short."""
         if self.data is not None:
             return self.text[:HEAD_BYTES]
-        return _tidy(self.head.decode(self.options.encoding or "utf-8", "replace"))
+        return self.top(HEAD_BYTES)
+
+    def top(self, size: int) -> str:
+        """Return the text of this many bytes of a file that is too large to hold."""
+        return tidy(
+            next(self.chunks(size), b"").decode(self.options.encoding or "utf-8", "replace")
+        )
 
     @cached_property
     def text(self) -> str:
@@ -65,16 +71,16 @@ class File:
         content = self.content()
         if self.options.encoding:
             with self._explained():
-                return _tidy(content.decode(self.options.encoding))
+                return tidy(content.decode(self.options.encoding))
         from charset_normalizer import from_bytes
 
         found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
         if found is None:
             raise InputError(
-                f"{self.origin} is not text in UTF-8, UTF-16 or Windows-1252. "
-                "If it is text, state its 'encoding'."
+                f"{self.origin} is a binary file, or else text that is not in UTF-8, UTF-16 or "
+                "Windows-1252. If it is text, state its 'encoding'."
             )
-        return _tidy(str(found))
+        return tidy(str(found))
 
     @property
     def name(self) -> str:
@@ -85,16 +91,16 @@ class File:
         """Return all the bytes, for a format that cannot be streamed."""
         if self.data is not None:
             return self.data
-        self.check_whole_size(self.stamp.size)
+        self.take_whole(self.stamp.size)
         content = io.BytesIO()
         for chunk in self.chunks(HELD_BYTES):
             content.write(chunk)
-            self.check_whole_size(content.tell())
-        self.taken_whole = content.tell()
+            self.take_whole(content.tell())
         return content.getvalue()
 
-    def check_whole_size(self, size: int) -> None:
-        """Refuse to take this many bytes of the file into memory at once."""
+    def take_whole(self, size: int) -> None:
+        """Note that a format takes this many bytes into memory at once, or refuse them."""
+        self.taken_whole = max(self.taken_whole, size)
         if size > MAX_WHOLE_BYTES:
             raise InputError(
                 f"{self.origin} holds over {MAX_WHOLE_BYTES >> 20} MB, the limit for its format. "
@@ -143,7 +149,7 @@ class File:
             raise InputError(self._unreadable(error)) from None
 
     def _unreadable(self, error: OSError) -> str:
-        if os.path.isdir(self.path):
+        if isinstance(error, IsADirectoryError | PermissionError) and self.path.is_dir():
             return (
                 f"{self.origin} is a folder. Name a file in it, or several with a "
                 f"pattern such as '{Path(self.origin, '*.csv').as_posix()}'."
@@ -187,7 +193,8 @@ class Format(NamedTuple):
     """Raises InputError if the file is not of this format, which a user can force."""
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
+    """End every line in LF, and drop a byte-order mark and a closing Ctrl-Z."""
     if "\r" in text:
         # Python's csv module writes CR CR LF on Windows unless it is told not to.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

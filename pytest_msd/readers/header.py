@@ -25,7 +25,7 @@ _UNIT_IN_NAME = re.compile(r".*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))", re.DOTALL)
 
 
 class Derived(NamedTuple):
-    """A column that is computed on request, such as `Derived(("YEAR", "DOY"), from_day_of_year)`."""
+    """A column that is computed on request: `Derived(("YEAR", "DOY"), from_day_of_year)`."""
 
     sources: tuple[str, ...]
     """Columns as the file names them."""

@@ -32,8 +32,7 @@ def table_of(data: Any, origin: str, options: ReadOptions) -> Table:
 
         return of_stream(data, origin, options)
     if isinstance(data, Iterable) and not isinstance(data, bytes | np.ndarray):
-        names, columns = columns_of_records(list(data), origin)
-        return of_columns(names, columns, origin, "records", options)
+        return of_records(list(data), origin, "records", options)
     what = "None" if data is None else f"of type {type(data).__name__}"
     raise InputError(f"{origin} is {what}, which has no named columns. Give {_KINDS}.")
 
@@ -71,16 +70,24 @@ def of_columns(
     return ArrayTable(origin, format, names, options, size, fetch, plain=True, in_memory=in_memory)
 
 
-def columns_of_records(records: Sequence[Any], origin: str) -> tuple[list[Any], list[list[Any]]]:
-    """Return the names and the columns of dicts, named tuples or dataclasses."""
+def of_records(
+    records: Sequence[Any], origin: str, format: str, options: ReadOptions, in_memory: bool = True
+) -> Table:
+    """Return a table over dicts, named tuples or dataclasses. An absent field is missing."""
     if not records:
         raise InputError(f"{origin} is empty: it has no rows.")
     if set(map(type, records)) != {dict}:
         records = [_fields(record, row, origin) for row, record in enumerate(records)]
-    names = list(records[0])
-    if len(set().union(*records)) > len(names):
-        names = list({name: None for record in records for name in record})
-    return names, [[record.get(name) for record in records] for name in names]
+    keys = list(records[0])
+    if len(set().union(*records)) > len(keys):
+        keys = list({key: None for record in records for key in record})
+
+    def fetch(position: int) -> Raw:
+        key = keys[position]
+        return raw_of_objects([record.get(key) for record in records])
+
+    names, size = list(map(str, keys)), len(records)
+    return ArrayTable(origin, format, names, options, size, fetch, plain=True, in_memory=in_memory)
 
 
 def _fields(record: Any, row: int, origin: str) -> Any:

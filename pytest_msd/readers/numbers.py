@@ -16,7 +16,8 @@ MISSING = frozenset(
 """What stands for no value in any column of numbers or dates."""
 
 _GROUPERS = " '\u2019\u00a0\u202f\u2009"
-_SIGNS = str.maketrans("\u2212\u2013", "--")
+_FULL_WIDTH = {ord(sign) + 0xFEE0: ord(sign) for sign in "0123456789+-.,"}
+_SIGNS = {**str.maketrans("\u2212\u2013", "--"), **_FULL_WIDTH}
 _NOT_FINITE = re.compile(r"([+-]?)(?:(inf|infinity|\u221e|1\.#INF0*)|nan(\(\w*\))?|1\.#\w+)", re.I)
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _OVERFLOW = re.compile(r"\*{3,}|#{3,}")

@@ -14,8 +14,8 @@ from pytest_msd.readers.options import DEFAULTS, ReadOptions
 from pytest_msd.readers.sqlite import has_journal, is_sqlite
 from pytest_msd.table import Table
 
-CACHE_BYTES = 128 << 20
-CACHE_FILES = 64
+CACHE_BYTES = 256 << 20
+CACHE_FILES = 256
 _SETTLED_NS = 3 * 10**9
 """Longer than the coarsest file system's tick, so that a later write must change the stamp."""
 _PARSED_PER_BYTE = 12

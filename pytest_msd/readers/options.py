@@ -15,5 +15,10 @@ class ReadOptions(NamedTuple):
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
 
+    @classmethod
+    def of(cls, source: object) -> "ReadOptions":
+        """Take the options from anything with these attributes, such as a case's source."""
+        return cls(*(getattr(source, field) for field in cls._fields))
+
 
 DEFAULTS = ReadOptions()

@@ -116,7 +116,7 @@ class SourceTable(PiecewiseTable):
         in_memory: bool = False,
     ) -> None:
         super().__init__()
-        self.origin, self.format = origin, format
+        self.origin, self.format, self.plain = origin, format, plain
         try:
             header = header_of(tuple(names), tuple((derived or {}).items()), options.rename, plain)
         except InputError as error:
@@ -183,7 +183,8 @@ class SourceTable(PiecewiseTable):
 
     def _column(self, name: str, position: int) -> Column:
         def survey() -> Iterator[Sequence[str]]:
-            for _, raw in self.pieces({position: ("text",)}):
+            role: Role = "text"
+            for _, raw in self.pieces({position: [role]}):
                 cells = raw[position]
                 cells = cells.values if isinstance(cells, Labels) else cells
                 if not isinstance(cells, np.ndarray):

@@ -1,0 +1,31 @@
+"""Any file that a case can read, as a dict of arrays."""
+
+import os
+from typing import Any
+
+from pytest_msd.errors import InputError, public
+from pytest_msd.readers import ReadOptions, columns_of, open_table
+from pytest_msd.table import Array
+
+
+@public
+def load(path: str | os.PathLike[str], **source: Any) -> dict[str, Array]:
+    """Read a file, or all that match a pattern, into a dict of numpy arrays.
+
+    Numbers have NaN for missing, dates are datetime64, and labels are text. The keywords are those
+    of a source in msd.yaml: `format`, `sheet`, `table`, `rename`, `missing`, `where`,
+    `date_format`, `decimal` and `encoding`.
+
+        plots = load("plots.csv", missing=[-99], where={"year": 2012})
+        plots["yield"].mean()
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"load takes a path, not a value of type {type(path).__name__}.")
+    if not source:
+        return columns_of(open_table(os.fspath(path)))
+    from pytest_msd.config import parse_source
+    from pytest_msd.pairing.selection import select_rows
+
+    parsed = parse_source({"path": os.fspath(path), **source})
+    table = open_table(os.fspath(path), ReadOptions.of(parsed))
+    return columns_of(table, select_rows(table, parsed.where) if parsed.where else None)

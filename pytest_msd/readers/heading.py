@@ -1,0 +1,177 @@
+"""Where the header is, among the titles, notes and units at the top of a sheet or a text file."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pytest_msd.readers.dates import is_date
+from pytest_msd.readers.numbers import MISSING, is_number, is_overflow
+
+SAMPLE_ROWS = 200
+Row = Sequence[str]
+
+_EMPTY, _ABSENT, _VALUE, _TEXT = " -0a"
+_SYMBOL = (
+    r"(?:[kMGcdhmun\u00b5\u03bc]?(?:g|m|l|L|s|W|J|Pa|mol|S|V|bar)|t|Mt|dt|ha|ac|acre|bu|lb|lbs|ft"
+    r"|in|cfs|h|hr|min|d|days?|yr|years?|ppm|ppb|K|[\u00b0\u00bao]?C|\u00b0F|deg ?[CF]?|degrees"
+    r"|percent|%|\u2030|plants?|count|units?|DM|CO2|H2O|N|TS|RN|Avg|Smp|Tot|Min|Max)"
+    r"(?:\^?[-\u207b]?[0-9\u00b9\u00b2\u00b3])?"
+)
+_UNIT = re.compile(rf"\(.*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[ /.*\u00b7_]+{_SYMBOL}){{0,6}}")
+
+
+class Heading(NamedTuple):
+    """A table's names and units, and its rows' positions among those that were searched."""
+
+    names: list[str]
+    units: dict[str, str]
+    header: int
+    body: int
+
+
+def is_blank(row: Row) -> bool:
+    """Tell whether a row has nothing in any cell."""
+    return not "".join(row).strip()
+
+
+def is_comment(row: Row, width: int) -> bool:
+    """Tell a comment from a row whose first cell is a label such as '#12', or is '#N/A'."""
+    first = row[0].lstrip()
+    if not first.startswith(("#", "//", "!", "%", "```")):
+        return False
+    if first.startswith(("# ", "##", "// ")) and not is_overflow(first):
+        return True
+    return width > 1 and is_blank(row[1:]) and first not in MISSING
+
+
+def find_heading(rows: Sequence[Row]) -> Heading | None:
+    """Return the heading of the table that these rows begin, unless they show none."""
+    if len(rows) > 1 and _is_plain(rows[0], rows[1], rows[-1]):
+        return _heading(rows, 0, None, 1)
+    live = [at for at, row in enumerate(rows) if not (is_blank(row) or is_comment(row, 2))]
+    if not live:
+        return None
+    # The lower half is taken to be data, and shows which columns there are and what they hold.
+    lower = live[len(live) // 2 :]
+    body = [_kinds(rows[at]) for at in lower[:: len(lower) // 12 + 1]]
+    width = max(map(len, body))
+    columns = ["".join(kinds) for kinds in zip(*(k.ljust(width) for k in body), strict=True)]
+    used = [at for at, kinds in enumerate(columns) if 2 * kinds.count(_EMPTY) < len(kinds)]
+    valued = [at for at, k in enumerate(columns) if k.count(_VALUE) >= max(1, k.count(_TEXT))]
+    if (header := _header(rows, live, used, valued, width)) is None:
+        return _commented(rows, live[0], used, valued, width)
+    units, first = None, header + 1
+    for at in [at for at in live if at > header][:2]:
+        if not _is_units(rows[at], valued, used):
+            break
+        units, first = units or rows[at], at + 1
+    while first < len(rows) and re.fullmatch(r"[-=_+: ]*---[-=_+: ]*|[= ]+", "".join(rows[first])):
+        if not all(len(cell.strip()) > 2 for cell in rows[first] if cell.strip()):
+            break
+        first += 1
+    return _heading(rows, header, units, first)
+
+
+def _is_plain(header: Row, first: Row, last: Row) -> bool:
+    if not len(header) == len(first) == len(last) > 1 or is_comment(header, 2):
+        return False
+    kinds = _kinds(first)
+    return _VALUE in kinds and kinds == _kinds(last) and _kinds(header) == _TEXT * len(header)
+
+
+def _header(
+    rows: Sequence[Row], live: list[int], used: list[int], valued: list[int], width: int
+) -> int | None:
+    """Return the row above the data that names the most columns."""
+    best, best_rank = None, (0, False, False, 0)
+    paragraph = 0
+    for previous, at in zip([0, *live], live, strict=False):
+        row, kinds = rows[at], _kinds(rows[at]).ljust(width)
+        paragraph += at > previous + 1
+        typed = {kinds[column] for column in valued}
+        if _VALUE in typed and _TEXT not in typed and not _is_series(row, kinds, at == live[0]):
+            if best is not None or at > live[0] or not valued:
+                if best_rank[0] >= len(used) - 1 and best_rank[0] > len(used) // 2:
+                    break
+                continue
+            return None
+        if valued and typed <= {_ABSENT, _EMPTY} and best is not None:
+            continue
+        if best is not None and _is_units(row, valued, used) and best_rank[0] >= len(used) - 1:
+            continue
+        named = sum(kinds[column] != _EMPTY for column in used)
+        named += bool(used) and used[0] == 0 and kinds[0] == _EMPTY and named == len(used) - 1
+        prose = row[0].rstrip().endswith(":") or _is_sentence(row, rows[live[-1]])
+        rank = (named, _VALUE not in typed, not prose, paragraph if valued else 0)
+        if rank > best_rank:
+            best, best_rank = at, rank
+        if not valued and named == len(used):
+            break
+    return best if 2 * best_rank[0] > len(used) else None
+
+
+def _is_series(row: Row, kinds: str, top: bool) -> bool:
+    """Tell whether a row heads its columns with years or replicates, as in 'site,2012,2013'."""
+    cells = [cell.strip() for cell, kind in zip(row, kinds, strict=False) if kind == _VALUE]
+    if not (top and _TEXT in kinds and len(cells) > 1 and all(map(str.isdecimal, cells))):
+        return False
+    steps = [int(cell) - index for index, cell in enumerate(cells) if len(cell) < 5]
+    return len(steps) == len(cells) and len(set(steps)) == 1
+
+
+def _is_sentence(row: Row, data: Row) -> bool:
+    """Tell whether a row's delimiters are punctuation: a space follows them, unlike the data's."""
+    return all(c.startswith(" ") for c in row[1:] if c) and not any(c[:1] == " " for c in data[1:])
+
+
+def _is_units(row: Row, valued: list[int], used: list[int]) -> bool:
+    kinds = _kinds(row)
+    above = [row[at].strip() for at in valued if at < len(row) and kinds[at] == _TEXT]
+    if _VALUE in "".join(k for k, cell in zip(kinds, row, strict=True) if cell.strip() != "1"):
+        return False
+    keys = [kinds[at : at + 1] for at in used if at not in valued or at == 0]
+    return any(map(_UNIT.fullmatch, above)) or bool(above and keys and _TEXT not in keys)
+
+
+def _commented(
+    rows: Sequence[Row], first: int, used: list[int], valued: list[int], width: int
+) -> Heading | None:
+    """Find a header that is written as a comment, as numpy's savetxt does."""
+    above = [at for at in range(first) if not is_blank(rows[at])]
+    if not above or not valued:
+        return None
+    names = [rows[above[-1]][0].lstrip("#%! "), *rows[above[-1]][1:]]
+    names = names[1:] if not names[0] and len(names) > width else names
+    if len(names) != width or any(_kinds(names)[at] != _TEXT for at in used):
+        return None
+    return _heading([names], 0, None, first)._replace(header=above[-1])
+
+
+def _heading(rows: Sequence[Row], header: int, units: Row | None, body: int) -> Heading:
+    names = [" ".join(name.split()) if "\n" in name else name.strip() for name in rows[header]]
+    if names[0].startswith("# "):
+        names[0] = names[0][2:].strip()
+    while names and not names[-1]:
+        if any(len(row) >= len(names) and row[len(names) - 1].strip() for row in rows[body:]):
+            break
+        names.pop()
+    stated = {}
+    for name, cell in zip(names, units or (), strict=False):
+        unit = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", cell.strip()).strip()
+        if unit not in MISSING:
+            stated[name] = unit
+    return Heading(names, stated, header, body)
+
+
+def _kinds(row: Row) -> str:
+    return "".join(map(_kind, row))
+
+
+def _kind(cell: str) -> str:
+    cell = cell.strip()
+    if cell in MISSING:
+        return _ABSENT if cell else _EMPTY
+    if cell.isalpha():
+        return _VALUE if cell.lower() in ("inf", "infinity") else _TEXT
+    plain = cell.replace(".", "", 1).isdecimal()
+    return _VALUE if plain or is_date(cell, True) or is_number(cell) else _TEXT

@@ -1,0 +1,177 @@
+"""Text that is too large to split in Python.
+
+pyarrow parses each block of lines. A block that is not simply one row a line goes to the splitter
+of small files instead, so a file means the same at any size.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from pytest_msd.errors import InputError
+from pytest_msd.readers.arrow import raw_of_text, values_of
+from pytest_msd.readers.blocks import blocks_of, threaded
+from pytest_msd.readers.cells import Raw
+from pytest_msd.readers.date_column import is_named_as_date
+from pytest_msd.readers.files import File, tidy
+from pytest_msd.readers.layout import ALIGNED, MAX_LINE, Layout, split
+from pytest_msd.readers.numbers import MISSING, is_number
+from pytest_msd.readers.tables import Piece, Role, SourceTable
+
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_NEWLINE, _SPACE = b"\n "
+
+
+class _Parsed(NamedTuple):
+    lines: int
+    columns: dict[int, Raw] | bytes
+    """The block itself, if it is left for the splitter."""
+
+
+class StreamedTable(SourceTable):
+    """The rows of a file with this layout. The keywords are those of SourceTable."""
+
+    def __init__(self, file: File, layout: Layout, format: str, **facts: Any) -> None:
+        super().__init__(file.origin, format, layout.names, file.options, **facts)
+        self._file, self._layout = file, layout
+        self.conventions = self.conventions._replace(streamed=True)
+        filler = re.escape(layout.delimiter.encode()) + rb' \t\r"'
+        self._odd_line = re.compile(rb'\n(?:[%b]*\n|[ \t"]*(?:[#!%%]|//))' % filler)
+        self._odd_start = np.zeros(256, bool)
+        self._odd_start[list(layout.delimiter.encode() + b' \t\r\n"#!%/')] = True
+
+    def is_large(self) -> bool:
+        return self._file.data is None
+
+    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterator[Piece]:
+        for lines, columns in self._rows(roles):
+            yield len(lines), columns
+
+    def place(self, row: int) -> str:
+        for lines, _ in self._rows({}):
+            if row < len(lines):
+                return f"{self.origin}:{lines[row]}"
+            row -= len(lines)
+        return self.origin
+
+    def _rows(
+        self, roles: Mapping[int, Collection[Role]]
+    ) -> Iterator[tuple[Sequence[int], dict[int, Raw]]]:
+        """Yield each block's line numbers and columns."""
+        types = {at: self._type(at, own) for at, own in roles.items()} or {0: pa.binary()}
+        spelt = [at for at in roles if "text" in roles[at] or self.conventions.date_format]
+        parse = partial(self._parse, types, spelt)
+        first, found = self._layout.skipped + 1, False
+        blocks = blocks_of(self._file, self._layout.skipped)
+        for count, columns in (threaded if self.is_large() else map)(parse, blocks):
+            lines: Sequence[int] = range(first, first + count)
+            if isinstance(columns, bytes):
+                rows, lines = split(self._decoded(columns, first), first, self._layout)
+                columns = {at: [row[at] for row in rows] for at in roles}
+            if lines:
+                found = True
+                yield lines, columns
+            first += count
+        if not found:
+            yield (), {at: [] for at in roles}
+
+    def _type(self, position: int, roles: Collection[Role]) -> Any:
+        """Choose floats for a column whose first cells are numbers that need no second look."""
+        cells = {row[position].strip() for row in self._layout.sample if position < len(row)}
+        cells = cells - MISSING - {*self.conventions.missing}
+        if not set(roles) <= {"numbers", "apparent"} or not all(map(is_number, cells)):
+            return _TEXT
+        if "apparent" in roles and not any("." in cell or "," in cell for cell in cells):
+            return _TEXT
+        dated = is_named_as_date(self._layout.names[position])
+        return _TEXT if dated else pa.float64()
+
+    def _parse(self, types: Mapping[int, Any], spelt: Collection[int], block: bytes) -> _Parsed:
+        aligned = self._layout.delimiter == ALIGNED
+        plain = _squeezed(block) if aligned else block
+        letters = np.frombuffer(plain, np.uint8)
+        (ends,) = (letters == _NEWLINE).nonzero()
+        count = len(ends) + (not block.endswith(b"\n"))
+        if not self._is_regular(block, plain, letters, ends) or (aligned and b'"' in block):
+            return _Parsed(count, block)
+        as_text = {at: _TEXT if kind == pa.float64() else kind for at, kind in types.items()}
+        for attempt in (types, as_text) if as_text != types else (types,):
+            try:
+                table = self._read(plain, attempt)
+            except pa.ArrowInvalid:
+                continue
+            if table.num_rows != count:
+                break
+            columns: dict[int, Raw] = {}
+            for (at, kind), column in zip(attempt.items(), table.columns, strict=True):
+                array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+                if kind == _TEXT:
+                    columns[at] = raw_of_text(array, typed=at not in spelt)
+                elif kind == pa.float64():
+                    columns[at] = values_of(array)
+            return _Parsed(count, columns)
+        return _Parsed(count, block)
+
+    def _is_regular(self, block: bytes, plain: bytes, letters: Any, ends: Any) -> bool:
+        """Tell whether every line is a row that pyarrow and the splitter would read alike."""
+        if not len(ends) or b"\0" in block:
+            return False
+        starts = np.append(0, ends[: -1 if block.endswith(b"\n") else None] + 1)
+        if starts[-1] >= len(letters) or np.diff(ends, prepend=0).max() > MAX_LINE:
+            return False
+        if b'"' in block:
+            last = block[block.rfind(b"\n", 0, -1) + 1 :]
+            if last.count(b'"') % 2 or self._layout.delimiter.encode() + b' "' in block:
+                return False
+        firsts, header = letters.take(starts), self._layout.header.encode()
+        if (firsts == header.lstrip()[0]).any() and header in block:
+            return False
+        odd = self._odd_start.take(firsts).any()
+        return not (odd and self._odd_line.search(b"\n" + plain.removesuffix(b"\n") + b"\n"))
+
+    def _read(self, block: bytes, types: Mapping[int, Any]) -> Any:
+        conventions, layout = self.conventions, self._layout
+        # A table whose rows all end in empty cells has more of them than it has names.
+        spare = len(layout.sample[0]) - len(layout.names) if layout.sample else 0
+        width = len(layout.names) + (0 if layout.delimiter == ALIGNED else max(spare, 0))
+        extra = {at: pa.null() for at in range(len(layout.names), width)}
+        asked = {str(at): kind for at, kind in {**types, **extra}.items()}
+        table = csv.read_csv(
+            pa.BufferReader(block),
+            csv.ReadOptions(
+                use_threads=False,
+                block_size=len(block) + 1,
+                column_names=list(map(str, range(width))),
+            ),
+            csv.ParseOptions(delimiter=layout.delimiter),
+            csv.ConvertOptions(
+                column_types=asked,
+                include_columns=list(asked),
+                null_values=[""] if extra else [*MISSING, *conventions.missing],
+                decimal_point=conventions.decimal or conventions.usual_mark or ".",
+            ),
+        )
+        return table.select(list(range(len(types))))
+
+    def _decoded(self, block: bytes, first: int) -> str:
+        try:
+            return tidy(block.decode())
+        except UnicodeDecodeError as error:
+            line = first + block.count(b"\n", 0, error.start)
+            raise InputError(
+                f"{self.origin}:{line}: the text is not UTF-8. In a file of this size, state the "
+                "'encoding', such as cp1252."
+            ) from None
+
+
+def _squeezed(block: bytes) -> bytes:
+    """Leave one space between the words of each line, and none around them."""
+    letters = np.frombuffer(block.replace(b"\t", b" ").replace(b"\r\n", b"\n"), np.uint8)
+    space = letters == _SPACE
+    letters = letters[~(space & np.append(True, space[:-1] | (letters[:-1] == _NEWLINE)))]
+    return bytes(letters.data).replace(b" \n", b"\n").removesuffix(b" ")
