@@ -5,6 +5,7 @@ keys, and put no bound on nesting or on what aliases expand to.
 """
 
 import re
+import reprlib
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,11 +13,10 @@ from typing import Any
 import yaml
 from charset_normalizer import from_bytes
 
-from pytest_msd.config.kinds import Null, Step, dotted, shown
+from pytest_msd.config.kinds import MOST_VALUES, Null, Step, dotted, shown
 from pytest_msd.errors import InputError
 
 MOST_BYTES = 5_000_000
-MOST_VALUES = 1_000_000
 MOST_DEPTH = 20
 # A long text counts as several values, since it costs as much to check.
 _CHARACTERS_A_VALUE = 50
@@ -43,16 +43,19 @@ class Document:
                 f"{name}: the file is over the limit of {MOST_BYTES // 10**6} MB. "
                 "Split its cases among several folders, each with its own msd.yaml."
             )
-        # A source's `encoding` key must not be taken for a statement about this file.
+        # The first encoding that fits must win: given more than a byte to judge by, the library
+        # takes some UTF-8 for Windows-1252. Nor is a source's `encoding` key about this file.
         decoded = from_bytes(
             data,
             cp_isolation=["utf_8", "utf_16", "cp1252"],
-            threshold=10,
+            steps=1,
+            chunk_size=1,
             preemptive_behaviour=False,
         ).best()
         if decoded is None:
             raise InputError(f"{name}:1: this is not a text file. Save it as UTF-8.")
-        self._text = str(decoded)
+        # YAML that is copied from a web page often has no-break spaces for its plain ones.
+        self._text = str(decoded).replace("\N{NO-BREAK SPACE}", " ")
         self.content = _Reader(self._text, name, None).document()
 
     def place(self, *path: Step) -> str:
@@ -178,9 +181,10 @@ class _Reader:
                 raise self._error(event, f"{shown(key)} is given twice. Remove or rename one.")
             value = self._value(self.next(), depth)
             if key == "<<" and not getattr(event, "style", None):
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(each, dict) for each in merged):
+                others = value if isinstance(value, list) else [value]
+                if not all(isinstance(other, dict) for other in others):
                     raise self._error(event, "only a mapping can be merged. Write `<<: *name`.")
+                merged += others
             else:
                 items[key] = value
                 if self.lines is not None:
@@ -196,7 +200,7 @@ class _Reader:
     def _mapping_key(self, event: Any, value: Any) -> MappingKey:
         if not isinstance(value, dict) or not {"where", "calibration"} & set(self.path[-1:]):
             raise self._error(event, "a key is in brackets. If they are part of it, quote it.")
-        key = MappingKey(value)
+        key = MappingKey(reprlib.repr(value))
         key.mapping = value
         return key
 
@@ -227,6 +231,8 @@ def _advice(line: str, column: int, problem: str) -> str:
     indent = line[: len(line) - len(line.lstrip())]
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return "Resolve the merge conflict."
+    if line.startswith("```"):
+        return "Remove this line, which is Markdown."
     if indent.strip(" ") or line[column : column + 1] == "\t":
         return "Use plain spaces here, not tabs or other blanks."
     if re.search("escape|hex", problem):

@@ -11,6 +11,8 @@ from typing import Any, Generic, TypeVar
 
 from pytest_msd.errors import InputError, suggestion
 
+MOST_VALUES = 1_000_000
+
 T = TypeVar("T")
 U = TypeVar("U")
 Step = str | int
@@ -174,6 +176,8 @@ def several(item: Kind[T], *, empty: bool = False, repeats: bool = False) -> Kin
         if not is_list(value):
             return (item.read(value),)
         items: dict[T, None] = {}
+        if isinstance(value, range) and value[MOST_VALUES:]:
+            raise Fault(f"the range has over {MOST_VALUES:,} values. Give 'from' and 'to'.")
         for index, each in enumerate(value):
             if (found := item.at(index, each)) in items and not repeats:
                 raise Fault(f"{shown(each)} is listed twice. Remove one.", index)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_msd.catalogue import LIMITS
-from pytest_msd.config.cases import Aggregate, Case, Grouping, Trial
+from pytest_msd.config.cases import Aggregate, Case, Grouping, Selection, Trial
 from pytest_msd.config.kinds import (
     Fault,
     Fields,
@@ -79,6 +79,12 @@ def _groups(crossings: tuple[tuple[Grouping, ...], ...]) -> tuple[tuple[Grouping
     return crossings
 
 
+def _calibration(selection: Selection) -> Selection:
+    if not selection:
+        raise Fault("no points are named. Give some, as in {year: 1988}, or remove the key.")
+    return selection
+
+
 def _trial(fields: Fields) -> Trial:
     trial = Trial(**given(fields))
     environment = set(map(folded, trial.environment))
@@ -116,7 +122,9 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
     "measured": MEASURED.about("The measurements: a path, or a source mapping."),
     "simulated": SIMULATED.about("The model's output: a path, or a source mapping."),
     "keys": _COLUMNS.about("The columns that identify a point on both sides."),
-    "replicate": TEXT.about("The column that tells replicates apart, or rows if there is none."),
+    "replicate": TEXT.then(lambda name: "rows" if folded(name) == "rows" else name).about(
+        "The column that tells replicates apart, or rows if there is none."
+    ),
     "groups": several(several(GROUPING), empty=True)
     .then(_groups)
     .about("Groupings that are scored one by one. A list within the list crosses its groupings."),
@@ -126,7 +134,9 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
     "time": TEXT.about("The key that orders a series. The default is the only key with dates."),
     "interpolate": or_off(_INTERPOLATE).about("Interpolate the output to the measured times."),
     "aggregate": or_off(_AGGREGATE).about("Combine paired points before they are scored."),
-    "calibration": or_off(WHERE).about("The points that the model was fitted to."),
+    "calibration": or_off(WHERE.then(_calibration)).about(
+        "The points that the model was fitted to."
+    ),
     "members": TEXT.about("The simulated column that tells a stochastic model's runs apart."),
     "blocks": FLAG.about("Whether the replicates are complete random blocks."),
     "covariates": several(TEXT, empty=True).about("Columns to plot the errors against."),

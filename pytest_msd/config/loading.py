@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_msd.config.cases import Case, Config
 from pytest_msd.config.conflicts import conflicts
-from pytest_msd.config.document import MOST_BYTES, MOST_VALUES, Document, weight
-from pytest_msd.config.kinds import Fault, Fields, Step, dotted
+from pytest_msd.config.document import MOST_BYTES, Document, weight
+from pytest_msd.config.kinds import MOST_VALUES, Fault, Fields, Step, dotted
 from pytest_msd.config.layout import CASE, FILE, build_case
 from pytest_msd.errors import InputError
 

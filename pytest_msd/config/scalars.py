@@ -27,11 +27,15 @@ _SECONDS = {
 }
 
 
+def _is_several(value: Any) -> bool:
+    return not isinstance(value, str) and (isinstance(value, dict) or is_list(value))
+
+
 def _anything(value: Any) -> str:
-    if not isinstance(value, str) and (isinstance(value, dict) or is_list(value)):
+    if _is_several(value):
         raise Fault(
             f"{shown(value)} cannot be used here. Give one value, and quote it if it starts "
-            "with [ or {."
+            "with one of [ { - ?"
         )
     return str(value)
 
@@ -46,7 +50,7 @@ def _text(value: Any) -> str:
 
 def _quantity(value: Any) -> tuple[float, str] | None:
     """Split text such as '5 %' into a finite number and what follows it."""
-    text = str(value).strip().replace("\N{MINUS SIGN}", "-") if not is_list(value) else ""
+    text = "" if _is_several(value) else str(value).strip().replace("\N{MINUS SIGN}", "-")
     if len(text) < 400 and (match := _QUANTITY.fullmatch(text)):
         size = float(match[1])
         return (size, match[2]) if math.isfinite(size) else None
