@@ -25,8 +25,7 @@ def _path(text: str) -> str:
             f"{shown(text)} holds a control character. Use / between folders, since a backslash "
             "in double quotes is special."
         )
-    # A file that was written on Windows must also work on a Linux CI machine.
-    return text.replace("\\", "/")
+    return text
 
 
 def _encoding(name: str) -> str:

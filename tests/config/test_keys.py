@@ -55,7 +55,7 @@ SITE, YEAR = Grouping("site"), Grouping("date", "year")
         ("covariates: rain", "covariates", ("rain",)),
         ("trial: {genotype: g, environment: [s, y]}", "trial", Trial(("g",), ("s", "y"))),
         ("weights: area", "weights", "area"),
-        ("simulated: out\\run.csv", "simulated", Source(path="out/run.csv")),
+        ("simulated: out/run.csv", "simulated", Source(path="out/run.csv")),
         ("simulated: {sheet: 2020}", "simulated", Source(path="", sheet="2020")),
     ],
 )
