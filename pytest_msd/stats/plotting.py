@@ -90,7 +90,7 @@ def plot_data(
         series=keep(ranks),
         series_labels=labels,
         series_count=count,
-        quantiles=None if normalised is None else normal_quantiles(normalised),
+        quantiles=None if normalised is None else _quantiles(normalised),
         rmsd_by_time=None if times is None or count == 1 else _rmsd_by_time(times, error),
     )
     if dense:
@@ -107,7 +107,7 @@ def plot_data(
     return data
 
 
-def normal_quantiles(residuals: Floats) -> Curve | None:
+def _quantiles(residuals: Floats) -> Curve | None:
     """Return the sorted residuals against normal quantiles. Of many, the tails are kept whole."""
     ordered = np.sort(residuals[np.isfinite(residuals)])
     if not (n := len(ordered)):
@@ -122,10 +122,10 @@ def normal_quantiles(residuals: Floats) -> Curve | None:
     return Curve(Packed.of(expected), Packed.of(ordered[ranks]))
 
 
-def days(dates: Array) -> Floats:
-    """Return dates as days since 1970."""
-    elapsed: Floats = (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-    return elapsed
+def plot_axis(name: str, column: Labels) -> PlotAxis:
+    """Return a short column, whole, as an axis."""
+    scale = _scale(column)
+    return PlotAxis(name=name, kind=scale.kind, values=Packed.of(scale.values), ticks=scale.ticks)
 
 
 def _largest(sizes: Floats, most: int) -> Codes:
@@ -146,7 +146,8 @@ def _scale(column: Labels | Floats) -> _Scale:
         return np.append(numbers.astype(np.float64), np.nan)[column.codes]
 
     if values.dtype.kind == "M":
-        return _Scale("date", spread(days(values)), [])
+        days = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+        return _Scale("date", spread(days), [])
     if values.dtype.kind in "iuf":
         return _Scale("number", spread(values), [])
     step = max(1, -(-size // MOST_TICKS))

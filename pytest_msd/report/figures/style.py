@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from pytest_msd.report.extra import require_extra
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -19,7 +21,9 @@ SKY = "#56b4e9"
 PURPLE = "#cc79a7"
 YELLOW = "#f0e442"
 INK = "#222222"
+MUTED = "#555555"
 GREY = "#777777"
+SILVER = "#b0b0b0"
 FAINT = "#e6e6e6"
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW)
 
@@ -54,6 +58,7 @@ RC: dict[Any, Any] = {
 
 def sheet(panels: Sequence[Panel]) -> "Figure":
     """Draw panels in rows on one Matplotlib figure, which pyplot knows nothing of."""
+    require_extra()
     from matplotlib import rc_context
 
     from pytest_msd.report.figures.paper import Sheet
