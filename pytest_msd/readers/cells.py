@@ -104,8 +104,6 @@ def text_of(item: object) -> str:
         return "" if item != item else Exact(str(item).removesuffix(".0"))
     if item is None or item is np.ma.masked or (text := str(item)) in ("<NA>", "NaT"):
         return ""
-    if type(item).__name__ == "CellError":
-        return str(getattr(item, "value", text))
     if isinstance(item, datetime) and item.tzinfo:
         return item.astimezone(UTC).isoformat()
     return text

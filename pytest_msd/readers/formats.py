@@ -3,13 +3,14 @@
 import re
 
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.readers import delimited, json_records, parquet, sqlite, workbook
+from pytest_msd.readers import delimited, json_records, parquet, simulators, sqlite, workbook
 from pytest_msd.readers.files import File, Format
 from pytest_msd.table import Table
 
 FORMATS: tuple[Format, ...] = (
     parquet.FORMAT,
     workbook.FORMAT,
+    *simulators.FORMATS,
     sqlite.FORMAT,
     json_records.FORMAT,
     delimited.FORMAT,

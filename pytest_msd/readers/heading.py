@@ -129,6 +129,8 @@ def _is_units(row: Row, valued: list[int], used: list[int]) -> bool:
     above = [row[at].strip() for at in valued if at < len(row) and kinds[at] == _TEXT]
     if _VALUE in "".join(k for k, cell in zip(kinds, row, strict=True) if cell.strip() != "1"):
         return False
+    if _TEXT not in kinds and _ABSENT in kinds and kinds[0] == _EMPTY:
+        return True
     keys = [kinds[at : at + 1] for at in used if at not in valued or at == 0]
     return any(map(_UNIT.fullmatch, above)) or bool(above and keys and _TEXT not in keys)
 
