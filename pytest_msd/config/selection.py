@@ -5,7 +5,7 @@ import numbers
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime
 from itertools import pairwise
 from typing import Any
 
@@ -64,7 +64,9 @@ GROUPING: Kind[Grouping] = either(TEXT.then(_named), _BINS).titled("grouping")
 def _label(value: Any) -> str:
     """Return one value as text. Text is kept as it is, since `1.10` and `1.1` may be two labels."""
     if type(value).__name__ == "datetime64":
-        value = value.astype("datetime64[us]").item()
+        # A day, month or year stands for all of it, and an instant for itself.
+        whole = str(value) != "NaT" and "T" not in str(value)
+        value = str(value) if whole else value.astype("datetime64[us]").item()
     elif getattr(value, "ndim", None) == 0 and not isinstance(value, numbers.Real):
         value = value.item()
     if value is None or str(value) == "<NA>" or (not isinstance(value, str) and value != value):
@@ -82,11 +84,7 @@ def _label(value: Any) -> str:
     elif not isinstance(value, str):
         raise wrong(value, "a label, a number or a date")
     moment = _moment(text := TEXT.read(value))
-    if moment is None:
-        return text
-    if moment.tzinfo is None and moment.time() == time():
-        return moment.date().isoformat()
-    return moment.isoformat()
+    return moment.isoformat() if moment and ":" in text else text
 
 
 def _moment(text: str) -> datetime | None:
