@@ -46,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--encoding", help="of a text file, if it is not recognised")
     add("--family", choices=("ammi", "gge", "pca"), default="ammi", help="default: ammi")
     add("--axes", type=int, metavar="N", help="name the winners by this member, not by the best")
-    add("--splits", type=int, metavar="N", help="default: 1000, and fewer for over 500 cells")
+    add("--splits", type=int, metavar="N", help="default: 1000; fewer if large or incomplete")
     add("--seed", type=int, default=0, metavar="N", help="of the splits; default: 0")
     add("--plot", type=Path, metavar="PATH", help="save the figures as PNG, SVG or PDF")
 
@@ -57,9 +57,14 @@ def run(options: Namespace) -> int:
     from pytest_msd.api.trial_input import read_trial
     from pytest_msd.readers import ReadOptions, open_table
     from pytest_msd.report import trials as text
+    from pytest_msd.report.extra import require_extra
     from pytest_msd.stats.trials.families import AMMI, GGE, PCA
     from pytest_msd.stats.trials.validation import enough_splits
 
+    if options.plot:
+        require_extra()
+        if options.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"--plot {options.plot}: end the name with .png, .svg or .pdf.")
     reading = ReadOptions(
         sheet=options.sheet, missing=tuple(options.missing), encoding=options.encoding
     )
@@ -123,8 +128,6 @@ def _design(table: "Table", options: Namespace) -> "Design":
 
 
 def _save(fit: "TrialFit", diagnosis: "Diagnosis | None", path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot {path}: end the name with .png, .svg or .pdf.")
     figure = fit.plot(diagnosis=diagnosis)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

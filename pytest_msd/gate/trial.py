@@ -81,7 +81,7 @@ def judge_trial(
     statistics |= {"winner_agreement": choice.agreement, "yield_loss": choice.yield_loss}
     (columns,) = choice.wrong.nonzero()
     # Losses that differ only by rounding keep the order of their names.
-    columns = columns[np.argsort(-choice.losses[columns].astype(np.float32), kind="stable")]
+    columns = np.array(sorted(columns, key=lambda at: -float(f"{choice.losses[at]:.9g}")), np.intp)
     chosen, best = (named(marks[:, columns], layout.genotypes) for marks in choice[:2])
     wrong = [
         WrongWinner(

@@ -41,7 +41,7 @@ def heading(
         lines.append(f"Cell means have equal weight, at the harmonic mean of {mean} replicates.")
     if imputed_by:
         missing = plural(int(np.isnan(counts).sum()), "missing cell")
-        lines.append(
+        lines += wrap(
             f"{missing}, imputed by EM; scores describe the table as {imputed_by} fills it."
         )
     return "\n".join(lines + (wrap(caution, "Warning: ") if caution else []))

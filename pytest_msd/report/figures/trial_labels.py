@@ -18,7 +18,7 @@ MOST_LABELS = 60
 LONGEST = 22
 # Distances are in points. Beyond the first ring, a line joins a name to its marker.
 MARKER_RADIUS = 3.0
-RINGS = (3.6, 9.0, 16.0, 26.0)
+RINGS = (3.8, 9.0, 15.0, 23.0)
 DIRECTIONS = np.array(
     [(1, 0), (-1, 0), (0, 1), (0, -1), (0.7, 0.7), (-0.7, 0.7), (0.7, -0.7), (-0.7, -0.7)]
 )
@@ -37,12 +37,15 @@ class Label(NamedTuple):
 class Labeller(Artist):
     """Places names when the figure is drawn, since only then is its size on the page known.
 
-    Earlier labels choose first, and one that finds no room is left out.
+    Earlier labels choose first, and one that finds no room is left out. Where it can, a name also
+    keeps off the outlines of the polygons that the axes already have.
     """
 
     def __init__(self, axes: Axes, labels: Sequence[Label], markers: Floats) -> None:
         super().__init__()
         self._frame, self._labels, self._markers = axes, labels[:MOST_LABELS], markers
+        outlines = [patch.get_path().interpolated(40).vertices for patch in axes.patches]
+        self._edges = np.vstack([np.empty((0, 2)), *outlines])
         self._texts = [
             axes.annotate(
                 shorten(label.text, LONGEST),
@@ -65,11 +68,12 @@ class Labeller(Artist):
         axes.add_artist(self)
 
     def draw(self, renderer: RendererBase) -> None:
-        """Move each name to the nearest free place, and draw the lines to the distant ones."""
+        """Move each name to the best free place, and draw the lines to the distant ones."""
         point = self._frame.figure.dpi / 72
         to_page = self._frame.transData.transform
-        markers = to_page(self._markers)
-        taken = np.hstack([markers - MARKER_RADIUS * point, markers + MARKER_RADIUS * point])
+        markers = _boxes(to_page(self._markers), MARKER_RADIUS * point)
+        edges = _boxes(to_page(self._edges), 0.0)
+        written = np.empty((0, 4))
         for label, text in zip(self._labels, self._texts, strict=True):
             text.set_visible(True)
             half = np.array(text.get_window_extent(renderer).size) / 2 + 0.4 * point
@@ -77,25 +81,43 @@ class Labeller(Artist):
             if label.place.ndim == 1:
                 gaps = np.concatenate([ring * point * DIRECTIONS for ring in RINGS])
                 centres = anchor + gaps + np.sign(gaps) * half
+                costs = np.repeat(np.arange(len(RINGS)) * 2.0, len(DIRECTIONS))
+                leaders = _boxes(anchor + gaps / 2, np.abs(gaps) / 2)
+                blocked = (costs > 0) & _touch(leaders, written)
             else:
                 centres = _places_within(to_page(label.place), anchor)
-            boxes = np.hstack([centres - half, centres + half])
-            (free,) = self._free(boxes, taken).nonzero()
-            text.set_visible(len(free) > 0)
-            if len(free):
-                text.set_position(tuple((centres[free[0]] - anchor) / point))
-                taken = np.vstack([taken, boxes[free[0]]])
-                if label.place.ndim == 1 and free[0] >= len(DIRECTIONS):
-                    x, y = np.array([anchor, anchor + gaps[free[0]]]).T
-                    line = Line2D(x, y, color=label.colour, linewidth=0.4)
-                    line.set_transform(IdentityTransform())
-                    line.draw(renderer)
+                # Next to a marker, a region's name would be read as the marker's.
+                costs = 0.5 * _touch(_boxes(centres, half + 16 * point), markers)
+                blocked = np.zeros(len(centres), bool)
+            boxes = _boxes(centres, half)
+            blocked |= self._outside(boxes) | _touch(boxes, np.vstack([markers, written]))
+            text.set_visible(not blocked.all())
+            if blocked.all():
+                continue
+            best = int(np.where(blocked, np.inf, costs + _touch(boxes, edges)).argmin())
+            text.set_position(tuple((centres[best] - anchor) / point))
+            written = np.vstack([written, boxes[best]])
+            if label.place.ndim == 1 and costs[best] > 0:
+                written = np.vstack([written, leaders[best]])
+                x, y = np.array([anchor, anchor + gaps[best]]).T
+                line = Line2D(x, y, color=label.colour, linewidth=0.4)
+                line.set_transform(IdentityTransform())
+                line.draw(renderer)
 
-    def _free(self, boxes: Floats, taken: Floats) -> Array:
+    def _outside(self, boxes: Floats) -> Array:
         frame = self._frame.bbox
-        inside = ((boxes[:, :2] >= frame.min) & (boxes[:, 2:] <= frame.max)).all(axis=1)
-        overlap: Array = (boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])
-        return np.asarray(inside & ~np.any(overlap.all(axis=2), axis=1))
+        return np.asarray(((boxes[:, :2] < frame.min) | (boxes[:, 2:] > frame.max)).any(axis=1))
+
+
+def _boxes(centres: Floats, half: Floats | float) -> Floats:
+    return np.hstack([centres - half, centres + half])
+
+
+def _touch(boxes: Floats, others: Floats) -> Array:
+    """Tell which boxes overlap any of the others."""
+    left, bottom, right, top = boxes.T[..., None]
+    across = (left < others[:, 2]) & (right > others[:, 0])
+    return np.asarray((across & (bottom < others[:, 3]) & (top > others[:, 1])).any(axis=1))
 
 
 def _places_within(corners: Floats, centre: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The figures of a variety trial (Gauch 2006)."""
 
+from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -117,8 +118,8 @@ def _cross(axes: "Axes", x: float) -> None:
 
 def _shade(axes: "Axes", levels: Floats, slopes: Floats) -> dict[int, Floats]:
     regions = winning_regions(levels, slopes, axes.get_xlim(), axes.get_ylim())
-    for count, corners in enumerate(regions.values()):
-        tint = (PALETTE[count % len(PALETTE)], 0.09)
+    for index, corners in regions.items():
+        tint = (PALETTE[index % len(PALETTE)], 0.09)
         axes.fill(*corners.T, facecolor=tint, edgecolor=GREY, linewidth=0.6, zorder=0)
     return regions
 
@@ -135,7 +136,9 @@ def _genotypes(axes: "Axes", data: TrialPlotData, points: Floats) -> "list[Label
     from pytest_msd.report.figures.trial_labels import Label
 
     names = data.genotypes.names
-    axes.plot(*points.T, "o", markersize=4, color=BLUE, label=_key("genotype", data.genotypes))
+    axes.plot(
+        *points.T, "o", markersize=_size(data), color=BLUE, label=_key("genotype", data.genotypes)
+    )
     return [Label(name, point, BLUE) for name, point in zip(names, points, strict=True)]
 
 
@@ -144,12 +147,18 @@ def _environments(axes: "Axes", data: TrialPlotData, points: Floats) -> "list[La
 
     names = data.environments.names
     key = _key("environment", data.environments)
-    axes.plot(*points.T, "^", markersize=4, color=VERMILION, label=key)
+    axes.plot(*points.T, "^", markersize=_size(data), color=VERMILION, label=key)
     if data.wrong:
         wrong = points[[name in data.wrong for name in names]]
         key = "model picks the wrong winner"
-        axes.plot(*wrong.T, "o", markersize=7, fillstyle="none", color=INK, mew=0.6, label=key)
+        axes.plot(
+            *wrong.T, "o", ms=1.75 * _size(data), fillstyle="none", color=INK, mew=0.5, label=key
+        )
     return [Label(name, point, INK) for name, point in zip(names, points, strict=True)]
+
+
+def _size(data: TrialPlotData) -> float:
+    return 4.0 if len(data.genotypes.names) + len(data.environments.names) <= 100 else 2.4
 
 
 def _key(kind: str, markers: Markers) -> str:
@@ -158,13 +167,14 @@ def _key(kind: str, markers: Markers) -> str:
 
 
 def _finish(axes: "Axes", labels: "list[Label]", regions: "list[Label] | None" = None) -> None:
-    """Name the winners first, and then the points from the edge of the cloud inwards."""
+    """Name the winners first, then the rarer kind of point, each from the outside inwards."""
     from pytest_msd.report.figures.trial_labels import Labeller
 
     points = np.array([label.place for label in labels])
     spans = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
     distances = (((points - points.mean(axis=0)) / spans) ** 2).sum(axis=1)
-    order = np.lexsort((-distances, [not label.bold for label in labels]))
+    kinds = Counter(label.colour for label in labels)
+    order = np.lexsort((-distances, [0 if label.bold else kinds[label.colour] for label in labels]))
     Labeller(axes, (regions or []) + [labels[index] for index in order], points)
     _legend(axes)
 

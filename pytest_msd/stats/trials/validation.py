@@ -91,8 +91,10 @@ class Splitter:
 
 
 def enough_splits(data: Measurements) -> int:
-    """Return a number of splits that settles the choice. Each predicts every cell of the table."""
-    return min(1000, max(30, 500_000 // data.means.size))
+    """Return a quick number of splits. Each predicts every cell, so large tables need few."""
+    # With missing cells a split takes dozens of decompositions instead of one.
+    predictions = 20_000 if data.missing else 500_000
+    return min(1000, max(30, predictions // data.means.size))
 
 
 def cross_validate(model: Model, splits: int, seed: int) -> Accuracy:
