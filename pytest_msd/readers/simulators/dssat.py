@@ -68,11 +68,14 @@ def _aligned(text: str) -> str:
     for row, line in enumerate(lines):
         if line.startswith("@"):
             width = len(line.rstrip())
-        elif not line.isascii() and len(line.rstrip().encode(errors="replace")) == width:
+            continue
+        size = len(line.rstrip())
+        extra = len(line.rstrip().encode(errors="replace")) - size
+        if extra and abs(size + extra - width) < abs(size - width):
             # Fortran pads a name to a number of bytes, and UTF-8 takes several for a letter.
             last = max(at for at, letter in enumerate(line) if not letter.isascii())
             head, blank, tail = line[last:].partition(" ")
-            lines[row] = line[:last] + head + blank * (1 + width - len(line.rstrip())) + tail
+            lines[row] = line[:last] + head + blank * (1 + extra) + tail
     return "\n".join(lines)
 
 
@@ -98,8 +101,19 @@ def _blocks(lines: Lines, words: Spaced, headers: list[int], titles: list[int]) 
         if len(places) > 1 and names[0].upper() == "TRNO":
             names = [name.upper() for name in names]
         by_place = any(name.endswith("..") for name in spelt)
+        if not by_place:
+            _check_aligned(lines, words, rows, places)
         blocks.append(Block(names, rows, words.spans(rows, places, by_place)))
     return blocks
+
+
+def _check_aligned(lines: Lines, words: Spaced, rows: Array, places: list[tuple[int, int]]) -> None:
+    """Refuse a row that has too few or too many values, and does not show which by its spacing."""
+    odd = rows[words.counts[rows] != len(places)]
+    if len(odd) and places:
+        for row, cell in zip(odd, lines.cells(*words.spans(odd, places)(0)), strict=True):
+            if " " in cell:
+                raise lines.miscounted(row, words.counts[row], len(places))
 
 
 def _check_all_rows_read(lines: Lines, words: Spaced, rows: Array) -> None:

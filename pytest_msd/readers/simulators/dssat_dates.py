@@ -12,12 +12,14 @@ from pytest_msd.readers.options import DEFAULTS
 from pytest_msd.readers.simulators.stack import Stack
 from pytest_msd.table import Array
 
-LAST_YEAR_OF_THIS_CENTURY = 35
+_LAST_YEAR_AFTER_2000 = 35
 """DSSAT reads a two-digit year up to this as 20YY, and a later one as 19YY."""
 _EVENT = re.compile(
-    r"[A-Z][A-Z0-9]?DAT[E0-9]?|MMDAT|R[1-9]AT|PD[1F]T|BR[1-4]D|Z\d\dD|LF[35]D|AP1D|DRID|EEMD|LLFD|TSPD"
+    r"(?:[AEFGHIMPST]|B[1-9]|SP|SQ|MM)DAT[E0-9]?|R[1-9]AT|PD[1F]T"
+    r"|BR[1-4]D|Z[0-9]{2}D|LF[35]D|AP1D|DRID|EEMD|LLFD|TSPD"
 )
 """The codes that DSSAT gives to the dates of events, such as ADAT for anthesis."""
+_OF_2000 = re.compile(r" *00[0-9]{3}")
 
 
 def add_dates(stack: Stack, file: File, measured: bool) -> None:
@@ -34,16 +36,21 @@ def add_dates(stack: Stack, file: File, measured: bool) -> None:
         stack.put(name, partial(_events, stack, name, file if measured else None))
 
 
+def _year_and_day(values: Array) -> tuple[Array, Array]:
+    """Split YYDDD and YYYYDDD, whose leading zeros may be lost. Zero or less means no date."""
+    year, day = np.divmod(np.where(values > 0, values.clip(max=1e9), np.nan), 1000)
+    return year + np.where(year <= _LAST_YEAR_AFTER_2000, 2000, np.where(year < 100, 1900, 0)), day
+
+
 def _dates(values: Array) -> Array:
-    """Read YYDDD and YYYYDDD, whose leading zeros may be lost. Zero or less means no date."""
     if values.dtype.kind == "M":
         return values
-    year, day = np.divmod(np.where(values > 0, values.clip(max=1e9), np.nan), 1000)
-    century = np.where(year <= LAST_YEAR_OF_THIS_CENTURY, 2000, np.where(year < 100, 1900, 0))
-    if (bad := (year >= 100) & (year < 1000)).any():
+    year, day = _year_and_day(values)
+    if (bad := (year < 1000) | (year > 9999)).any():
         problem = f"{values[bad.argmax()]:.10g} is not a date. Write it as YYDDD or YYYYDDD."
         raise BadCell(int(bad.argmax()), problem)
-    return from_day_of_year(year + century, day)
+    # The mean of several plots' dates has a fraction.
+    return from_day_of_year(year, np.floor(day), day % 1 * 24)
 
 
 def _events(stack: Stack, name: str, measurements: File | None) -> Array | list[str]:
@@ -51,24 +58,28 @@ def _events(stack: Stack, name: str, measurements: File | None) -> Array | list[
     values = stack.values(name)
     if values.dtype.kind == "M" or not (bare := (values > 0) & (values < 1000)).any():
         return _dates(values)
-    starts = _starts(measurements) if measurements else {}
     cells = stack.cells(name)
     # With its zeros, 00123 is a day of the year 2000.
-    bare &= np.array([not cell.strip().startswith("00") or len(cell.strip()) < 5 for cell in cells])
-    if not starts and not ((values > 0) & ~bare).any():
-        return cells
-    treatments = stack.numbers("TRNO") if starts else np.zeros(len(cells))
-    start = np.array([starts.get(treatment, np.nan) for treatment in treatments.tolist()])
-    if (lost := bare & np.isnan(start)).any():
+    bare &= np.array([not _OF_2000.match(cell) for cell in cells])
+    dates = _dates(np.where(bare, np.nan, values))
+    starts = _starts(measurements) if measurements and bare.any() else {}
+    if starts:
+        # A treatment that the X file lacks is never simulated, so any start of its trial will do.
+        usual = starts[min(starts)]
+        start = np.array([starts.get(number, usual) for number in stack.numbers("TRNO").tolist()])
+        # As in DSSAT, it is the first such day after the start of the simulation.
+        year, day = _year_and_day(np.where(bare, start, np.nan))
+        seconds = np.rint((values[bare] - 1) * 86400).astype("m8[s]")
+        dates[bare] = from_day_of_year(year + (values <= day), 1)[bare] + seconds
+    elif bare.any():
+        if np.isnat(dates).all():
+            return ["" if value <= 0 else cell for value, cell in zip(values, cells, strict=True)]
         raise BadCell(
-            lost.argmax(),
-            f"{shown(cells[lost.argmax()])} is a day with no year, and no X file beside this one "
-            "gives the start of its treatment. Write it as YYDDD.",
+            bare.argmax(),
+            f"{shown(cells[bare.argmax()])} has no year, unlike the other dates. Write it as "
+            "YYDDD, or put the experiment's X file beside this one.",
         )
-    # As in DSSAT, it is the first such day after the start of the simulation.
-    year, day = np.divmod(start, 1000)
-    year = np.where(year < 100, (year + (values <= day)) % 100, year + (values <= day))
-    return _dates(np.where(bare, year * 1000 + values, values))
+    return dates
 
 
 def _starts(file: File) -> dict[float, int]:
@@ -86,7 +97,9 @@ def _starts(file: File) -> dict[float, int]:
         else start.get(level, "")
         for treatment, level in control.items()
     }
-    return {key: int(date) for key, date in dates.items() if re.fullmatch("[0-9]{1,7}", date)}
+    return {
+        key: int(date) for key, date in dates.items() if re.fullmatch("0*[1-9][0-9]{0,6}", date)
+    }
 
 
 def _levels(text: str, name: str) -> dict[str, str]:
@@ -96,6 +109,6 @@ def _levels(text: str, name: str) -> dict[str, str]:
     for line in text.split("\n"):
         if line.startswith(("@", "*")):
             field = re.search(rf" +{name}\b", line) if line.startswith("@") else None
-        elif field and (level := re.match(" ?[0-9]{1,3}", line[:3].removeprefix(" "))):
+        elif field and (level := re.match(" *[0-9]+", line[:3])):
             levels.setdefault(level[0].strip(), line[field.start() : field.end()].strip())
     return levels

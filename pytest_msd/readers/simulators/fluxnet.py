@@ -60,7 +60,7 @@ def _times(stamps: Array) -> Array:
     if stamps.dtype.kind == "M":
         return stamps
     known = ~np.isnan(stamps)
-    digits = 4 + 2 * np.searchsorted([1e4, 1e6, 1e8, 1e10], stamps[known.argmax() :][:1].sum())
+    digits = 4 + 2 * np.searchsorted([1e4, 1e6, 1e8, 1e10], stamps[known][:1].sum())
     odd = known & ~((stamps >= 10.0 ** (digits - 1)) & (stamps < 10.0**digits) & (digits != 10))
     if odd.any():
         raise BadCell(

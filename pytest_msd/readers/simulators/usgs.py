@@ -79,6 +79,8 @@ def _units(comment: str) -> Iterator[tuple[str, str]]:
 
 def _add_date(stack: Stack, file: File) -> None:
     dated = [name for name in stack.names if name == "datetime" or name.endswith("_dt")]
+    for name in dated:
+        stack.put(name, partial(_known_days, stack, name))
     if dated and "date" not in stack:
         stack.put("date", partial(_dates, stack, dated[0], file))
         if dated[0] == "datetime" and "tz_cd" in stack:
@@ -95,11 +97,14 @@ def _add_date(stack: Stack, file: File) -> None:
         )
 
 
-def _dates(stack: Stack, name: str, file: File) -> Array:
+def _known_days(stack: Stack, name: str) -> list[str]:
+    """Leave out the date of a historic peak, which has 00 for a month or a day that is unknown."""
     cells = stack.cells(name)
-    if "-00" in "".join(cells):
-        # A historic peak has 00 for a month or a day that nobody knows.
-        cells = ["" if "-00" in cell else cell for cell in cells]
+    return ["" if "-00" in cell else cell for cell in cells] if name.endswith("_dt") else cells
+
+
+def _dates(stack: Stack, name: str, file: File) -> Array:
+    cells = _known_days(stack, name)
     conventions = Conventions(file.options.missing, date_format=file.options.date_format)
     values = Column("date", conventions, list).numbers(cells)
     if values.dtype.kind != "M" and (known := ~np.isnan(values)).any():

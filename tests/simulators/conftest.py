@@ -1,0 +1,28 @@
+import pytest
+
+from pytest_msd import load
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text, encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def read(write):
+    """Load a file into lists, with dates as ISO text and None for no value."""
+
+    def plain(values):
+        if values.dtype.kind == "M":
+            return [None if t == "NaT" else t.removesuffix(":00.000000") for t in map(str, values)]
+        return [None if value != value else value for value in values.tolist()]
+
+    def read(name, text, encoding="utf-8", **source):
+        columns = load(write(name, text, encoding), **source)
+        return {name: plain(values) for name, values in columns.items()}
+
+    return read
