@@ -46,9 +46,8 @@ def plot_cross_validation(
     rmsd_by_date: Floats | None,
 ) -> "Figure":
     """Return the figures of a cross-validation. `dates` are sorted, and each has one RMSD."""
-    data = plot_data(
-        simulated=simulated, measured=measured, normalised=normalised, key="index {}".format
-    )
+    key = "index {} of the scored points".format
+    data = plot_data(simulated=simulated, measured=measured, normalised=normalised, key=key)
     charts = figures.charts(VariableResult(name="value", plot=data))
     if dates is not None and rmsd_by_date is not None:
         time = plot_axis("date", Labels(np.arange(len(dates)), dates))
