@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+import numpy as np
+
 from pytest_msd.errors import InputError
 from pytest_msd.readers.files import File
 from pytest_msd.readers.layout import MAX_LINE
@@ -46,7 +48,8 @@ def _cut(rest: bytes, chunk: bytes, start: int) -> int:
     cut = last = max(start, chunk.rfind(b"\n") + 1)
     if b'"' not in chunk and b'"' not in rest:
         return cut
-    quotes = rest.count(b'"') + chunk.count(b'"', start, cut)
+    letters = np.frombuffer(chunk, np.uint8)[start:cut]
+    quotes = rest.count(b'"') + int(np.count_nonzero(letters == ord('"')))
     for _ in range(100):
         if quotes % 2 == 0 or cut == start:
             break

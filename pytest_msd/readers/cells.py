@@ -6,13 +6,15 @@ from typing import Any, SupportsInt
 
 import numpy as np
 
-from pytest_msd.table import Array, Labels, distinct
+from pytest_msd.table import Array, Labels, Mask, distinct
 
 Raw = Sequence[str] | Array | Labels
 """Text cells, an array of numbers or datetime64, or either of them behind codes."""
 
 _INTEGERS = (int, np.integer)
 _NUMBERS = (int, float, np.integer, np.floating)
+_NO_VALUE = ("<NA>", "NaT", "--")
+"""How pandas' and numpy's own missing values print."""
 
 
 class BadCell(Exception):
@@ -102,7 +104,7 @@ def text_of(item: object) -> str:
         return str(item)
     if isinstance(item, _NUMBERS):
         return "" if item != item else Exact(str(item).removesuffix(".0"))
-    if item is None or item is np.ma.masked or (text := str(item)) in ("<NA>", "NaT"):
+    if item is None or (text := str(item)) in _NO_VALUE:
         return ""
     if isinstance(item, datetime) and item.tzinfo:
         return item.astimezone(UTC).isoformat()
@@ -115,6 +117,14 @@ def texts_of(values: Array) -> list[str]:
         spelt = np.datetime_as_string(values, "auto").tolist()
         return ["" if text == "NaT" else text for text in spelt]
     return list(map(text_of, values.tolist()))
+
+
+def among(values: Array, few: Array) -> Mask:
+    """Return what np.isin does, without the sorting and the imports that it can set off."""
+    found = np.zeros(len(values), bool)
+    for value in set(few.tolist()):
+        found |= values == np.float64(value)
+    return found
 
 
 def recoded(codes: Array, new: Array) -> Array:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.readers import dates, numbers
-from pytest_msd.readers.cells import BadCell, Raw, objects, recoded, shown, texts_of
-from pytest_msd.readers.date_column import DateColumn
+from pytest_msd.readers.cells import BadCell, Raw, among, objects, recoded, shown, texts_of
+from pytest_msd.readers.date_column import DateColumn, is_named_as_date
 from pytest_msd.table import Array, Floats, Labels, distinct
 
 _NAMED_AS_PART = re.compile(r"mo|mon|month|mm|day|dd|doy|jday|hour|hr|hh|min|minute", re.I)
@@ -56,19 +56,24 @@ class Column:
         self._name, self._conventions, self._survey = name, conventions, survey
         self._missing, self._missing_values = _missing(conventions.missing + conventions.codes)
         self._mark = conventions.decimal
+        self._takes_integers_as_such = not (
+            conventions.codes or conventions.date_format or is_named_as_date(name)
+        )
         self._dates = DateColumn(name, conventions.date_format, self._missing, survey)
 
     def labels(self, raw: Raw) -> Labels:
         """Return the column as a key or a group."""
+        if isinstance(raw, np.ndarray) and raw.dtype == np.int64 and self._takes_integers_as_such:
+            return Labels(*distinct(raw))
         codes, values, zoned = _coded(raw)
         try:
             if values.dtype.kind == "O":
-                values, absent, zoned = self._typed_labels([text.strip() for text in values])
+                values, absent, zoned = self._typed_labels(list(map(str.strip, values.tolist())))
             else:
                 values, absent = self._stored_labels(values)
         except BadCell as bad:
             raise bad.behind(codes) from None
-        if absent is None and len(set(values.tolist())) == len(values):
+        if absent is None and _are_distinct(values):
             return Labels(codes, values, zoned)
         present = np.ones(len(values), bool) if absent is None else ~absent
         new = np.full(len(values), -1)
@@ -88,7 +93,7 @@ class Column:
         else:
             values = self._numbers(raw)
         if len(self._missing_values):
-            values = np.where(np.isin(values, self._missing_values), np.nan, values)
+            values = np.where(among(values, self._missing_values), np.nan, values)
         stored = self._dates.of_numbers(values) if isinstance(raw, np.ndarray) else None
         return values if stored is None else stored
 
@@ -159,7 +164,7 @@ class Column:
         values = values.astype(np.float64 if kind == "f" else np.int64, copy=False)
         absent = np.isnan(values) if kind == "f" else None
         if self._conventions.codes:
-            absent = np.isnan(values) | np.isin(values, _missing(self._conventions.codes)[1])
+            absent = np.isnan(values) | among(values, _missing(self._conventions.codes)[1])
         return values, None if absent is None else _if_any(absent)
 
     def _numbers(self, cells: Sequence[str]) -> Floats:
@@ -229,5 +234,12 @@ def _expanded(raw: Labels, convert: Callable[[Raw], Array]) -> Array:
     return values.take(raw.codes)
 
 
+def _are_distinct(values: Array) -> bool:
+    if values.dtype.kind == "O":
+        return len(set(values.tolist())) == len(values)
+    ordered = np.sort(values.view(np.int64) if values.dtype.kind == "M" else values)
+    return not np.count_nonzero(ordered[1:] == ordered[:-1])
+
+
 def _if_any(mask: Array) -> Array | None:
-    return mask if mask.any() else None
+    return mask if np.count_nonzero(mask) else None

@@ -128,7 +128,7 @@ class DateColumn:
         days = numbers.plain_numbers([cell.replace(",", ".") for cell in cells], ".", {})
         if days is None or not ((days >= _SERIALS[0]) & (days <= _SERIALS[1])).all():
             return None
-        if not self.found and np.isin(days % 1000, np.arange(1, 367)).all():
+        if not self.found and ((days % 1000 >= 1) & (days % 1000 <= 366) & (days % 1 == 0)).all():
             raise BadCell(
                 0,
                 f"{shown(cells[0])} may be a spreadsheet's day number, or a year and its day. "

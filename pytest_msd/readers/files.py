@@ -26,31 +26,30 @@ class File:
 
     def __init__(self, path: Path, origin: str, options: ReadOptions) -> None:
         self.path, self.origin, self.options = path, origin, options
-        with self._explained(), path.open("rb", buffering=0) as stream:
-            self.stamp = stamp_of(os.fstat(stream.fileno()))
-            held = self.stamp.size <= HELD_BYTES
-            start = stream.readall() if held else stream.read(HEAD_BYTES)
+        try:
+            with io.FileIO(path) as stream:
+                self.stamp = stamp_of(os.fstat(stream.fileno()))
+                held = self.stamp.size <= HELD_BYTES
+                start = stream.readall() if held else stream.read(HEAD_BYTES)
+        except OSError as error:
+            raise InputError(self._unreadable(error)) from None
         self.stored = start if held else None
         """The bytes on disk, unless they are too many to hold."""
         self.compressed = start.startswith(b"\x1f\x8b")
-        self._start = start
         self.taken_whole = 0
         """How many bytes a format has taken into memory at once."""
+        self.head = next(self.chunks(HEAD_BYTES), b"") if self.compressed else start[:HEAD_BYTES]
+        """The first 64 kB, in which to look for a format's signature."""
 
-    @cached_property
+    @property
     def data(self) -> bytes | None:
         """The whole content, unless it is too large to hold."""
-        if self.stored is None or not self.compressed:
-            return self.stored
-        content = next(self.chunks(HELD_BYTES + 1), b"")
-        return content if len(content) <= HELD_BYTES else None
+        return self._expanded if self.compressed and self.stored else self.stored
 
     @cached_property
-    def head(self) -> bytes:
-        """The first 64 kB, in which to look for a format's signature."""
-        if self.compressed:
-            return next(self.chunks(HEAD_BYTES), b"")
-        return self._start[:HEAD_BYTES]
+    def _expanded(self) -> bytes | None:
+        content = next(self.chunks(HELD_BYTES + 1), b"")
+        return content if len(content) <= HELD_BYTES else None
 
     @cached_property
     def head_text(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_msd.readers.dates import is_date
@@ -11,6 +12,7 @@ SAMPLE_ROWS = 200
 Row = Sequence[str]
 
 _EMPTY, _ABSENT, _VALUE, _TEXT = " -0a"
+_DIGITS = str.maketrans("023456789", "1" * 9)
 _SYMBOL = (
     r"(?:[kMGcdhmun\u00b5\u03bc]?(?:g|m|l|L|s|W|J|Pa|mol|S|V|bar)|t|Mt|dt|ha|ac|acre|bu|lb|lbs|ft"
     r"|in|cfs|h|hr|min|d|days?|yr|years?|ppm|ppb|K|[\u00b0\u00bao]?C|\u00b0F|deg ?[CF]?|degrees"
@@ -166,9 +168,12 @@ def _heading(rows: Sequence[Row], header: int, units: Row | None, body: int) -> 
 
 
 def _kinds(row: Row) -> str:
-    return "".join(map(_kind, row))
+    # Cells that differ only in their digits are of one kind, so most have been seen before.
+    shapes = "\0".join(row).translate(_DIGITS).split("\0")
+    return "".join(map(_kind, shapes if len(shapes) == len(row) else row))
 
 
+@lru_cache(maxsize=1024)
 def _kind(cell: str) -> str:
     cell = cell.strip()
     if cell in MISSING:
@@ -176,4 +181,4 @@ def _kind(cell: str) -> str:
     if cell.isalpha():
         return _VALUE if cell.lower() in ("inf", "infinity") else _TEXT
     plain = cell.replace(".", "", 1).isdecimal()
-    return _VALUE if plain or is_date(cell, True) or is_number(cell) else _TEXT
+    return _VALUE if plain or is_date(cell, True) or is_number(cell) or is_overflow(cell) else _TEXT

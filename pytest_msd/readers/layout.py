@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from pytest_msd.errors import InputError, plural
@@ -70,7 +71,7 @@ def _readings(
     lines: list[str], stated: str | None
 ) -> Iterator[tuple[str, Sequence[Row], Sequence[int]]]:
     """Yield each likely delimiter, with the rows that it gives and the lines where they start."""
-    lower = [line for line in lines[len(lines) // 2 :][-24:] if line.strip() and line[0] != "#"]
+    lower = [line for line in lines[len(lines) // 2 :][-12:] if line.strip() and line[0] != "#"]
     bare = _QUOTED.sub("", "\n".join(lower or lines)).split("\n")
     text = "".join(bare)
     for delimiter in stated or _DELIMITERS:
@@ -105,7 +106,7 @@ def _usual_mark(sample: Sequence[Row], delimiter: str, head: str) -> str | None:
 
 def _records(lines: list[str], delimiter: str) -> tuple[list[list[str]], Sequence[int]]:
     """Split lines into records, and give the line where each starts, counted from 0."""
-    if not any('"' in line for line in lines):
+    if '"' not in "".join(lines):
         return [line.split(delimiter) for line in lines], range(len(lines))
     # A quote in a comment opens no cell.
     ended = ((line.replace('"', "") if line[:2] == "# " else line) + "\n" for line in lines)
@@ -151,8 +152,7 @@ def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], 
     else:
         rows = [line.split(layout.delimiter) for line in lines]
     if len(rows) == len(lines) and set(map(len, rows)) == {width} and layout.header not in lines:
-        firsts = {row[0].lstrip()[:1] for row in rows}
-        if firsts.isdisjoint(("", "#", "/", "!", "%")):
+        if not odd_line(layout.delimiter).search(f"\n{text}" + "\n" * unended):
             return rows, range(first_line, first_line + len(rows))
     kept = [
         (row, first_line + start)
@@ -166,6 +166,12 @@ def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], 
             f"{width} cells. If it is truncated, copy or write it again."
         )
     return [_fitted(row, line, layout) for row, line in kept], [line for _, line in kept]
+
+
+@cache
+def odd_line(delimiter: str) -> re.Pattern[str]:
+    """Return a pattern that finds, after a line end, a line that is blank or may be a comment."""
+    return re.compile(rf'\n(?:[{re.escape(delimiter)} \t\r"]*\n|[ \t"]*(?:[#!%`]|//))')
 
 
 def too_long(origin: str, line: int) -> InputError:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from itertools import islice
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from pytest_msd.table import Table
 
 CACHE_BYTES = 256 << 20
 CACHE_FILES = 256
+_WILD = frozenset("*?[{")
 _SETTLED_NS = 3 * 10**9
 """Longer than the coarsest file system's tick, so that a later write must change the stamp."""
 _PARSED_PER_BYTE = 12
@@ -32,7 +34,9 @@ class _Entry(NamedTuple):
         return max(parsed, whole) + getattr(self.table, "kept_bytes", 0)
 
 
-_cache: dict[tuple[str, str, ReadOptions], _Entry] = {}
+_Key = tuple[str, str, ReadOptions]
+_cache: dict[_Key, _Entry] = {}
+_sizes: dict[_Key, int] = {}
 _lock = Lock()
 
 
@@ -41,16 +45,16 @@ def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path =
     written = os.fspath(path)
     if not written or "\0" in written:
         raise InputError(f"{written!r} is not a path. Name a file.")
-    own = Path(written).expanduser() if written.startswith(("~/", "~\\")) else written
+    own = str(Path(written).expanduser()) if written.startswith(("~/", "~\\")) else written
     full = folder / own
     if "\\" in written and not os.path.lexists(full):
         # A path that was typed on Windows.
-        own = str(own).replace("\\", "/")
+        own = own.replace("\\", "/")
         full = folder / own
-    if any(sign in written for sign in "*?[{") and not os.path.lexists(full):
+    if not _WILD.isdisjoint(written) and not os.path.lexists(full):
         from pytest_msd.readers.globs import open_pattern
 
-        return open_pattern(str(own), written, options, folder, _open_one)
+        return open_pattern(own, written, options, folder, _open_one)
     return _open_one(full, written, options)
 
 
@@ -68,6 +72,7 @@ def _open_one(path: Path, origin: str, options: ReadOptions) -> Table:
     key = (str(file.path), origin, options)
     with _lock:
         entry = _cache.pop(key, None)
+        _sizes.pop(key, None)
     if is_sqlite(file) and has_journal(file):
         return open_file(file)
     # A file that is small enough is compared by content. Its stamp can survive a rewrite.
@@ -87,6 +92,10 @@ def _open_one(path: Path, origin: str, options: ReadOptions) -> Table:
 
 def _trim() -> None:
     """Drop the entries that were used longest ago. The newest stays, whatever its size."""
-    total = sum(map(_Entry.size, _cache.values()))
+    # A table grows as its columns are read, which is soon after it is opened.
+    for key in islice(reversed(_cache), 4):
+        _sizes[key] = _cache[key].size()
+    total = sum(_sizes.values())
     while len(_cache) > CACHE_FILES or (total > CACHE_BYTES and len(_cache) > 1):
-        total -= _cache.pop(next(iter(_cache))).size()
+        del _cache[oldest := next(iter(_cache))]
+        total -= _sizes.pop(oldest)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pytest_msd.readers.cells import BadCell
+from pytest_msd.readers.cells import BadCell, among
 from pytest_msd.table import Array
 
 _NINES = (999.9, 999.99, 9999, 9999.9, 9999.99, 9999.999, 99999, 99999.9, 999999, 9999999)
 _HIGH = (*_NINES, 32767, 1e20, 1e30, 1e36, 9.96921e36, 9.969209968386869e36)
 _LOW = (99, 99.9, 99.99, 99.999, 999, 999.999, 32768, 3.4028235e38, *_HIGH)
 _EXACT = np.array([*_HIGH, *(-code for code in _LOW)])
-_CODES = np.unique([_EXACT, _EXACT.astype(np.float32)])
+_CODES = np.sort(np.append(_EXACT, _EXACT.astype(np.float32)))
 
 
 class Watch:
@@ -25,7 +25,7 @@ class Watch:
             return
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         if low <= -99 or high >= 999:
-            suspect = np.isin(values, _CODES[(low <= _CODES) & (high >= _CODES)])
+            suspect = among(values, _CODES[(low <= _CODES) & (high >= _CODES)])
             if suspect.any():
                 codes, first = np.unique(values[suspect], return_index=True)
                 for code, row in zip(codes.tolist(), suspect.nonzero()[0][first], strict=True):

@@ -19,12 +19,12 @@ from pytest_msd.readers.blocks import blocks_of, threaded
 from pytest_msd.readers.cells import Raw
 from pytest_msd.readers.date_column import is_named_as_date
 from pytest_msd.readers.files import File, tidy
-from pytest_msd.readers.layout import ALIGNED, MAX_LINE, Layout, split
+from pytest_msd.readers.layout import ALIGNED, MAX_LINE, Layout, odd_line, split
 from pytest_msd.readers.numbers import MISSING, is_number
 from pytest_msd.readers.tables import Piece, Role, SourceTable
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_NEWLINE, _SPACE = b"\n "
+_NEWLINE, _SPACE, _QUOTE = b'\n "'
 
 
 class _Parsed(NamedTuple):
@@ -40,10 +40,10 @@ class StreamedTable(SourceTable):
         super().__init__(file.origin, format, layout.names, file.options, **facts)
         self._file, self._layout = file, layout
         self.conventions = self.conventions._replace(streamed=True)
-        filler = re.escape(layout.delimiter.encode()) + rb' \t\r"'
-        self._odd_line = re.compile(rb'\n(?:[%b]*\n|[ \t"]*(?:[#!%%]|//))' % filler)
+        self._odd_line = re.compile(odd_line(layout.delimiter).pattern.encode())
+        self._spaced_quote = re.compile(rb'(?m)(?:^|%b) +"' % re.escape(layout.delimiter.encode()))
         self._odd_start = np.zeros(256, bool)
-        self._odd_start[list(layout.delimiter.encode() + b' \t\r\n"#!%/')] = True
+        self._odd_start[list(layout.delimiter.encode() + b' \t\r\n"#!%/`')] = True
 
     def is_large(self) -> bool:
         return self._file.data is None
@@ -122,14 +122,23 @@ class StreamedTable(SourceTable):
         if not len(ends) or b"\0" in block:
             return False
         starts = np.append(0, ends[: -1 if block.endswith(b"\n") else None] + 1)
-        if starts[-1] >= len(letters) or np.diff(ends, prepend=0).max() > MAX_LINE:
+        lengths = ends - starts[: len(ends)]
+        if starts[-1] >= len(letters) or lengths.max() > MAX_LINE:
             return False
+        firsts = letters.take(starts)
         if b'"' in block:
             last = block[block.rfind(b"\n", 0, -1) + 1 :]
-            if last.count(b'"') % 2 or self._layout.delimiter.encode() + b' "' in block:
+            if last.count(b'"') % 2:
                 return False
-        firsts, header = letters.take(starts), self._layout.header.encode()
-        if (firsts == header.lstrip()[0]).any() and header in block:
+            spaced = ((letters[:-1] == _SPACE) & (letters[1:] == _QUOTE)).any()
+            if spaced and self._spaced_quote.search(block):
+                return False
+            firsts = letters.take(starts + (firsts == _QUOTE), mode="clip")
+        # Only a line of the header's length, whose end is the header's too, can repeat it.
+        header = self._layout.header.encode()
+        tail = ends[(lengths >= len(header)) & (lengths <= len(header) + 1)]
+        alike = letters.take(np.append(tail - 1, tail - 2)) == header[-1]
+        if (plain is not block or alike.any() or not block.endswith(b"\n")) and header in block:
             return False
         odd = self._odd_start.take(firsts).any()
         return not (odd and self._odd_line.search(b"\n" + plain.removesuffix(b"\n") + b"\n"))
