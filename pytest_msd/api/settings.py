@@ -9,7 +9,7 @@ from pytest_msd.errors import InputError
 def number_of(value: Any, name: str) -> float:
     """Return a finite float, or say what was given instead."""
     is_number = hasattr(value, "__float__") and not isinstance(value, bool | str)
-    if not is_number or getattr(value, "ndim", 0) or not math.isfinite(value):
+    if not is_number or getattr(value, "ndim", 0) > 0 or not math.isfinite(value):
         raise InputError(f"{name} must be one finite number, not {value!r:.60}. Correct it.")
     return float(value)
 

@@ -52,7 +52,7 @@ def transformed(values: Floats, transform: str | float | None, name: str) -> Flo
 def clamped_skill(msd: Array | float, reference: Array | float) -> Floats:
     """Return max(0, 1 - MSD / reference): NaN if the reference is, or if both are zero."""
     with np.errstate(all="ignore"):
-        return np.maximum(0, 1 - np.divide(msd, reference))
+        return np.asarray(np.maximum(0, 1 - np.divide(msd, reference)))
 
 
 def r2_cv(msd: Array | float, variance: Array | float) -> Floats:

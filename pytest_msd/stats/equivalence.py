@@ -47,7 +47,9 @@ def equivalence(
         noise, used = pooled_noise(simulated, cells), "equal"
     else:
         noise, used = unequal_noise(simulated, cells), "unequal"
-    above = chance_above(noise)
+    corrected = noise.msd - noise.variance
+    noise = noise._replace(msd=max(noise.msd, _least_credited(noise, alpha)))
+    above = _chance_above(noise)
     p = above(tolerance)
     verdict: Literal["equivalent", "different", "inconclusive"] = (
         "equivalent" if p < alpha else "different" if 1 - p < alpha else "inconclusive"
@@ -57,7 +59,7 @@ def equivalence(
         tolerance=tolerance,
         alpha=alpha,
         p=p,
-        msd_corrected=noise.msd - noise.variance,
+        msd_corrected=corrected,
         low=_bound(above, 1 - alpha, noise) ** 2,
         high=_bound(above, alpha, noise) ** 2,
         variance=used,
@@ -65,7 +67,21 @@ def equivalence(
     )
 
 
-def chance_above(noise: Noise) -> Callable[[float], float]:
+def _least_credited(noise: Noise, alpha: float) -> float:
+    """Return the MSD that a perfect model would be below with a chance of only 3 alpha.
+
+    A smaller one is luck or overfitting. Taken as it is, it would pass any tolerance, and the more
+    easily the wider the replicates scatter. The floor can only widen the interval.
+    """
+    from scipy.special import chdtri, fdtri
+
+    chance = min(3 * alpha, 0.5)
+    if math.isinf(noise.df2):
+        return noise.variance * float(chdtri(noise.df1, 1 - chance)) / noise.df1
+    return noise.variance * float(fdtri(noise.df1, noise.df2, chance))
+
+
+def _chance_above(noise: Noise) -> Callable[[float], float]:
     """Return the p-value of 'the true RMS error is at least this', as a falling function of it."""
     from scipy.special import chdtr, chdtri, chndtr, ndtr
 
