@@ -78,20 +78,30 @@ def scatter_plots(values: np.ndarray) -> None:
         figure.savefig(io.StringIO(), format="svg")
 
 
-def density_plot(values: np.ndarray) -> None:
-    figure = Figure(figsize=(4, 4))
-    figure.add_subplot().hist2d(*values[0], bins=48, rasterized=True)
+def density_plots(values: np.ndarray) -> None:
+    """Draw the four densities that are among the report's figures."""
+    simulated, measured = values[0]
+    error = simulated - measured
+    site, day = np.divmod(np.arange(len(error)), len(error) // SITES)
+    figure = Figure(figsize=(8, 8))
+    sides = (simulated, measured), (simulated, error), (site, error), (day, error)
+    for axes, (x, y) in zip(figure.subplots(2, 2).flat, sides, strict=True):
+        axes.hist2d(x, y, bins=48, rasterized=True)
     figure.savefig(io.StringIO(), format="svg")
 
 
 def rows(folder: Path) -> Iterator[Row]:
+    # A run that asks for no HTML must not even import what draws it.
     (folder / "test_plain.py").write_text(NO_HTML)
     Process(["-m", "pytest"], folder)()
-    scatter, density = "Matplotlib, a scatter plot each", "Matplotlib, one hist2d"
+    scatter, density = (
+        "Matplotlib, a scatter plot each",
+        "Matplotlib, hist2d of the same 4 densities",
+    )
     for count, points, failures, peer, draw, megabytes, target in (
         (10, 100, 1, scatter, scatter_plots, 10, ""),
         (500, 100, 10, scatter, scatter_plots, 10, "1x, under 10 MB"),
-        (1, 10_000_000, 1, density, density_plot, 2, "under 2 MB"),
+        (1, 10_000_000, 1, density, density_plots, 2, "under 2 MB"),
     ):
         values = pairs(count, points)
         site, day = np.divmod(np.arange(points), points // SITES)
@@ -105,7 +115,7 @@ def rows(folder: Path) -> Iterator[Row]:
         assert size < megabytes
         assert page.count("<figcaption>Measured against simulated") == count
         work = f"HTML of {count} x {points:,} points ({figures:,} figures, {size:.2f} MB)"
-        row = race(work, ours, {peer: partial(draw, values)}, target, 0 if count > 100 else 2)
+        row = race(work, ours, {peer: partial(draw, values)}, target, 1)
         if count == 1:
             row.our_memory = extra_memory(ours)
             row.their_memory = extra_memory(partial(draw, values))

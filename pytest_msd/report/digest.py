@@ -77,11 +77,17 @@ def groupings(variable: VariableResult) -> dict[str, list[GroupResult]]:
     return found
 
 
-def worst_groups(groups: Sequence[GroupResult], most: int) -> list[GroupResult]:
-    """Return the groups with the largest MSD, in their own order."""
-    sizes = [group.statistics.get("msd", math.nan) for group in groups]
-    ranked = sorted(range(len(groups)), key=lambda i: 0 if math.isnan(sizes[i]) else -sizes[i])
-    return [groups[i] for i in sorted(ranked[:most])]
+def worst_groups(
+    variable: VariableResult, groups: Sequence[GroupResult], most: int
+) -> list[GroupResult]:
+    """Return the groups that failed and then those with the largest MSD, in their own order."""
+    failed = {failure.group for failure in variable.failures}
+
+    def rank(place: int) -> tuple[bool, float]:
+        msd = groups[place].statistics["msd"]
+        return groups[place].label not in failed, 0 if math.isnan(msd) else -msd
+
+    return [groups[place] for place in sorted(sorted(range(len(groups)), key=rank)[:most])]
 
 
 def unit_of(variable: VariableResult, statistic: str) -> str:

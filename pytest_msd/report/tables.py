@@ -71,14 +71,14 @@ def statistics_table(variable: VariableResult) -> Grid:
 
 def groups_table(variable: VariableResult, most: int = MOST_ROWS) -> Grid:
     """Return the components of each group, or of the worst if there are many."""
-    groups = worst_groups(variable.groups, most)
+    groups = worst_groups(variable, variable.groups, most)
     header = ["group", *(titled(name, unit_of(variable, name)) for name in _HEADLINE)]
     rows = [[g.label, *(_cell(g.statistics, name) for name in _HEADLINE)] for g in groups]
     if any(group.baseline for group in groups):
         header.append("baseline's msd")
         for row, group in zip(rows, groups, strict=True):
             row.append(_cell(group.baseline or {}, "msd"))
-    note = rest(len(groups), len(variable.groups), "groups, those with the largest MSD,")
+    note = rest(len(groups), len(variable.groups), "groups, the worst,")
     return Grid("Groups", header, rows, note)
 
 

@@ -1,6 +1,7 @@
 """The range and the ticks of an axis."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -80,7 +81,7 @@ def _round_step(least: float) -> float:
     return next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= least)
 
 
-def _number_ticks(low: float, high: float, least: float = 0) -> Ticks:
+def _number_ticks(low: float, high: float, least: float = sys.float_info.min) -> Ticks:
     step = _round_step(max((high - low) / 7, least))
     places = [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
     if 1e-4 <= step < 1e6:

@@ -38,11 +38,11 @@ def component_charts(variable: VariableResult) -> Iterator[Chart]:
     if not drift and not variable.calibration:
         yield _with_limit(variable, unit)
     for grouping, groups in groupings(variable).items():
-        shown = worst_groups(groups, MOST_BARS)
+        shown = worst_groups(variable, groups, MOST_BARS)
         bars = [Bar(g.label.removeprefix(f"{grouping}="), g.statistics, g.baseline) for g in shown]
         chart = stacked(f"MSD by {grouping or 'group'}", grouping, bars, unit)
         if len(shown) < len(groups):
-            chart.notes.append(f"The {len(shown)} groups with the largest MSD, of {len(groups):,}.")
+            chart.notes.append(f"The worst {len(shown)} of {len(groups):,} groups.")
         yield chart
     if variable.history:
         yield _history(variable, unit)

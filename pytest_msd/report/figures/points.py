@@ -177,6 +177,8 @@ class Points:
             sides = [-1 if ranked[0][0] > (axis.low + axis.high) / 2 else 1]
         else:
             sides = [-1, *[0] * (len(ranked) - 2), 1][: len(ranked)]
+            if ranked and ranked[0][0] < axis.low + (axis.high - axis.low) / 12:
+                sides[0] = 0  # On the left, it would stand among the ticks.
         return [Tag(*tag, ring=True, side=side) for tag, side in zip(ranked, sides, strict=True)]
 
     def _notes(self) -> list[str]:

@@ -46,7 +46,8 @@ class _Frame:
 
 
 def _place(values: Floats | float, axis: Axis, start: int, end: int) -> Array:
-    return np.asarray(np.interp(values, (axis.low, axis.high), (start, end))).round().astype(int)
+    share = (np.asarray(values) - axis.low) / (axis.high - axis.low)
+    return np.asarray(start + share * (end - start)).round().astype(int)
 
 
 def to_svg(chart: Chart) -> str:
