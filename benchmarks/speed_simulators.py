@@ -116,8 +116,9 @@ def write_database(path, size):
 def read_database(path):
     with closing(sqlite3.connect(path)) as database:
         frame = pd.read_sql(
-            "SELECT s.Name, [Clock.Today], V03D FROM Report JOIN _Simulations s ON s.ID = "
-            "SimulationID JOIN _Checkpoints c ON c.ID = CheckpointID WHERE c.Name = 'Current'",
+            "SELECT s.Name, [Clock.Today], V03D FROM Report CROSS JOIN _Simulations s "
+            "CROSS JOIN _Checkpoints c "
+            "WHERE s.ID = SimulationID AND c.ID = CheckpointID AND c.Name = 'Current'",
             database,
         )
     return pd.to_datetime(frame["Clock.Today"]).dt.normalize(), frame.V03D

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from pytest_msd import InputError
 from pytest_msd.readers import ReadOptions, open_table
+from pytest_msd.readers.files import File
+from pytest_msd.readers.simulators import FORMATS
 
 SAMPLES = {
     "dssat": "*EXP. DATA (T)\n@TRNO   DATE  ADAT TNAM.... CWAD\n     1 89261 89100 a b       747\n"
@@ -37,13 +39,14 @@ def test_a_format_is_known_under_any_name_and_encoding(write, tmp_path, format):
         "*note\nsite,mail\na,me@example.org\n",
         "site,rain\n(),(mm)\na,1\n",
         "depth rain\n(cm) (mm)\n1 2\n",
-        "Title = trial\nday\train fall\n(d)\t(mm)\n1\t2\n2\t3\n3\t4\n",
+        "Title = trial\nday,rain\n(d),(mm)\n1,2\n",
         "ian;mo;joy\n1;2;3\n",
         "# From USGS 02177000\nday\tflow\n1\t2\n",
     ],
 )
 def test_a_plain_table_is_not_taken_for_one_of_them(write, text):
-    assert open_table(write("data.txt", text)).format == "csv"
+    file = File(write("data.txt", text), "data.txt", ReadOptions())
+    assert [known.name for known in FORMATS if known.recognise(file)] == []
 
 
 def test_another_program_s_database_is_left_alone(tmp_path):
@@ -74,4 +77,8 @@ def test_a_damaged_file_gives_whole_columns_or_a_message(write, format, edits):
         for name in table.names:
             with suppress(InputError):
                 sizes.add(len(table.column(name)))
+            with suppress(InputError):
+                sizes.add(len(table.read(numbers=[name]).numbers[name]))
+            with suppress(InputError):
+                sizes.add(len(table.read([name]).labels[name].codes))
     assert len(sizes) <= 1

@@ -1,12 +1,15 @@
 """APSIM Next Generation's database, whose reports refer to simulations by number."""
 
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from pytest_msd.readers.cells import BadCell
+from pytest_msd.readers.cells import BadCell, objects
+from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.header import Derived
 from pytest_msd.readers.sqlite import SqliteTable, chosen, is_sqlite, query, quoted, table_names
-from pytest_msd.table import Array, Table
+from pytest_msd.readers.tables import Piece, Role
+from pytest_msd.table import Array, Labels, Table
 
 _CLOCKS = ("Clock.Today", "Date", "Today", "date")
 
@@ -18,29 +21,52 @@ def _recognise(file: File) -> bool:
 def _open(file: File) -> Table:
     tables = table_names(file)
     name = chosen(file, "table", tables, [table for table in tables if not table.startswith("_")])
-    own, _ = query(file, f"SELECT * FROM {quoted(name)} LIMIT 0")
-    columns, current = "report.*", ""
-    if "SimulationID" in own and "SimulationName" not in own:
-        columns += ", (SELECT Name FROM _Simulations WHERE ID = SimulationID) AS SimulationName"
-    if "CheckpointID" in own and "_Checkpoints" in tables:
-        # A saved checkpoint is a copy of an earlier run's output.
-        saved = "SELECT ID FROM _Checkpoints WHERE Name != 'Current'"
-        current = f" WHERE CheckpointID IS NULL OR CheckpointID NOT IN ({saved})"
-    source = f"(SELECT {columns} FROM {quoted(name)} AS report NOT INDEXED{current})"
-    clock = next((column for column in _CLOCKS if column in own), None)
-    return SqliteTable(
-        file,
-        "apsimx",
-        name,
-        source,
-        units=_units(file, name) if "_Units" in tables else {},
-        derived={"date": Derived((clock,), _days)} if clock else {},
-    )
+    return _Report(file, name, tables)
+
+
+class _Report(SqliteTable):
+    """One table's current rows, with the name of each one's simulation and its day."""
+
+    def __init__(self, file: File, name: str, tables: list[str]) -> None:
+        own, _ = query(file, f"SELECT * FROM {quoted(name)} LIMIT 0")
+        columns, current = "*", ""
+        self._named_at = len(own) if "SimulationID" in own and "SimulationName" not in own else None
+        if self._named_at is not None:
+            # The numbers become names in `pieces`, which is quicker than a join.
+            columns += ", SimulationID AS SimulationName"
+        if "CheckpointID" in own and "_Checkpoints" in tables:
+            # A saved checkpoint is a copy of an earlier run's output.
+            saved = "SELECT ID FROM _Checkpoints WHERE Name != 'Current'"
+            if _rows(file, saved):
+                current = f" WHERE CheckpointID IS NULL OR CheckpointID NOT IN ({saved})"
+        clock = next((column for column in _CLOCKS if column in own), None)
+        super().__init__(
+            file,
+            "apsimx",
+            name,
+            f"(SELECT {columns} FROM {quoted(name)} NOT INDEXED{current})",
+            units=_units(file, name) if "_Units" in tables else {},
+            derived={"date": Derived((clock,), _days)} if clock else {},
+        )
+
+    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterator[Piece]:
+        if (at := self._named_at) is None or at not in roles:
+            yield from super().pieces(roles)
+            return
+        names = dict(_rows(self._file, "SELECT ID, Name FROM _Simulations"))
+        for size, columns in super().pieces(roles):
+            codes, numbers, _ = Column("", Conventions(), list).labels(columns[at])
+            spelt = [str(names.get(number) or "") for number in numbers.tolist()]
+            yield size, {**columns, at: Labels(codes, objects(spelt))}
+
+
+def _rows(file: File, sql: str) -> list[Any]:
+    _, *batches = query(file, sql)
+    return [row for rows in batches for row in rows]
 
 
 def _units(file: File, name: str) -> dict[str, Any]:
-    _, *batches = query(file, "SELECT TableName, ColumnHeading, Units FROM _Units")
-    stated = (row for rows in batches for row in rows)
+    stated = _rows(file, "SELECT TableName, ColumnHeading, Units FROM _Units")
     return {column: _bare(str(unit or "")) for table, column, unit in stated if table == name}
 
 

@@ -64,18 +64,19 @@ def _aligned(text: str) -> str:
     text = text.expandtabs() if "\t" in text else text
     if text.isascii():
         return text
-    lines, width = text.replace("\xa0", " ").split("\n"), 0
+    lines, header = text.replace("\xa0", " ").split("\n"), ""
     for row, line in enumerate(lines):
         if line.startswith("@"):
-            width = len(line.rstrip())
-            continue
-        size = len(line.rstrip())
-        extra = len(line.rstrip().encode(errors="replace")) - size
-        if extra and abs(size + extra - width) < abs(size - width):
+            header = line.rstrip()
+        elif not line.isascii():
             # Fortran pads a name to a number of bytes, and UTF-8 takes several for a letter.
-            last = max(at for at, letter in enumerate(line) if not letter.isascii())
-            head, blank, tail = line[last:].partition(" ")
-            lines[row] = line[:last] + head + blank * (1 + extra) + tail
+            stored = line.rstrip().encode(errors="replace")
+            if ".." in header and abs(len(stored) - len(header)) < len(header) - len(line.rstrip()):
+                edge = f"{header} ".find(" ", len(stored.rstrip(bytes(range(128)))))
+                name, rest = (
+                    part.decode(errors="ignore") for part in (stored[:edge], stored[edge:])
+                )
+                lines[row] = name.ljust(edge) + rest
     return "\n".join(lines)
 
 

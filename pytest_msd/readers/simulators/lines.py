@@ -50,11 +50,17 @@ class Lines:
 
     def cells(self, starts: Array, ends: Array) -> list[str]:
         """Return the text of each span."""
+        return self.joined(starts, ends, "\n").split("\n") if len(starts) else []
+
+    def joined(self, starts: Array, ends: Array, between: str) -> str:
+        """Return the text of at least one span, with a character between each and the next."""
         sizes = np.maximum(ends - starts, 0) + 1
         stops = sizes.cumsum()
-        letters = self.letters.take((starts - stops + sizes).repeat(sizes) + np.arange(sizes.sum()))
-        letters[stops - 1] = ord("\n")
-        return str(letters.data, self._codec).split("\n")[:-1]
+        positions = (starts - stops + sizes).repeat(sizes)
+        positions += np.arange(len(positions))
+        letters = self.letters.take(positions)
+        letters[stops - 1] = ord(between)
+        return str(letters[:-1].data, self._codec)
 
     def place(self, row: int) -> str:
         """Name a line for a message."""

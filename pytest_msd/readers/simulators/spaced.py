@@ -16,23 +16,25 @@ class Spaced:
 
     def __init__(self, lines: Lines, comments: bool, quotes: bool = False) -> None:
         self._lines = lines
-        ink = np.zeros(len(lines.letters) + 1, bool)
-        np.greater(lines.letters, ord(" "), out=ink[1:])
+        past = len(lines.text)
+        ink = np.zeros(past + 3, bool)
+        np.greater(lines.letters, ord(" "), out=ink[1:-2])
+        # A last word lies beyond every line, so that any word has a next one.
+        ink[-2] = True
         if quotes and '"' in lines.text:
             for found in _QUOTED.finditer(lines.text):
                 ink[found.start() + 1 : found.end() + 1] = True
-        past = len(lines.text)
-        # Each word's start and then its end, and a last word that lies beyond every line.
-        self._edges = np.append((ink[1:] != ink[:-1]).nonzero()[0], (past, past))
+        self._edges = np.flatnonzero(ink[1:] != ink[:-1])
         self._starts, self._ends = self._edges[::2], self._edges[1::2]
-        self._first = self._edges.searchsorted(lines.starts) >> 1
+        bounds = self._edges.searchsorted(np.append(lines.starts, past)) >> 1
+        self._first, self.counts = bounds[:-1], np.diff(bounds)
         self.leads = lines.letters[np.minimum(self._starts[self._first], lines.ends)]
         """The first character of each line that is not blank."""
         self._stops = lines.ends
         if comments and "!" in lines.text:
             marks = np.append(lines.find("!"), past)
             self._stops = np.minimum(marks[marks.searchsorted(lines.starts)], lines.ends)
-        self.counts = ((self._edges.searchsorted(self._stops) + 1) >> 1) - self._first
+            self.counts = ((self._edges.searchsorted(self._stops) + 1) >> 1) - self._first
         self.counts[self.leads == ord("!")] = 0
 
     def header(self, row: int) -> list[tuple[int, int]]:

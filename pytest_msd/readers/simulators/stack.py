@@ -1,7 +1,8 @@
 """Blocks of rows as one table, to which a format adds the columns that its file implies."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,9 +12,11 @@ from pytest_msd.errors import InputError
 from pytest_msd.readers.cells import BadCell, Raw, objects
 from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.files import File
-from pytest_msd.readers.simulators.lines import Block, Lines
-from pytest_msd.readers.tables import ArrayTable
+from pytest_msd.readers.simulators.lines import Block, Lines, Spans
+from pytest_msd.readers.tables import Piece, Role, SourceTable
 from pytest_msd.table import Array, Labels, Table
+
+_OF_INTEGERS = b"0123456789 ;-"
 
 
 class Stack:
@@ -37,6 +40,7 @@ class Stack:
         self._columns: dict[tuple[str, int], Callable[[], Raw]] = {
             key: partial(self.cells, *key) for key in self._sources
         }
+        self._untouched = set(self._sources)
 
     def __contains__(self, name: str) -> bool:
         return (name, 0) in self._columns
@@ -48,20 +52,16 @@ class Stack:
 
     def cells(self, name: str, copy: int = 0) -> list[str]:
         """Return one of the file's own columns as text."""
-        starts, ends = np.zeros((2, len(self.rows)), np.intp)
-        for block, position in self._sources[name, copy]:
-            whole = len(block.rows) == len(self.rows)
-            at = slice(None) if whole else self.rows.searchsorted(block.rows)
-            starts[at], ends[at] = block.spans(position)
-        cells = self._lines.cells(starts, ends)
-        return [cell.strip().strip('"') for cell in cells] if '"' in "".join(cells) else cells
+        text = self._lines.joined(*self._spans(name, copy), "\n")
+        cells = text.split("\n")
+        return [cell.strip().strip('"') for cell in cells] if '"' in text else cells
 
     def values(self, name: str) -> Array:
         """Return one of the file's own columns as numbers, or as dates if it spells them out."""
         options = self._file.options
         conventions = Conventions(options.missing, self._codes, decimal=options.decimal)
         try:
-            return Column("", conventions, list).numbers(self.cells(name))
+            return Column("", conventions, list).numbers(self._parsed(name, 0))
         except BadCell as bad:
             raise self._fault(name, bad) from None
 
@@ -75,6 +75,7 @@ class Stack:
     def put(self, name: str, fetch: Callable[[], Raw]) -> None:
         """Add or replace a column, which is computed on request and may raise BadCell."""
         self._columns[name, 0] = fetch
+        self._untouched.discard((name, 0))
 
     def put_constant(self, name: str, value: str) -> None:
         """Add a column with one value, unless the file has one of that name."""
@@ -89,29 +90,68 @@ class Stack:
 
     def table(self, format: str, **facts: Any) -> Table:
         """Return the finished table. The keywords are those of SourceTable."""
-        names, columns = self.names, list(self._columns.values())
+        keys, file = list(self._columns), self._file
 
-        def fetch(position: int) -> Raw:
+        def fetch(position: int, as_numbers: bool) -> Raw:
+            key = keys[position]
             try:
-                return columns[position]()
+                if as_numbers and key in self._untouched:
+                    return self._parsed(*key)
+                return self._columns[key]()
             except BadCell as bad:
-                raise self._fault(names[position], bad) from None
+                raise self._fault(key[0], bad) from None
 
-        file, size = self._file, len(self.rows)
-        return ArrayTable(
-            file.origin,
-            format,
-            names,
-            file.options,
-            size,
-            fetch,
-            self._place,
-            codes=self._codes,
-            **facts,
-        )
+        facts["codes"] = self._codes
+        return _StackTable(file, format, self.names, self._lines, self.rows, fetch, **facts)
 
-    def _place(self, row: int) -> str:
-        return self._lines.place(self.rows[row])
+    def _spans(self, name: str, copy: int) -> Spans:
+        sources = self._sources[name, copy]
+        if len(sources[0][0].rows) == len(self.rows):
+            return sources[0][0].spans(sources[0][1])
+        starts, ends = np.zeros((2, len(self.rows)), np.intp)
+        for block, position in sources:
+            at = self.rows.searchsorted(block.rows)
+            starts[at], ends[at] = block.spans(position)
+        return starts, ends
+
+    def _parsed(self, name: str, copy: int) -> Raw:
+        """Return a column as numbers if every cell is plainly one, which is quick, else as text."""
+        starts, ends = self._spans(name, copy)
+        text = self._lines.joined(starts, ends, ";")
+        if text.strip() and self._file.options.decimal != ",":
+            # Integers are read several times faster, and nine digits cannot overflow.
+            short = (ends - starts).max() < 10 and not text.encode().translate(None, _OF_INTEGERS)
+            kind = np.int64 if short else np.float64
+            with suppress(ValueError):
+                values = np.loadtxt([text], kind, comments=None, delimiter=";", ndmin=1)
+                if len(values) == len(self.rows):
+                    return values
+        return self.cells(name, copy)
 
     def _fault(self, name: str, bad: BadCell) -> InputError:
-        return InputError(f"{self._place(bad.row)}: column {name!r}: {bad.problem}")
+        place = self._lines.place(self.rows[bad.row])
+        return InputError(f"{place}: column {name!r}: {bad.problem}")
+
+
+class _StackTable(SourceTable):
+    def __init__(
+        self,
+        file: File,
+        format: str,
+        names: Sequence[str],
+        lines: Lines,
+        rows: Array,
+        fetch: Callable[[int, bool], Raw],
+        **facts: Any,
+    ) -> None:
+        super().__init__(file.origin, format, names, file.options, **facts)
+        self._lines, self._rows, self._fetch = lines, rows, fetch
+
+    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterable[Piece]:
+        # A stated format of dates applies to their text, with any leading zeros.
+        plain = set() if self.conventions.date_format else {"numbers"}
+        columns = {at: self._fetch(at, set(own) <= plain) for at, own in roles.items()}
+        return [(len(self._rows), columns)]
+
+    def place(self, row: int) -> str:
+        return self._lines.place(self._rows[row])
