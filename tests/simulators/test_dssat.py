@@ -166,7 +166,8 @@ def test_an_evaluation_has_the_keys_of_the_other_files(read):
     table = read(
         "Evaluate.OUT",
         "*EVALUATION : ABCD2001MZ\n\n@RUN EXCODE        TN RN CR   HWAMS   HWAMM\n"
-        "   1 ABCD2001MZ     3  1 MZ    4357     -99\n   2 ABCD2001MZ     4  1 MZ    4000    3900\n",
+        "   1 ABCD2001MZ     3  1 MZ    4357     -99\n"
+        "   2 ABCD2001MZ     4  1 MZ    4000    3900\n",
     )
     assert (table["TRNO"], table["EXNAME"]) == ([3, 4], ["ABCD2001"] * 2)
     assert (table["HWAMS"], table["HWAMM"]) == ([4357, 4000], [None, 3900])

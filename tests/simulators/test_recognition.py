@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing, suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
@@ -16,7 +16,7 @@ SAMPLES = {
     "*RUN   1\n TREATMENT  1\n@YEAR DOY  CWAD\n 1989 261   700\n",
     "apsim": "Title = a\n Date year day y\n (dd/mm/yyyy) () () (mm)\n 03/04/2012 2012 94 1.5\n",
     "stics": "ian;mo;jo;jul;lai(n)\n2006;3;29;88;1.09\n2006;4;26;116;-999.99\n",
-    "usgs": "# 1 00060 Flow, feet\ndatetime\ttz_cd\t1_00060\n20d\t6s\t14n\n2012-09-01 00:15\tEST\t1\n",
+    "usgs": "# 1 00060 Q,feet\ndatetime\ttz_cd\t1_00060\n20d\t6s\t14n\n2012-09-01 00:15\tEST\t1\n",
     "fluxnet": "TIMESTAMP_START,TIMESTAMP_END,FC\n201101010000,201101010030,-9999\n",
 }
 
@@ -68,6 +68,8 @@ EDITS = st.lists(st.tuples(st.integers(0, 140), st.integers(0, 9), st.sampled_fr
 @pytest.mark.parametrize("format", SAMPLES)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(edits=EDITS.map(lambda edits: edits[:4]))
+@example(edits=[(24, 9, "\t")])
+@example(edits=[(33, 4, ";")])
 def test_a_damaged_file_gives_whole_columns_or_a_message(write, format, edits):
     text, sizes = SAMPLES[format], set()
     for at, removed, piece in edits:

@@ -15,7 +15,7 @@ from pytest_msd.readers.simulators.stack import Stack
 from pytest_msd.table import Array, Labels, Table
 
 _TITLE = re.compile(r"\s*(?:\*EXPT?[.:] ?(?:DATA|DETAILS)|\*DSSAT Cropping System Model)")
-_HEADER = re.compile(r"@ *(?:TRNO|YEAR[ \t]+DOY|RUN(?:NO)?|DATE +(?:CDAY|DA[PSY]))[ \t]", re.I)
+_HEADER = re.compile(r"@ *(?:TRNO|YEAR[ \t]+DOY|RUN(?:NO)?|DATE +(?:CDAY|DA[PSY]))\s", re.I)
 _MEASURED = re.compile(r"@ *TRNO\b", re.I)
 _OVERFLOWED_ROW = re.compile(r"\*{3,} +\w.*\d")
 _HEADING = {

@@ -44,10 +44,9 @@ def _open(file: File) -> Table:
             "was published, or save them as numbers with all 12 digits."
         )
     layout = layout_of(head[0], True, file.origin)
-    stamps = {name: Derived((name,), _times) for name in _STAMPS if name in layout.names}
-    derived = {**stamps, "date": Derived((layout.names[0],), _times)}
-    if "date" in layout.names:
-        del derived["date"]
+    derived = {name: Derived((name,), _times) for name in _STAMPS if name in layout.names}
+    if derived and "date" not in layout.names:
+        derived["date"] = next(iter(derived.values()))
     table = StreamedTable(file, layout, "fluxnet", codes=("-9999",), derived=derived)
     table.conventions = table.conventions._replace(
         usual_mark=layout.usual_mark, delimiter=layout.delimiter

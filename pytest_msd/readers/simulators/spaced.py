@@ -79,20 +79,21 @@ class Spaced:
         origin, first = self._lines.starts[rows], self._first[rows]
         if column < 0:
             return origin, self._starts[first]
-        edge = places[column][1]
-        # Twice the middle of the gap between two names. After the last, the gap is a usual one.
-        middle = edge + (places[column + 1][0] if column + 1 < len(places) else edge + 2)
-        word = np.minimum(
-            self._edges.searchsorted(origin + edge, "right") >> 1, len(self._ends) - 1
-        )
-        start, end = self._starts[word], self._ends[word]
-        # Values that fill their fields touch, and make one word that ends under a later name.
-        later = [place[1] for place in places[column + 1 :]]
-        touching = start < origin + edge
-        if touching.any():
-            touching &= np.isin(end - origin, later)
-        while (left := (start + end <= 2 * origin + middle) & (start < self._stops[rows])).any():
-            word += left
-            start, end = self._starts[word], self._ends[word]
+        edge, last = places[column][1], first + self.counts[rows]
+        # The middle of the gap between two names. After the last name, the gap is a usual one.
+        middle = (edge + (places[column + 1][0] if column + 1 < len(places) else edge + 2)) / 2
+        word = self._word_at(origin + int(middle), last)
+        word += (word < last) & (self._starts[word] + self._ends[word] <= 2 * (origin + middle))
         before = np.where(word > first, self._ends[word - 1], origin)
-        return np.where(touching, origin + edge, before), np.where(touching, origin + edge, start)
+        after = self._starts[word]
+        # Values that fill their fields touch, and make one word that ends under a later name.
+        word = self._word_at(origin + edge, last)
+        if (touching := (self._starts[word] < origin + edge) & (word < last)).any():
+            touching &= np.isin(self._ends[word] - origin, [end for _, end in places[column + 1 :]])
+            before[touching] = after[touching] = origin[touching] + edge
+        return before, after
+
+    def _word_at(self, positions: Array, last: Array) -> Array:
+        """Return the first word that ends after each position, but none beyond `last`."""
+        words: Array = np.minimum(self._edges.searchsorted(positions, "right") >> 1, last)
+        return words
