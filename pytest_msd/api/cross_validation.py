@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +10,13 @@ import numpy as np
 
 from pytest_msd.api.arrays import Comparison
 from pytest_msd.api.inputs import Pairs, numbers, paired
-from pytest_msd.api.labels import label_codes, shrunk
+from pytest_msd.api.labels import LabelColumn
 from pytest_msd.api.settings import number_of, probability
 from pytest_msd.errors import InputError, listing, public, suggestion
 from pytest_msd.report.text import number, shorten, table, wrap
 from pytest_msd.stats import naive as predictors
 from pytest_msd.stats.cross_validation import (
-    by_code,
+    by_label,
     clamped_skill,
     normalised_residuals,
     r2_cv,
@@ -23,7 +24,7 @@ from pytest_msd.stats.cross_validation import (
     within,
 )
 from pytest_msd.stats.scores import score
-from pytest_msd.table import Array, Floats, distinct
+from pytest_msd.table import Array, Floats, Mask, distinct
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -108,45 +109,35 @@ def cross_validation_summary(
     if naive is not None and not hasattr(naive, "items"):
         raise InputError("naive must map names to predictions, as in {'average': z}.")
     rivals = {} if naive is None else dict(naive.items())
-    (site, site_names), (date, date_names) = shrunk(site), shrunk(date)
+    sites, dates = LabelColumn("site", site), LabelColumn("date", date)
     pairs = paired(
         simulated,
         measured,
         prediction_variance=prediction_variance,
-        site=site,
-        date=date,
+        site=sites.to_pair,
+        date=dates.to_pair,
         **{f"naive[{name!r}]": values for name, values in rivals.items()},
     )
-    normalised = inside = long_term = by_site = by_date = None
-    if prediction_variance is not None:
-        variance = numbers(pairs.alongside["prediction_variance"], "prediction_variance")
-        normalised = normalised_residuals(pairs.simulated, pairs.measured, variance)
-        inside = within(normalised, level)
     x = transformed(pairs.simulated, transform, "simulated")
     y = transformed(pairs.measured, transform, "measured")
-    overall = _scored(x, y, math.nan if inside is None else int(np.count_nonzero(inside)) / len(x))
-    if site is not None:
-        codes, sites = label_codes(pairs.alongside["site"], "site", site_names)
-        counts = np.bincount(codes)
-        means_x, means_y = (np.bincount(codes, values) / counts for values in (x, y))
-        by_site = {"site": sites, "n": counts, "simulated": means_x, "measured": means_y}
-        long_term = _scored(means_x, means_y, math.nan)
-    if date is not None:
-        codes, dates = label_codes(pairs.alongside["date"], "date", date_names)
-        by_date = {"date": dates, **by_code(x, y, inside, codes, len(dates))}
-    adjusted = {}
-    for name in rivals:
-        key = f"naive[{name!r}]"
-        z = transformed(numbers(pairs.alongside.get(key), key), transform, key)
-        with np.errstate(over="ignore"):
-            msd = float(np.mean((z - y) ** 2))
-        if math.isinf(msd):
-            raise InputError(f"{key} is infinite or too large. Use NaN where it has no prediction.")
-        adjusted[name] = float(clamped_skill(overall.msd, msd))
+    normalised = inside = by_date = None
+    # The sites share no work with the rest, and numpy lets the two run at the same time.
+    with ThreadPoolExecutor(1) as pool:
+        by_site = None if site is None else pool.submit(_by_site, x, y, sites, pairs)
+        if prediction_variance is not None:
+            variance = numbers(pairs.alongside["prediction_variance"], "prediction_variance")
+            normalised = normalised_residuals(pairs.simulated, pairs.measured, variance)
+            inside = within(normalised, level)
+        overall = _scored(x, y, inside)
+        if date is not None:
+            runs, labels = dates.runs(pairs)
+            by_date = {"date": labels, **by_label(x, y, inside, runs)}
+        adjusted = {name: _adjusted(overall.msd, y, name, pairs, transform) for name in rivals}
+    means = by_site.result() if by_site else None
     return CrossValidation(
         overall=overall,
-        long_term=long_term,
-        by_site=by_site,
+        long_term=_scored(means["simulated"], means["measured"], None) if means else None,
+        by_site=means,
         by_date=by_date,
         adjusted_r2=adjusted,
         residuals=_in_place(pairs.measured - pairs.simulated, pairs),
@@ -154,6 +145,25 @@ def cross_validation_summary(
         level=level,
         _points=(x, y, normalised),
     )
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _by_site(x: Floats, y: Floats, sites: LabelColumn, pairs: Pairs) -> dict[str, Array]:
+    runs, labels = sites.runs(pairs)
+    n = runs.counts()
+    return {"site": labels, "n": n, "simulated": runs.sums(x) / n, "measured": runs.sums(y) / n}
+
+
+@np.errstate(over="ignore")
+def _adjusted(
+    msd: float, y: Floats, name: str, pairs: Pairs, transform: str | float | None
+) -> float:
+    key = f"naive[{name!r}]"
+    errors = transformed(numbers(pairs.alongside.get(key), key), transform, key) - y
+    naive_msd = float(np.einsum("i,i", errors, errors)) / len(y)
+    if math.isinf(naive_msd):
+        raise InputError(f"{key} is infinite or too large. Use NaN where it has no prediction.")
+    return float(clamped_skill(msd, naive_msd))
 
 
 def _transform(transform: Any) -> str | float | None:
@@ -165,10 +175,11 @@ def _transform(transform: Any) -> str | float | None:
     return number_of(transform, "transform") or "exp"
 
 
-def _scored(simulated: Floats, measured: Floats, coverage: float) -> Comparison:
+def _scored(simulated: Floats, measured: Floats, inside: Mask | None) -> Comparison:
     statistics, n = score(simulated, measured), len(measured)
     variance = statistics["sd_measured"] ** 2 * n / max(n - 1, 1)
     r2 = float(r2_cv(statistics["msd"], variance))
+    coverage = math.nan if inside is None else int(np.count_nonzero(inside)) / n
     return Comparison(statistics | {"r2_cv": r2, "coverage": coverage})
 
 
@@ -206,15 +217,14 @@ def naive_predictions(
     values = numbers(measured, "measured")
     if values.ndim != 1 or np.isinf(values).any():
         raise InputError("measured must be one column of finite numbers, with NaN for a gap.")
-    (site, site_names), (date, date_names) = shrunk(site), shrunk(date)
+    site, date = LabelColumn("site", site), LabelColumn("date", date)
     # A gap in the measurements still gets a prediction, so every row takes part in the pairing.
     rows = measured.isna() if hasattr(measured, "isna") else np.isnan(values)
     columns = _trend_columns(trend)
-    given = paired(rows, rows, site=site, date=date, **columns).alongside
-    sites, names = label_codes(given.get("site", np.full(1, np.nan)), "site", site_names)
-    dates, times = label_codes(given.get("date", np.full(1, np.nan)), "date", date_names)
-    known = _are_reference(names, reference)[sites] & ~np.isnan(values)
-    if not known.any():
+    pairs = paired(rows, rows, site=site.to_pair, date=date.to_pair, **columns)
+    (sites, names), (dates, times) = site.codes(pairs), date.codes(pairs)
+    (known,) = (_are_reference(names, reference).take(sites) & ~np.isnan(values)).nonzero()
+    if not len(known):
         raise InputError("the reference sites have no measurement. Choose others.")
     codes, keys = distinct(sites[known] * len(times) + dates[known])
     if len(keys) < len(codes):
@@ -223,13 +233,13 @@ def naive_predictions(
             f"reference site {names[twice]} has several measurements on {times[when]}. "
             "Give one row for each site and date."
         )
-    network = predictors.Network(values, sites, dates, known, names)
+    network = predictors.Network(values, sites, dates, known, names, len(times))
     found = {"average": predictors.average(network)}
     if coordinates is not None:
         places = _places(names, coordinates)
         found["closest"] = predictors.closest(network, places)
     if columns:
-        basis = np.stack([numbers(given[name], name) for name in columns], axis=1)
+        basis = np.stack([numbers(pairs.alongside[name], name) for name in columns], axis=1)
         if not np.isfinite(basis).all():
             raise InputError("trend is missing or infinite in some rows. Give it for every row.")
         found["smooth"] = predictors.smooth(network, basis)

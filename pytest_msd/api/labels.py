@@ -5,50 +5,106 @@ from typing import Any
 
 import numpy as np
 
+from pytest_msd.api.inputs import Pairs
 from pytest_msd.errors import InputError
+from pytest_msd.stats.cross_validation import Runs
 from pytest_msd.table import Array, Codes, distinct
 
+_SLOT_BITS = 16
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
-def shrunk(labels: Any) -> tuple[Any, Array | None]:
-    """Return a pandas column of text as numbers, with the text of each. Others stay as they are.
 
-    pandas numbers its own text many times faster than it hands over each cell as an object.
+class LabelColumn:
+    """An argument of labels. Pass `to_pair` to `paired` under its name, then ask for its codes.
+
+    Text is paired as row numbers and numbered in bulk, since reading a million cells one by one
+    would take longer than all the statistics of them.
     """
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(labels, pandas.Series) or labels.dtype.kind != "O":
-        return labels, None
-    codes, names = labels.factorize()
-    if codes.min(initial=0) < 0:
-        codes = np.where(codes < 0, np.nan, codes)
-    return pandas.Series(codes, labels.index, copy=False), names.to_numpy()
+
+    def __init__(self, name: str, labels: Any) -> None:
+        self.name, self.to_pair, self._text = name, labels, None
+        pandas = sys.modules.get("pandas")
+        if pandas is not None and isinstance(labels, pandas.Series) and labels.dtype.kind == "O":
+            self._text = labels
+            self.to_pair = pandas.Series(np.arange(len(labels)), labels.index, copy=False)
+
+    def codes(self, pairs: Pairs) -> tuple[Codes, Array]:
+        """Return each point's code, and the distinct labels in order."""
+        return label_codes(*self._shrunk(pairs), self.name)
+
+    def runs(self, pairs: Pairs) -> tuple[Runs, Array]:
+        """Do what `codes` does, for whole runs of one label where the rows are sorted by it."""
+        labels, names = self._shrunk(pairs)
+        head, starts = labels[:1024], None
+        plain = type(labels) is np.ndarray and labels.dtype != object
+        if plain and 16 * np.count_nonzero(head[1:] != head[:-1]) < len(head):
+            starts = np.append(0, (labels[1:] != labels[:-1]).nonzero()[0] + 1)
+        codes, values = label_codes(labels if starts is None else labels[starts], names, self.name)
+        return Runs(codes, starts, len(labels)), values
+
+    def _shrunk(self, pairs: Pairs) -> tuple[Array, Array | None]:
+        """Return the points' labels, or else positions among some names, and those names."""
+        labels = pairs.alongside.get(self.name)
+        if labels is None or (
+            self._text is not None and labels.dtype.kind == "f" and np.isnan(labels).any()
+        ):
+            raise _missing(self.name)
+        if self._text is None:
+            bulky = type(labels) is np.ndarray and labels.dtype.kind == "U" and len(labels) > 4096
+            return _examples(np.ascontiguousarray(labels)) if bulky else (labels, None)
+        text, coded = self._text, self._text.dtype == "category"
+        codes, names = (text.array.codes, text.cat.categories) if coded else text.factorize()
+        codes = codes.take(labels.astype(np.intp, copy=False))
+        if codes.min() < 0:
+            raise _missing(self.name)
+        return codes, names.to_numpy()
 
 
-def label_codes(labels: Array, name: str, names: Array | None = None) -> tuple[Codes, Array]:
-    """Return each point's code and the distinct labels, in order. `names` is from `shrunk`."""
-    if labels.dtype.kind == "M":
-        codes, values = _distinct_times(np.ma.getdata(labels))
-    else:
-        codes, values = distinct(np.ma.getdata(labels))
-    if np.ma.is_masked(labels) or any(value is None or value != value for value in values.tolist()):
-        raise InputError(f"{name} is missing at a measured point. Give every point one.")
+def label_codes(labels: Array, names: Array | None, name: str) -> tuple[Codes, Array]:
+    """Number labels, or positions among `names`, in the labels' order. Also return those labels."""
+    split = _distinct_times if labels.dtype.kind == "M" else distinct
+    codes, values = split(np.ma.getdata(labels))
     if names is not None:
-        values = names[values.astype(np.intp)]
-    elif values.dtype != object:
+        renumbered, values = label_codes(names[values], None, name)
+        return renumbered.take(codes), values
+    if np.ma.is_masked(labels) or (values.dtype != object and (values != values).any()):
+        raise _missing(name)
+    if values.dtype != object:
         return codes, values
     items = values.tolist()
+    if any(item is None or item != item for item in items):
+        raise _missing(name)
     order = sorted(range(len(items)), key=lambda i: (type(items[i]).__name__, items[i]))
-    return np.argsort(order)[codes], values[order]
+    return np.argsort(order).take(codes), values[order]
+
+
+def _missing(name: str) -> InputError:
+    return InputError(f"{name} is missing at a measured point. Give every point one.")
+
+
+def _examples(texts: Array) -> tuple[Codes, Array]:
+    """Return each cell's position among a few of the cells, and those cells, which may repeat."""
+    letters = texts.view(np.uint32).reshape(len(texts), -1)
+    hashes = np.einsum("ij,j", letters, np.full(letters.shape[1], _SCRAMBLE).cumprod())
+    hashes >>= 64 - _SLOT_BITS
+    slots = hashes.view(np.int64)
+    rows = np.full(1 << _SLOT_BITS, -1)
+    rows[slots] = np.arange(len(slots), dtype=np.int32)
+    used = rows >= 0
+    codes = (used.cumsum() - 1).take(slots)
+    rows = rows[used]
+    # A cell whose slot went to another label is an example of its own.
+    (others,) = (texts[rows].take(codes) != texts).nonzero()
+    codes[others] = len(rows) + np.arange(len(others))
+    return codes, texts[np.concatenate([rows, others])]
 
 
 def _distinct_times(times: Array) -> tuple[Codes, Array]:
     """Count the times in their own step, such as a day, which spares a sort."""
     ticks = times.view(np.int64)
-    first = ticks.min()
-    if int(ticks.max()) - int(first) < 2**62:
-        offsets = ticks - first
-        step = int(np.gcd.reduce(offsets[:: len(offsets) // 1000 + 1])) or 1
-        steps = offsets // step
-        if np.array_equal(steps * step, offsets):
-            codes, values = distinct(steps)
-            return codes, (values * step + first).view(times.dtype)
-    return distinct(times)
+    step = int(np.gcd.reduce(ticks[:: len(ticks) // 1000 + 1])) or 1
+    steps = ticks // step
+    if step < 0 or not np.array_equal(steps * step, ticks):
+        return distinct(times)
+    codes, values = distinct(steps)
+    return codes, (values * step).view(times.dtype)

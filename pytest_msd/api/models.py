@@ -146,10 +146,10 @@ def compare_models(
 def _dependence(pairs: Pairs) -> tuple[Array | slice, Codes | None]:
     """Return the order of the points in time, and their clusters."""
     if "cluster" in pairs.alongside:
-        return slice(None), label_codes(pairs.alongside["cluster"], "cluster")[0]
+        return slice(None), label_codes(pairs.alongside["cluster"], None, "cluster")[0]
     if "time" not in pairs.alongside:
         return slice(None), None
-    codes, times = label_codes(pairs.alongside["time"], "time")
+    codes, times = label_codes(pairs.alongside["time"], None, "time")
     if len(times) < len(codes):
         raise InputError(
             f"time {times[np.bincount(codes).argmax()]} occurs more than once, so the points are "

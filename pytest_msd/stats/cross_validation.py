@@ -1,11 +1,11 @@
 """Statistics of cross-validated predictions, after summaryStatsCV in R's SpatioTemporal."""
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from pytest_msd.errors import InputError, plural
-from pytest_msd.stats.replicates import cells_of_rows
 from pytest_msd.table import Array, Codes, Floats, Mask
 
 
@@ -60,18 +60,47 @@ def r2_cv(msd: Array | float, variance: Array | float) -> Floats:
     return clamped_skill(msd, np.where(np.greater(variance, 0), variance, np.nan))
 
 
-def by_code(
-    simulated: Floats, measured: Floats, inside: Mask | None, codes: Codes, size: int
+class Runs(NamedTuple):
+    """The label of each run of rows, as a code from 0. Every code occurs."""
+
+    codes: Codes
+    starts: Array | None
+    """The first row of each run, or None if each row is a run."""
+    rows: int
+
+    def counts(self) -> Array:
+        """Return the number of rows of each code."""
+        lengths = None if self.starts is None else np.diff(self.starts, append=self.rows)
+        return np.bincount(self.codes, lengths).astype(np.int64)
+
+    def sums(self, values: Array) -> Floats:
+        """Return the sum over the rows of each code."""
+        if self.starts is not None:
+            values = np.add.reduceat(values, self.starts, dtype=float)
+        return np.asarray(np.bincount(self.codes, values), float)
+
+    def pivots(self, values: Floats, size: int) -> Floats:
+        """Return, for each row, one value that all rows of its code share and one of them has."""
+        own = np.empty(size)
+        own[self.codes] = values if self.starts is None else values[self.starts]
+        own = own.take(self.codes)
+        return own if self.starts is None else own.repeat(np.diff(self.starts, append=self.rows))
+
+
+def by_label(
+    simulated: Floats, measured: Floats, inside: Mask | None, runs: Runs
 ) -> dict[str, Array]:
-    """Return n, rmsd, r2_cv and coverage for each code, all of which occur."""
-    cells = cells_of_rows(measured, codes, size)
-    errors = simulated - measured
-    msd = np.bincount(codes, np.square(errors, errors), size) / cells.count
-    # Few points are outside their intervals, so those are the quicker to count.
-    missed = np.nan if inside is None else np.bincount(codes[~inside], minlength=size)
+    """Return n, rmsd, r2_cv and coverage for each label."""
+    count = runs.counts()
+    # About one of its own values a variance needs only one pass, and a constant has none at all.
+    work = runs.pivots(measured, len(count))
+    sums = runs.sums(np.subtract(measured, work, work))
+    squares = runs.sums(np.square(work, work)) - sums * sums / count
+    msd = runs.sums(np.square(np.subtract(simulated, measured, work), work)) / count
+    work[:] = np.nan if inside is None else inside
     return {
-        "n": cells.count,
+        "n": count,
         "rmsd": np.sqrt(msd),
-        "r2_cv": r2_cv(msd, cells.variance),
-        "coverage": (cells.count - missed) / cells.count,
+        "r2_cv": r2_cv(msd, squares / np.maximum(count - 1, 1)),
+        "coverage": runs.sums(work) / count,
     }

@@ -1,14 +1,18 @@
 """Predictions that need no model, from the measurements at some reference sites.
 
-Every function takes a value for each row, and returns one: NaN where it has none.
+Every predictor returns a value for each row: NaN where it has none.
 """
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_msd.errors import InputError, plural
-from pytest_msd.table import Array, Codes, Floats, Mask
+from pytest_msd.table import Array, Codes, Floats, distinct
+
+_MOST_CELLS = 1 << 22
+"""In a table of sites by reference sites, or of reference sites by dates."""
 
 
 class Network(NamedTuple):
@@ -17,75 +21,88 @@ class Network(NamedTuple):
     measured: Floats
     site: Codes
     date: Codes
-    known: Mask
+    known: Array
     """The rows that are measured and at a reference site. No two share a site and a date."""
     names: Array
     """Of the sites, in order."""
+    dates: int
 
 
 def average(network: Network) -> Floats:
     """Return the mean of the reference sites on each row's date."""
-    dates, size = network.date[network.known], int(network.date.max()) + 1
-    counts = np.bincount(dates, minlength=size)
-    sums = np.bincount(dates, network.measured[network.known], size)
-    return (sums / np.where(counts > 0, counts, np.nan))[network.date]
+    dates = network.date[network.known]
+    counts = np.bincount(dates, minlength=network.dates)
+    sums = np.bincount(dates, network.measured[network.known], network.dates)
+    return (sums / np.where(counts > 0, counts, np.nan)).take(network.date)
 
 
 def closest(network: Network, places: Floats) -> Floats:
     """Return the measurement at the nearest reference site that has each row's date."""
-    known, size = network.known, int(network.date.max()) + 1
-    sites = np.unique(network.site[known])
-    keys = network.site[known] * size + network.date[known]
-    order = keys.argsort()
-    keys, values = keys[order], network.measured[known][order]
-    available = np.bincount(network.date[known], minlength=size) > 0
-    result = np.full(len(network.site), np.nan)
-    for site, rows in enumerate(_rows_by_code(network.site, len(places))):
-        nearest = sites[_distances(places, site, sites).argsort(kind="stable")]
-        rows, tried = rows[available[network.date[rows]]], 0
-        # The nearest site has most dates. Only the rest look further, in ever wider rings.
-        while len(rows):
-            wanted = nearest[tried : 2 * tried + 1] * size + network.date[rows, None]
-            at = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-            hits = keys[at] == wanted
-            found = hits.any(axis=1)
-            result[rows[found]] = values[at[found, hits[found].argmax(axis=1)]]
-            rows, tried = rows[~found], 2 * tried + 1
+    known, site, date = network.known, network.site, network.date
+    columns, references = distinct(site[known])
+    keys, cells = columns * network.dates + date[known], len(references) * network.dates
+    look_up = _index(keys, network.measured[known], cells)
+    available = np.bincount(date[known], minlength=network.dates) > 0
+    result = np.full(len(site), np.nan)
+    for first, distances in _distances(places, references):
+        starts = distances.argsort(axis=1, kind="stable").T * network.dates
+        (rows,) = ((site >= first) & (site < first + len(distances)) & available[date]).nonzero()
+        # The nearest site has most dates. Only the rows that it lacks try the next.
+        for start in starts:
+            result[rows] = found = look_up(start.take(site.take(rows) - first) + date.take(rows))
+            if not len(rows := rows[np.isnan(found)]):
+                break
     return result
 
 
 def smooth(network: Network, trend: Floats) -> Floats:
     """Return a constant and the columns of `trend`, fitted to all the reference sites."""
-    known = network.known
-    fit = _fit(trend[known], network.measured[known], "the reference sites")
+    fit = _fit(trend[network.known], network.measured[network.known], "the reference sites")
     return np.asarray(fit[0] + trend @ fit[1:])
 
 
 def smooth_closest(network: Network, places: Floats, trend: Floats) -> Floats:
     """Return a constant and the columns of `trend`, fitted to each row's nearest reference site."""
-    sites = np.unique(network.site[network.known])
-    rows_at = _rows_by_code(network.site, len(places))
-    fits: dict[int, Floats] = {}
-    result = np.empty(len(network.site))
-    for site, rows in enumerate(rows_at):
-        nearest = int(sites[_distances(places, site, sites).argmin()])
-        if nearest not in fits:
-            own = rows_at[nearest][network.known[rows_at[nearest]]]
-            where = f"reference site {network.names[nearest]}"
-            fits[nearest] = _fit(trend[own], network.measured[own], where)
-        result[rows] = fits[nearest][0] + trend[rows] @ fits[nearest][1:]
-    return result
+    columns, references = distinct(network.site[network.known])
+    by_site = network.known[columns.argsort(kind="stable")]
+    fits = [
+        _fit(trend[rows], network.measured[rows], f"reference site {network.names[site]}")
+        for site, rows in zip(
+            references, np.split(by_site, np.bincount(columns).cumsum()), strict=False
+        )
+    ]
+    nearest = np.concatenate([table.argmin(axis=1) for _, table in _distances(places, references)])
+    fit = np.array(fits)[nearest[network.site]]
+    return np.asarray(fit[:, 0] + np.einsum("ij,ij->i", trend, fit[:, 1:]))
 
 
-def _rows_by_code(codes: Codes, size: int) -> list[Array]:
-    ends = np.bincount(codes, minlength=size).cumsum()
-    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+def _index(keys: Codes, values: Floats, cells: int) -> Callable[[Codes], Floats]:
+    """Return a function from keys below `cells` to their values, or NaN."""
+    if cells <= _MOST_CELLS:
+        table = np.full(cells, np.nan)
+        table[keys] = values
+        return table.take
+    order = keys.argsort()
+    keys, values = keys[order], values[order]
+
+    def search(wanted: Codes) -> Floats:
+        at = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+        return np.where(keys[at] == wanted, values[at], np.nan)
+
+    return search
 
 
-def _distances(places: Floats, site: int, sites: Codes) -> Floats:
-    distances = ((places[sites] - places[site]) ** 2).sum(axis=1)
-    # A reference site is its own nearest, even if another shares its place.
-    return np.where(sites == site, -1, distances)
+def _distances(places: Floats, references: Codes) -> Iterator[tuple[int, Floats]]:
+    """Yield runs of sites: the first one's code, and squared distances to the reference sites."""
+    length = max(1, _MOST_CELLS // len(references))
+    for first in range(0, len(places), length):
+        run = places[first : first + length]
+        table = np.zeros((len(run), len(references)))
+        for own, theirs in zip(run.T, places[references].T, strict=True):
+            table += (own[:, None] - theirs) ** 2
+        # A reference site is its own nearest, even if another shares its place.
+        table[np.arange(first, first + len(run))[:, None] == references] = -1
+        yield first, table
 
 
 def _fit(trend: Floats, measured: Floats, where: str) -> Floats:

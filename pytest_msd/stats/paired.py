@@ -33,15 +33,15 @@ def paired_test(
     Points are taken as independent, unless `clusters` numbers the sets that are, or `series` says
     that they are one time series, in order. With too few to reach 5%, p is NaN.
     """
-    rises = (new - old) * ((new - measured) + (old - measured))
+    rises = (new - measured) ** 2 - (old - measured) ** 2
     if clusters is not None:
         rises = np.bincount(clusters, rises)[np.bincount(clusters) > 0].astype(float)
         series = False
-    largest = float(np.abs(rises).max(initial=0))
+    largest = float(max(rises.max(initial=0), -rises.min(initial=0)))
     if len(rises) < _FEWEST_UNITS:
         return PairedTest(p=math.nan if largest else 1.0, method="too few")
     test = _cosine if series else _sign_flip
-    p = test(rises / largest) if largest else 1.0
+    p = test(np.divide(rises, largest, rises)) if largest else 1.0
     return PairedTest(p=p, method="cosine" if series else "sign-flip")
 
 
@@ -69,7 +69,7 @@ def _subsets(size: int) -> Floats:
 
 def _sign_flip(rises: Floats) -> float:
     # A point that did not change gives the same sum under either sign.
-    n = np.count_nonzero(rises)
+    n = np.count_nonzero(rises != 0)
     if n > _MOST_DRAWN:
         return math.erfc(float(rises.sum()) / math.sqrt(2 * float(rises @ rises))) / 2
     # Sorted, so that each value meets the same signs in any row order.

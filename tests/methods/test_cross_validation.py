@@ -133,6 +133,39 @@ def test_frames_give_the_same_summary_in_any_order():
         assert repr(cross_validation_summary(**columns)) == expected
 
 
+@pytest.mark.parametrize("kind", ["numpy", "object", "string", "category"])
+def test_many_named_sites_are_told_apart(kind):
+    numbers = np.random.default_rng(0).integers(3000, size=9000)
+    texts = np.char.add("site ", numbers.astype(str))
+    site = texts if kind == "numpy" else pd.Series(texts, dtype=kind)
+    by_site = cross_validation_summary(simulated=numbers, measured=numbers, site=site).by_site
+    names, counts = np.unique(texts, return_counts=True)
+    assert (by_site["site"].tolist(), by_site["n"].tolist()) == (names.tolist(), counts.tolist())
+    assert [f"site {mean:.0f}" for mean in by_site["measured"]] == names.tolist()
+
+
+def test_rows_in_runs_give_what_a_group_by_does():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=400), "y": rng.normal(0, 9, 400) + 1e6})
+    frame = frame.assign(x=frame.x + frame.y, label=np.repeat([7, 3, 7, 5], 100))
+    s = cross_validation_summary(
+        simulated=frame.x,
+        measured=frame.y,
+        prediction_variance=1,
+        site=frame.label,
+        date=frame.label,
+    )
+    frame["square"] = (frame.x - frame.y) ** 2
+    groups = frame.assign(inside=frame.square < stats.chi2.ppf(0.95, 1)).groupby("label")
+    assert (s.by_site["site"].tolist(), s.by_date["n"].tolist()) == ([3, 5, 7], [100, 100, 200])
+    for ours, expected in (
+        (s.by_site["simulated"], groups.x.mean()),
+        (s.by_date["r2_cv"], 1 - groups.square.mean() / groups.y.var()),
+        (s.by_date["coverage"], groups.inside.mean()),
+    ):
+        np.testing.assert_allclose(ours, expected, rtol=1e-11)
+
+
 def test_one_time_off_the_usual_step_is_a_date_of_its_own():
     times = np.datetime64("2020-01-01T00:00") + np.arange(5000) % 7 * np.timedelta64(1, "D")
     times[1] += np.timedelta64(1, "m")
@@ -149,6 +182,9 @@ def test_one_time_off_the_usual_step_is_a_date_of_its_own():
         ({"simulated": [NAN, 2, 5, 6, 9, 0]}, "finite simulated value"),
         ({"site": ["A", None, *"AAAA"]}, "site is missing"),
         ({"site": pd.Series(["A", None, *"AAAA"])}, "site is missing"),
+        ({"site": pd.Series(["A", None, *"AAAA"], dtype="string")}, "site is missing"),
+        ({"site": pd.Series(["A", None, *"AAAA"], dtype="category")}, "site is missing"),
+        ({"date": np.array(["NaT"] * 6, "datetime64[ns]")}, "date is missing"),
         ({"date": np.array(["NaT"] + ["2020"] * 5, "datetime64[D]")}, "date is missing"),
         ({"site": ["A"]}, "site has shape"),
         ({"level": 95}, "between 0 and 1"),
@@ -172,7 +208,9 @@ def test_naive_predictions_by_hand():
     assert found["smooth_closest"][6:] == pytest.approx([10, 20, 30, 40])
 
 
-def test_the_closest_site_with_the_date_is_found_in_a_sparse_network():
+@pytest.mark.parametrize("most_cells", [100, 10_000])
+def test_the_closest_site_with_the_date_is_found_in_a_sparse_network(monkeypatch, most_cells):
+    monkeypatch.setattr("pytest_msd.stats.naive._MOST_CELLS", most_cells)
     rng = np.random.default_rng(0)
     site, date = np.divmod(rng.permutation(40 * 30)[:300], 30)
     places, values = rng.normal(size=(40, 2)), rng.normal(size=300)
