@@ -19,6 +19,8 @@ else:
 
 
 SCHEMA = 1
+NEED_A_REASON = frozenset({"drift", "lost_points", "settings"})
+"""The rules that only --msd-accept-worse lifts."""
 T = TypeVar("T")
 Statistics = dict[str, Number]
 CauseKind = Literal["offset", "scale", "amplitude", "lag", "group", "points", "unclear"]
@@ -270,6 +272,16 @@ def from_json(text: bytes | str, kind: type[T], origin: str) -> T:
             f"{origin}: not a file that pytest-msd wrote, or a damaged one ({error}). "
             "Restore it, or write it again."
         ) from None
+
+
+def pack(record: object) -> bytes:
+    """Return a record with all of its digits, to send to another process."""
+    return msgspec.msgpack.encode(record, enc_hook=float)
+
+
+def unpack(data: bytes, kind: type[T]) -> T:
+    """Undo `pack`."""
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=_number)
 
 
 def _number(kind: type, value: Any) -> Any:

@@ -26,7 +26,7 @@ def select(
 ) -> Mask:
     """Return the rows that meet every condition.
 
-    A value that no row has is a slip, and an error, if `origin` names the whole table that they are.
+    A value that no row has is a slip, and an error, where `origin` names the whole table.
     """
     kept = np.ones(size, bool)
     for condition in selection:

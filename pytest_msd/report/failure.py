@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from pytest_msd.errors import plural
 from pytest_msd.report.text import WIDTH, breakdown, number, percent, printable, shorten, wrap
-from pytest_msd.results import CheckResult, Failure, Point, VariableResult
+from pytest_msd.results import NEED_A_REASON, CheckResult, Failure, Point, VariableResult
 
 HEIGHT = 25
 VERBS = {
@@ -21,7 +21,6 @@ VERBS = {
     "regression_test": "fails the regression test",
 }
 """What the headline says of a variable, by rule. Any other rule is a limit."""
-_NEEDS_REASON = {"drift", "lost_points", "settings"}
 _LEAD = 14
 
 
@@ -66,8 +65,8 @@ def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "no
     """Return the cause, the counts, the breakdown, and the worst groups and points."""
     drift, lines = variable.drift, []
     if drift and drift.cause:
-        lead = "Cause unclear: " if drift.cause.kind == "unclear" else "Likely cause: "
-        lines += wrap(f"{lead}{drift.cause.text}.", most=3)
+        unmoved = drift.cause.kind == "unclear" and "unclear" not in drift.cause.text
+        lines += wrap(f"{'Baseline' if unmoved else 'Likely cause'}: {drift.cause.text}.", most=3)
     if variable.counts:
         lines += wrap(_matched(variable), most=2)
     if not variable.statistics:
@@ -146,9 +145,9 @@ def _point(point: Point, dated: bool) -> str:
 
 def _way_out(variable: VariableResult, command: str) -> list[str]:
     rules = {failure.rule for failure in variable.failures}
-    if not command or rules - _NEEDS_REASON - {"no_baseline"}:
+    if not command or rules - NEED_A_REASON - {"no_baseline"}:
         return []
-    if rules & _NEEDS_REASON:
+    if rules & NEED_A_REASON:
         lead, full = "Intended?", f'{command}accept-worse="reason"'
     else:
         lead, full = "To store it:", f"{command}accept"

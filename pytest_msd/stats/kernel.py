@@ -182,7 +182,7 @@ def _batches(counts: Array) -> Iterator[tuple[slice, slice]]:
 def _sweep_runs(
     x: Array, y: Array, weights: Array | None, counts: Array, centres: Array | None
 ) -> Array:
-    """Return the pivots and the sums of each run of consecutive points, as `_centred` takes them."""
+    """Return the pivots and the sums of each run of points, as `_centred` takes them."""
     starts = counts.cumsum() - counts
     rows = np.empty((11, len(x)))
     rows[0], rows[1], rows[2] = 1.0, x, y

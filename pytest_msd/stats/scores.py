@@ -64,7 +64,7 @@ def statistics(moments: Moments) -> dict[str, Value]:
     msd = sb + msv
     rmsd = msd**0.5
 
-    # The SDs' difference from var(x) - var(y) = 2 cov(y, d) + var(d), in which nothing large cancels.
+    # The SDs' gap from var(x) - var(y) = 2 cov(y, d) + var(d), in which nothing large cancels.
     x_varies, y_varies, sds = var_x > 0, var_y > 0, sd_x + sd_y
     gap = (2 * yd + dd) * per_point / choose(sds > 0, sds, 1.0)
     sdsd, lcs = _split(msv, gap * gap, x_varies & y_varies)

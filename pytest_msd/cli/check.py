@@ -1,0 +1,44 @@
+"""Judge the output that each case names under 'simulated'."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from pytest_msd.options import declare, parsed
+
+EXAMPLES = """\
+pytest-msd check                          every case in msd.yaml
+pytest-msd check wheat --html out.html    one case, with a report
+pytest-msd check --accept                 store new baselines and improvements
+pytest-msd check --record 2.1.0           add a release to the history"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help="the cases to judge (default: all)"
+    )
+    declare(parser.add_argument)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pytest_msd.cli.project import config_path
+    from pytest_msd.report.failure import explain_check
+    from pytest_msd.report.summary import summary_lines
+    from pytest_msd.run.project import Project
+    from pytest_msd.run.session import Run
+
+    session = Run(parsed(options), Path.cwd())
+    session.prepare()
+    path = config_path(options.config)
+    project = Project(path, path.parent)
+    names = [project.case(name).name for name in dict.fromkeys(options.cases or project.cases)]
+    config = ["--config", options.config] if options.config else []
+    for name in names:
+        session.add(outcome := project.check(name, None, session.request))
+        if not outcome.result.passed:
+            command = shlex.join(["pytest-msd", "check", name, *config])
+            print(explain_check(outcome.result, f"{command} --"), end="\n\n")
+    result = session.finish([path])
+    print("\n".join(summary_lines(result, "--") + session.messages))
+    unusable = session.unusable or any(check.error is not None for check in result.cases)
+    return 2 if unusable else 0 if result.passed else 1

@@ -1,0 +1,240 @@
+"""Judge one variable by every rule that it has."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_msd.config.cases import Variable
+from pytest_msd.errors import InputError, plural
+from pytest_msd.gate.drift import Side
+from pytest_msd.gate.groups import add_unscored, named_limits
+from pytest_msd.gate.limits import judge_limits
+from pytest_msd.gate.snapshot import snapshot
+from pytest_msd.gate.standing import Standing, judge_points, judge_summary, no_baseline
+from pytest_msd.gate.unmatched import LARGEST, check_matched
+from pytest_msd.outcome import Request
+from pytest_msd.pairing.pairs import Pairs
+from pytest_msd.pairing.replicates import Measured
+from pytest_msd.pairing.sample import DomainError, Sample, Scored
+from pytest_msd.results import Counts, Failure, GroupResult, VariableResult
+from pytest_msd.store.baseline import Baseline
+from pytest_msd.table import Floats, fold
+
+
+class Stored(NamedTuple):
+    """Where a variable's baseline belongs, and what is there."""
+
+    path: Path
+    baseline: Baseline | None
+
+
+class Judged(NamedTuple):
+    """A variable's result, and what it takes to accept or record it."""
+
+    result: VariableResult
+    today: Callable[[], Baseline] | None = None
+    standing: Standing = Standing()
+
+
+def judge_variable(
+    pairs: Pairs, variable: Variable, stored: Stored | None, request: Request
+) -> Judged:
+    """Pair, score and judge. A rule that fails does not stop the others."""
+    measured = pairs.measured[variable.name]
+    result = VariableResult(
+        name=variable.name,
+        unit=variable.unit or ("days" if measured.dated else _stated_units(pairs, variable)[0]),
+        transform=variable.transform and str(variable.transform),
+        dated=measured.dated,
+    )
+    judged = Judged(result)
+    try:
+        if not len(measured.points):
+            _not_measured(pairs, variable, stored, result)
+        elif now := _paired(pairs, variable, result):
+            judged = _judged(pairs, now, stored, request, result)
+    except DomainError as error:
+        result.failures.append(Failure(rule="domain", text=str(error)))
+    if variable.realism:
+        from pytest_msd.gate.realism import check_realism
+
+        result.failures += check_realism(pairs.output, variable, pairs.columns[variable.name])
+    if result.failures:
+        _note_units(pairs, variable, result)
+    return judged
+
+
+def _paired(pairs: Pairs, variable: Variable, result: VariableResult) -> Scored | None:
+    """Score the points that have a finite simulated value, and fail any others."""
+    measured, raw = pairs.measured[variable.name], pairs.simulated(variable)
+    total = len(measured.points)
+    result.counts = counts = Counts(rows=len(measured.values), points=total, matched=total)
+    if measured.owner is not None or measured.summary:
+        each = measured.summary.count if measured.summary else np.bincount(measured.owner)
+        counts.min_replicates, counts.max_replicates = int(each.min()), int(each.max())
+    if not abs(raw).max() < LARGEST:
+        matched = (abs(raw) < LARGEST).all(axis=1)
+        present = pairs.gathered.present[measured.points]
+        result.failures += check_matched(pairs.output, measured.points, present, matched, raw)
+        measured, raw, counts.matched = measured.only(matched), raw[matched], int(matched.sum())
+        if not counts.matched:
+            return None
+    return Scored(Sample(pairs.measurements, variable, measured, _weights(pairs, measured)), raw)
+
+
+def _judged(
+    pairs: Pairs, now: Scored, stored: Stored | None, request: Request, result: VariableResult
+) -> Judged:
+    variable = now.sample.variable
+    today = cache(lambda: snapshot(now, pairs.gathered.members))
+    standing = Standing()
+    if stored and variable.drift:
+        path, baseline = stored
+        if baseline is None:
+            standing = no_baseline(result, path.relative_to(pairs.case.folder).as_posix())
+        elif baseline.values is None:
+            standing = judge_summary(result, today(), baseline, variable.drift)
+        else:
+            members = pairs.gathered.members
+            standing = judge_points(result, now, members, baseline, variable.drift, request.details)
+    shown = _score(pairs, now, request, result)
+    named = named_limits(pairs.case, variable, pairs.measurements.case_labels)
+    if named or variable.each_limits:
+        _add_groups(result, shown)
+        here = {label for entry in pairs.measurements.partitions for label in entry.labels}
+        add_unscored(result, [label for label in named if label in here])
+    judge_limits(result, variable.limits, variable.each_limits, named)
+    if result.failures or variable.realism or request.details:
+        _explain(pairs, now, shown, Judged(result, today, standing), stored, request)
+    return Judged(result, today, standing)
+
+
+def _score(pairs: Pairs, now: Scored, request: Request, result: VariableResult) -> Scored:
+    """Fill in the statistics and the tests of the independent points, and return their score."""
+    case, variable, sample = pairs.case, now.sample.variable, now.sample
+    independent, fitted = now, pairs.measurements.fitted
+    if fitted is not None:
+        sample.constant(fitted, "calibration")
+        own = fitted[sample.source.points]
+        if own.all():
+            raise InputError(
+                f"{case.place('calibration')}: all the points of {variable.name} here were used "
+                "for calibration, so none can judge the model. Check other points with them."
+            )
+        independent = now.only(~own)
+        result.calibration = now.only(own).statistics if own.any() else None
+    result.statistics = dict(independent.statistics)
+    if fitted is not None:
+        msd = result.calibration and result.calibration["msd"]
+        result.statistics["optimism"] = result.statistics["msd"] / msd if msd else math.nan
+    if variable.f_test or variable.equivalence or variable.regression_alpha:
+        from pytest_msd.gate.fit import check_fit
+
+        result.failures += check_fit(independent, result)
+    if variable.prediction_variance or variable.naive or case.trial:
+        from pytest_msd.gate.added import add_coverage_and_skill, add_trial
+
+        add_coverage_and_skill(pairs, independent, result)
+        if case.trial:
+            return add_trial(independent, case.trial, result, request.plots)
+    return independent
+
+
+def _add_groups(result: VariableResult, scored: Scored) -> None:
+    result.groups = result.groups or [
+        GroupResult(label=label, grouping=name, statistics=scored.groups[label])
+        for name, _, labels in scored.sample.partitions
+        for label in labels
+    ]
+
+
+def _explain(
+    pairs: Pairs,
+    now: Scored,
+    shown: Scored,
+    judged: Judged,
+    stored: Stored | None,
+    request: Request,
+) -> None:
+    """Add what only a message or a report needs."""
+    from pytest_msd.gate.diagnosis import diagnose, diagnose_summary
+    from pytest_msd.gate.illustration import plot_of
+    from pytest_msd.gate.worst import worst_points
+    from pytest_msd.stats.fit import regression_test
+
+    result, _, standing = judged
+    drift, old, new = result.drift, standing.old, standing.new
+    _add_groups(result, shown)
+    if shown.sample.weights is None:
+        result.regression = regression_test(shown.statistics)
+    old_groups = old.groups if old else stored.baseline.groups if stored and stored.baseline else {}
+    for group in result.groups if drift and not (result.trial and result.trial.raw) else ():
+        if (was := old_groups.get(group.label)) and was["n"] == group.statistics["n"]:
+            group.baseline = dict(was)
+    if drift and (result.failures or drift.status != "unchanged"):
+        if old and new:
+            timeline = pairs.timeline() if old is not new else None
+            diagnose(result, old, new, timeline, pairs.columns[result.name])
+        else:
+            diagnose_summary(drift, Side(drift.baseline, old_groups), Side(drift.now, now.groups))
+    if old and new and drift and drift.status != "unchanged":
+        sample = new.sample
+        result.worst_points = worst_points(
+            new.simulated, sample.measured, sample.key, old.simulated
+        )
+    else:
+        result.worst_points = worst_points(shown.simulated, shown.sample.measured, shown.sample.key)
+    if result.trial and result.failures:
+        from pytest_msd.gate.trial import winner_note
+
+        result.notes.insert(0, winner_note(result.trial, result.scored_unit))
+    if request.plots:
+        result.plot = plot_of(pairs, now, standing)
+
+
+def _not_measured(
+    pairs: Pairs, variable: Variable, stored: Stored | None, result: VariableResult
+) -> None:
+    """A variable may be absent from one selection, but not from the whole case."""
+    measurements = pairs.measurements
+    if not measurements.is_measured(variable):
+        raise InputError(
+            f"{pairs.case.place('variables', variable.name)}: {measurements.table.origin} has no "
+            "measured value of it. Check the column, and what 'missing' and 'where' leave out."
+        )
+    result.notes.append("Not measured in this selection.")
+    if stored and stored.baseline:
+        text = f"its baseline has {plural(int(stored.baseline.statistics['n']), 'point')}"
+        result.failures.append(Failure(rule="lost_points", text=f"{text}, and none is measured"))
+
+
+def _weights(pairs: Pairs, measured: Measured) -> Floats | None:
+    if not (name := pairs.case.weights):
+        return None
+    weights = pairs.beside(name, measured)
+    if (bad := ~((weights > 0) & (weights < LARGEST))).any():
+        point = pairs.measurements.points.key(int(measured.points[bad.argmax()]))
+        raise InputError(
+            f"{pairs.case.place('weights')}: {name!r} is {weights[bad][0]:g} at {point}. Every "
+            "measured point needs a weight above zero; leave others out with 'where'."
+        )
+    return weights
+
+
+def _stated_units(pairs: Pairs, variable: Variable) -> tuple[str | None, str | None]:
+    """Return the unit of the results, as far as the files tell, and that of the output."""
+    measurements = pairs.measurements
+    measured = measurements.table.units.get(measurements.value_names[variable.measured_columns[0]])
+    simulated = pairs.output.table.units.get(pairs.columns[variable.name])
+    return measured or (simulated if variable.scale == 1 else None), simulated
+
+
+def _note_units(pairs: Pairs, variable: Variable, result: VariableResult) -> None:
+    measured, simulated = _stated_units(pairs, variable)
+    if measured and simulated and fold(measured) != fold(simulated):
+        scale = f"'scale' is {variable.scale:g}" if variable.scale != 1 else "only 'scale' converts"
+        result.notes.insert(0, f"Units: measured in {measured}, simulated in {simulated}; {scale}.")

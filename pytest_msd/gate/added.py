@@ -1,0 +1,90 @@
+"""The statistics that keys of a case add: coverage, skill and those of a trial."""
+
+import math
+
+import numpy as np
+
+from pytest_msd.config.cases import Grouping, Trial
+from pytest_msd.errors import InputError, plural
+from pytest_msd.pairing.pairs import Pairs
+from pytest_msd.pairing.sample import Sample, Scored, mean_of_members
+from pytest_msd.results import VariableResult
+from pytest_msd.stats.scores import score
+from pytest_msd.table import Floats
+
+
+def normalised(pairs: Pairs, scored: Scored) -> Floats | None:
+    """Return the residuals over the SD of the prediction, before any transform."""
+    variable, source = scored.sample.variable, scored.sample.source
+    if variable.prediction_variance is None:
+        return None
+    from pytest_msd.stats.cross_validation import normalised_residuals
+
+    variance = pairs.beside(variable.prediction_variance, source, variable.scale**2)
+    try:
+        return normalised_residuals(
+            mean_of_members(scored.raw), source.means(source.values), variance
+        )
+    except InputError as error:
+        place = pairs.case.place("variables", variable.name, "prediction_variance")
+        raise InputError(f"{place}: {error}") from None
+
+
+def add_coverage_and_skill(pairs: Pairs, scored: Scored, result: VariableResult) -> None:
+    """Add what `prediction_variance` and `naive` bring."""
+    sample, variable = scored.sample, scored.sample.variable
+    if (residuals := normalised(pairs, scored)) is not None:
+        from pytest_msd.stats.cross_validation import within
+
+        inside = within(residuals, variable.level)
+        result.statistics["coverage"] = float(np.average(inside, weights=sample.weights))
+    if variable.naive:
+        naive = pairs.beside(variable.naive, sample.source, variable.scale)
+        if (missing := ~np.isfinite(naive)).any():
+            example = pairs.measurements.points.key(int(sample.source.points[missing.argmax()]))
+            raise InputError(
+                f"{pairs.case.place('variables', variable.name, 'naive')}: {variable.naive!r} has "
+                f"no value at {plural(int(missing.sum()), 'measured point')}, such as {example}. "
+                "Fill it in, or leave those points out with 'where'."
+            )
+        msd = score(sample.scored(naive[:, None], "naive")[:, 0], sample.measured, sample.weights)[
+            "msd"
+        ]
+        result.statistics["skill"] = 1 - result.statistics["msd"] / msd if msd else math.nan
+
+
+def add_trial(scored: Scored, trial: Trial, result: VariableResult, plot: bool) -> Scored:
+    """Add what `trial` brings. Return the score that limits judge, which `denoise` changes."""
+    from pytest_msd.gate.trial import Layout, denoise, judge_trial
+
+    sample, case = scored.sample, scored.sample.measurements.case
+    genotype, environment = (
+        sample.split(sample.measurements.partition(list(map(Grouping, columns)), named=False))
+        for columns in (trial.genotype, trial.environment)
+    )
+    try:
+        layout = Layout(genotype.codes, environment.codes, genotype.labels, environment.labels)
+        fit, raw = None, scored.statistics
+        if trial.denoise:
+            values = None if sample.owner is None else sample.values
+            blocks = sample.replicate if case.blocks else None
+            fit = denoise(layout, sample.cells, values, sample.owner, blocks)
+            scored = Scored(_against(sample, fit.means), scored.raw)
+            result.notes += [fit.caution] if fit.caution else []
+        added, result.trial = judge_trial(
+            layout, scored.simulated, scored.sample.measured, fit, plot
+        )
+        if fit:
+            result.trial.raw = raw | judge_trial(layout, scored.simulated, sample.measured)[0]
+    except InputError as error:
+        raise InputError(f"{case.place('trial')}: {result.name}: {error}") from None
+    result.statistics |= scored.statistics | added
+    return scored
+
+
+def _against(sample: Sample, measured: Floats) -> Sample:
+    from copy import copy
+
+    other = copy(sample)
+    other.measured = measured
+    return other

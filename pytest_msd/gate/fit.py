@@ -1,0 +1,93 @@
+"""The rules `f_test`, `equivalence` and `regression_test`. One that cannot be computed fails."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pytest_msd.config.cases import EquivalenceTest, FTest
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.sample import Sample, Scored
+from pytest_msd.results import Failure, VariableResult
+from pytest_msd.stats.equivalence import equivalence, equivalence_failure
+from pytest_msd.stats.fit import (
+    block_test,
+    fit_failure,
+    known_error_test,
+    lack_of_fit,
+    regression_failure,
+    regression_test,
+)
+from pytest_msd.stats.scales import TRANSFORMS
+from pytest_msd.table import Floats, distinct
+
+
+def check_fit(scored: Scored, result: VariableResult) -> Iterator[Failure]:
+    """Put the tests that the variable asks for in its result, and yield their failures."""
+    variable = scored.sample.variable
+    rules = {
+        "f_test": lambda: variable.f_test and _f_test(scored, variable.f_test, result),
+        "equivalence": lambda: (
+            variable.equivalence and _equivalence(scored, variable.equivalence, result)
+        ),
+        "regression_test": lambda: (
+            variable.regression_alpha
+            and regression_failure(regression_test(scored.statistics), variable.regression_alpha)
+        ),
+    }
+    for rule, judge in rules.items():
+        try:
+            text = judge()
+        except InputError as error:
+            text = f"it cannot be computed: {error}"
+        if text:
+            yield Failure(rule=rule, text=text[0].lower() + text[1:].removesuffix("."))
+
+
+def known_sd(sample: Sample) -> Floats | None:
+    """Return the stated SD of one measurement at each point, on the scale that is scored."""
+    variable = sample.variable
+    if (error := variable.measurement_error) is None:
+        return None
+    means = sample.source.means(sample.source.values)
+    sd = error.sd * abs(means) if error.relative else np.full(len(means), error.sd)
+    if variable.transform is None:
+        return sd
+    with np.errstate(all="ignore"):
+        return sd * TRANSFORMS[variable.transform.kind].slope(means + variable.transform.offset)
+
+
+def _f_test(scored: Scored, asked: FTest, result: VariableResult) -> str | None:
+    sample, simulated = scored.sample, scored.simulated
+    if sample.measurements.case.blocks:
+        result.f_test = block_test(simulated, _by_block(sample))
+    elif (sd := known_sd(sample)) is not None:
+        result.f_test = known_error_test(simulated, sample.cells, sd)
+    else:
+        result.f_test = lack_of_fit(simulated, sample.cells, asked.variance)
+    return fit_failure(result.f_test, asked.alpha)
+
+
+def _equivalence(scored: Scored, asked: EquivalenceTest, result: VariableResult) -> str | None:
+    result.equivalence = equivalence(
+        scored.simulated,
+        scored.sample.cells,
+        tolerance=asked.tolerance,
+        alpha=asked.alpha,
+        variance=asked.variance,
+        sd=known_sd(scored.sample),
+    )
+    result.statistics["msd_corrected"] = result.equivalence.msd_corrected
+    return equivalence_failure(result.equivalence)
+
+
+def _by_block(sample: Sample) -> Floats:
+    if sample.replicate is None:
+        raise InputError("the blocks are incomplete, so 'aggregate' cannot keep them apart.")
+    blocks = len(distinct(sample.replicate)[1])
+    if (short := sample.cells.count < blocks).any():
+        point = int(short.argmax())
+        raise InputError(
+            f"the blocks are incomplete: {sample.key(point)} is in {sample.cells.count[point]} of "
+            f"{blocks}. Complete them, or remove 'blocks'."
+        )
+    return sample.values.reshape(-1, blocks)

@@ -1,0 +1,70 @@
+"""The points that a message names and a figure draws."""
+
+import numpy as np
+
+from pytest_msd.config.cases import Grouping
+from pytest_msd.gate.added import normalised
+from pytest_msd.gate.fit import known_sd
+from pytest_msd.gate.standing import Standing
+from pytest_msd.pairing.labels import take
+from pytest_msd.pairing.pairs import Pairs
+from pytest_msd.pairing.sample import Sample, Scored
+from pytest_msd.plotdata import PlotData
+from pytest_msd.table import Floats, Labels
+
+
+def baseline_values(now: Scored, standing: Standing) -> Floats | None:
+    """Return the baseline's output at today's scored points, with NaN where it has none."""
+    if standing.old is None or standing.new is None:
+        return None
+    if standing.new is now:
+        return standing.old.simulated
+    if now.sample.measurements.case.aggregate:
+        return None
+    values = np.full(len(now.simulated), np.nan)
+    values[standing.shared] = standing.old.simulated
+    return values
+
+
+def plot_of(pairs: Pairs, now: Scored, standing: Standing) -> PlotData:
+    """Reduce all the matched points, fitted or not, to what the figures need."""
+    from pytest_msd.stats.plotting import plot_data
+
+    sample, measurements = now.sample, pairs.measurements
+    axes: dict[str, Labels | Floats] = dict(keys := _keys(sample))
+    for name in pairs.case.covariates:
+        axes[name] = sample.combine(pairs.beside(name, sample.source), "mean")
+    time = next(
+        (name for name in keys if name == measurements.time or f"({measurements.time})" in name),
+        None,
+    )
+    others = [by for by in _groupings(sample) if str(by) != time]
+    series = None
+    if time and others:
+        _, codes, labels = sample.split(measurements.partition(others))
+        series = Labels(codes, np.array(labels, object))
+    sd = known_sd(sample)
+    variance = sample.cells.variance if sd is None else sd * sd
+    fitted = measurements.fitted
+    return plot_data(
+        simulated=now.simulated,
+        measured=sample.measured,
+        baseline=baseline_values(now, standing),
+        standard_error=None if np.isnan(variance).all() else np.sqrt(variance / sample.cells.count),
+        normalised=normalised(pairs, now),
+        calibration=None if fitted is None else fitted[sample.points],
+        axes=axes,
+        time=time,
+        series=series,
+        key=sample.key,
+    )
+
+
+def _groupings(sample: Sample) -> tuple[Grouping, ...]:
+    case = sample.measurements.case
+    return case.aggregate.by if case.aggregate else tuple(map(Grouping, case.keys))
+
+
+def _keys(sample: Sample) -> dict[str, Labels]:
+    column = sample.measurements.column
+    return {str(by): take(column(by), sample.points) for by in _groupings(sample)}

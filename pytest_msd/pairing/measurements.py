@@ -1,0 +1,194 @@
+"""The measured side of a case: its rows, the points that they make, and the points' groups."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_msd.config.cases import Case, Grouping, Selection, Variable
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.labels import crossed, grouped, ordered, take, text_at, texts
+from pytest_msd.pairing.points import Points
+from pytest_msd.pairing.selection import select
+from pytest_msd.pairing.sources import column_in
+from pytest_msd.table import Array, Codes, Labels, Mask, Table
+
+
+class Partition(NamedTuple):
+    """One entry of `groups`: each point's group, and the groups' labels."""
+
+    name: str
+    codes: Codes
+    labels: list[str]
+
+
+class Measurements:
+    """The rows that hold a measured value of some variable, narrowed by `where`."""
+
+    def __init__(self, case: Case, table: Table, where: Selection = ()) -> None:
+        self.case, self.table, self.where = case, table, where
+        self._names = {
+            name: column_in(table, name, case, *path) for name, path in _label_columns(case)
+        }
+        self._names |= {c.grouping.column: table.require(c.grouping.column) for c in where}
+        self.value_names = {
+            name: column_in(table, name, case, "variables", variable.name, "measured_column")
+            for variable in case.variables
+            for name in variable.measured_columns
+        }
+        self._batch = table.read(
+            list(dict.fromkeys(self._names.values())),
+            list(dict.fromkeys(self.value_names.values())),
+        )
+        self.case_rows = self._measured_rows()
+        """The table's rows that belong to the case, whatever `where` says."""
+        self.rows = self._selected(where, self.case_rows, "'where'") if where else self.case_rows
+        keys = {name: self.filled(name, self.rows) for name in case.keys}
+        self.points = Points(keys, len(self.rows))
+        self.partitions = [self.partition(groupings) for groupings in case.groups]
+        self.fitted = self._fitted() if case.calibration else None
+
+    def values(self, name: str) -> Array:
+        """Return a measured column at `rows`."""
+        values = self._batch.numbers[self.value_names[name]]
+        return values if len(self.rows) == len(values) else values[self.rows]
+
+    def is_measured(self, variable: Variable) -> bool:
+        """Tell whether the case as a whole has any value of a variable."""
+        columns = (self._batch.numbers[self.value_names[n]] for n in variable.measured_columns)
+        return not all(np.isnan(column[self.case_rows]).all() for column in columns)
+
+    def filled(self, name: str, rows: Array) -> Labels:
+        """Return some rows of a column that identifies them, and so cannot be empty."""
+        labels = ordered(self._labels(name, rows))
+        if len(rows) and labels.codes[empty := labels.codes.argmin()] < 0:
+            raise InputError(
+                f"{self.table.place(int(rows[empty]))}: column {name!r} is empty in a row that "
+                "has a measurement. Fill it in: no row takes its value from the one above."
+            )
+        return labels
+
+    def column(self, grouping: Grouping) -> Labels:
+        """Return each point's value of a grouping, which must be the same in all of its rows."""
+        if (key := self.points.keys.get(grouping.column)) is not None:
+            return grouped(key, grouping) if grouping.part or grouping.edges else key
+        labels = self._grouped(grouping, self.rows)
+        return Labels(self._of_points(labels, str(grouping)), labels.values, labels.zoned)
+
+    def partition(self, groupings: Sequence[Grouping], named: bool = True) -> Partition:
+        """Split the points by one grouping, or by several crossed."""
+        return _partition(groupings, [self.column(grouping) for grouping in groupings], named)
+
+    def case_labels(self) -> list[str]:
+        """Return the label of every group of the whole case."""
+        partitions = self.partitions
+        if self.where:
+            partitions = [
+                _partition(entry, [self._grouped(by, self.case_rows) for by in entry], True)
+                for entry in self.case.groups
+            ]
+        return [label for partition in partitions for label in partition.labels]
+
+    @cached_property
+    def time(self) -> str | None:
+        """The key that orders a series."""
+        if self.case.time is not None:
+            return next(k for k in self.case.keys if self._names[k] == self._names[self.case.time])
+        dated = [name for name, key in self.points.keys.items() if key.values.dtype.kind == "M"]
+        return dated[0] if len(dated) == 1 else None
+
+    @cached_property
+    def series(self) -> Points:
+        """The series that the points belong to: all keys but the time."""
+        keys = {name: key for name, key in self.points.keys.items() if name != self.time}
+        return Points(keys, self.points.size)
+
+    def _labels(self, name: str, rows: Array) -> Labels:
+        labels = self._batch.labels[self._names[name]]
+        return labels if len(rows) == self._batch.size else take(labels, rows)
+
+    def _grouped(self, grouping: Grouping, rows: Array) -> Labels:
+        return grouped(ordered(self._labels(grouping.column, rows)), grouping)
+
+    def _measured_rows(self) -> Array:
+        present = [values == values for values in self._batch.numbers.values()]
+        (rows,) = (present[0] if len(present) == 1 else np.logical_or.reduce(present)).nonzero()
+        if not len(rows):
+            raise InputError(
+                f"{self.table.origin} has no measured value of {', '.join(self.value_names)}. "
+                "Check the file, and what 'missing' lists."
+            )
+        if selection := self.case.measured.where:
+            return self._selected(selection, rows, f"{self.case.place('measured', 'where')}:")
+        return rows
+
+    def _mask(self, selection: Selection, rows: Array) -> Mask:
+        origin = self.table.origin
+        return select(selection, lambda by: self._grouped(by, rows), len(rows), origin)
+
+    def _selected(self, selection: Selection, rows: Array, what: str) -> Array:
+        if not len(kept := rows[self._mask(selection, rows)]):
+            raise InputError(f"{what} selects no measurement in {self.table.origin}. Widen it.")
+        return kept
+
+    def _fitted(self) -> Mask:
+        fitted = self._mask(self.case.calibration, self.case_rows)
+        if fitted.all() or not fitted.any():
+            raise InputError(
+                f"{self.case.place('calibration')}: it selects {'all' if fitted.any() else 'none'} "
+                "of the measurements. It must name some, and leave others to judge the model on."
+            )
+        codes = fitted[self.case_rows.searchsorted(self.rows)].astype(np.intp)
+        labels = Labels(codes, np.array(["no", "yes"], object))
+        return self._of_points(labels, "calibration").astype(bool)
+
+    def _of_points(self, labels: Labels, name: str) -> Codes:
+        points = self.points
+        codes: Codes = labels.codes[points.example]
+        if points.size < len(self.rows) and (odd := codes[points.of_row] != labels.codes).any():
+            row = int(odd.argmax())
+            pair = sorted((row, int(points.example[points.of_row[row]])))
+            seen = (
+                f"{text_at(labels, r)!r} at {self.table.place(int(self.rows[r]))}" for r in pair
+            )
+            raise InputError(
+                f"{name} varies within the point {points.key(int(points.of_row[row]))}: it is "
+                f"{' and '.join(seen)}. If these are different points, add it to 'keys'."
+            )
+        return codes
+
+
+def _label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield each column that tells rows apart, with the place in the case that names it."""
+    for name in case.keys:
+        yield name, ("keys",)
+    if case.time:
+        yield case.time, ("time",)
+    if case.replicate not in (None, "rows"):
+        yield str(case.replicate), ("replicate",)
+    for name in (*case.trial.genotype, *case.trial.environment) if case.trial else ():
+        yield name, ("trial",)
+    groupings = {
+        ("groups",): [grouping for entry in case.groups for grouping in entry],
+        ("aggregate", "by"): case.aggregate.by if case.aggregate else (),
+        ("calibration",): [condition.grouping for condition in case.calibration],
+        ("measured", "where"): [condition.grouping for condition in case.measured.where],
+    }
+    for path, entries in groupings.items():
+        for grouping in entries:
+            yield grouping.column, path
+
+
+def _partition(groupings: Sequence[Grouping], columns: Sequence[Labels], named: bool) -> Partition:
+    codes, examples = crossed(columns)
+    parts = []
+    for grouping, labels in zip(groupings, columns, strict=True):
+        names = [*texts(labels), "(empty)"]
+        if named:
+            # A bin's own sign takes the place of '=', as in age<20.
+            signs = ("<", ">") if grouping.edges else ()
+            names = [f"{grouping.name}{'' if n.startswith(signs) else '='}{n}" for n in names]
+        parts.append(map(names.__getitem__, labels.codes[examples].tolist()))
+    labels_ = list(map(("," if named else " ").join, zip(*parts, strict=True)))
+    return Partition(",".join(grouping.name for grouping in groupings), codes, labels_)

@@ -1,0 +1,148 @@
+"""One variable's measured values, by point. A key that repeats must be declared a replicate."""
+
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from pytest_msd.config.cases import Variable
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.labels import key_at
+from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.repeats import contrast
+from pytest_msd.pairing.sources import column_in
+from pytest_msd.stats.replicates import Cells, cells_of_rows
+from pytest_msd.stats.scales import in_days
+from pytest_msd.table import Array, Codes, Floats, Mask
+
+
+class Measured(NamedTuple):
+    """Values in the order of their points and replicates, and so whatever the rows' order."""
+
+    points: Codes
+    """The case's points at which the variable was measured."""
+    values: Floats
+    rows: Array
+    """Each value's row in the table."""
+    owner: Codes | None
+    """Each value's position in `points`. None if every point has one."""
+    replicate: Codes | None
+    """Each value's replicate, where those have names."""
+    summary: Cells | None
+    """Where the file gives a mean, an SD and a count in place of the replicates."""
+    dated: bool
+
+    def only(self, kept: Mask) -> "Measured":
+        """Return the values of some of the points."""
+        own = kept if self.owner is None else kept[self.owner]
+        return Measured(
+            self.points[kept],
+            self.values[own],
+            self.rows[own],
+            None if self.owner is None else (kept.cumsum() - 1)[self.owner[own]],
+            None if self.replicate is None else self.replicate[own],
+            self.summary and self.summary.take(kept),
+            self.dated,
+        )
+
+    def means(self, values: Floats) -> Floats:
+        """Average over each point something that is given for each value."""
+        if self.owner is None:
+            return values
+        return cells_of_rows(values, self.owner, len(self.points)).mean
+
+
+def measured_values(measurements: Measurements, variable: Variable) -> Measured:
+    """Collect a variable's values, and refuse repeats that would be averaged unasked."""
+    case, size = measurements.case, measurements.points.size
+    columns = [measurements.values(name) for name in variable.measured_columns]
+    wide = len(columns) > 1
+    values = np.concatenate(list(map(in_days, columns))) if wide else in_days(columns[0])
+    (present,) = (values == values).nonzero()
+    column, own = np.divmod(present, len(measurements.rows)) if wide else (None, present)
+    values, point = values[present], measurements.points.of_row[own]
+    rows = measurements.rows[own]
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"{measurements.table.place(int(rows[np.isinf(values).argmax()]))}: the measured "
+            f"{variable.name} is infinite. Correct it, or list it under 'missing'."
+        )
+    replicate = column
+    if case.replicate not in (None, "rows"):
+        named = measurements.filled(str(case.replicate), rows).codes
+        replicate = named if column is None else named * len(columns) + column
+
+    if case.replicate == "rows":
+        order, replicate = np.lexsort((values, point)), None
+    else:
+        base = 1 if replicate is None else int(replicate.max(initial=0)) + 1
+        slots = point if replicate is None else point * base + replicate
+        order = _order(slots, size * base)
+        if len(order) < len(slots):
+            _refuse_repeat(measurements, slots, point, rows)
+    points, values, rows, owner = point[order], values[order], rows[order], None
+    if case.replicate or wide:
+        first = np.diff(points, prepend=-1) > 0
+        points, owner = points[first], first.cumsum() - 1
+        replicate = None if replicate is None else replicate[order]
+    dated = any(values_.dtype.kind == "M" for values_ in columns)
+    measured = Measured(points, values, rows, owner, replicate, None, dated)
+    return _summarised(measurements, variable, measured) if variable.count else measured
+
+
+def _order(slots: Codes, span: int) -> Codes:
+    """Return the order that sorts the slots, but with only one of any that repeat."""
+    if span > 8 * len(slots) + 1024:
+        return np.unique(slots, return_index=True)[1]
+    holder = np.full(span, -1)
+    holder[slots] = np.arange(len(slots))
+    return holder if span == len(slots) and holder.min() >= 0 else holder[holder >= 0]
+
+
+def _refuse_repeat(measurements: Measurements, slots: Codes, point: Codes, rows: Array) -> NoReturn:
+    order = slots.argsort(kind="stable")
+    pair = order[(at := int((np.diff(slots[order]) == 0).argmax())) : at + 2]
+    case, key = measurements.case, measurements.points.key(int(point[pair[0]]))
+    if case.replicate:
+        key += f", {key_at({case.replicate: measurements.filled(case.replicate, rows[pair])}, 0)}"
+        advice = "Remove a row that was entered twice, or add the column that differs to 'keys'."
+    else:
+        advice = (
+            "Add the column that tells them apart to 'keys'. If they are replicates, name it "
+            "under 'replicate', or write 'replicate: rows'."
+        )
+    shown = contrast(measurements.table, *sorted(rows[pair].tolist()))
+    raise InputError(f"{case.place('keys')}: {key} is measured twice.\n{shown}\n{advice}")
+
+
+def _summarised(measurements: Measurements, variable: Variable, measured: Measured) -> Measured:
+    case, table, rows = measurements.case, measurements.table, measured.rows
+    if len(rows) > len(measured.points):
+        raise InputError(
+            f"{case.place('variables', variable.name, 'count')}: a mean with its count takes one "
+            "row, but some points have several. Add a key, or remove 'count' and 'sd'."
+        )
+
+    def read(key: str, name: str) -> Floats:
+        own = column_in(table, name, case, "variables", variable.name, key)
+        return in_days(table.read(numbers=[own]).numbers[own])[rows]
+
+    count = read("count", str(variable.count))
+    sd = read("sd", variable.sd) if variable.sd else np.full(len(rows), np.nan)
+    needs_sd = (count > 1) & bool(variable.sd)
+    for name, values, sound, rule in (
+        (
+            variable.count,
+            count,
+            (count >= 1) & (count < 1e15) & (count == count.round()),
+            "a whole number from 1",
+        ),
+        (variable.sd, sd, ((sd >= 0) & (sd < 1e150)) | ~needs_sd, "an SD of zero or more"),
+    ):
+        if not sound.all():
+            bad = int(sound.argmin())
+            raise InputError(
+                f"{table.place(int(rows[bad]))}: column {name!r} must be {rule}, "
+                f"but is {'missing' if np.isnan(values[bad]) else f'{values[bad]:g}'}."
+            )
+    summary = Cells(measured.values, np.where(needs_sd, sd * sd, np.nan), count.astype(np.intp))
+    return measured._replace(owner=None, replicate=None, summary=summary)

@@ -1,0 +1,49 @@
+"""Opening the tables that a case names, and finding its columns in them."""
+
+from functools import lru_cache
+
+from pytest_msd.config.cases import Case, Source
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.selection import select_rows
+from pytest_msd.readers import ReadOptions, as_table, columns_of, open_table
+from pytest_msd.table import Array, Table
+
+
+def open_measured(case: Case) -> Table:
+    """Open a case's measurements."""
+    return open_table(case.measured.path, read_options(case.measured), case.folder)
+
+
+def open_simulated(case: Case, output: object) -> Table:
+    """Take the output that a test passed, or else open the one that the case names."""
+    source = case.simulated
+    if output is not None:
+        return as_table(output, "the output", read_options(source) if source else ReadOptions())
+    if source is None:
+        raise InputError(
+            f"{case.place()}: there is no output to judge. Name its file under 'simulated', "
+            "or pass it from a test: msd.check(case, output)."
+        )
+    return open_table(source.path, read_options(source), case.folder)
+
+
+@lru_cache(maxsize=64)
+def read_options(source: Source) -> ReadOptions:
+    """Return the part of a source that concerns reading."""
+    return ReadOptions(*(getattr(source, name) for name in ReadOptions._fields))
+
+
+def column_in(table: Table, name: str, case: Case, *path: str) -> str:
+    """Return a column's own spelling, or an error at the place in the YAML that names it."""
+    try:
+        return table.require(name)
+    except InputError as error:
+        raise InputError(f"{case.place(*path)}: {error}") from None
+
+
+def measured_columns(case: Case) -> dict[str, Array]:
+    """Return the rows of a case's measurements that its source's `where` keeps."""
+    table = open_measured(case)
+    keep = select_rows(table, case.measured.where) if case.measured.where else None
+    named = [*case.keys, *(name for v in case.variables for name in v.measured_columns)]
+    return columns_of(table, keep, used=[table.require(name) for name in named])

@@ -1,0 +1,62 @@
+"""The pytest plugin: its options, fixtures and marker.
+
+Every pytest run loads this module, so all else is imported when a test or an option needs it.
+"""
+
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_msd import options
+
+if TYPE_CHECKING:
+    from pytest_msd.plugin.fixture import Msd
+    from pytest_msd.plugin.session import Session
+
+_SESSION = pytest.StashKey["Session"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup(
+        "msd", "simulation models against measurements (write --msd-NAME=VALUE)"
+    )
+    options.declare(group.addoption, "msd-")
+    parser.addini("msd_config", "the YAML file of pytest-msd, from this file's folder")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "msd: judges a model against measurements")
+    # xdist's controller runs no fixture, but receives the results of its workers.
+    if any(options.parsed(config.option, "msd_")) or getattr(config.option, "dist", "no") != "no":
+        _session(config)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "msd_case" in metafunc.fixturenames:
+        _session(metafunc.config).parametrize(metafunc)
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if "msd" in getattr(item, "fixturenames", ()):
+        item.add_marker("msd")
+
+
+@pytest.fixture
+def msd(request: pytest.FixtureRequest) -> "Msd":
+    """Judge a model against the cases in msd.yaml: check, evaluate and measured."""
+    return _session(request.config).fixture_for(request.node)
+
+
+@pytest.fixture
+def msd_case(request: pytest.FixtureRequest) -> str:
+    """The name of each case in msd.yaml, in turn."""
+    return str(request.param)
+
+
+def _session(config: pytest.Config) -> "Session":
+    if _SESSION not in config.stash:
+        from pytest_msd.plugin.session import Session
+
+        config.stash[_SESSION] = session = Session(config)
+        config.pluginmanager.register(session, "msd-session")
+    return config.stash[_SESSION]

@@ -1,0 +1,56 @@
+"""Whether a run checked everything: each measured point, and each stored baseline."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pytest_msd.config import load_config, parse_where
+from pytest_msd.config.cases import Config
+from pytest_msd.errors import listing, plural
+from pytest_msd.outcome import Outcome
+from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.sources import open_measured
+from pytest_msd.results import CheckResult
+from pytest_msd.store.files import shown
+from pytest_msd.store.names import BASELINES
+
+
+def uncovered(outcomes: Sequence[Outcome], configs: Iterable[Path]) -> Iterator[str]:
+    """Yield an error for whatever these YAML files, and those of the checks, have unchecked."""
+    paths = sorted({*configs, *(Path(outcome.config) for outcome in outcomes)})
+    if not paths:
+        yield "No check was made, and there is no msd.yaml here to say which are due."
+    for path in paths:
+        checks = [outcome.result for outcome in outcomes if outcome.config == str(path)]
+        yield from unchecked_cases(load_config(path, shown(path)), checks)
+    if all(outcome.result.error is None for outcome in outcomes):
+        used = {Path(path) for outcome in outcomes for path in outcome.baselines}
+        stored = {file for path in paths for file in (path.parent / BASELINES).rglob("*.csv")}
+        if unused := sorted(stored - used):
+            yield (
+                f"No check used {plural(len(unused), 'baseline')}: "
+                f"{listing(map(shown, unused), 5)}. Restore the tests, or delete the files."
+            )
+
+
+def unchecked_cases(config: Config, checks: Sequence[CheckResult]) -> Iterator[str]:
+    """Yield an error for the cases that no check names, and for each that is checked in part."""
+    names = {check.name for check in checks}
+    if missing := [name for name in config.cases if name not in names]:
+        yield f"No check covers {plural(len(missing), 'case')}: {listing(missing)}."
+    whole = {check.name for check in checks if check.where is None or check.error is not None}
+    for name in sorted(names.intersection(config.cases) - whole):
+        case = config.cases[name]
+        table = open_measured(case)
+        due = Measurements(case, table)
+        left = np.ones(len(due.rows), bool)
+        for check in checks:
+            if check.name == name:
+                rows = Measurements(case, table, parse_where(check.where)).rows
+                left[due.rows.searchsorted(rows)] = False
+        if len(points := np.unique(due.points.of_row[left])):
+            yield (
+                f"No check covers {len(points)} of the {due.points.size} measured points of "
+                f"{name}, such as {due.points.key(int(points[0]))}."
+            )

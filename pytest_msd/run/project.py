@@ -1,0 +1,58 @@
+"""One YAML file, whose cases can be checked by name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_msd.config import load_config, parse_where
+from pytest_msd.config.cases import Case
+from pytest_msd.errors import InputError, suggestion
+from pytest_msd.outcome import Outcome, Request
+from pytest_msd.results import CheckResult
+from pytest_msd.store.files import shown
+
+
+class Project:
+    """`name` is the file's path from the root of the run, which is the same on every machine."""
+
+    def __init__(self, path: Path, root: Path) -> None:
+        self.path = path
+        self.cases = load_config(path, shown(path)).cases
+        self.name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+
+    def case(self, name: str) -> Case:
+        """Return a case, or say which there are."""
+        if not isinstance(name, str):
+            raise InputError(
+                f"the first argument is the name of a case, not a {type(name).__name__}: "
+                "msd.check(case, output)."
+            )
+        if name not in self.cases:
+            raise InputError(
+                f"{shown(self.path)} has no case {name!r}. {suggestion(name, self.cases)}"
+            )
+        return self.cases[name]
+
+    def check(
+        self,
+        name: str,
+        output: object,
+        request: Request,
+        where: Mapping[str, Any] | None = None,
+        variant: str | None = None,
+    ) -> Outcome:
+        """Make a check. Unusable input gives a result with an error."""
+        from pytest_msd.engine.check import blank_result, run_check
+
+        result: CheckResult = blank_result(name if isinstance(name, str) else "?")
+        try:
+            selection = parse_where(where) if where is not None else ()
+            if variant is not None and not (isinstance(variant, str) and variant.strip()):
+                raise InputError(f"variant must be a name, such as 'implicit', not {variant!r}.")
+            result = blank_result(result.name, selection, variant)
+            outcome = run_check(self.case(name), output, request, selection, variant)
+        except InputError as error:
+            result.passed, result.error = False, str(error)
+            outcome = Outcome(result=result)
+        outcome.config, outcome.result.config = str(self.path), self.name
+        return outcome

@@ -1,0 +1,55 @@
+"""Writing a file so that it is always whole, old or new."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pytest_msd.errors import InputError
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write beside the target, flush to the disk, and only then take its place."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        if path.exists() and not path.is_file():
+            # A pipe or a device, such as /dev/stdout, must not be replaced by a file.
+            path.write_bytes(data)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {shown(path)}: {error.strerror or error}. "
+            "Free some space, or correct the path or its permissions."
+        ) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def read_stored(path: Path) -> bytes | None:
+    """Return a file's bytes, or None if there is none."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"cannot read {shown(path)}: {error.strerror or error}.") from None
+
+
+def shown(path: Path) -> str:
+    """Return a path from the working directory, if it lies within that."""
+    with suppress(ValueError, OSError):
+        return path.relative_to(Path.cwd()).as_posix()
+    return str(path)
+
+
+def has_conflict(data: bytes) -> bool:
+    """Tell whether git has left the marks of a merge in a file."""
+    return any(data.startswith(mark) or b"\n" + mark in data for mark in (b"<<<<<<< ", b">>>>>>> "))

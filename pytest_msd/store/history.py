@@ -1,0 +1,106 @@
+"""The recorded versions: one JSON file for each, in the order of a stored counter."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from pytest_msd.errors import InputError
+from pytest_msd.results import Statistics, from_json, to_json, to_plain
+from pytest_msd.store.baseline import Baseline, parse_baseline
+from pytest_msd.store.files import has_conflict, read_stored, shown, write_whole
+from pytest_msd.store.names import HISTORY, version_path
+
+FORMAT = 1
+
+
+class Entry(Struct, kw_only=True):
+    """One variable of one check, in one version."""
+
+    case: str
+    where: dict[str, Any] | None = None
+    variant: str | None = None
+    title: str
+    variable: str
+    unit: str | None = None
+    statistics: Statistics
+    """Of all the matched points, fitted or not."""
+    measurements: str
+    settings: dict[str, str]
+    output: list[str]
+    """The lines of a baseline that holds this version's output."""
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return f"{self.title}/{self.variable}"
+
+    def baseline(self) -> Baseline:
+        """Return the version's output."""
+        return parse_baseline("\n".join(self.output).encode())
+
+
+class Recorded(Struct, kw_only=True):
+    """One version."""
+
+    format: int = FORMAT
+    label: str
+    counter: int
+    entries: list[Entry]
+
+
+class _Heading(Struct):
+    format: int
+
+
+def read_history(folder: Path) -> list[Recorded]:
+    """Return the versions beside a YAML file, oldest first."""
+    versions = map(_read, sorted((folder / HISTORY).glob("*.json")))
+    return sorted(versions, key=lambda version: (version.counter, version.label))
+
+
+def extended(folder: Path, label: str, entries: Sequence[Entry]) -> Recorded:
+    """Return a version with these entries too. What was recorded before is never replaced."""
+    history = read_history(folder)
+    counter = max((version.counter for version in history), default=0) + 1
+    alike = (version for version in history if version.label.casefold() == label.casefold())
+    version = next(alike, Recorded(label=label, counter=counter, entries=[]))
+    if version.label != label:
+        raise InputError(
+            f"{label!r} differs only in letter case from the recorded {version.label!r}."
+        )
+    known = {entry.name: entry for entry in version.entries}
+    for entry in entries:
+        if not _agree(known.setdefault(entry.name, entry), entry):
+            raise InputError(
+                f"{label!r} is already recorded, with another result for {entry.name}. Choose a "
+                f"new label, or delete {shown(version_path(folder, label))} to record it anew."
+            )
+    version.entries = [known[name] for name in sorted(known)]
+    return version
+
+
+def write_version(folder: Path, version: Recorded) -> None:
+    """Store a version."""
+    write_whole(version_path(folder, version.label), to_json(version))
+
+
+def _agree(first: Entry, second: Entry) -> bool:
+    was, now = (to_plain(entry.statistics["msd"]) for entry in (first, second))
+    return first.measurements == second.measurements and abs(now - was) <= 1e-6 * was
+
+
+def _read(path: Path) -> Recorded:
+    data = (read_stored(path) or b"").removeprefix(b"\xef\xbb\xbf")
+    if has_conflict(data):
+        raise InputError(
+            f"{shown(path)} holds a merge conflict. Keep the target branch's file, and record "
+            "this branch under a new label."
+        )
+    if (found := from_json(data, _Heading, shown(path)).format) != FORMAT:
+        raise InputError(
+            f"{shown(path)} has format {found}, and this pytest-msd reads format {FORMAT}. "
+            "Upgrade pytest-msd."
+        )
+    return from_json(data, Recorded, shown(path))
