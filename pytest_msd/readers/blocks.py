@@ -5,6 +5,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -24,7 +25,7 @@ R = TypeVar("R")
 def blocks_of(file: File, skipped: int) -> Iterator[bytes]:
     """Yield the lines after the first few. A block that lacks a line end is the last."""
     rest = b""
-    for chunk in _utf8(file):
+    for chunk, following in pairwise(chain(filter(None, _utf8(file)), [b""])):
         if b"\n" not in chunk and b"\r" in chunk[:-2]:
             chunk = chunk.replace(b"\r", b"\n")
         start = 0
@@ -32,6 +33,9 @@ def blocks_of(file: File, skipped: int) -> Iterator[bytes]:
             chunk, rest = rest + chunk, b""
             while skipped and (end := _LINE_END.search(chunk, start)):
                 skipped, start = skipped - 1, end.end()
+        if not following:
+            rest += chunk[start:]
+            break
         cut = start if skipped else _cut(rest, chunk, start)
         if cut > start:
             yield b"".join((rest, memoryview(chunk)[start:cut]))
@@ -39,8 +43,8 @@ def blocks_of(file: File, skipped: int) -> Iterator[bytes]:
         rest += chunk[cut:]
         if len(rest) > 2 * MAX_LINE:
             break
-    if rest and not skipped:
-        yield rest.rstrip(b"\x1a")
+    if not skipped and (rest := rest.rstrip(b"\x1a")):
+        yield rest
 
 
 def _cut(rest: bytes, chunk: bytes, start: int) -> int:

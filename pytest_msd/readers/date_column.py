@@ -37,6 +37,7 @@ class DateColumn:
         self._name, self._format, self._missing, self._survey = name, date_format, missing, survey
         self._named = is_named_as_date(name)
         self._day_first: bool | None = None
+        self._other = self._zoned = False
         self.found = False
         """Whether the column has shown that it holds dates. Any other cell is then a fault."""
 
@@ -44,7 +45,7 @@ class DateColumn:
         """Return stored numbers as dates, if the column's name says that they are."""
         if not (self._named or (self._format and _NAMED_AS_TIME.search(self._name))):
             return None
-        if not self._format and not (values >= _SERIALS[0]).any():
+        if not (self._format or self.found) and not (values >= _SERIALS[0]).any():
             return None
         codes, unique = distinct(values)
         try:
@@ -55,7 +56,10 @@ class DateColumn:
 
     def of_text(self, raw: Sequence[str]) -> Dated | None:
         """Return cells as dates, unless they are something else."""
+        if self._other:
+            return None
         if not (self.found or self._format or self._named or self._ends_in_date(raw)):
+            self._other = any(cell.strip() not in self._missing for cell in raw)
             return None
         cells = list(map(str.strip, raw))
         rows: Sequence[int] = range(len(cells))
@@ -69,8 +73,17 @@ class DateColumn:
         except BadCell as bad:
             self.found = True
             raise BadCell(rows[bad.row], bad.problem) from None
-        self.found |= dated is not None
-        if dated is None or len(cells) == len(raw):
+        if dated is None:
+            self._other = True
+            return None
+        if self.found and dated[1] != self._zoned:
+            raise BadCell(
+                rows[0],
+                f"{shown(cells[0])} has {'a' if dated[1] else 'no'} time zone, unlike the rows "
+                "above. Give all times a zone, or none.",
+            )
+        self.found, self._zoned = True, dated[1]
+        if len(cells) == len(raw):
             return dated
         values = np.full(len(raw), dates.NOT_A_DATE)
         values[rows] = dated[0]

@@ -19,6 +19,7 @@ HELD_BYTES = 8 << 20
 HEAD_BYTES = 1 << 16
 MAX_WHOLE_BYTES = 1 << 30
 MAX_EXPANSION = 200
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 class File:
@@ -73,7 +74,9 @@ class File:
                 return tidy(content.decode(self.options.encoding))
         from charset_normalizer import from_bytes
 
-        found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+        # A table is no prose, so the order of preference decides, and not how natural it reads.
+        fits = from_bytes(content, cp_isolation=_ENCODINGS, threshold=9, preemptive_behaviour=False)
+        found = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
         if found is None:
             raise InputError(
                 f"{self.origin} is a binary file, or else text that is not in UTF-8, UTF-16 or "

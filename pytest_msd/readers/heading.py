@@ -29,6 +29,8 @@ class Heading(NamedTuple):
     units: dict[str, str]
     header: int
     body: int
+    sure: bool = True
+    """False if rows were passed over in a table that has no numbers or dates to show the way."""
 
 
 def is_blank(row: Row) -> bool:
@@ -71,7 +73,7 @@ def find_heading(rows: Sequence[Row]) -> Heading | None:
         if not all(len(cell.strip()) > 2 for cell in rows[first] if cell.strip()):
             break
         first += 1
-    return _heading(rows, header, units, first)
+    return _heading(rows, header, units, first)._replace(sure=bool(valued) or header == live[0])
 
 
 def _is_plain(header: Row, first: Row, last: Row) -> bool:
@@ -84,27 +86,36 @@ def _is_plain(header: Row, first: Row, last: Row) -> bool:
 def _header(
     rows: Sequence[Row], live: list[int], used: list[int], valued: list[int], width: int
 ) -> int | None:
-    """Return the row above the data that names the most columns."""
-    best, best_rank = None, (0, False, False, 0)
+    """Return the row above the data that names the most columns, and is least like a title."""
+    best: int | None = None
+    best_rank: tuple[int, ...] = (0,)
     paragraph = 0
-    for previous, at in zip([0, *live], live, strict=False):
+    for previous, at, following in zip([0, *live], live, [*live[1:], None], strict=False):
         row, kinds = rows[at], _kinds(rows[at]).ljust(width)
         paragraph += at > previous + 1
         typed = {kinds[column] for column in valued}
-        if _VALUE in typed and _TEXT not in typed and not _is_series(row, kinds, at == live[0]):
-            if best is not None or at > live[0] or not valued:
-                if best_rank[0] >= len(used) - 1 and best_rank[0] > len(used) // 2:
-                    break
-                continue
-            return None
-        if valued and typed <= {_ABSENT, _EMPTY} and best is not None:
-            continue
-        if best is not None and _is_units(row, valued, used) and best_rank[0] >= len(used) - 1:
-            continue
         named = sum(kinds[column] != _EMPTY for column in used)
-        named += bool(used) and used[0] == 0 and kinds[0] == _EMPTY and named == len(used) - 1
-        prose = row[0].rstrip().endswith(":") or _is_sentence(row, rows[live[-1]])
-        rank = (named, _VALUE not in typed, not prose, paragraph if valued else 0)
+        if _VALUE in typed and _TEXT not in typed and not _is_series(row, kinds, at == live[0]):
+            # A short row with a number, such as 'Latitude,42', may still be above the header.
+            if named == len(used) and at == live[0] and not row[0].rstrip().endswith(":"):
+                return None
+            headed = best_rank[0] == len(used) or (named == len(used) and best is not None)
+            if headed and not row[0].rstrip().endswith(":"):
+                break
+            continue
+        if best is not None and valued and typed <= {_ABSENT, _EMPTY}:
+            continue
+        if best == at - 1 and best_rank[0] >= len(used) - 1 and _is_units(row, valued, used):
+            continue
+        named += used[:1] == [0] and kinds[0] == _EMPTY and named == len(used) - 1
+        rank = (
+            named,
+            _VALUE not in typed,
+            is_blank(row[width:]),
+            paragraph if valued else 0,
+            following == at + 1 and _is_units(rows[at + 1], valued, used),
+            not (row[0].rstrip().endswith(":") or _is_sentence(row, rows[live[-1]])),
+        )
         if rank > best_rank:
             best, best_rank = at, rank
         if not valued and named == len(used):

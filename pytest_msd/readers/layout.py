@@ -53,6 +53,7 @@ def layout_of(head: str, whole: bool, origin: str) -> Layout:
     lines = lines[: notes + SAMPLE_ROWS]
     if stated := re.fullmatch(r'"?sep=(.)"?\1*', lines[0]):
         lines[0] = ""
+    unsure = None
     for delimiter, rows, starts in _readings(lines, stated[1] if stated else None):
         heading = find_heading(rows)
         if heading and _fits(heading, rows, delimiter):
@@ -60,7 +61,12 @@ def layout_of(head: str, whole: bool, origin: str) -> Layout:
             skipped = starts[heading.body] if sample else len(lines)
             mark = _usual_mark(sample, delimiter, head)
             header = lines[starts[heading.header]]
-            return Layout(origin, delimiter, names, heading.units, header, skipped, sample, mark)
+            layout = Layout(origin, delimiter, names, heading.units, header, skipped, sample, mark)
+            if heading.sure:
+                return layout
+            unsure = unsure or layout
+    if unsure:
+        return unsure
     raise InputError(
         f"{origin} has no header that fits its rows. Put a name above each column, with the "
         "delimiter that the rows have, or set 'format'."
@@ -84,13 +90,22 @@ def _readings(
 
 def _fits(heading: Heading, rows: Sequence[Row], delimiter: str) -> bool:
     names = heading.names
+    if not names:
+        return False
     if delimiter == ONE_COLUMN:
         body = [row[0] for row in rows[heading.body :] if row]
-        split = sum(bool(re.search(r"[\t;|,]|\S +\S", c)) and not is_number(c) for c in body)
-        return len(names) == 1 and (2 * split <= len(body) or names[0].isidentifier())
+        parted = re.compile(r"[\t;|,]" if names[0].isidentifier() else r"[\t;|,]|\S +\S")
+        split = sum(bool(parted.search(cell)) and not is_number(cell) for cell in body)
+        return 2 * split <= len(body)
     if delimiter == ALIGNED:
         widths = [len(row) for row in rows[heading.body :] if row and not is_comment(row, 2)]
         return len(names) > 1 and 2 * widths.count(len(names)) >= len(widths)
+    if delimiter == "\t":
+        # Tabs that line cells up come in runs, so that each row has every cell but in any place.
+        table = [row for row in (names, *rows[heading.body :]) if not is_blank(row)]
+        filled = {tuple(at for at, cell in enumerate(row) if cell.strip()) for row in table}
+        if len(filled) > 1 and len(set(map(len, filled))) == 1:
+            return False
     return len(rows[heading.header]) > 1
 
 
@@ -123,6 +138,9 @@ def _records(lines: list[str], delimiter: str) -> tuple[list[list[str]], Sequenc
 
 
 def _cells(pattern: re.Pattern[str], line: str) -> list[str]:
+    if line.startswith("# "):
+        first, *rest = _cells(pattern, line.lstrip("# ")) or [""]
+        return [f"# {first}", *rest]
     if pattern is _WORD and '"' not in line:
         return line.split()
     return [cell[1:-1] if cell[0] == '"' == cell[-1] else cell for cell in pattern.findall(line)]
@@ -151,9 +169,10 @@ def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], 
         rows.pop()
     else:
         rows = [line.split(layout.delimiter) for line in lines]
-    if len(rows) == len(lines) and set(map(len, rows)) == {width} and layout.header not in lines:
-        if not odd_line(layout.delimiter).search(f"\n{text}" + "\n" * unended):
-            return rows, range(first_line, first_line + len(rows))
+    full = len(rows) == len(lines) and set(map(len, rows)) == {width}
+    ended = f"\n{text}\n" if unended else f"\n{text}"
+    if full and layout.header not in lines and not odd_line(layout.delimiter).search(ended):
+        return rows, range(first_line, first_line + len(rows))
     kept = [
         (row, first_line + start)
         for row, start in zip(rows, starts, strict=False)

@@ -67,6 +67,13 @@ def as_table(data: object, origin: str, options: ReadOptions = DEFAULTS) -> Tabl
     return table_of(data, origin, options)
 
 
+def forget_files() -> None:
+    """Empty the cache, so that each file is parsed again."""
+    with _lock:
+        _cache.clear()
+        _sizes.clear()
+
+
 def _open_one(path: Path, origin: str, options: ReadOptions) -> Table:
     file = File(path.absolute(), origin, options)
     key = (str(file.path), origin, options)

@@ -27,6 +27,10 @@ def query(file: File, sql: str) -> Iterator[list[Any]]:
         raise InputError(f"{file.origin} is a compressed database. Decompress it first.")
     # Even to read, SQLite leaves files beside a database in WAL mode unless told it is at rest.
     at_rest = file.head[18:19] == b"\x02" and not has_journal(file)
+    # SQLite reads the lost part of a last page as empty cells.
+    page = int.from_bytes(file.head[16:18])
+    if is_sqlite(file) and file.stamp.size % (page if page > 1 else 1 << 16):
+        raise InputError(f"{file.origin} is a truncated database. Copy or write it again.")
     address = f"{file.path.resolve().as_uri()}?mode=ro&immutable={int(at_rest)}"
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
