@@ -31,6 +31,12 @@ def test_sites_share_a_name_for_one_parameter(read, write):
     assert units == dict.fromkeys(names, "cubic feet per second")
 
 
+def test_a_file_that_a_spreadsheet_saved_keeps_its_columns(read):
+    text = "Peaks,,,\n# USGS,,,\nsite_no,peak_cd,peak_va,gage_ht,\n15s,33s,8s,8s,\n"
+    table = read("peaks.csv", text + '01594440,"2,Bd",1510,,\n')
+    assert (table["peak_cd"], table["peak_va"], table["gage_ht"]) == (["2,Bd"], [1510], [None])
+
+
 def test_a_code_that_may_mean_zero_is_left_to_the_user(write):
     path = write("flow.txt", site("02177000", 14, ["2012-09-01\t1\tA", "2012-09-02\tDry\tP"]))
     with pytest.raises(InputError, match=r"flow.txt:7: column '00060_00003': 'Dry' is not a"):
@@ -90,6 +96,11 @@ def test_a_download_that_stops_inside_a_row_is_refused(read):
 def test_a_timestamp_is_the_start_of_its_period(read, stamp, date):
     table = read("flux.csv", f"TIMESTAMP,TA_F,NEE_VUT_REF\r{stamp},-9999.0,-99\r")
     assert (table["date"], table["TA_F"], table["NEE_VUT_REF"]) == ([date], [None], [-99])
+
+
+def test_joined_sites_may_have_a_column_before_the_timestamp(read):
+    table = read("flux.csv", "Sites\nSITE_ID, TIMESTAMP, TA_F\nFR-Pue, 200702, -9999\n")
+    assert (table["date"], table["TA_F"]) == (["2007-02-01"], [None])
 
 
 def test_ameriflux_is_dated_by_the_start(read):

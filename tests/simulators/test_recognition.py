@@ -40,6 +40,8 @@ def test_a_format_is_known_under_any_name_and_encoding(write, tmp_path, format):
         "site,rain\n(),(mm)\na,1\n",
         "depth rain\n(cm) (mm)\n1 2\n",
         "Title = trial\nday,rain\n(d),(mm)\n1,2\n",
+        "timeout,retry\n5s,10s\n",
+        "year,TIMESTAMP,TA_F\n2012,1325376000,1.5\n",
         "ian;mo;joy\n1;2;3\n",
         "# From USGS 02177000\nday\tflow\n1\t2\n",
     ],

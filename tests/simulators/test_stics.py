@@ -14,6 +14,8 @@ OBSERVED = "ian;mo;jo;jul;lai(n);HR(1)\n2006;3;29;88;1.09;-999.99\n2006;4;26;116
         OBSERVED.replace("\n", ";\r\n") + ";;;;;\r\n",
         OBSERVED.replace(".", ","),
         OBSERVED.replace(";", ","),
+        OBSERVED.replace("ian;mo;jo", "IAN;MO;JO"),
+        "site;" + OBSERVED.replace("\n2", '\n"a;b";2'),
         "Wheat, 2006\n\n" + OBSERVED.replace(";", "\t"),
         '"' + OBSERVED.replace(";", '";"').replace("\n", '"\n"')[:-1],
     ],
@@ -40,6 +42,11 @@ def test_a_report_repeats_and_changes_its_header(read):
     assert (table["usm"], table["stade"]) == (["wheat", "pea", "maize"], ["amf", "mat", "mat"])
     assert table["date"] == ["1993-02-13", "1996-06-13", "1997-01-01"]
     assert (table["masec(n)"], table["laimax"]) == ([0.749, 16.643, 2], [None, 3.1, None])
+
+
+def test_a_row_above_the_header_is_not_taken_for_a_title(read):
+    with pytest.raises(InputError, match="obs:1: this row has no header above it"):
+        read("wheat.obs", "2006;3;1;60;0.5;30\n" + OBSERVED)
 
 
 @pytest.mark.parametrize(

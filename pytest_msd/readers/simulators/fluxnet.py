@@ -11,22 +11,31 @@ from pytest_msd.readers.dates import from_parts
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.header import Derived
 from pytest_msd.readers.layout import layout_of
+from pytest_msd.readers.simulators.lines import ABOVE_HEADER
 from pytest_msd.table import Array, Table
 
 _HEAD = re.compile(
-    r'(?:"?#.*\n|[ \t,;]*\n)*+(?P<names>"?TIMESTAMP(?:_START)?"?[,;\t].*+)\n(?P<row>.*)'
+    ABOVE_HEADER
+    + r'(?P<names>(?>(?P<before>.*?)\bTIMESTAMP(?:_START)?[ "]*+(?P<by>[,;\t])).*+)\n(?P<row>.*)'
 )
-_STAMP = re.compile(r'"?(?:19|20)[0-9]{2}(?:[0-9]{2}|[0-9]{4}|[0-9]{8})?"?[,;\t]')
+_STAMP = re.compile(r"(?:19|20)[0-9]{2}(?:[0-9]{2}|[0-9]{4}|[0-9]{8})?(?:\.0)?")
 _ROUNDED = re.compile(r"[12][.,][0-9]+E\+11")
 _VARIABLE = re.compile(r"\b(?:TIMESTAMP_END|(?:TA|SW_IN|VPD|NEE|GPP|RECO|LE|H|P|FCH4)_[A-Z1-9])")
 _STAMPS = ("TIMESTAMP", "TIMESTAMP_START", "TIMESTAMP_END")
 
 
 def _recognise(file: File) -> bool:
+    if "TIMESTAMP" not in file.head_text or not (head := _HEAD.match(file.head_text)):
+        return False
     # Loggers have a TIMESTAMP too, so the variables' names must be the networks' own.
-    head = _HEAD.match(file.head_text)
-    stamped = head and (_STAMP.match(head["row"]) or _ROUNDED.match(head["row"]))
-    return bool(head and stamped and _VARIABLE.search(head["names"]))
+    stamp = _first_stamp(head)
+    stamped = _STAMP.fullmatch(stamp) or _ROUNDED.fullmatch(stamp)
+    return bool(stamped and _VARIABLE.search(head["names"]))
+
+
+def _first_stamp(head: re.Match[str]) -> str:
+    cells = head["row"].split(head["by"])[head["before"].count(head["by"]) :]
+    return cells[0].strip(' "') if cells else ""
 
 
 def _open(file: File) -> Table:
@@ -34,10 +43,10 @@ def _open(file: File) -> Table:
 
     if not (head := _HEAD.match(file.head_text)):
         raise InputError(
-            f"{file.origin} has no header that starts with TIMESTAMP or TIMESTAMP_START, as "
+            f"{file.origin} has no header with TIMESTAMP or TIMESTAMP_START, as "
             "FLUXNET and AmeriFlux files have. Remove 'format', or add the header."
         )
-    if _ROUNDED.match(head["row"]):
+    if _ROUNDED.fullmatch(_first_stamp(head)):
         line = head[0].count("\n") + 1
         raise InputError(
             f"{file.origin}:{line}: a spreadsheet has rounded the timestamps. Use the file as it "

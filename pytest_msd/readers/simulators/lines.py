@@ -8,6 +8,8 @@ import numpy as np
 from pytest_msd.errors import InputError, plural
 from pytest_msd.table import Array
 
+ABOVE_HEADER = r'(?:(?:"?#.*\n|[ \t,;"]*\n)*+.*+\n){0,3}?(?:"?#.*\n|[ \t,;"]*\n)*+'
+"""A pattern for any comments and blank lines at the top of a file, and a few lines of title."""
 Spans = tuple[Array, Array]
 """Where in the text each of some cells starts and ends."""
 

@@ -1,10 +1,11 @@
-"""Tables with a delimiter and no quoting, whose header can change part of the way down."""
+"""Tables with a delimiter, whose header can change part of the way down."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pytest_msd.errors import InputError
 from pytest_msd.readers.simulators.lines import Block, Lines, Spans, rows_under
 from pytest_msd.table import Array
 
@@ -14,7 +15,12 @@ class Separated:
 
     def __init__(self, lines: Lines, delimiter: str) -> None:
         self._lines, self._delimiter = lines, delimiter
-        self._marks = np.append(lines.find(delimiter), len(lines.text))
+        marks = lines.find(delimiter)
+        if delimiter != "\t" and '"' in lines.text:
+            # A spreadsheet quotes a cell that holds the delimiter.
+            quotes, starts = lines.find('"'), lines.starts[lines.ends.searchsorted(marks)]
+            marks = marks[(quotes.searchsorted(marks) - quotes.searchsorted(starts)) % 2 == 0]
+        self._marks = np.append(marks, len(lines.text))
         bounds = self._marks.searchsorted(np.append(lines.starts, len(lines.text)))
         self._first, self._count = bounds[:-1], np.diff(bounds) + 1
 
@@ -29,11 +35,16 @@ class Separated:
 
     def names(self, row: int) -> list[str]:
         """Return the names in a header."""
-        header = self._lines[row].rstrip(f" \t{self._delimiter}")
+        header = self._lines[row].rstrip(f' \t"{self._delimiter}')
         return [name.strip().strip('"') for name in header.split(self._delimiter)]
 
     def blocks(self, headers: Sequence[int], rows: Array, may_be_short: bool) -> list[Block]:
         """Put each row under the header above it."""
+        for row in rows[rows < headers[0]].tolist():
+            if sum(cell[:1].isdigit() for cell in self.names(row)) > 2:
+                raise InputError(
+                    f"{self._lines.place(row)}: this row has no header above it. Add one."
+                )
         alike: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for header, end in zip(headers, [*headers[1:], len(self._count)], strict=True):
             alike[self._lines[header]].append((header, end))

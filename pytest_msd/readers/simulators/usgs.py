@@ -11,13 +11,13 @@ from pytest_msd.readers.cells import BadCell, objects, shown
 from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.dates import from_parts
 from pytest_msd.readers.files import File, Format
-from pytest_msd.readers.simulators.lines import Block, Lines
+from pytest_msd.readers.simulators.lines import ABOVE_HEADER, Block, Lines
 from pytest_msd.readers.simulators.separated import Separated
 from pytest_msd.readers.simulators.stack import Stack
 from pytest_msd.table import Array, Labels, Table, distinct
 
-_FORMATS = re.compile(r"[0-9]+[sdn](?:\t[0-9]+[sdn])+[ \t]*$", re.I | re.M)
-_HEAD = re.compile(rf"(?:#.*\n|[ \t]*\n)*+[^\t\n]*+\t.*+\n{_FORMATS.pattern}", _FORMATS.flags)
+_FORMATS = re.compile(r'"?[0-9]+[sdn]"?(?:([\t,;])"?[0-9]+[sdn]"?)++[ \t,;"]*$', re.I | re.M)
+_HEAD = re.compile(rf"{ABOVE_HEADER}(.*+)\n{_FORMATS.pattern}", _FORMATS.flags)
 _COMMENTS = re.compile(r"(?:#.*+\n?)++")
 _SERIES = re.compile(r"[0-9]+_([0-9]{5}(?:_[0-9]{5})?(?:_cd)?)")
 _DESCRIBED = re.compile(r"#\s+([0-9]+)\s+([0-9]{5})\s+(?:([0-9]{5})\s+)?(\S.*)")
@@ -33,20 +33,22 @@ _HOURS_BEHIND_UTC = {
 
 def _recognise(file: File) -> bool:
     text = file.head_text
+    if head := _HEAD.match(text):
+        return head[2] == "\t" or "site_no" in head[1]
     # With many sites, the comments alone are longer than the head.
-    return bool(_HEAD.match(text) or (_COMMENTS.fullmatch(text) and "USGS" in text))
+    return bool(_COMMENTS.fullmatch(text)) and "USGS" in text
 
 
 def _open(file: File) -> Table:
     lines = Lines(file.origin, file.text)
-    if not _HEAD.match(lines.text):
+    if not (head := _HEAD.match(lines.text)):
         raise InputError(
             f"{file.origin} has no header above a row of formats such as '5s 15s 20d', as a USGS "
             "RDB file with data has. Download it again, or remove 'format'."
         )
-    cells = Separated(lines, "\t")
+    cells = Separated(lines, head[2])
     filled, lead = cells.filled(), lines.letters[lines.starts]
-    digits = ((lead >= ord("0")) & (lead <= ord("9")))[1:].nonzero()[0]
+    digits = ((lead >= ord("0")) & (lead <= ord("9")) | (lead == ord('"')))[1:].nonzero()[0]
     headers = np.array([row for row in digits.tolist() if _FORMATS.match(lines[row + 1])])
     filled[headers] = filled[headers + 1] = False
     blocks = cells.blocks(headers.tolist(), filled.nonzero()[0], may_be_short=True)
