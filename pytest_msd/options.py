@@ -44,7 +44,7 @@ def declare(add: Callable[..., object], prefix: str = "", only: tuple[str, ...] 
 def parsed(namespace: object, prefix: str = "") -> Options:
     """Collect the flags that `declare` added."""
     defaults = Options._field_defaults.items()
-    return Options(*(getattr(namespace, prefix + name, default) for name, default in defaults))
+    return Options._make(getattr(namespace, prefix + name, default) for name, default in defaults)
 
 
 def some_text(value: str) -> str:

@@ -64,13 +64,14 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
             "Use NaN for a value that was not measured."
         )
     replicated = y.ndim > x.ndim
-    kept = ~(np.isnan(y).all(axis=-1) if replicated else np.isnan(y))
+    kept = np.asarray(~(np.isnan(y).all(axis=-1) if replicated else np.isnan(y)))
     if not kept.any():
         raise InputError("there is nothing to compare: measured is empty, or all NaN or masked.")
     if (lost := kept & ~np.isfinite(x)).any():
+        places = _places(np.flatnonzero(lost), x.shape, axes)
         raise InputError(
             f"simulated is missing, NaN or infinite at {int(lost.sum())} of "
-            f"{plural(int(kept.sum()), 'measured point')}: {_places(np.flatnonzero(lost), x.shape, axes)}. "
+            f"{plural(int(kept.sum()), 'measured point')}: {places}. "
             "Every measured point needs a finite simulated value."
         )
     chosen = slice(None) if kept.all() else kept.reshape(-1)
@@ -108,7 +109,8 @@ def _array(values: Any, name: str) -> Array:
     try:
         array: Array = values if np.ma.isMaskedArray(values) else np.asarray(values)
         if array.dtype == object and any(isinstance(item, date) for item in array.flat[:64]):
-            return np.where(array == array, array, None).astype("datetime64[us]")
+            dates = [item if item == item else None for item in array.flat]
+            return np.array(dates, "datetime64[us]").reshape(array.shape)
     except ValueError:
         raise InputError(
             f"{name} has rows of different lengths or kinds. Pad the shorter ones with NaN."

@@ -79,7 +79,7 @@ def _accept(judged: Sequence[Judged], stored: dict[str, Stored], reason: str | N
             result.accepted, result.failures = proposal.text, []
             if result.drift and proposal.baseline:
                 result.drift.reason = proposal.baseline.reason
-            text = proposal.baseline and baseline_text(proposal.baseline)
-            replaces = baseline and baseline.checksum
+            text = baseline_text(proposal.baseline) if proposal.baseline else None
+            replaces = baseline.checksum if baseline else None
             writes.append(Write(variable=result.name, path=str(path), text=text, replaces=replaces))
     return writes

@@ -48,7 +48,7 @@ def judge_variable(
     result = VariableResult(
         name=variable.name,
         unit=variable.unit or ("days" if measured.dated else _stated_units(pairs, variable)[0]),
-        transform=variable.transform and str(variable.transform),
+        transform=str(variable.transform) if variable.transform else None,
         dated=measured.dated,
     )
     judged = Judged(result)
@@ -73,11 +73,10 @@ def _paired(pairs: Pairs, variable: Variable, result: VariableResult) -> Scored 
     measured, raw = pairs.measured[variable.name], pairs.simulated(variable)
     total = len(measured.points)
     result.counts = counts = Counts(rows=len(measured.values), points=total, matched=total)
-    if measured.owner is not None or measured.summary:
-        each = measured.summary.count if measured.summary else np.bincount(measured.owner)
+    if (each := measured.counts()) is not None:
         counts.min_replicates, counts.max_replicates = int(each.min()), int(each.max())
     if not abs(raw).max() < LARGEST:
-        matched = (abs(raw) < LARGEST).all(axis=1)
+        matched = np.asarray((abs(raw) < LARGEST).all(axis=1))
         present = pairs.gathered.present[measured.points]
         result.failures += check_matched(pairs.output, measured.points, present, matched, raw)
         measured, raw, counts.matched = measured.only(matched), raw[matched], int(matched.sum())

@@ -27,7 +27,7 @@ def diagnose(
         new=mean_of_members(new.raw),
         groups=[(codes[points], labels) for _, codes, labels in measurements.partitions],
         key=lambda point: measurements.points.key(int(points[point])),
-        shifted=timeline and _shifter(timeline, new, column),
+        shifted=_shifter(timeline, new, column) if timeline else None,
         step=timeline.step() if timeline else (1, "step"),
         unit=result.unit,
         dated=result.dated,

@@ -1,6 +1,6 @@
 """The rules `f_test`, `equivalence` and `regression_test`. One that cannot be computed fails."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from pytest_msd.table import Floats, distinct
 def check_fit(scored: Scored, result: VariableResult) -> Iterator[Failure]:
     """Put the tests that the variable asks for in its result, and yield their failures."""
     variable = scored.sample.variable
-    rules = {
+    rules: dict[str, Callable[[], object]] = {
         "f_test": lambda: variable.f_test and _f_test(scored, variable.f_test, result),
         "equivalence": lambda: (
             variable.equivalence and _equivalence(scored, variable.equivalence, result)
@@ -39,7 +39,7 @@ def check_fit(scored: Scored, result: VariableResult) -> Iterator[Failure]:
             text = judge()
         except InputError as error:
             text = f"it cannot be computed: {error}"
-        if text:
+        if isinstance(text, str):
             yield Failure(rule=rule, text=text[0].lower() + text[1:].removesuffix("."))
 
 

@@ -33,7 +33,7 @@ def propose(
 ) -> Proposal | None:
     """Return what to store for an acceptable variable. `today` is None if nothing is measured."""
     if today is None:
-        return baseline and Proposal(None, "worse: removed, since nothing is measured any more")
+        return Proposal(None, "worse: removed, as nothing is measured now") if baseline else None
     if baseline is None:
         first = today()
         return Proposal(first, f"new: {score_text(first.statistics)}")

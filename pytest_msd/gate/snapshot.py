@@ -1,5 +1,6 @@
 """An output in the form that is stored, and the pairing of a stored one with today's points."""
 
+import math
 from collections import Counter
 from hashlib import sha256
 
@@ -48,7 +49,7 @@ def snapshot(scored: Scored, members: list[str]) -> Baseline:
 
 def root_mean_square(values: Floats) -> float:
     """Return the size of some measurements, which a change of units would move."""
-    return float(values.dot(values) / len(values)) ** 0.5
+    return math.sqrt(values.dot(values) / len(values))
 
 
 def key_rows(sample: Sample) -> list[str]:
@@ -67,13 +68,13 @@ def fingerprint(sample: Sample, rows: list[str] | None) -> str:
         for key in sample.measurements.points.keys.values():
             labels = ordered(take(key, source.points))
             digest.update("\n".join(map(cell, texts(labels))).encode())
-            digest.update(labels.codes.astype("<i4"))
+            digest.update(labels.codes.astype("<i4").data)
     else:
         digest.update("\n".join(rows).encode())
     for array in (source.values, source.owner, sample.weights):
         if array is not None:
             # Adding zero turns -0.0 into 0.0.
-            digest.update((array + 0.0).astype("<f8", copy=False))
+            digest.update((array + 0.0).astype("<f8", copy=False).data)
     return digest.hexdigest()[:16]
 
 

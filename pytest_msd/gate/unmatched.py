@@ -67,7 +67,7 @@ def _distances(labels: Labels, wanted: Labels, point: int) -> Floats:
     kinds = labels.values.dtype.kind + wanted.values.dtype.kind
     if kinds == "MM" or set(kinds) <= set("if"):
         apart = abs(labels.values - wanted.values[wanted.codes[point]]).astype(np.float64)
-        return np.log1p(apart) / 1000
+        return np.asarray(np.log1p(apart) / 1000)
     names = texts(labels._replace(values=labels.values[:5000]))
     distances = np.ones(len(labels.values))
     for name in get_close_matches(text_at(wanted, point), names, n=1, cutoff=0.3):

@@ -117,7 +117,7 @@ def _recoded(labels: Labels, numbers: Array, names: Sequence[str] = ()) -> Label
 
 def crossed(columns: Sequence[Labels]) -> tuple[Codes, Array]:
     """Number the combinations that occur, in order. Also return one row that has each."""
-    codes = np.zeros(len(columns[0].codes), np.intp)
+    codes: Codes = np.zeros(len(columns[0].codes), np.intp)
     for labels in columns:
         codes, values = distinct(codes * (len(labels.values) + 1) + labels.codes)
     example = np.empty(len(values), np.intp)

@@ -1,7 +1,7 @@
 """The measured side of a case: its rows, the points that they make, and the points' groups."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -113,7 +113,7 @@ class Measurements:
 
     def _measured_rows(self) -> Array:
         present = [values == values for values in self._batch.numbers.values()]
-        (rows,) = (present[0] if len(present) == 1 else np.logical_or.reduce(present)).nonzero()
+        rows: Array = reduce(np.logical_or, present).nonzero()[0]
         if not len(rows):
             raise InputError(
                 f"{self.table.origin} has no measured value of {', '.join(self.value_names)}. "

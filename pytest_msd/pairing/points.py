@@ -19,7 +19,8 @@ class Points:
     def __init__(self, columns: dict[str, Labels], rows: int) -> None:
         self._roomy = 8 * rows + 1024
         self._steps: list[tuple[int, _Lookup | None]] = []
-        numbers, span, dense = np.zeros(rows, np.intp), 1, True
+        numbers: Codes = np.zeros(rows, np.intp)
+        span, dense = 1, True
         for labels in columns.values():
             base, lookup = len(labels.values), None
             if span * base > self._roomy and not dense:

@@ -44,6 +44,12 @@ class Measured(NamedTuple):
             self.dated,
         )
 
+    def counts(self) -> Array | None:
+        """Return each point's number of replicates, if it can have several."""
+        if self.summary:
+            return self.summary.count
+        return None if self.owner is None else np.bincount(self.owner)
+
     def means(self, values: Floats) -> Floats:
         """Average over each point something that is given for each value."""
         if self.owner is None:
@@ -66,7 +72,7 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
             f"{measurements.table.place(int(rows[np.isinf(values).argmax()]))}: the measured "
             f"{variable.name} is infinite. Correct it, or list it under 'missing'."
         )
-    replicate = column
+    replicate: Codes | None = column
     if case.replicate not in (None, "rows"):
         named = measurements.filled(str(case.replicate), rows).codes
         replicate = named if column is None else named * len(columns) + column

@@ -53,8 +53,8 @@ class Sample:
     def cells(self) -> Cells:
         """The mean, variance and count of each point's replicates."""
         size = len(self.points)
-        if self.source.summary:
-            return self.source.summary._replace(mean=self.values)
+        if summary := self.source.summary:
+            return Cells(self.values, summary.variance, summary.count)
         if self.owner is None:
             return Cells(self.values, np.full(size, np.nan), np.ones(size, np.intp))
         return cells_of_rows(self.values, self.owner, size)
@@ -153,7 +153,8 @@ class Scored:
     @cached_property
     def groups(self) -> dict[str, dict[str, float]]:
         """The statistics of every group, by label."""
-        sample, groups = self.sample, {}
+        sample = self.sample
+        groups: dict[str, dict[str, float]] = {}
         for _, codes, labels in sample.partitions:
             columns = score_groups(
                 self.simulated, sample.measured, codes, len(labels), sample.weights

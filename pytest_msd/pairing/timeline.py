@@ -97,7 +97,7 @@ class Timeline:
         longest = (
             case.max_gap / timedelta(1) if isinstance(case.max_gap, timedelta) else case.max_gap
         )
-        (points,) = (~gathered.present.all(axis=1)).nonzero()
+        points = np.flatnonzero(~gathered.present.all(axis=1))
         series, before, after, _ = bracket = self.bracket(points)
         gap = self._times[after] - self._times[before]
         usable = self._inside(series, before, after) & (gap <= (longest or 0) * (1 + 1e-6))

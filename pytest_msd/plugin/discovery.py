@@ -12,7 +12,7 @@ from pytest_msd.config import find_config
 def configs_under_test(config: pytest.Config) -> list[Path]:
     """Return each msd.yaml in the folders that pytest was given, and the nearest above them."""
     skipped = [*config.getini("norecursedirs"), "__pycache__"]
-    found = []
+    found: list[Path] = []
     for argument in config.args:
         start = Path(os.path.normpath(config.invocation_params.dir / argument.partition("::")[0]))
         found += filter(None, [find_config(start, config.rootpath)])

@@ -115,6 +115,8 @@ class Msd:
 
     def _command(self) -> str:
         config = self._item.config
-        words = ["pytest", config.cwd_relative_nodeid(self._item.nodeid)]
+        file, here = self._item.path, config.invocation_params.dir
+        file = file.relative_to(here) if file.is_relative_to(here) else file
+        words = ["pytest", "".join([file.as_posix(), *self._item.nodeid.partition("::")[1:]])]
         words += [f"--msd-config={path}" for path in [config.option.msd_config] if path]
         return f"{shlex.join(words)} --msd-"

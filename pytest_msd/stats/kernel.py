@@ -4,7 +4,7 @@ x is simulated, y is measured and d = x - y. Sums are taken about pivots that li
 that little cancels, and d has sums of its own, so that a small error in large values stays exact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ def summarise(
     sums = _sweep(simulated, measured, weights, centre, centre, 0.0)
     *_, xx, yy, dd, _, _, absolute, cross = sums
     potential = xx + yy + 2 * cross
-    moments = _centred(len(measured), centre, centre, 0.0, *sums[:-1], potential)
+    moments = _centred(len(measured), (centre, centre, 0.0), [*sums[:-1], potential])
     if moments.xx < 0.01 * xx or moments.yy < 0.01 * yy or moments.dd < 1e-6 * dd:
         # Too much cancelled, so sweep again about each column's own mean. Clipping makes the pivot
         # of a constant column that very constant, and so its sums exactly zero.
@@ -71,7 +71,7 @@ def summarise(
             for column in (simulated, measured)
         )
         sums = _sweep(simulated, measured, weights, x, y, moments.bias)
-        moments = _centred(len(measured), x, y, moments.bias, *sums[:-2], absolute, potential)
+        moments = _centred(len(measured), (x, y, moments.bias), [*sums[:-2], absolute, potential])
     return moments
 
 
@@ -99,7 +99,7 @@ def summarise_groups(
             counts[chosen],
             None if centres is None else centres[chosen],
         )
-    return _centred(counts, *rows)
+    return _centred(counts, rows[:3], rows[3:])
 
 
 @np.errstate(all="ignore")
@@ -203,24 +203,10 @@ def _sweep_runs(
     return np.concatenate([pivots, np.add.reduceat(rows, starts, axis=1)])
 
 
-def _centred(
-    n: Value,
-    x_pivot: Value,
-    y_pivot: Value,
-    d_pivot: Value,
-    weight: Value,
-    x: Value,
-    y: Value,
-    d: Value,
-    xx: Value,
-    yy: Value,
-    dd: Value,
-    xy: Value,
-    yd: Value,
-    absolute: Value,
-    potential: Value,
-) -> Moments:
-    """Move sums about pivots to sums about the means."""
+def _centred(n: Value, pivots: Iterable[Value], sums: Iterable[Value]) -> Moments:
+    """Move sums about the pivots of x, y and d to sums about their means."""
+    x_pivot, y_pivot, d_pivot = pivots
+    weight, x, y, d, xx, yy, dd, xy, yd, absolute, potential = sums
     total = choose(weight > 0, weight, 1.0)
     mean_x, mean_y, mean_d = x / total, y / total, d / total
     return Moments(

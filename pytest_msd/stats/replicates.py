@@ -1,13 +1,14 @@
 """Replicated measurements, reduced to what every test of fit needs."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from pytest_msd.table import Array, Codes, Floats
 
 
-class Cells(NamedTuple):
+@dataclass(frozen=True)
+class Cells:
     """The replicates of each point."""
 
     mean: Floats

@@ -27,8 +27,3 @@ _EPOCH, _DAY = np.datetime64(0, "D"), np.timedelta64(1, "D")
 def in_days(values: Array) -> Floats:
     """Return dates as days since 1970, with NaN for NaT. Numbers stay as they are."""
     return (values - _EPOCH) / _DAY if values.dtype.kind == "M" else values
-
-
-def as_dates(days: Floats) -> Array:
-    """Undo `in_days`, to the second."""
-    return np.round(days * 86400).astype("timedelta64[s]") + _EPOCH
