@@ -51,6 +51,7 @@ class _Sample(NamedTuple):
     pairs: Pairs
     cells: Cells
     known_sd: Floats | None
+    blocks: Floats | None
     statistics: dict[str, float]
     variance: Variance
 
@@ -81,7 +82,7 @@ def f_test(
     >>> f_test(simulated=[12, 20], measured=[[9, 11], [19, 21]])
     Lack of fit: F = 2 on (2, 2) df, p = 0.333 (equal variance)
     """
-    return _test(_sample(simulated, measured, variance, sd, count, measurement_error), blocks)
+    return _test(_sample(simulated, measured, variance, sd, count, measurement_error, blocks))
 
 
 @public
@@ -105,8 +106,8 @@ def assert_f_test(
     """
     __tracebackhide__ = True
     alpha = probability(alpha, "alpha")
-    sample = _sample(simulated, measured, variance, sd, count, measurement_error)
-    test = _test(sample, blocks)
+    sample = _sample(simulated, measured, variance, sd, count, measurement_error, blocks)
+    test = _test(sample)
     if failure := fit_failure(test, alpha):
         _fail(failure, sample)
     return test
@@ -119,24 +120,26 @@ def equivalence_test(
     measured: Any,
     tolerance: float,
     alpha: float = 0.05,
-    variance: Variance = "unequal",
+    variance: Variance = "auto",
     sd: Any = None,
     count: Any = None,
     measurement_error: Any = None,
+    blocks: bool = False,
 ) -> EquivalenceResult:
     """Test whether the model's RMS error against the true values is below a tolerance.
 
     `msd_corrected` = MSD - V, where V is the mean variance of a measured mean, estimates the true
     mean squared error. Its 1 - 2 alpha interval comes from the noncentral chi-squared, averaged
     over the uncertainty of V. The verdict is "equivalent" if the interval is below the tolerance
-    squared, "different" if it is above, and else "inconclusive". Measurements are as for `f_test`.
+    squared, "different" if it is above, and else "inconclusive". Measurements are as for `f_test`,
+    but each point has its own variance unless `variance` is "equal".
 
     >>> plots = [[9, 10, 11], [19, 20, 21], [29, 30, 31], [39, 40, 41]]
     >>> test = equivalence_test(simulated=[11, 19, 31, 39], measured=plots, tolerance=2)
     >>> test.verdict, round(test.msd_corrected, 3)
     ('equivalent', 0.667)
     """
-    sample = _sample(simulated, measured, variance, sd, count, measurement_error)
+    sample = _sample(simulated, measured, variance, sd, count, measurement_error, blocks)
     return _equivalence(sample, tolerance, alpha)
 
 
@@ -147,10 +150,11 @@ def assert_equivalent(
     measured: Any,
     tolerance: float,
     alpha: float = 0.05,
-    variance: Variance = "unequal",
+    variance: Variance = "auto",
     sd: Any = None,
     count: Any = None,
     measurement_error: Any = None,
+    blocks: bool = False,
 ) -> EquivalenceResult:
     """Fail unless `equivalence_test` shows that the true RMS error is below the tolerance.
 
@@ -159,22 +163,17 @@ def assert_equivalent(
     MSD less measurement noise: 0
     """
     __tracebackhide__ = True
-    sample = _sample(simulated, measured, variance, sd, count, measurement_error)
+    sample = _sample(simulated, measured, variance, sd, count, measurement_error, blocks)
     result = _equivalence(sample, tolerance, alpha)
     if failure := equivalence_failure(result):
         _fail(failure, sample)
     return result
 
 
-def _test(sample: _Sample, blocks: bool) -> FitResult:
-    simulated, table = sample.pairs.simulated, sample.pairs.replicates
-    if blocks:
-        if table is None or sample.known_sd is not None or sample.variance == "unequal":
-            raise InputError(
-                "the test for blocks estimates one variance from a column of measured for each "
-                "block. Give that table, without measurement_error or variance='unequal'."
-            )
-        test = block_test(simulated, table)
+def _test(sample: _Sample) -> FitResult:
+    simulated = sample.pairs.simulated
+    if sample.blocks is not None:
+        test = block_test(simulated, sample.blocks)
     elif sample.known_sd is not None:
         test = known_error_test(simulated, sample.cells, sample.known_sd)
     else:
@@ -190,6 +189,7 @@ def _equivalence(sample: _Sample, tolerance: float, alpha: float) -> Equivalence
         alpha=number_of(alpha, "alpha"),
         variance=sample.variance,
         sd=sample.known_sd,
+        table=sample.blocks,
     )
     return EquivalenceResult(**asdict(result))
 
@@ -207,7 +207,7 @@ def _fail(failure: str, sample: _Sample) -> NoReturn:
 
 
 def _sample(
-    simulated: Any, measured: Any, variance: Variance, sd: Any, count: Any, error: Any
+    simulated: Any, measured: Any, variance: Variance, sd: Any, count: Any, error: Any, blocks: bool
 ) -> _Sample:
     if variance not in get_args(Variance):
         advice = suggestion(str(variance), get_args(Variance))
@@ -220,7 +220,13 @@ def _sample(
     if known_sd is not None and relative:
         known_sd = known_sd * np.abs(pairs.measured)
     cells = _summarised(pairs, given, known_sd is not None) if given else pairs.cells
-    return _Sample(pairs, cells, known_sd, score(pairs.simulated, pairs.measured), variance)
+    if blocks and (pairs.replicates is None or known_sd is not None or variance == "unequal"):
+        raise InputError(
+            "the tests for blocks estimate one variance from a column of measured for each "
+            "block. Give that table, without measurement_error or variance='unequal'."
+        )
+    table = pairs.replicates if blocks else None
+    return _Sample(pairs, cells, known_sd, table, score(pairs.simulated, pairs.measured), variance)
 
 
 def _share(text: str) -> float:

@@ -13,8 +13,10 @@ import numpy as np
 from pytest_msd.errors import InputError
 from pytest_msd.results import Equivalence
 from pytest_msd.stats.fit import (
+    BlockNoise,
     Noise,
     Variance,
+    block_noise,
     known_noise,
     left_out_note,
     pooled_noise,
@@ -35,13 +37,20 @@ def equivalence(
     alpha: float = 0.05,
     variance: Variance = "unequal",
     sd: Floats | None = None,
+    table: Floats | None = None,
 ) -> Equivalence:
-    """Test the true RMS error against a tolerance. `sd` is a known SD of one measurement."""
+    """Test the true RMS error against a tolerance.
+
+    `sd` is a known SD of one measurement. `table` holds replicates that are blocks, as columns.
+    """
     if not 0 < tolerance < math.inf:
         raise InputError(f"tolerance must be an RMS error above zero, not {tolerance}. Correct it.")
     if not 0 < alpha < 0.5:
         raise InputError(f"alpha for equivalence must be between 0 and 0.5, not {alpha}. Try 0.05.")
-    if sd is not None:
+    blocks = None if table is None else block_noise(simulated, table)
+    if blocks:
+        noise, used = blocks.pattern, "blocks"
+    elif sd is not None:
         noise, used = known_noise(simulated, cells, sd), "known"
     elif variance == "equal":
         noise, used = pooled_noise(simulated, cells), "equal"
@@ -50,9 +59,14 @@ def equivalence(
     corrected = noise.msd - noise.variance
     noise = noise._replace(msd=max(noise.msd, _least_credited(noise, alpha)))
     above = _chance_above(noise)
+    low = _bound(above, 1 - alpha, noise) ** 2
+    if blocks:
+        low += _least_bias(blocks, alpha) ** 2
+        corrected += blocks.bias**2 - blocks.standard_error**2
+        above = _with_bias(above, noise, blocks, alpha)
     p = above(tolerance)
     verdict: Literal["equivalent", "different", "inconclusive"] = (
-        "equivalent" if p < alpha else "different" if 1 - p < alpha else "inconclusive"
+        "equivalent" if p < alpha else "different" if math.sqrt(low) > tolerance else "inconclusive"
     )
     return Equivalence(
         verdict=verdict,
@@ -60,7 +74,7 @@ def equivalence(
         alpha=alpha,
         p=p,
         msd_corrected=corrected,
-        low=_bound(above, 1 - alpha, noise) ** 2,
+        low=low,
         high=_bound(above, alpha, noise) ** 2,
         variance=used,
         left_out=noise.left_out,
@@ -105,6 +119,32 @@ def _chance_above(noise: Noise) -> Callable[[float], float]:
         exact = (shift <= _NORMAL_FROM) & (np.abs(z) < 12)
         chances[exact] = chndtr(observed[exact], df, shift[exact])
         return min(float(weights @ chances), 1.0)
+
+    return above
+
+
+def _least_bias(blocks: BlockNoise, alpha: float) -> float:
+    from scipy.special import stdtrit
+
+    return max(abs(blocks.bias) + float(stdtrit(blocks.df, alpha)) * blocks.standard_error, 0)
+
+
+def _with_bias(
+    pattern_above: Callable[[float], float], noise: Noise, blocks: BlockNoise, alpha: float
+) -> Callable[[float], float]:
+    """Add the bias: over the sizes that the pattern's error could have, does it use up the rest?"""
+    from scipy.special import stdtr
+
+    least, most = (_bound(pattern_above, p, noise) for p in (1 - alpha / 100, alpha / 100))
+    edges = least + (most - least) * np.linspace(0, 1, 65) ** 2
+    tails = np.array([1, *map(pattern_above, edges)])
+    sizes = np.append(least, (edges[1:] + edges[:-1]) / 2)
+
+    def above(rms: float) -> float:
+        room = np.sqrt(np.maximum(rms * rms - sizes**2, 0))
+        t = (abs(blocks.bias) - room) / blocks.standard_error
+        chances = np.where(sizes > rms, 1, stdtr(blocks.df, t))
+        return min(float(tails[-1] - np.diff(tails) @ chances), 1.0)
 
     return above
 

@@ -32,6 +32,17 @@ class Noise(NamedTuple):
     left_out: int
 
 
+class BlockNoise(NamedTuple):
+    """A block moves all of its points together, so bias and pattern have different noise."""
+
+    pattern: Noise
+    """The errors about their mean, beside the residual of the table."""
+    bias: float
+    standard_error: float
+    """Of the bias, from the means of the blocks, with `df` degrees of freedom."""
+    df: int
+
+
 def unequal_noise(simulated: Floats, cells: Cells) -> Noise:
     """Give each replicated point its own variance, with Satterthwaite's degrees of freedom."""
     spread = _replicate_variance(cells)
@@ -53,6 +64,40 @@ def known_noise(simulated: Floats, cells: Cells, sd: Floats) -> Noise:
     if not (np.isfinite(sd).all() and (sd >= 0).all() and np.any(sd)):
         raise InputError("the measurement error must be a finite SD above zero. Correct it.")
     return _noise(simulated - cells.mean, sd**2 / cells.count, math.inf)
+
+
+def block_noise(simulated: Floats, table: Floats) -> BlockNoise:
+    """Take the noise from a complete table of points by blocks."""
+    n, m = table.shape
+    if n < 2 or m < 2:
+        raise InputError(
+            f"the test for blocks needs 2 or more points and blocks, and has {plural(n, 'point')} "
+            f"in {plural(m, 'block')}. Add measurements, or turn 'blocks' off."
+        )
+    if gaps := np.count_nonzero(np.isnan(table).any(axis=1)):
+        raise InputError(
+            f"the blocks are incomplete: a block is missing at {gaps} of {n} points. "
+            "Leave those points out, or turn 'blocks' off."
+        )
+    rounding = _ROUNDING * float(np.abs(table).max())
+    errors = simulated[:, None] - table
+    by_point, by_block = errors.mean(axis=1), errors.mean(axis=0)
+    residuals = table - table[:, :1]
+    residuals -= residuals.mean(axis=0)
+    residuals -= residuals.mean(axis=1, keepdims=True)
+    df2 = (n - 1) * (m - 1)
+    residual = float(np.sum(residuals**2)) / df2
+    if residual <= rounding**2:
+        raise InputError(
+            "the blocks differ only by a constant, so the measurement error cannot be estimated. "
+            "Check that they are not copies, or give 'measurement_error'."
+        )
+    return BlockNoise(
+        pattern=Noise(float(by_point.var()), residual / m * (n - 1) / n, n - 1, df2, 0),
+        bias=float(by_block.mean()),
+        standard_error=max(float(by_block.std(ddof=1)) / math.sqrt(m), rounding),
+        df=m - 1,
+    )
 
 
 def lack_of_fit(simulated: Floats, cells: Cells, variance: Variance = "auto") -> FitTest:
@@ -88,44 +133,15 @@ def known_error_test(simulated: Floats, cells: Cells, sd: Floats) -> FitTest:
 
 
 def block_test(simulated: Floats, table: Floats) -> FitTest:
-    """Test the fit in randomised complete blocks, from a table of points by blocks.
-
-    A block moves all of its points together. So the pattern is tested against the residual of
-    the table, and the bias against the block means; `f` and its degrees are the pattern's.
-    """
+    """Test the fit in randomised complete blocks. `f` and its degrees are those of the pattern."""
     from scipy.special import fdtrc
 
-    n, m = table.shape
-    if n < 2 or m < 2:
-        raise InputError(
-            f"the test for blocks needs 2 or more points and blocks, and has {plural(n, 'point')} "
-            f"in {plural(m, 'block')}. Add measurements, or turn 'blocks' off."
-        )
-    if gaps := np.count_nonzero(np.isnan(table).any(axis=1)):
-        raise InputError(
-            f"the blocks are incomplete: a block is missing at {gaps} of {n} points. "
-            "Leave those points out, or turn 'blocks' off."
-        )
-    rounding = _ROUNDING * float(np.abs(table).max())
-    errors = simulated[:, None] - table
-    by_point, by_block = errors.mean(axis=1), errors.mean(axis=0)
-    residuals = table - table[:, :1]
-    residuals -= residuals.mean(axis=0)
-    residuals -= residuals.mean(axis=1, keepdims=True)
-    df2 = (n - 1) * (m - 1)
-    residual = float(np.sum(residuals**2)) / df2
-    if residual <= rounding**2:
-        raise InputError(
-            "the blocks differ only by a constant, so the measurement error cannot be estimated. "
-            "Check that they are not copies, or give 'measurement_error'."
-        )
-    f = m * float(by_point.var(ddof=1)) / residual
-    p_pattern = float(fdtrc(n - 1, df2, f))
-    standard_error = max(float(by_block.std(ddof=1)) / math.sqrt(m), rounding)
-    p_bias = 2 * t_tail(abs(float(by_block.mean())) / standard_error, m - 1)
+    (msv, noise, df1, df2, _), bias, standard_error, df = block_noise(simulated, table)
+    p_pattern = float(fdtrc(df1, df2, msv / noise))
+    p_bias = 2 * t_tail(abs(bias) / standard_error, df)
     p = min(2 * p_pattern, 2 * p_bias, 1.0)
     return FitTest(
-        f=f, df1=n - 1, df2=df2, p=p, variance="blocks", p_bias=p_bias, p_pattern=p_pattern
+        f=msv / noise, df1=df1, df2=df2, p=p, variance="blocks", p_bias=p_bias, p_pattern=p_pattern
     )
 
 

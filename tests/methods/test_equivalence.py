@@ -59,6 +59,33 @@ def test_wider_scatter_never_helps_a_model_to_pass(known):
     assert verdicts == ["equivalent", "equivalent", "inconclusive", "inconclusive"]
 
 
+def in_blocks(block_sd, noise):
+    rng = np.random.default_rng(0)
+    residuals = rng.normal(0, noise, (10, 4))
+    residuals -= residuals.mean(axis=0)
+    return residuals + block_sd * np.array([-1.0, 1, -1, 1])
+
+
+def test_in_blocks_a_pure_bias_has_the_t_interval_of_the_block_means():
+    given = {"simulated": [3] * 10, "measured": in_blocks(1, 1e-4), "tolerance": 4}
+    test = equivalence_test(**given, blocks=True)
+    margin = stats.t.isf(0.05, 3) * math.sqrt(1 / 3)
+    assert (test.low**0.5, test.high**0.5) == pytest.approx((3 - margin, 3 + margin), rel=5e-3)
+    assert test.msd_corrected == pytest.approx(9 - 1 / 3)
+    # Taken as independent, the same plots would seem to pin the bias down.
+    assert (test.verdict, equivalence_test(**given).verdict) == ("inconclusive", "equivalent")
+
+
+def test_in_blocks_a_pure_pattern_has_the_interval_of_the_residual():
+    plots, errors = in_blocks(0, 1), np.resize([2.0, -2], 10)
+    test = equivalence_test(simulated=errors, measured=plots, tolerance=2, blocks=True)
+    # The same as 9 independent points: one degree of freedom has gone to the means.
+    msv, residual = np.var(errors - plots.mean(1)), plots.var(1, ddof=1).sum() / 9
+    same = {"simulated": [msv**0.5] * 9, "measured": [0] * 9, "sd": (0.9 * residual) ** 0.5}
+    expected = equivalence_test(**same, count=4, tolerance=2)
+    assert (test.low, test.high) == pytest.approx((expected.low, expected.high), rel=0.02)
+
+
 def test_a_model_that_is_shown_to_be_off_says_so():
     with pytest.raises(AssertionError, match=r"above the tolerance of 0\.5: .* 0\.746 to\s+1\.63"):
         assert_equivalent(**VECTOR, tolerance=0.5)
