@@ -6,7 +6,9 @@ as a measurement, `NA` is missing and the two are one number. So callers ask for
 
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,10 +107,14 @@ def distinct(values: Array) -> tuple[Codes, Array]:
     Numbers and dates come back sorted, and text in order of appearance.
     """
     if values.dtype.kind in "OUT":
-        items = values.tolist()
-        position = {item: code for code, item in enumerate(dict.fromkeys(items))}
-        codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
-        return codes, np.fromiter(position, object, len(position))
+        return distinct_items(values.tolist())
+    if values.dtype == "M8[us]" and values.size > 256:
+        # Whole days or hours are small integers, which can be counted. NaT is neither.
+        for step in (86_400_000_000, 3_600_000_000):
+            steps = values.view(np.int64) // step
+            if np.array_equal(steps * step, values.view(np.int64)):
+                codes, unique = distinct(steps)
+                return codes, (unique * step).view(values.dtype)
     if values.dtype.kind == "i" and values.size:
         low, high = int(values.min()), int(values.max())
         # Counting is several times faster than sorting, where the range is not much too wide.
@@ -121,3 +127,10 @@ def distinct(values: Array) -> tuple[Codes, Array]:
             return codes, present + low
     unique, codes = np.unique(values, return_inverse=True)
     return codes, unique
+
+
+def distinct_items(items: Sequence[object]) -> tuple[Codes, Array]:
+    """Return what `distinct` does, for a list of text."""
+    position: dict[object, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+    return codes, np.fromiter(position, object, len(position))

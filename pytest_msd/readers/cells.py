@@ -64,6 +64,8 @@ def raw_of_objects(items: Sequence[Any]) -> Raw:
     kinds = set(map(type, items))
     if kinds == {str}:
         return items
+    if kinds == {float}:
+        return np.fromiter(items, np.float64, len(items))
     if all(issubclass(kind, _NUMBERS) for kind in kinds):
         values = np.array(items)
         if values.dtype.kind != "O":

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_msd.readers import dates, numbers
 from pytest_msd.readers.cells import BadCell, Raw, among, objects, recoded, shown, texts_of
 from pytest_msd.readers.date_column import DateColumn, is_named_as_date
-from pytest_msd.table import Array, Floats, Labels, distinct
+from pytest_msd.table import Array, Floats, Labels, distinct, distinct_items
 
 _NAMED_AS_PART = re.compile(r"mo|mon|month|mm|day|dd|doy|jday|hour|hr|hh|min|minute", re.I)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -148,7 +148,8 @@ class Column:
             cells = ["0" if cell in empty else cell for cell in cells]
         if all(map(_PLAIN_INTEGER.fullmatch, cells)):
             return np.fromiter(map(int, cells), np.int64, len(cells)), absent, False
-        return objects(cells), absent, False
+        mark = self._conventions.decimal or self._conventions.usual_mark or "."
+        return objects(numbers.respelt(cells, mark)), absent, False
 
     def _stored_labels(self, values: Array) -> tuple[Array, Array | None]:
         kind = values.dtype.kind
@@ -215,11 +216,7 @@ class Column:
 def _coded(raw: Raw) -> Labels:
     if isinstance(raw, Labels):
         return raw
-    if isinstance(raw, np.ndarray):
-        return Labels(*distinct(raw))
-    position = {cell: code for code, cell in enumerate(dict.fromkeys(raw))}
-    codes = np.fromiter(map(position.__getitem__, raw), np.intp, len(raw))
-    return Labels(codes, np.fromiter(position, object, len(position)))
+    return Labels(*(distinct(raw) if isinstance(raw, np.ndarray) else distinct_items(raw)))
 
 
 def _expanded(raw: Labels, convert: Callable[[Raw], Array]) -> Array:

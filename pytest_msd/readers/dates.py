@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.readers.cells import BadCell, objects, shown
-from pytest_msd.table import Array, distinct
+from pytest_msd.readers.cells import BadCell, shown
+from pytest_msd.table import Array, distinct_items
 
 NOT_A_DATE = np.datetime64("NaT", "us")
 _DAY = 86_400_000_000
@@ -202,7 +202,7 @@ def _groups(
     if len(set(shapes)) == 1:
         groups, kinds = [np.arange(len(cells))], shapes[:1]
     else:
-        codes, found = distinct(objects(shapes))
+        codes, found = distinct_items(shapes)
         groups = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
         kinds = found.tolist()
     for rows, shape in zip(groups, kinds, strict=True):

@@ -2,7 +2,8 @@
 
 from pytest_msd.errors import InputError
 from pytest_msd.readers.files import File, Format
-from pytest_msd.readers.layout import MAX_LINE, layout_of, split, too_long
+from pytest_msd.readers.layout import layout_of
+from pytest_msd.readers.splitting import MAX_LINE, split, too_long
 from pytest_msd.readers.tables import CellTable, SourceTable
 
 SMALL_BYTES = 1 << 15

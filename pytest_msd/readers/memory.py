@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -83,8 +84,7 @@ def of_records(
         keys = list({key: None for record in records for key in record})
 
     def fetch(position: int) -> Raw:
-        key = keys[position]
-        return raw_of_objects([record.get(key) for record in records])
+        return raw_of_objects(list(map(dict.get, records, repeat(keys[position]))))
 
     names, size = list(map(str, keys)), len(records)
     return ArrayTable(origin, format, names, options, size, fetch, plain=True, in_memory=in_memory)
@@ -92,7 +92,7 @@ def of_records(
 
 def _fields(record: Any, row: int, origin: str) -> Any:
     if isinstance(record, Mapping):
-        return record
+        return dict(record)
     if hasattr(record, "_asdict"):
         return record._asdict()
     if dataclasses.is_dataclass(record):

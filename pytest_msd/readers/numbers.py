@@ -77,6 +77,16 @@ def first_doubtful(cells: Sequence[str]) -> int | None:
     return None
 
 
+def respelt(cells: list[str], mark: str) -> list[str]:
+    """Give keys that are all numbers a point and an E, so that 0,5 and 5.0D-01 can match 0.5."""
+    joined = "".join(cells)
+    if not (("," in joined and mark == ",") or "D+" in joined or "D-" in joined):
+        return cells
+    if (mark == "," and "." in joined) or not all(c in MISSING or is_number(c) for c in cells):
+        return cells
+    return [cell.replace("D", "E").replace(mark, ".") for cell in cells]
+
+
 def plain_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -> Floats | None:
     """Convert cells that need no more than `float` does, or return None."""
     joined = "\n".join(cells)

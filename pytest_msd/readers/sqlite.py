@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import chain, islice
 from typing import Any
 
 from pytest_msd.errors import InputError, listing, suggestion
@@ -11,6 +12,8 @@ from pytest_msd.readers.tables import Piece, Role, SourceTable
 from pytest_msd.table import fold
 
 _BATCH_ROWS = 1 << 16
+_FETCHED_ROWS = 256
+"""Few enough that the rows are gone before the garbage collector looks at them."""
 
 
 def quoted(name: str) -> str:
@@ -36,8 +39,8 @@ def query(file: File, sql: str) -> Iterator[list[Any]]:
         with closing(sqlite3.connect(address, uri=True)) as database:
             cursor = database.execute(sql)
             yield [column[0] for column in cursor.description]
-            yield cursor.fetchmany(_BATCH_ROWS)
-            yield from iter(lambda: cursor.fetchmany(_BATCH_ROWS), [])
+            yield cursor.fetchmany(_FETCHED_ROWS)
+            yield from iter(lambda: cursor.fetchmany(_FETCHED_ROWS), [])
     except (sqlite3.Error, UnicodeError) as error:
         raise InputError(
             f"{file.origin} cannot be read as an SQLite database ({error}). "
@@ -92,9 +95,13 @@ class SqliteTable(SourceTable):
         order = "" if self._from.startswith("(") else " NOT INDEXED"
         batches = query(self._file, f"SELECT {columns} FROM {self._from}{order}")
         next(batches)
-        for rows in batches:
-            cells = ([row[index] for row in rows] for index in range(len(roles)))
-            yield len(rows), dict(zip(roles, map(raw_of_objects, cells), strict=True))
+        for first in batches:
+            size, cells = 0, [list[Any]() for _ in roles]
+            for rows in chain([first], islice(batches, _BATCH_ROWS // _FETCHED_ROWS)):
+                size += len(rows)
+                for column, fetched in zip(cells, zip(*rows, strict=True), strict=False):
+                    column += fetched
+            yield size, dict(zip(roles, map(raw_of_objects, cells), strict=True))
 
     def place(self, row: int) -> str:
         return f"{self.origin}, table {self._name}, row {row + 1}"

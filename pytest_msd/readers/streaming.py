@@ -7,6 +7,7 @@ of small files instead, so a file means the same at any size.
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,9 @@ from pytest_msd.readers.blocks import blocks_of, threaded
 from pytest_msd.readers.cells import Raw
 from pytest_msd.readers.date_column import is_named_as_date
 from pytest_msd.readers.files import File, tidy
-from pytest_msd.readers.layout import ALIGNED, MAX_LINE, Layout, odd_line, split
+from pytest_msd.readers.layout import ALIGNED, Layout
 from pytest_msd.readers.numbers import MISSING, is_number
+from pytest_msd.readers.splitting import MAX_LINE, odd_line, split
 from pytest_msd.readers.tables import Piece, Role, SourceTable
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -82,14 +84,14 @@ class StreamedTable(SourceTable):
 
     def _type(self, position: int, roles: Collection[Role]) -> Any:
         """Choose floats for a column whose first cells are numbers that need no second look."""
-        cells = {row[position].strip() for row in self._layout.sample if position < len(row)}
-        cells = cells - MISSING - {*self.conventions.missing}
-        if not set(roles) <= {"numbers", "apparent"} or not all(map(is_number, cells)):
+        if set(roles) - {"numbers", "apparent"} or is_named_as_date(self._layout.names[position]):
             return _TEXT
+        sample = (row[position].strip() for row in self._layout.sample if position < len(row))
+        absent = {*MISSING, *self.conventions.missing}
+        cells = list(islice((cell for cell in sample if cell not in absent), 12))
         if "apparent" in roles and not any("." in cell or "," in cell for cell in cells):
             return _TEXT
-        dated = is_named_as_date(self._layout.names[position])
-        return _TEXT if dated else pa.float64()
+        return pa.float64() if all(map(is_number, cells)) else _TEXT
 
     def _parse(self, types: Mapping[int, Any], spelt: Collection[int], block: bytes) -> _Parsed:
         aligned = self._layout.delimiter == ALIGNED
@@ -164,6 +166,8 @@ class StreamedTable(SourceTable):
                 null_values=[""] if extra else [*MISSING, *conventions.missing],
                 decimal_point=conventions.decimal or conventions.usual_mark or ".",
             ),
+            # The default pool keeps about 16 MB more, and is no faster here.
+            memory_pool=pa.system_memory_pool(),
         )
         return table.select(list(range(len(types))))
 
@@ -180,7 +184,10 @@ class StreamedTable(SourceTable):
 
 def _squeezed(block: bytes) -> bytes:
     """Leave one space between the words of each line, and none around them."""
-    letters = np.frombuffer(block.replace(b"\t", b" ").replace(b"\r\n", b"\n"), np.uint8)
+    if b"\t" in block or b"\r" in block:
+        block = block.replace(b"\t", b" ").replace(b"\r\n", b"\n")
+    letters = np.frombuffer(block, np.uint8)
     space = letters == _SPACE
     letters = letters[~(space & np.append(True, space[:-1] | (letters[:-1] == _NEWLINE)))]
-    return bytes(letters.data).replace(b" \n", b"\n").removesuffix(b" ")
+    trailing = (letters == _SPACE) & np.append(letters[1:] == _NEWLINE, True)
+    return bytes((letters[~trailing] if trailing.any() else letters).data)

@@ -34,7 +34,7 @@ def _open(file: File) -> ArrayTable:
     lines = [
         at
         for at, row in enumerate(grid[heading.body :], heading.body)
-        if not isinstance(row[left], str) or not (row == header or _is_no_row(row[left:]))
+        if row != header and (str(row[left])[:1].isalnum() or not _is_no_row(row[left:]))
     ]
 
     def fetch(position: int) -> Raw:
@@ -138,8 +138,6 @@ def _has_values(grid: Grid, body: int, column: int) -> bool:
 
 
 def _is_no_row(row: Sequence[Any]) -> bool:
-    if row[0][:1].isalnum():
-        return False
     cells = list(map(text_of, row))
     return is_blank(cells) or is_comment(cells, len(cells))
 
