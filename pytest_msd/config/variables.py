@@ -1,5 +1,6 @@
 """The keys of a variable."""
 
+import re
 from typing import Any
 
 from pytest_msd.catalogue import LIMITS, Limit, Statistic, make_limit
@@ -40,6 +41,7 @@ from pytest_msd.config.scalars import (
 )
 from pytest_msd.errors import InputError
 
+_GROUP_LABEL = "^each$|[=<]"
 _SHARES = ("coverage", "winner_agreement")
 _PROPORTION = share("a share from 0% to 100%", lambda value: 0 <= value <= 1, whole=True)
 _NUMBER = number()
@@ -82,7 +84,7 @@ _LIMITS = Kind(_limits, _LIMITS_SCHEMA).titled("limits")
 def _group_limits(value: Any) -> dict[str, tuple[Limit, ...]]:
     groups = {}
     for key, limits in as_mapping(value, "{each: {max_rmsd: 2}}").items():
-        if (label := str(key)) != "each" and "=" not in label:
+        if not re.search(_GROUP_LABEL, label := str(key)):
             raise Fault(
                 f"{shown(label)} is not a group's label. Put limits under 'each', or under a "
                 "label such as 'year=1988'.",
@@ -185,7 +187,7 @@ VARIABLE_KEYS: dict[str, Kind[Any]] = {
         _group_limits,
         {
             "type": "object",
-            "propertyNames": {"pattern": "^each$|="},
+            "propertyNames": {"pattern": _GROUP_LABEL},
             "additionalProperties": _LIMITS.schema,
         },
     ).about("Limits for each group, and for groups by their labels."),

@@ -81,6 +81,7 @@ def test_key_of_a_case(parse, write, line, field, expected):
             "group_limits",
             (("site=NO", (Limit("max_sb", 2),)),),
         ),
+        ("group_limits: {a<2: {min_n: 2}}", "group_limits", (("a<2", (Limit("min_n", 2),)),)),
         ("drift: 0.7%", "drift", DriftLimits(0.007, 0.25)),
         ("drift: 0.1", "drift", DriftLimits(0.1, 0.25)),
         ("drift: 0", "drift", DriftLimits(0, 0.25)),

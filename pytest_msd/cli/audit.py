@@ -1,0 +1,96 @@
+"""List what the working tree has loosened against a git ref.
+
+That is any looser or removed limit, changed setting, worse baseline, and removed
+case, variable, measurement or recorded version. It exits 1 if there is any.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_msd.errors import plural
+from pytest_msd.report.text import wrap
+
+if TYPE_CHECKING:
+    from pytest_msd.cli.audit_git import Snapshot
+    from pytest_msd.config.loosened import Loosening
+
+EXAMPLES = """\
+pytest-msd audit main
+pytest-msd audit v2.1 --config tests/msd.yaml
+pytest-msd audit "$(git merge-base origin/main HEAD)"
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("ref", metavar="REF", help="a branch, tag or commit")
+    parser.add_argument("--config", metavar="PATH", help="the YAML file (default: the nearest)")
+
+
+def run(options: Namespace) -> int:
+    from tempfile import TemporaryDirectory
+
+    from pytest_msd.cli.audit_git import Snapshot
+    from pytest_msd.cli.project import config_path
+
+    given = config_path(options.config) if options.config else None
+    inside = next(filter(Path.is_dir, given.parents)) if given else Path.cwd()
+    with TemporaryDirectory(prefix="msd-audit-", ignore_cleanup_errors=True) as scratch:
+        snapshot = Snapshot(options.ref, inside, Path(scratch))
+        findings, notes = _audit(snapshot, given or _nearest(snapshot) or config_path(None))
+    print("\n".join(_lines(findings, notes, options.ref)))
+    return 1 if findings else 0
+
+
+def _nearest(snapshot: "Snapshot") -> Path | None:
+    """Return the nearest msd.yaml of now or then, so that deleting it hides nothing."""
+    here = Path.cwd().resolve()
+    for folder in (here, *here.parents):
+        if (path := folder / "msd.yaml").is_file() or snapshot.name(path) in snapshot.files:
+            return path
+    return None
+
+
+def _audit(snapshot: "Snapshot", path: Path) -> tuple[list["Loosening"], list[str]]:
+    from pytest_msd.cli.audit_measurements import changed_measurements, untracked_measurements
+    from pytest_msd.cli.audit_store import changed_baselines, changed_history
+    from pytest_msd.config import load_config
+    from pytest_msd.config.cases import Config
+    from pytest_msd.config.loosened import Loosening, loosened
+    from pytest_msd.store.files import shown
+
+    then = snapshot.counterpart(path)
+    deleted = then.is_file() and not path.exists()
+    new = Config(path, {}) if deleted else load_config(path, shown(path))
+    if not then.is_file():
+        # A file that was moved would otherwise leave all that it had loosened unseen.
+        gone = [
+            Loosening(name, "it was deleted or moved, and its cases cannot be compared")
+            for name in sorted(snapshot.changed & snapshot.files)
+            if Path(name).name in (path.name, "msd.yaml") and not (snapshot.top / name).exists()
+        ]
+        return gone, [f"{shown(path)} is not in {snapshot.ref}, so all its cases are new."]
+    old = load_config(then, f"{snapshot.ref}:{snapshot.name(then)}")
+    findings = [
+        *loosened(old, new),
+        *changed_measurements(snapshot, old, new),
+        *changed_baselines(snapshot, old, new),
+        *changed_history(snapshot, old, new),
+    ]
+    notes = [
+        f"{name} is not in {snapshot.ref}, so changes to those measurements cannot be seen."
+        for name in untracked_measurements(snapshot, old)
+    ]
+    return findings, notes
+
+
+def _lines(findings: list["Loosening"], notes: list[str], ref: str) -> list[str]:
+    by_subject: dict[str, list[str]] = {}
+    for subject, text in findings:
+        by_subject.setdefault(subject, []).append(text)
+    changes = f"{plural(len(findings), 'change')} since {ref} could let a worse model pass."
+    lines = wrap(changes if findings else f"Nothing was loosened since {ref}.")
+    for subject, texts in by_subject.items():
+        lines += ["", *wrap(subject), *(line for text in texts for line in wrap(text, "  - "))]
+    notes = [line for note in notes for line in wrap(note, "Note: ")]
+    return [*lines, "", *notes] if notes else lines

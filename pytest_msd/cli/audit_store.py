@@ -1,0 +1,146 @@
+"""The baselines that an audit finds worse or gone, and the recorded versions that it finds gone."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pytest_msd.cli.audit_git import Snapshot
+from pytest_msd.cli.audit_measurements import beside
+from pytest_msd.config.cases import Case, Config, DriftLimits, Variable
+from pytest_msd.config.loosened import Loosening
+from pytest_msd.errors import InputError, listing
+from pytest_msd.gate.drift import NOTICEABLE, Side, judge_drift
+from pytest_msd.gate.snapshot import key_rows, positions
+from pytest_msd.gate.standing import judge_points
+from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.replicates import measured_values
+from pytest_msd.pairing.sample import DomainError, Sample, Scored
+from pytest_msd.pairing.sources import open_measured
+from pytest_msd.report.text import number, percent
+from pytest_msd.results import Failure, VariableResult, to_json
+from pytest_msd.store.baseline import Baseline, read_baseline
+from pytest_msd.store.files import shown
+from pytest_msd.store.history import read_history
+from pytest_msd.store.names import BASELINES, HISTORY, baseline_path, version_path
+
+
+def changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
+    """Yield each baseline that is gone, or that is not what --msd-accept could have made of it."""
+    owners = {
+        snapshot.name(baseline_path(case.folder, case.name, variable.name, "", None)): (
+            case,
+            variable,
+        )
+        for case in old.cases.values()
+        for variable in case.variables
+        if variable.drift
+    }
+    folder = (old.path.parent / BASELINES).resolve()
+    snapshot.restore(names := snapshot.changed_under(folder))
+    for name in names:
+        # The suffix tells of the check's `where` and `variant`. A file with no owner gated nothing.
+        if owner := owners.get(re.sub(r"[@+][^/]*(?=\.csv$)", "", name)):
+            then = snapshot.root / name
+            path = new.path.parent / BASELINES / then.relative_to(folder)
+            if text := _of_file(then, path, *owner, new.cases.get(owner[0].name)):
+                yield Loosening(shown(path), text)
+
+
+def changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
+    """Yield each recorded version that is gone, or that no longer holds all that it did."""
+    snapshot.restore(snapshot.changed_under(old.path.parent / HISTORY))
+    folder = new.path.parent
+    try:
+        before = read_history(old.path.parent)
+        after = {version.label: version for version in read_history(folder)} if before else {}
+    except InputError as error:
+        yield Loosening(shown(folder / HISTORY), f"it was changed, and cannot be read: {error}")
+        return
+    for version in before:
+        subject = shown(version_path(folder, version.label))
+        if (now := after.get(version.label)) is None:
+            yield Loosening(subject, f"the recorded version {version.label} was removed")
+            continue
+        kept = set(map(to_json, now.entries))
+        if lost := [entry.name for entry in version.entries if to_json(entry) not in kept]:
+            yield Loosening(subject, f"the record of {listing(lost, 3)} was removed or rewritten")
+
+
+def _of_file(then: Path, path: Path, case: Case, variable: Variable, now: Case | None) -> str:
+    try:
+        new = read_baseline(path)
+    except InputError as error:
+        return f"it was edited: {str(error).removeprefix(f'{shown(path)}: ').partition('. ')[0]}"
+    if new is None:
+        return "it was deleted"
+    try:
+        old = read_baseline(then)
+    except InputError:
+        old = None
+    if old is None:
+        return "it replaces a baseline that cannot be read, so the two cannot be compared"
+    faults = "; ".join(_worse(old, new, case, variable, now))
+    if new.reason and new.reason != old.reason:
+        return (
+            f'it was accepted as worse{faults and f" ({faults})"}, with the reason "{new.reason}"'
+        )
+    if new.reason and faults:
+        return f'it was accepted as worse again ({faults}), with the same reason "{new.reason}"'
+    return faults and f"it is worse and gives no reason, as when deleted and made anew: {faults}"
+
+
+def _worse(
+    old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
+) -> Iterator[str]:
+    """Judge the new baseline as an output, by the older rules and today's measurements."""
+    result, limits = VariableResult(name=variable.name), variable.drift or DriftLimits()
+    scored, best = None, None
+    with suppress(InputError, DomainError):
+        scored = now and _scored(new, case, now, variable.name)
+    if scored and old.values is not None:
+        best = judge_points(result, scored, [], old, limits, every_group=True).best
+    elif (old.settings, old.measurements) == (new.settings, new.measurements):
+        sides = (Side(each.statistics, each.groups) for each in (old, new))
+        best = judge_drift(result, next(sides), next(sides), limits, old.best, new.rms)
+    else:
+        was, is_ = (f"{number(b.statistics['msd'])} on {b.statistics['n']:.0f}" for b in (old, new))
+        text = f"its measurements or settings differ, and MSD went from {was} points to {is_}"
+        result.failures.append(Failure(rule="settings", text=text))
+
+    if (drift := result.drift) and drift.change > NOTICEABLE:
+        was, is_ = (number(side["msd"]) for side in (drift.baseline, drift.now))
+        yield f"MSD {percent(drift.change)}, from {was} to {is_}"
+    groups = [failure.group for failure in result.failures if failure.group]
+    if groups:
+        yield f"MSD rose past its limit in {listing(groups, 3)}"
+    for failure in result.failures:
+        if failure.rule in ("lost_points", "settings"):
+            yield f"lost points: {failure.text}" if failure.rule == "lost_points" else failure.text
+    # A group that forgets its best could creep from there.
+    reset = [g for g, ratio in (best or {}).items() if new.best.get(g, 1) > ratio + 10 * NOTICEABLE]
+    if reset and not groups and old.measurements == new.measurements:
+        yield f"the best accepted MSD of {listing(reset, 3)} was forgotten"
+
+
+def _scored(baseline: Baseline, old: Case, new: Case, name: str) -> Scored | None:
+    """Score a baseline's values against today's measurements, if all that it takes is at hand."""
+    variables = tuple(variable for variable in new.variables if variable.name == name)
+    keys = baseline.columns[: len(new.keys)]
+    if baseline.values is None or not variables or sorted(keys) != sorted(new.keys):
+        return None
+    groups = tuple(crossing for crossing in new.groups if crossing in old.groups)
+    case = replace(new, variables=variables, groups=groups, calibration=())
+    measurements = Measurements(case, open_measured(case))
+    measured = measured_values(measurements, variables[0])
+    plain = replace(variables[0], transform=None)
+    found = positions(baseline, case.keys, key_rows(Sample(measurements, plain, measured, None)))
+    measured = measured.only(found >= 0)
+    weights = beside(measurements, measured, case.weights)
+    if not len(measured.points) or (case.weights and weights is None):
+        return None
+    return Scored(
+        Sample(measurements, variables[0], measured, weights), baseline.values[found[found >= 0]]
+    )

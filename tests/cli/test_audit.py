@@ -1,0 +1,301 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from pytest_msd.cli import main
+from pytest_msd.store import baseline
+
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+
+CONFIG = """\
+cases:
+  wheat:
+    measured: obs.csv
+    simulated: out.csv
+    keys: [year, plot]
+    groups: year
+    variables:
+      yield:
+        limits: {max_rmsd: 3}
+        drift: 5%
+"""
+BASELINE = Path("msd-baselines/wheat/yield.csv")
+POINTS = [(year, plot) for year in (2020, 2021) for plot in range(1, 7)]
+
+
+def git(*arguments):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
+    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True).stdout
+
+
+def commit():
+    git("add", "--all")
+    git("commit", "--message", "Add the gate")
+
+
+def table(name, first=0.0, second=None, points=POINTS):
+    """Write ten times the plot's number, plus an error for each of the two years."""
+    errors = {2020: first, 2021: first if second is None else second}
+    rows = [f"{year},{plot},{10 * plot + errors[year]}\n" for year, plot in points]
+    Path(name).write_text("year,plot,yield\n" + "".join(rows))
+
+
+def edit(name, old, new):
+    text = Path(name).read_text()
+    assert old in text
+    Path(name).write_text(text.replace(old, new))
+
+
+def accept(*errors, flag="--accept", anew=False):
+    table("out.csv", *errors)
+    if anew:
+        BASELINE.unlink()
+    assert main(["check", flag]) == 0
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """A repository whose baseline has an MSD of 1, with its project in a subfolder."""
+    top = tmp_path_factory.mktemp("repository")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("GIT_")]:
+            patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))
+        (top / "my model").mkdir()
+        patch.chdir(top / "my model")
+        git("init", "--initial-branch=main", "--template=", str(top))
+        Path("msd.yaml").write_text(CONFIG)
+        table("obs.csv")
+        accept(1)
+        accept(1, flag="--record=1.0")
+        commit()
+        yield top
+
+
+@pytest.fixture
+def audit(original, tmp_path, monkeypatch, capsys):
+    """Enter a copy of the repository. The result runs the audit, and gives its text as one line."""
+    monkeypatch.chdir(shutil.copytree(original, tmp_path / "clone") / "my model")
+
+    def run(code, *arguments):
+        capsys.readouterr()
+        outcome = main(["audit", *(arguments or ["main"])])
+        out, err = capsys.readouterr()
+        assert outcome == code, out + err
+        assert all(len(line) <= 80 for line in out.splitlines())
+        return " ".join((out + err).split())
+
+    return run
+
+
+def test_tightening_improving_and_adding_are_not_listed(audit):
+    edit("msd.yaml", "max_rmsd: 3", "max_rmsd: 2")
+    more = [*POINTS, (2021, 7)]
+    table("obs.csv", points=more)
+    table("out.csv", 0.5, points=more)
+    assert main(["check", "--accept", "--record=1.1"]) == 0
+    assert audit(0) == "Nothing was loosened since main."
+
+
+def test_the_example_in_the_docs_is_true(audit):
+    edit("msd.yaml", "max_rmsd: 3", "max_rmsd: 4")
+    table("obs.csv", points=POINTS[:-1])
+    accept(1.2, flag="--accept-worse=new soil module")
+    page = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")
+    assert audit(1).split() == page.split("```text")[1].split("```")[0].split()
+
+
+def test_committed_changes_are_seen_and_the_repository_is_left_alone(audit):
+    git("switch", "--create", "branch")
+    edit("msd.yaml", "5%", "50%")
+    commit()
+    index = Path("../.git/index").read_bytes()
+    assert "drift.total was loosened from 5% to 50%" in audit(1)
+    assert Path("../.git/index").read_bytes() == index
+    audit(0, "HEAD")
+
+
+def test_files_that_were_only_saved_another_way_are_not_listed(audit):
+    table("obs.csv", points=POINTS[::-1])
+    edit("obs.csv", ",", ";")
+    for path in (BASELINE, Path("msd.yaml"), Path("msd-history/1.0.json")):
+        path.write_bytes(path.read_bytes().replace(b"\r", b"").replace(b"\n", b"\r\n"))
+    audit(0)
+
+
+def test_a_corrected_measurement_is_not_blamed_on_the_baseline(audit):
+    edit("obs.csv", "2020,2,20.0", "2020,2,17.0")
+    accept(1)
+    text = audit(1)
+    assert "changed the value at 1 of its 12 measured points, such as year=2020, plot=2" in text
+    assert text.startswith("1 change")
+
+
+def test_a_dropped_replicate_and_a_point_moved_to_calibration_are_listed(audit):
+    edit("msd.yaml", "groups: year", "replicate: rows\n    calibration: {use: fit}")
+    rows = "year,plot,use,yield\n2020,1,fit,1\n2020,2,test,2\n2020,3,test,3\n2020,3,test,9\n"
+    Path("obs.csv").write_text(rows)
+    commit()
+    Path("obs.csv").write_text(rows.replace("2,test", "2,fit").removesuffix("2020,3,test,9\n"))
+    text = audit(1)
+    assert "number of replicates at 1 of its 3 measured points, such as year=2020, plot=3" in text
+    assert "use for calibration at 1 of its 3 measured points, such as year=2020, plot=2" in text
+
+
+def test_a_file_that_left_a_glob_is_listed(audit):
+    Path("../data").mkdir()
+    for year in (2020, 2021):
+        Path(f"../data/{year}.csv").write_text("plot,yield\n1,10\n2,20\n")
+    edit("msd.yaml", "obs.csv", '"../data/{year}.csv"')
+    commit()
+    Path("../data/2021.csv").unlink()
+    assert "removed 2 of its 4 measured points" in audit(1)
+
+
+def test_measurements_behind_a_link_are_followed(audit):
+    Path("obs.csv").rename("all.csv")
+    try:
+        Path("obs.csv").symlink_to("all.csv")
+    except OSError:
+        pytest.skip("links cannot be made here")
+    table("easy.csv", points=POINTS[:9])
+    commit()
+    Path("obs.csv").unlink()
+    Path("obs.csv").symlink_to("easy.csv")
+    assert "removed 3 of its 12" in audit(1)
+
+
+def test_measurements_outside_git_get_a_note(audit):
+    git("rm", "--cached", "obs.csv")
+    git("commit", "--message", "Keep the data elsewhere")
+    assert "Note: obs.csv is not in main" in audit(0)
+
+
+def test_a_changed_submodule_of_measurements_is_listed(audit):
+    Path("data").mkdir()
+    Path("obs.csv").rename("data/obs.csv")
+    edit("msd.yaml", "obs.csv", "data/obs.csv")
+    git("-C", "data", "init")
+    git("-C", "data", "add", "obs.csv")
+    git("-C", "data", "commit", "--message", "Add the data")
+    commit()
+    table("data/obs.csv", points=POINTS[:9])
+    assert "the submodule that holds its measurements was changed" in audit(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("obs.csv", "wheat - its measurements were changed, and cannot be read"),
+        ("msd.yaml", "wheat - the case was removed"),
+        (BASELINE, "msd-baselines/wheat/yield.csv - it was deleted"),
+        ("msd-history/1.0.json", "the recorded version 1.0 was removed"),
+    ],
+)
+def test_a_deleted_file_is_listed(audit, name, words):
+    Path(name).unlink()
+    assert words in audit(1)
+
+
+def test_a_version_that_was_recorded_anew_is_listed(audit):
+    Path("msd-history/1.0.json").unlink()
+    accept(0.5, flag="--record=1.0")
+    assert "the record of wheat/yield was removed or rewritten" in audit(1)
+
+
+def test_an_edited_baseline_is_listed(audit):
+    edit(BASELINE, "2020,1,11.0", "2020,1,19.0")
+    assert "it was edited: the baseline does not match its checksum" in audit(1)
+
+
+@pytest.mark.parametrize("most_points", [baseline.MOST_POINTS, 5])
+@pytest.mark.parametrize(
+    ("errors", "words"),
+    [
+        ((1.01,), "MSD +2.0%, from 1 to 1.02"),
+        ((0, 1.3), "MSD rose past its limit in year=2021"),
+        ((0, 1.1), "the best accepted MSD of year=2021 was forgotten"),
+    ],
+)
+def test_a_baseline_made_anew_cannot_hide_a_worse_one(
+    audit, monkeypatch, most_points, errors, words
+):
+    monkeypatch.setattr(baseline, "MOST_POINTS", most_points)
+    BASELINE.unlink()
+    accept(1, flag="--accept")
+    git("commit", "--all", "--allow-empty", "--message", "Store the baseline")
+    accept(*errors, anew=True)
+    assert f"deleted and made anew: {words}" in audit(1)
+
+
+def test_a_group_that_the_ratchet_tolerated_is_not_listed(audit):
+    accept(0.5, 1.05)
+    accept(0, 1.1)
+    audit(0)
+
+
+def test_a_reason_is_listed_again_only_if_the_baseline_got_worse_again(audit):
+    accept(1.5, flag="--accept-worse=refit \x1b[2J")
+    assert 'with the reason "refit \\x1b[2J"' in audit(1)
+    commit()
+    audit(0)
+    accept(2, flag="--accept-worse=refit \x1b[2J")
+    assert "accepted as worse again (MSD +77.8%" in audit(1)
+
+
+def test_the_baseline_of_a_narrowed_check_is_audited(audit, pytester, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path / "clone" / "my model")
+    Path("test_narrowed_wheat.py").write_text(
+        "def test(msd):\n    msd.check('wheat', where={'year': 2020}, variant='Fast')\n"
+    )
+    pytester.runpytest_inprocess("--msd-accept").assert_outcomes(passed=1)
+    commit()
+    table("out.csv", 2, 0)
+    pytester.runpytest_inprocess("--msd-accept-worse=why").assert_outcomes(passed=1)
+    assert (
+        "accepted as worse (MSD +300%, from 1 to 4; MSD rose past its limit in year=2020)"
+        in audit(1)
+    )
+
+
+def test_the_config_is_found_from_below_or_named(audit, monkeypatch):
+    edit("msd.yaml", "max_rmsd: 3", "")
+    monkeypatch.chdir("msd-baselines")
+    assert "max_rmsd was removed" in audit(1)
+    monkeypatch.chdir("../..")
+    assert "there is no msd.yaml" in audit(2)
+    assert "max_rmsd was removed" in audit(1, "main", "--config", "my model/msd.yaml")
+    assert "cannot be read" in audit(2, "main", "--config", "no/such.yaml")
+
+
+def test_a_new_config_passes_unless_an_old_one_is_gone(audit):
+    shutil.copy("msd.yaml", "other.yaml")
+    assert "other.yaml is not in main" in audit(0, "main", "--config", "other.yaml")
+    Path("msd.yaml").unlink()
+    assert "deleted or moved" in audit(1, "main", "--config", "other.yaml")
+
+
+@pytest.mark.parametrize(
+    "ref", ["nosuch", "", "main; touch made", "--output=made", "main:", "^main"]
+)
+def test_a_bad_ref_is_refused_and_stays_text(audit, ref):
+    assert "is not a commit, branch or tag" in audit(2, "--", ref)
+    assert git("status", "--porcelain") == b""
+
+
+def test_a_config_that_was_invalid_at_the_ref_is_named_with_the_ref(audit):
+    edit("msd.yaml", "5%", "5")
+    commit()
+    Path("msd.yaml").write_text(CONFIG)
+    assert "main:my model/msd.yaml:10: cases.wheat.variables.yield.drift" in audit(2)
+
+
+def test_without_a_repository_or_without_git_it_says_so(audit, monkeypatch):
+    Path("../.git").rename("../not-git")
+    assert "Run audit in a git clone" in audit(2)
+    monkeypatch.setenv("PATH", "")
+    assert "audit needs git" in audit(2)
