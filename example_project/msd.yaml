@@ -17,6 +17,7 @@ cases:
       log_discharge:            # errors in droughts, which barely move the plain MSD
         measured_column: discharge
         simulated_column: discharge
+        unit: l/s
         transform: log
         limits: {min_nse: 0.6}
 
@@ -35,7 +36,7 @@ cases:
         limits: {min_nse: 0.4, max_pbias: 35}
       quickflow:
         unit: l/s
-        limits: {min_nse: 0.25, max_pbias: 60}
+        limits: {min_nse: 0.45, max_pbias: 30}
 
   soybean:
     measured:
@@ -50,7 +51,7 @@ cases:
         unit: g
         limits: {max_rmsd: 0.7}
         f_test: {alpha: 0.05}             # no lack of fit beyond the scatter of the plots
-        equivalence: {tolerance: 1.0}     # and evidence that the true error is under 1 g
+        equivalence: {tolerance: 0.75}    # and evidence that the true error is under 0.75 g
         realism: {min: 0, increasing: day}
 
   barley:
@@ -73,4 +74,4 @@ cases:
     variables:
       yield:
         unit: lb/4
-        limits: {max_rmsd: 3, min_winner_agreement: 1}
+        limits: {max_rmsd: 1.5, min_winner_agreement: 1}

@@ -1,4 +1,4 @@
-"""Write the baselines and the history afresh, by replaying the catchment model's releases."""
+"""Write the history and the baselines afresh, by replaying the catchment model's releases."""
 
 import os
 import shutil
@@ -10,13 +10,20 @@ from models.catchment import RELEASES
 
 HERE = Path(__file__).parent
 
+
+def run_pytest(release, *arguments):
+    # With no baselines to beat, each release is stored as it was, and the last one's remain.
+    shutil.rmtree(HERE / "msd-baselines", ignore_errors=True)
+    subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", *arguments],
+        cwd=HERE,
+        env={**os.environ, "RELEASE": release, "BUG": ""},
+        check=True,
+    )
+
+
 if __name__ == "__main__":
-    for folder in "msd-baselines", "msd-history":
-        shutil.rmtree(HERE / folder, ignore_errors=True)
+    shutil.rmtree(HERE / "msd-history", ignore_errors=True)
     for release in RELEASES:
-        subprocess.run(
-            [sys.executable, "-m", "pytest", "-q", "--msd-accept", f"--msd-record={release}"],
-            cwd=HERE,
-            env={**os.environ, "RELEASE": release, "BUG": ""},
-            check=True,
-        )
+        run_pytest(release, "test_models.py::test_flow", f"--msd-record={release}")
+    run_pytest(release, "--msd-accept")

@@ -14,10 +14,7 @@ BUGS = ("lag", "units", "paths", "variety", "clock")
 
 def bug(name):
     """Say whether the environment variable BUG asks for this mistake."""
-    chosen = os.environ.get("BUG", "")
-    if chosen and chosen not in BUGS:
-        raise ValueError(f"BUG={chosen} is unknown. Choose from: {', '.join(BUGS)}.")
-    return chosen == name
+    return os.environ.get("BUG") == name
 
 
 def calibrated(model):
