@@ -21,6 +21,7 @@ from pytest_msd.stats.scales import in_days
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.table import Array, Floats, Mask, fold
 
+_CALIBRATION = "the use for calibration"
 _WILD = re.compile(r"\{[^{}/]*\}|\*\*/|\[[^\]/]*\]|[\[*?]")
 
 
@@ -104,6 +105,9 @@ def _of_variable(old: Sample, new: Sample) -> Iterator[str]:
     yield from finding(~kept, "removed")
     before, after = _traits(old), _traits(new)
     told = ~kept
+    if old.measurements.case.calibration != new.measurements.case.calibration:
+        # The changed key is listed already, and the file is not to blame.
+        before.pop(_CALIBRATION, None)
     for what in filter(after.__contains__, before):
         differs = np.zeros(len(kept), bool)
         differs[kept] = _differ(before[what][kept], after[what][found[kept]])
@@ -119,7 +123,7 @@ def _traits(sample: Sample) -> dict[str, Array]:
         "the number of replicates": cells.count,
         "the value": cells.mean,
         "the scatter": cells.variance,
-        "the use for calibration": None if fitted is None else fitted[sample.points],
+        _CALIBRATION: None if fitted is None else fitted[sample.points],
         "the weight": beside(measurements, sample.source, measurements.case.weights),
         "the naive prediction": beside(measurements, sample.source, sample.variable.naive),
     }

@@ -81,6 +81,12 @@ def _of_design(case: Case) -> Iterator[Fault]:
         )
     if case.weights and case.trial:
         yield Fault("a trial's cells all count equally. Remove 'weights' or 'trial'.", "weights")
+    if case.weights and case.members and any(each.drift for each in case.variables):
+        yield Fault(
+            "the test of drift against the members' noise counts all points equally. Remove "
+            "'weights', or set `drift: off`.",
+            "weights",
+        )
     if case.weights and case.aggregate:
         yield Fault(
             "a combined point has no weight of its own. Remove 'weights' or 'aggregate'.", "weights"

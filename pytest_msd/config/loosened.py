@@ -44,7 +44,7 @@ def loosened(old: Config, new: Config) -> Iterator[Loosening]:
         variables = {variable.name: variable for variable in after.variables}
         for was in before.variables:
             now = variables.get(was.name)
-            for text in _of_variable(was, now) if now else ["the variable was removed"]:
+            for text in _of_variable(before, was, now) if now else ["the variable was removed"]:
                 yield Loosening(f"{name}/{was.name}", text)
 
 
@@ -83,11 +83,11 @@ def _of_source(side: str, old: Source | None, new: Source | None) -> Iterator[st
             yield _changed(f"{side}.{field}", was, now)
 
 
-def _of_variable(old: Variable, new: Variable) -> Iterator[str]:
+def _of_variable(case: Case, old: Variable, new: Variable) -> Iterator[str]:
     yield from _of_limits(old.limits, new.limits, "")
     yield from _of_group_limits(old, new)
     unused = {"unit", "limits", "each_limits", "group_limits"}
-    if not (old.f_test or old.equivalence):
+    if not (old.f_test or old.equivalence or (case.trial and case.trial.denoise)):
         unused |= {"sd", "count", "measurement_error"}
     if not old.prediction_variance:
         unused |= {"prediction_variance", "level"}

@@ -144,6 +144,8 @@ def test_a_dropped_replicate_and_a_point_moved_to_calibration_are_listed(audit):
     text = audit(1)
     assert "number of replicates at 1 of its 3 measured points, such as year=2020, plot=3" in text
     assert "use for calibration at 1 of its 3 measured points, such as year=2020, plot=2" in text
+    edit("msd.yaml", "use: fit", "plot: 2")
+    assert "use for calibration" not in audit(1)
 
 
 def test_a_file_that_left_a_glob_is_listed(audit):

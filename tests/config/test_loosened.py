@@ -170,3 +170,12 @@ def test_rewording_and_additions_do_not_count(compare, write):
         keys="[date, site]",
     )
     assert compare(old, new) == []
+
+
+def test_another_sd_counts_only_where_something_uses_it(compare, write):
+    def changes(case):
+        return compare(*(write(case, f"drift: on; count: n; sd: {name}") for name in "ab"))
+
+    assert changes("") == []
+    denoised = "trial: {genotype: g, environment: e, denoise: on}"
+    assert changes(denoised) == [("soy/lai", "sd was changed from a to b")]

@@ -27,6 +27,7 @@ import pytest
         ("blocks: true; replicate: rows", "blocks", "Name that column"),
         ("trial: {genotype: site, environment: site}", "trial", "both genotype and environment"),
         ("weights: w; trial: {genotype: g, environment: e}", "weights", "count equally"),
+        ("weights: w; members: seed", "weights", "counts all points equally"),
         ("weights: w; aggregate: {by: site}", "weights", "no weight of its own"),
         ("simulated: {path: a, encoding: utf-9}", "simulated.encoding", "unknown encoding"),
         ("simulated: {path: a, encoding: hex}", "simulated.encoding", "unknown encoding"),
