@@ -13,13 +13,15 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 pytest-msd trial soy.csv
-pytest-msd trial oats.xlsx --genotype line --environment site year --value grain
+pytest-msd trial oats.xlsx --genotype line --environment site year --value t
 pytest-msd trial oats.csv --replicate block --blocks --plot oats.png"""
 
 _USUAL = {
     "genotype": ("genotype", "gen", "geno", "variety", "cultivar", "hybrid", "entry"),
     "environment": ("environment", "env", "site", "location", "loc", "year", "season"),
     "replicate": ("replicate", "rep", "block"),
+    "sd": ("sd",),
+    "count": ("count", "n"),
 }
 
 
@@ -35,8 +37,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     for role, meaning in (
         ("value", "default: yield, or else the only other column"),
         ("replicate", "or 'rows' if there is none; default: replicate, rep, block"),
-        ("sd", "for a table of means, the SD of each cell's plots"),
-        ("count", "for a table of means, the number of each cell's plots"),
+        ("sd", "for a table of means, the SD of a cell's plots; default: sd"),
+        ("count", "for a table of means, a cell's plots; default: count, n"),
     ):
         roles.add_argument(f"--{role}", metavar="COLUMN", help=meaning)
     add = parser.add_argument
@@ -72,7 +74,7 @@ def run(options: Namespace) -> int:
     design = _design(table, options)
     trial = read_trial(table, design)
     fit = TrialFit(trial, {"ammi": AMMI, "gge": GGE, "pca": PCA}[options.family])
-    parts = [text.roles(design.genotype, design.environment, design.replicate), str(fit)]
+    parts = [_roles(design), str(fit)]
     axes, diagnosis = fit.fr_choice, None
     if trial.data.can_be_split or options.splits is not None:
         splits = enough_splits(trial.data) if options.splits is None else options.splits
@@ -117,14 +119,26 @@ def _design(table: "Table", options: Namespace) -> "Design":
 
     genotype = options.genotype or [only("genotype", usual("genotype"))]
     environment = options.environment or usual("environment") or [only("environment", [])]
-    replicate = options.replicate
-    if replicate is None and not options.sd and (candidates := usual("replicate")):
-        replicate = only("replicate", candidates)
+    replicate, sd, count = options.replicate, options.sd, options.count
+    if not (replicate or sd or count):
+        replicates, sds, counts = usual("replicate"), usual("sd"), usual("count")
+        if replicates:
+            replicate = only("replicate", replicates)
+        elif sds and counts:
+            sd, count = only("sd", sds), only("count", counts)
     others = [name for name in table.names if name not in taken]
     value = options.value or table.find("yield") or only("value", others)
-    return Design(
-        genotype, environment, value, replicate, options.blocks, options.sd, options.count
-    )
+    return Design(genotype, environment, value, replicate, options.blocks, sd, count)
+
+
+def _roles(design: "Design") -> str:
+    """Say which column has which role, since some may have been chosen by their names."""
+    from pytest_msd.report.text import wrap
+
+    roles = {"genotype": "/".join(design.genotype), "environment": "/".join(design.environment)}
+    roles |= {role: name for role in ("replicate", "sd", "count") if (name := vars(design)[role])}
+    listed = ", ".join(f"{role} = {name}" for role, name in roles.items())
+    return "\n".join(wrap(listed, "Columns: "))
 
 
 def _save(fit: "TrialFit", diagnosis: "Diagnosis | None", path: Path) -> None:

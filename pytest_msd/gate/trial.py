@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.config.cases import Transform
 from pytest_msd.errors import InputError, listing, plural
 from pytest_msd.report.text import number, shorten, with_unit
 from pytest_msd.results import TrialResult, WrongWinner
@@ -70,13 +71,15 @@ def judge_trial(
     measured: Floats,
     denoised: Denoised | None = None,
     plot: bool = False,
+    transform: Transform | None = None,
 ) -> tuple[dict[str, float], TrialResult]:
     """Return the statistics that a trial adds, and the environments with the wrong winner.
 
     `measured` is what is scored against, and so `denoised.means` where there is such a fit.
+    `transform` is the one that the values have been through. Losses are in the unit before it.
     """
     split = split_variance(layout.table(simulated - measured))
-    choice = judge_choice(layout.table(simulated), layout.table(measured))
+    choice = judge_choice(layout.table(simulated), layout.table(_yields(measured, transform)))
     statistics = {f"msd_{part}": value for part, value in split._asdict().items()}
     statistics |= {"winner_agreement": choice.agreement, "yield_loss": choice.yield_loss}
     (columns,) = choice.wrong.nonzero()
@@ -101,9 +104,13 @@ def judge_trial(
 def winner_note(result: TrialResult, unit: str | None) -> str:
     """Name the environments with the wrong winner, costliest first, as far as three lines allow."""
     wrong = result.wrong_winners
+    text = ""
+    if result.denoised:
+        raw = f" (raw RMSD {number(result.raw['rmsd'])})" if result.raw else ""
+        text = f"Scored against {result.denoised}{raw}. "
     if not wrong:
-        return "The model picks the right winner in every environment."
-    text = f"Wrong winner in {plural(len(wrong), 'environment')}:"
+        return f"{text}The model picks the right winner in every environment."
+    text += f"Wrong winner in {plural(len(wrong), 'environment')}:"
     for shown, miss in enumerate(wrong):
         picked, best = (shorten(listing(names, 2), 40) for names in (miss.simulated, miss.measured))
         verb = "picks" if len(miss.simulated) == 1 else "ties"
@@ -113,6 +120,14 @@ def winner_note(result: TrialResult, unit: str | None) -> str:
             return f"{text} and {len(wrong) - shown} more."
         text += entry
     return f"{text[:-1]}."
+
+
+def _yields(measured: Floats, transform: Transform | None) -> Floats:
+    """Undo a transform: a percentage of logarithms would change with the unit of yield."""
+    if transform is None:
+        return measured
+    shifted = np.exp(measured) if transform.kind == "log" else np.maximum(measured, 0) ** 2
+    return shifted - transform.offset
 
 
 def _plot(

@@ -14,12 +14,6 @@ MOST_AXES = 10
 MOST_WINNERS = 20
 
 
-def roles(genotype: Sequence[str], environment: Sequence[str], replicate: str | None) -> str:
-    """Say which column has which role, since some may have been chosen by their names."""
-    text = f"genotype = {'/'.join(genotype)}, environment = {'/'.join(environment)}"
-    return "\n".join(wrap(f"{text}, replicate = {replicate}" if replicate else text, "Columns: "))
-
-
 def heading(
     family: str,
     value: str,

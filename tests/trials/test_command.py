@@ -48,6 +48,12 @@ def test_site_and_year_together_are_the_environment_and_ties_are_shown(run):
     assert {"A = B x/1931", "B x/1932"} <= set(run(table))
 
 
+def test_means_with_sd_and_n_are_tested_without_being_named(run, columns):
+    table = columns([[1, 5], [3, 11]]) | {"SD": [2**0.5] * 4, "n": [2] * 4}
+    del table["rep"]
+    assert "Error 4 8.00000 2.00000" in run(table)
+
+
 def test_missing_cells_are_counted_with_a_warning(run, columns, truth):
     np.fill_diagonal(truth, np.nan)
     text = " ".join(run(columns(truth)))

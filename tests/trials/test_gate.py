@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
+from pytest_msd.config.cases import Transform
 from pytest_msd.gate.trial import Layout, denoise, judge_trial, winner_note
 from pytest_msd.results import TrialResult, from_json, to_json
 from pytest_msd.stats.replicates import cells_of_table
@@ -62,6 +63,14 @@ def test_wrong_winners_are_named_with_their_cost():
         "Wrong winner in 2 environments: E2 picks G0, best is G1 (costs 5 t/ha); "
         "E1 picks G0, best is G1 (costs 2 t/ha)."
     )
+
+
+@pytest.mark.parametrize(
+    ("transform", "apply"), [(Transform("log", 1), np.log1p), (Transform("sqrt"), np.sqrt)]
+)
+def test_losses_are_in_yield_whatever_the_transform(transform, apply):
+    statistics, result = judge([[2, 2], [1, 1]], apply([[10, 5], [9, 10]]), transform=transform)
+    assert (statistics["yield_loss"], result.wrong_winners[0].loss) == pytest.approx((25, 5))
 
 
 def test_a_model_that_ignores_genotype_scores_as_a_draw_of_lots():
