@@ -232,6 +232,11 @@ class CheckResult(Struct, kw_only=True):
     error: str | None = None
     variables: list[VariableResult] = []
 
+    @property
+    def identity(self) -> tuple[str, str, str, str]:
+        """What tells it from every other check, and sorts it among them."""
+        return self.config, self.name, self.title, self.variant or ""
+
     def __getitem__(self, name: str) -> VariableResult:
         for variable in self.variables:
             if variable.name == name:
@@ -248,6 +253,8 @@ class RunResult(Struct, kw_only=True):
     errors: list[str] = []
     """Faults of the run as a whole, such as a case that no test checked."""
     cases: list[CheckResult]
+    models: dict[str, dict[str, Statistics]] = {}
+    """From `pytest-msd compare`: for each variable, the outputs from best to worst."""
 
 
 def to_json(record: object) -> bytes:

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_msd.api.inputs import numbers, paired
 from pytest_msd.catalogue import CORE, Limit, make_limit
 from pytest_msd.errors import InputError, public, suggestion
-from pytest_msd.report.text import breakdown, group_table, number
+from pytest_msd.report.text import breakdown, group_table, headline_statistics
 from pytest_msd.stats.kernel import summarise
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
 from pytest_msd.table import Array, Codes, Floats, distinct
@@ -46,10 +46,7 @@ class Comparison:
         return Comparison, (vars(self), self.groups)
 
     def __repr__(self) -> str:
-        headline = ", ".join(
-            f"{name} {number(getattr(self, name))}" for name in ("n", "rmsd", "nse", "kge")
-        )
-        lines = [headline, *breakdown(vars(self))]
+        lines = [headline_statistics(vars(self)), *breakdown(vars(self))]
         return "\n".join([*lines, "", *group_table(self._by_label())] if self.groups else lines)
 
     def _repr_html_(self) -> str:

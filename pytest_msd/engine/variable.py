@@ -190,7 +190,7 @@ def _explain(
     if result.trial and result.failures:
         from pytest_msd.gate.trial import winner_note
 
-        result.notes.insert(0, winner_note(result.trial, result.scored_unit))
+        result.notes.insert(0, winner_note(result.trial, result.unit))
     if request.plots:
         result.plot = plot_of(pairs, now, standing)
 

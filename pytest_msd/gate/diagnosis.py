@@ -5,12 +5,13 @@ from functools import cache
 
 from pytest_msd.gate.cause import Change, explain
 from pytest_msd.gate.drift import Side
+from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.sample import Scored, mean_of_members
 from pytest_msd.pairing.timeline import Timeline
 from pytest_msd.report.text import number
 from pytest_msd.results import Cause, Drift, PairedTest, VariableResult
 from pytest_msd.stats.paired import paired_test
-from pytest_msd.table import Floats, distinct
+from pytest_msd.table import Codes, Floats, distinct
 
 _FEWEST_CLUSTERS = 5
 
@@ -70,15 +71,21 @@ def _shifter(timeline: Timeline, new: Scored, column: str) -> Callable[[int], Fl
     return lambda steps: scale * mean_of_members(timeline.values(column, bracket(), steps))
 
 
-def _paired(old: Scored, new: Scored) -> PairedTest:
-    """Neighbours in a series err together, so the test takes whole series, or allows for that."""
-    sample, clusters = new.sample, None
-    measurements = sample.measurements
+def dependence(measurements: Measurements, points: Codes) -> tuple[Codes | None, bool]:
+    """Return the points' clusters for the paired test, or else whether they run in time.
+
+    Neighbours in a series err together, so the test takes whole series, or allows for that.
+    """
     if measurements.time and not measurements.case.aggregate:
-        codes, series = distinct(measurements.series.of_row[sample.points])
-        clusters = codes if len(series) >= _FEWEST_CLUSTERS else None
-    sides = [old.simulated - sample.measured, new.simulated - sample.measured]
-    if sample.weights is not None:
-        sides = [errors * sample.weights**0.5 for errors in sides]
-    in_time = measurements.time is not None and clusters is None
-    return paired_test(sides[0], sides[1], 0 * sample.measured, clusters=clusters, series=in_time)
+        codes, series = distinct(measurements.series.of_row[points])
+        if len(series) >= _FEWEST_CLUSTERS:
+            return codes, False
+    return None, measurements.time is not None
+
+
+def _paired(old: Scored, new: Scored) -> PairedTest:
+    sample = new.sample
+    clusters, in_time = dependence(sample.measurements, sample.points)
+    root = 1.0 if sample.weights is None else sample.weights**0.5
+    sides = (root * values for values in (old.simulated, new.simulated, sample.measured))
+    return paired_test(*sides, clusters=clusters, series=in_time)

@@ -95,7 +95,7 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     return _summarised(measurements, variable, measured) if variable.count else measured
 
 
-def _order(slots: Codes, span: int) -> Codes:
+def _order(slots: Codes, span: int) -> Array:
     """Return the order that sorts the slots, but with only one of any that repeat."""
     if span > 8 * len(slots) + 1024:
         return np.unique(slots, return_index=True)[1]

@@ -1,8 +1,6 @@
 """Opening the tables that a case names, and finding its columns in them."""
 
-from functools import lru_cache
-
-from pytest_msd.config.cases import Case, Source
+from pytest_msd.config.cases import Case
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.selection import select_rows
 from pytest_msd.readers import ReadOptions, as_table, columns_of, open_table
@@ -11,26 +9,20 @@ from pytest_msd.table import Array, Table
 
 def open_measured(case: Case) -> Table:
     """Open a case's measurements."""
-    return open_table(case.measured.path, read_options(case.measured), case.folder)
+    return open_table(case.measured.path, ReadOptions.of(case.measured), case.folder)
 
 
 def open_simulated(case: Case, output: object) -> Table:
     """Take the output that a test passed, or else open the one that the case names."""
     source = case.simulated
     if output is not None:
-        return as_table(output, "the output", read_options(source) if source else ReadOptions())
-    if source is None:
+        return as_table(output, "the output", ReadOptions.of(source) if source else ReadOptions())
+    if source is None or not source.path:
         raise InputError(
             f"{case.place()}: there is no output to judge. Name its file under 'simulated', "
             "or pass it from a test: msd.check(case, output)."
         )
-    return open_table(source.path, read_options(source), case.folder)
-
-
-@lru_cache(maxsize=64)
-def read_options(source: Source) -> ReadOptions:
-    """Return the part of a source that concerns reading."""
-    return ReadOptions(*(getattr(source, name) for name in ReadOptions._fields))
+    return open_table(source.path, ReadOptions.of(source), case.folder)
 
 
 def column_in(table: Table, name: str, case: Case, *path: str) -> str:

@@ -24,6 +24,18 @@ def number(value: float, digits: int = 4, sign: str = "") -> str:
     return f"{value + 0.0:{sign}.{digits}g}"
 
 
+def decimals_for(largest: float) -> str:
+    """Return one format for a whole table, so that its parts visibly add up."""
+    usual = 1e-4 <= largest < 1e9
+    return f".{max(0, 3 - math.floor(math.log10(largest)))}f" if usual else ".3g"
+
+
+def headline_statistics(statistics: Mapping[str, float]) -> str:
+    """Return the few statistics that modellers ask for first."""
+    others = (f"{name} {number(statistics[name])}" for name in ("rmsd", "nse", "kge"))
+    return ", ".join([f"n {statistics['n']:.0f}", *others])
+
+
 def apart(value: float, bound: float) -> str:
     """Write a value with enough digits to tell it from the bound that it missed."""
     digits = next((d for d in range(4, 16) if number(abs(value), d) != number(abs(bound), d)), 4)
@@ -98,10 +110,7 @@ def breakdown(
 ) -> list[str]:
     """Tabulate MSD and its three components, alone or beside a baseline's."""
     sides = [now] if baseline is None else [baseline, now]
-    largest = max(side["msd"] for side in sides)
-    # One number of decimals for the whole table, so that the parts visibly add up.
-    usual = 1e-4 <= largest < 1e9
-    form = f".{max(0, 3 - math.floor(math.log10(largest)))}f" if usual else ".3g"
+    form = decimals_for(max(side["msd"] for side in sides))
     unit = unit and shorten(unit, 12)
 
     def reading(title: str, name: str, digits: int, sign: str = "") -> str:

@@ -39,6 +39,13 @@ def unchecked_cases(config: Config, checks: Sequence[CheckResult]) -> Iterator[s
     names = {check.name for check in checks}
     if missing := [name for name in config.cases if name not in names]:
         yield f"No check covers {plural(len(missing), 'case')}: {listing(missing)}."
+    for check in checks:
+        if check.name in config.cases and check.error is None:
+            judged = {variable.name for variable in check.variables}
+            if absent := [
+                v.name for v in config.cases[check.name].variables if v.name not in judged
+            ]:
+                yield f"The results of {check.title} lack {listing(absent)}."
     whole = {check.name for check in checks if check.where is None or check.error is not None}
     for name in sorted(names.intersection(config.cases) - whole):
         case = config.cases[name]

@@ -1,14 +1,12 @@
 """The report files of a run."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from pytest_msd.options import Options
-from pytest_msd.results import RunResult, Statistics, to_json
+from pytest_msd.results import RunResult, to_json
 from pytest_msd.store.files import write_whole
-
-Models = Mapping[str, Mapping[str, Statistics]]
 
 
 def prepare_outputs(options: Options) -> None:
@@ -20,11 +18,7 @@ def prepare_outputs(options: Options) -> None:
 
 
 def write_outputs(
-    run: RunResult,
-    options: Options,
-    folder: Path,
-    messages: list[str],
-    models: Models | None = None,
+    run: RunResult, options: Options, folder: Path, messages: list[str]
 ) -> Iterator[Callable[[], None]]:
     """Yield a step for each file, so that one that cannot be written does not stop the others.
 
@@ -38,7 +32,7 @@ def write_outputs(
     if options.html:
         from pytest_msd.report.html import render_html
 
-        yield partial(write, options.html, lambda: _encoded(render_html(run, models)))
+        yield partial(write, options.html, lambda: _encoded(render_html(run, run.models)))
     if options.markdown:
         from pytest_msd.report.markdown import render_markdown
 

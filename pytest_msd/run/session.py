@@ -13,6 +13,19 @@ from pytest_msd.run.outputs import prepare_outputs, write_outputs
 Identity = tuple[str, str, str, str]
 
 
+def request_of(options: Options, details: bool = False) -> Request:
+    """Return what each check must provide for these options."""
+    # Saved results hold the data of the figures, so that `report` can draw them later.
+    figures = bool(options.json or options.html)
+    return Request(
+        accept=bool(options.accept or options.accept_worse or options.record),
+        reason=options.accept_worse,
+        record=bool(options.record),
+        details=details or figures or bool(options.markdown),
+        plots=figures,
+    )
+
+
 class Run:
     """Collects outcomes by their source, such as a test, which may be run again."""
 
@@ -23,14 +36,7 @@ class Run:
         """What `finish` did, for the user."""
         self.unusable = False
         """Whether `finish` met a file that it could not read or write."""
-        figures = bool(options.json or options.html)
-        self.request = Request(
-            accept=bool(options.accept or options.accept_worse or options.record),
-            reason=options.accept_worse,
-            record=bool(options.record),
-            details=figures or bool(options.markdown),
-            plots=figures,
-        )
+        self.request = request_of(options)
         self._checks: dict[Identity, list[tuple[str, Outcome]]] = {}
         self._sources: dict[str, list[Identity]] = {}
 
@@ -40,8 +46,7 @@ class Run:
 
     def add(self, outcome: Outcome, source: str = "") -> str | None:
         """Take an outcome. Return an error if the same check was already made with other output."""
-        result = outcome.result
-        identity = (result.config, result.name, result.title, result.variant or "")
+        identity = outcome.result.identity
         self._sources.setdefault(source, []).append(identity)
         made = self._checks.setdefault(identity, [])
         made.append((source, outcome))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from pytest_msd.errors import InputError
 from pytest_msd.store.cells import cell, cells_of, guarded, unguarded
 from pytest_msd.store.files import has_conflict, read_stored, shown
-from pytest_msd.table import Floats
+from pytest_msd.table import Array, Floats
 
 FORMAT = 1
 MOST_POINTS = 200_000
@@ -90,6 +90,11 @@ def baseline_text(baseline: Baseline) -> str:
     return f"{header}\n# checksum: {_checksum(header.encode(), body.encode()).decode()}\n{body}\n"
 
 
+def as_dates(days: Floats) -> Array:
+    """Return days since 1970 as instants."""
+    return np.asarray(np.round(days * 86_400e6).astype(np.int64).view("datetime64[us]"))
+
+
 def _checksum(header: bytes, body: bytes) -> bytes:
     return sha256(b"\n".join((header, body))).hexdigest()[:16].encode()
 
@@ -124,8 +129,7 @@ def _table(baseline: Baseline) -> Iterator[str]:
         return
     yield ",".join(map(cell, baseline.columns))
     if baseline.settings.get("values") == "dates":
-        instants = np.round(baseline.values.T * 86_400e6).astype(np.int64).view("datetime64[us]")
-        columns = np.datetime_as_string(instants, unit="auto").tolist()
+        columns = np.datetime_as_string(as_dates(baseline.values.T), unit="auto").tolist()
     else:
         columns = [map(repr, column) for column in (baseline.values.T + 0.0).tolist()]
     yield from map(",".join, zip(baseline.rows, *columns, strict=True))

@@ -1,10 +1,16 @@
-"""Writing a file so that it is always whole, old or new."""
+"""Reading a stored file, and writing one so that it is always whole, old or new."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Raw
 
 from pytest_msd.errors import InputError
+from pytest_msd.results import from_json
+
+T = TypeVar("T")
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -41,6 +47,24 @@ def read_stored(path: Path) -> bytes | None:
         return None
     except OSError as error:
         raise InputError(f"cannot read {shown(path)}: {error.strerror or error}.") from None
+
+
+def read_versioned(path: Path, kind: type[T], field: str, version: int) -> T:
+    """Read a JSON file whose `field` states the version of its format."""
+    if (data := read_stored(path)) is None:
+        raise InputError(f"{shown(path)}: there is no such file.")
+    if has_conflict(data := data.removeprefix(b"\xef\xbb\xbf")):
+        raise InputError(
+            f"{shown(path)} holds a merge conflict. Keep the target branch's file, and record "
+            "this branch under a new label."
+        )
+    stated = bytes(from_json(data, dict[str, Raw], shown(path)).get(field, b""))
+    if stated.isdigit() and int(stated) > version:
+        raise InputError(
+            f"{shown(path)} has {field} {int(stated)}, and this pytest-msd reads {version}. "
+            "Upgrade pytest-msd."
+        )
+    return from_json(data, kind, shown(path))
 
 
 def shown(path: Path) -> str:

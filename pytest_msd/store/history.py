@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from pytest_msd.errors import InputError
-from pytest_msd.results import Statistics, from_json, to_json, to_plain
+from pytest_msd.results import Statistics, to_json
 from pytest_msd.store.baseline import Baseline, parse_baseline
-from pytest_msd.store.files import has_conflict, read_stored, shown, write_whole
+from pytest_msd.store.files import read_versioned, shown, write_whole
 from pytest_msd.store.names import HISTORY, version_path
 
 FORMAT = 1
@@ -50,13 +50,10 @@ class Recorded(Struct, kw_only=True):
     entries: list[Entry]
 
 
-class _Heading(Struct):
-    format: int
-
-
 def read_history(folder: Path) -> list[Recorded]:
     """Return the versions beside a YAML file, oldest first."""
-    versions = map(_read, sorted((folder / HISTORY).glob("*.json")))
+    files = sorted((folder / HISTORY).glob("[!.]*.json"))
+    versions = [read_versioned(path, Recorded, "format", FORMAT) for path in files]
     return sorted(versions, key=lambda version: (version.counter, version.label))
 
 
@@ -87,20 +84,5 @@ def write_version(folder: Path, version: Recorded) -> None:
 
 
 def _agree(first: Entry, second: Entry) -> bool:
-    was, now = (to_plain(entry.statistics["msd"]) for entry in (first, second))
+    was, now = first.statistics["msd"], second.statistics["msd"]
     return first.measurements == second.measurements and abs(now - was) <= 1e-6 * was
-
-
-def _read(path: Path) -> Recorded:
-    data = (read_stored(path) or b"").removeprefix(b"\xef\xbb\xbf")
-    if has_conflict(data):
-        raise InputError(
-            f"{shown(path)} holds a merge conflict. Keep the target branch's file, and record "
-            "this branch under a new label."
-        )
-    if (found := from_json(data, _Heading, shown(path)).format) != FORMAT:
-        raise InputError(
-            f"{shown(path)} has format {found}, and this pytest-msd reads format {FORMAT}. "
-            "Upgrade pytest-msd."
-        )
-    return from_json(data, Recorded, shown(path))

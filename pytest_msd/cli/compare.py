@@ -1,0 +1,120 @@
+"""Break down the error of an output, or rank several, with no YAML."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_msd.cli.pairing_flags import add_pairing_flags
+from pytest_msd.errors import InputError
+from pytest_msd.options import declare, parsed, some_text
+
+if TYPE_CHECKING:
+    from pytest_msd.api.models import Ranking
+    from pytest_msd.pairing.pairs import Pairs
+    from pytest_msd.results import CheckResult
+
+EXAMPLES = """\
+pytest-msd compare plots.csv out.csv --keys site year
+pytest-msd compare plots.csv v1.csv v2.csv --keys site year --replicate plot
+pytest-msd compare gauge.csv flow.txt --variables Q=runoff --groups 'year(date)'
+pytest-msd compare gauge.csv v*.csv --json ranks.json --html ranks.html"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("measured", metavar="MEASURED", help="the file of measurements")
+    parser.add_argument("simulated", nargs="+", metavar="SIMULATED", help="one file for each model")
+    add_pairing_flags(parser)
+    parser.add_argument(
+        "--min-matched",
+        type=some_text,
+        metavar="SHARE",
+        help="excuse measurements that have no row of output, down to a share such as 90%%",
+    )
+    declare(parser.add_argument, only=("json", "markdown", "html"))
+
+
+def run(options: argparse.Namespace) -> int:
+    from pytest_msd.cli.guessing.case import Guess
+    from pytest_msd.config import parse_case
+    from pytest_msd.engine.check import run_check
+    from pytest_msd.pairing.pairs import Pairs
+    from pytest_msd.pairing.sources import open_measured, open_simulated
+    from pytest_msd.report.text import printable, wrap
+    from pytest_msd.results import RunResult
+    from pytest_msd.run.outputs import prepare_outputs, write_outputs
+    from pytest_msd.run.session import request_of
+
+    prepare_outputs(flags := parsed(options))
+    request = request_of(flags, details=True)
+    if len(set(options.simulated)) < len(options.simulated):
+        raise InputError("an output is named twice. Name each once.")
+    guess = Guess(options, options.simulated[0])
+    mapping = guess.mapping | ({"min_matched": options.min_matched} if options.min_matched else {})
+    name, several = Path(options.measured).stem, len(options.simulated) > 1
+    cases, checks = {}, []
+    for path in options.simulated:
+        mapping["simulated"] = mapping["simulated"] | {"path": path}
+        cases[path] = parse_case(name, mapping, Path(), gated=False)
+        checks.append(run_check(cases[path], None, request, (), path if several else None).result)
+    result = RunResult(passed=all(check.passed for check in checks), cases=checks)
+
+    blocks = ["\n".join(line for text in guess.assumed for line in wrap(text, "- "))]
+    if several and result.passed:
+        paired = {
+            path: Pairs(case, open_measured(case), open_simulated(case, None), ())
+            for path, case in cases.items()
+        }
+        for variable in guess.variables:
+            ranking = _ranking(paired, variable)
+            blocks.append(f"{printable(variable)}\n{ranking!r}")
+            result.models[variable] = {
+                model: vars(scores) | {"p": ranking.p_adjusted.get(model, float("nan"))}
+                for model, scores in ranking.items()
+            }
+    else:
+        blocks += [_described(check) for check in checks if not (several and check.passed)]
+    print("\n\n".join(filter(None, blocks)))
+    messages: list[str] = []
+    for write in write_outputs(result, flags, Path.cwd(), messages):
+        write()
+        print(printable(messages[-1]))
+    return 0 if result.passed else 1
+
+
+def _described(check: "CheckResult") -> str:
+    from pytest_msd.report.failure import details, explain_variable
+    from pytest_msd.report.text import group_table, headline_statistics, wrap
+
+    blocks = []
+    for variable in check.variables:
+        if variable.failures:
+            blocks.append(explain_variable(check, variable))
+            continue
+        lines = wrap(f"{variable.name}: {headline_statistics(variable.statistics)}")
+        lines += details(variable)
+        if groups := {group.label: group.statistics for group in variable.groups}:
+            lines += ["", *group_table(groups)]
+        blocks.append("\n".join(lines).rstrip())
+    return "\n\n".join(blocks)
+
+
+def _ranking(paired: Mapping[str, "Pairs"], name: str) -> "Ranking":
+    """Rank the outputs on the points that all of them have."""
+    import numpy as np
+
+    from pytest_msd.api.models import compare_models
+    from pytest_msd.gate.diagnosis import dependence
+
+    first = next(iter(paired.values()))
+    variable = next(variable for variable in first.case.variables if variable.name == name)
+    outputs = {path: pairs.simulated(variable)[:, 0] for path, pairs in paired.items()}
+    shared = np.isfinite(list(outputs.values())).all(axis=0)
+    measured = first.measured[name].only(np.asarray(shared))
+    clusters, in_time = dependence(first.measurements, measured.points)
+    return compare_models(
+        simulated={path: values[shared] for path, values in outputs.items()},
+        measured=measured.means(measured.values),
+        cluster=clusters,
+        time=np.arange(len(measured.points)) if in_time else None,
+    )

@@ -1,0 +1,1 @@
+"""A case worked out from two files, for `init` and `compare`."""

@@ -1,0 +1,90 @@
+"""Make reports from saved results, and merge the shards of a CI run into one verdict.
+
+The YAML file says which cases are due. One that is missing or repeated is an error.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_msd.errors import InputError
+from pytest_msd.options import declare, parsed
+
+if TYPE_CHECKING:
+    from pytest_msd.results import CheckResult, RunResult
+
+EXAMPLES = """\
+pytest-msd report results.json --html report.html
+pytest-msd report shard-*.json --json all.json --markdown summary.md"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("results", nargs="+", metavar="RESULTS.json", help="from --msd-json")
+    declare(parser.add_argument, only=("config", "json", "markdown", "html"))
+
+
+def run(options: argparse.Namespace) -> int:
+    from pytest_msd.report.failure import explain_check
+    from pytest_msd.report.summary import summary_lines
+    from pytest_msd.report.text import printable
+    from pytest_msd.results import RunResult
+    from pytest_msd.run.outputs import prepare_outputs, write_outputs
+
+    prepare_outputs(flags := parsed(options))
+    shards = [_read(name) for name in options.results]
+    checks = sorted((check for shard in shards for check in shard.cases), key=lambda c: c.identity)
+    incomplete = [*_repeated(checks), *_missing(checks, options.config)]
+    errors = [*dict.fromkeys(error for shard in shards for error in shard.errors), *incomplete]
+    # A shard that was given no test of ours has nothing to pass, and nothing to fail.
+    passed = all(shard.passed for shard in shards if shard.cases) and all(c.passed for c in checks)
+    result = RunResult(passed=passed and bool(checks) and not errors, errors=errors, cases=checks)
+    result.models = {name: models for shard in shards for name, models in shard.models.items()}
+    for check in checks:
+        if not check.passed:
+            print(explain_check(check), end="\n\n")
+    print("\n".join([*summary_lines(result, "--msd-"), "Passed." if result.passed else "Failed."]))
+    messages: list[str] = []
+    for write in write_outputs(result, flags, Path.cwd(), messages):
+        write()
+        print(printable(messages[-1]))
+    return 2 if incomplete else 0 if result.passed else 1
+
+
+def _read(name: str) -> "RunResult":
+    from pytest_msd.results import SCHEMA, RunResult
+    from pytest_msd.store.files import read_versioned
+
+    return read_versioned(Path(name), RunResult, "schema", SCHEMA)
+
+
+def _repeated(checks: Sequence["CheckResult"]) -> Iterator[str]:
+    counts = Counter(check.identity for check in checks)
+    for identity, check in {check.identity: check for check in checks}.items():
+        if counts[identity] > 1:
+            yield f"{check.title} is in the results more than once. Give each shard once."
+
+
+def _missing(checks: Sequence["CheckResult"], given: str | None) -> Iterator[str]:
+    from pytest_msd.cli.project import config_path
+    from pytest_msd.config import load_config
+    from pytest_msd.run.coverage import unchecked_cases
+    from pytest_msd.store.files import shown
+
+    names = sorted({check.config for check in checks})
+    if names == [""] and not given:
+        # The results of `compare` have no YAML file.
+        return
+    if len(names) > 1 or (names and not given and Path(names[0]).is_file()):
+        if given:
+            raise InputError(
+                f"the results come from {len(names)} YAML files. Leave out --config, and run this "
+                "in pytest's rootdir."
+            )
+        due = {name: Path(name).resolve() for name in names}
+    else:
+        due = {"".join(names): config_path(given)}
+    for name, path in due.items():
+        own = [check for check in checks if check.config == name]
+        yield from unchecked_cases(load_config(path, shown(path)), own)
