@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -14,12 +13,14 @@ EXAMPLE = Path(__file__).parent.parent / "example_project"
 
 @pytest.fixture
 def project(pytester, monkeypatch):
-    """A copy of the example. Pytester forgets the modules that a test imports from it."""
     shutil.copytree(
         EXAMPLE, pytester.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
     )
     for name in "BUG", "RELEASE":
         monkeypatch.delenv(name, raising=False)
+    # Other plugins only slow the start.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_PLUGINS", "pytest_msd.plugin")
     return pytester
 
 
@@ -77,13 +78,16 @@ def test_the_catchment_file_is_as_spotpy_publishes_it():
 
 
 def test_calibration_reproduces_the_parameters(project):
-    project.syspathinsert()
-    script = runpy.run_path("calibrate.py")
-    stored = json.loads(script["PARAMETERS"].read_bytes())
-    assert script["fit_catchment"]({}) == pytest.approx(stored["catchment"]["1.2"], rel=0.01)
-    assert script["fit_soybean"]() == pytest.approx(stored["soybean"], rel=0.01)
-    assert script["fit_oats"]() == pytest.approx(stored["oats"], rel=0.01)
-    assert script["fit_barley"]() == stored["barley"]
+    def parameters():
+        numbers = []
+        text = (project.path / "models" / "parameters.json").read_bytes()
+        json.loads(text, parse_float=lambda digits: numbers.append(float(digits)))
+        return numbers
+
+    stored = parameters()
+    (project.path / "models" / "parameters.json").unlink()
+    assert project.runpython(project.path / "calibrate.py").ret == 0
+    assert parameters() == pytest.approx(stored, rel=0.01)
 
 
 def test_the_history_holds_three_releases(project):
