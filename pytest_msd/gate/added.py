@@ -1,6 +1,8 @@
 """The statistics that keys of a case add: coverage, skill and those of a trial."""
 
 import math
+from copy import copy
+from functools import partial
 
 import numpy as np
 
@@ -71,11 +73,10 @@ def add_trial(scored: Scored, trial: Trial, result: VariableResult, plot: bool) 
             fit = denoise(layout, sample.cells, values, sample.owner, blocks)
             scored = Scored(_against(sample, fit.means), scored.raw)
             result.notes += [fit.caution] if fit.caution else []
-        added, result.trial = judge_trial(
-            layout, scored.simulated, scored.sample.measured, fit, plot
-        )
+        judge = partial(judge_trial, layout, scored.simulated, transform=sample.variable.transform)
+        added, result.trial = judge(scored.sample.measured, fit, plot)
         if fit:
-            result.trial.raw = raw | judge_trial(layout, scored.simulated, sample.measured)[0]
+            result.trial.raw = raw | judge(sample.measured)[0]
     except InputError as error:
         raise InputError(f"{case.place('trial')}: {result.name}: {error}") from None
     result.statistics |= scored.statistics | added
@@ -83,8 +84,6 @@ def add_trial(scored: Scored, trial: Trial, result: VariableResult, plot: bool) 
 
 
 def _against(sample: Sample, measured: Floats) -> Sample:
-    from copy import copy
-
     other = copy(sample)
     other.measured = measured
     return other

@@ -15,6 +15,7 @@ from pytest_msd.results import Counts, Statistics, VariableResult
 MOST_ROWS = 40
 FAIL = "FAIL"
 _HEADLINE = ("n", "rmsd", "bias", "nse", "msd", "sb", "sdsd", "lcs")
+_SECTIONS = {"error": "Error", "signed": "Error", "skill": "Skill"}
 _LONGEST_CELL = 200
 
 
@@ -48,7 +49,7 @@ def variable_tables(variable: VariableResult, most: int = MOST_ROWS) -> list[Gri
     return [grid for grid in grids if grid.rows]
 
 
-def statistics_table(variable: VariableResult) -> Grid:
+def statistics_tables(variable: VariableResult) -> list[Grid]:
     """Return every statistic, beside those of the fitted points and of the baseline."""
     columns = {"validation" if variable.calibration else "value": variable.statistics}
     if variable.calibration:
@@ -59,14 +60,19 @@ def statistics_table(variable: VariableResult) -> Grid:
     if drift := variable.drift:
         if variable.calibration or drift.now["msd"] != variable.statistics.get("msd"):
             columns["now"] = drift.now
-            note = "The columns 'now' and 'baseline' cover all the points that the two share."
+            note = "'now' and 'baseline' are what drift compares: all the points that they share."
         columns["baseline"] = drift.baseline
-    rows = [
-        [titled(name, unit_of(variable, name)), *(_cell(c, name) for c in columns.values())]
-        for name in STATISTICS
-        if name in variable.statistics
+    rows: dict[str, list[list[str]]] = {}
+    for name, statistic in STATISTICS.items():
+        if name in variable.statistics:
+            cells = (_cell(column, name) for column in columns.values())
+            row = [titled(name, unit_of(variable, name)), *cells]
+            rows.setdefault(_SECTIONS.get(statistic.kind, "Description"), []).append(row)
+    return [
+        Grid(section, ["statistic", *columns], rows[section], note if section == "Error" else "")
+        for section in ("Error", "Skill", "Description")
+        if section in rows
     ]
-    return Grid("All statistics", ["statistic", *columns], rows, note)
 
 
 def groups_table(variable: VariableResult, most: int = MOST_ROWS) -> Grid:
@@ -92,9 +98,11 @@ def _limits(variable: VariableResult, most: int) -> Grid:
     rows = []
     if drift := variable.drift:
         failed = any(f.rule == "drift" and f.group is None for f in variable.failures)
+        excused = drift.status == "worse" and variable.accepted
+        result = FAIL if failed else "accepted" if excused else "pass"
         room = drift.limit - drift.change
         margin = percent(room) if math.isfinite(room) else "none"
-        cells = [percent(drift.limit), percent(drift.change), margin, FAIL if failed else "pass"]
+        cells = [percent(drift.limit), percent(drift.change), margin, result]
         rows.append(["drift of MSD", *cells])
     whole = [limit for limit in variable.limits if limit.group is None]
     grouped = [limit for limit in variable.limits if limit.group is not None]
@@ -138,7 +146,8 @@ def _tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
         text = f"{near.verdict} at tolerance {tolerance}, {_p(near.p)}; true RMS error {ends}"
         yield "Equivalence", f"{text} ({1 - 2 * near.alpha:.0%} interval){_left_out(near.left_out)}"
     if variable.trial and variable.trial.denoised:
-        yield "Scored against", f"the {variable.trial.denoised} fit of the measurements"
+        fit_name = variable.trial.denoised
+        yield "Denoised", f"limits use the {fit_name} fit; drift and the graphs use the raw means"
 
 
 def _matched(counts: Counts) -> str:
@@ -158,7 +167,12 @@ def _worst(variable: VariableResult) -> Grid:
     points = variable.worst_points
     width = 4 if any(point.baseline is not None for point in points) else 3
     rows = [[p.key, *map(cell, (p.measured, p.simulated, p.baseline))][:width] for p in points]
-    caption = titled("Worst points", "" if variable.dated else unit_of(variable, "bias"))
+    grew = any(
+        p.baseline is not None and abs(p.simulated - p.measured) > abs(p.baseline - p.measured)
+        for p in points
+    )
+    title = "Points whose error grew most" if grew else "Worst points"
+    caption = titled(title, "" if variable.dated else unit_of(variable, "bias"))
     return Grid(caption, ["point", "measured", "simulated", "baseline"][:width], rows)
 
 
@@ -168,7 +182,7 @@ def _winners(variable: VariableResult, most: int) -> Grid:
         [w.environment, listing(w.simulated, 3), listing(w.measured, 3), number(w.loss, 3)]
         for w in sorted(wrong, key=lambda winner: -winner.loss)[:most]
     ]
-    header = ["environment", "simulated", "measured", titled("loss", unit_of(variable, "bias"))]
+    header = ["environment", "simulated", "measured", titled("loss", variable.unit or "")]
     return Grid("Wrong winners", header, rows, rest(len(rows), len(wrong), "environments"))
 
 
