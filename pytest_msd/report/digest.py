@@ -10,7 +10,7 @@ from pytest_msd.errors import plural
 from pytest_msd.report.text import shorten, squared
 from pytest_msd.results import CheckResult, GroupResult, RunResult, VariableResult
 
-Status = Literal["error", "failed", "improved", "accepted", "tolerated", "passed"]
+Status = Literal["error", "failed", "improved", "accepted", "tolerated", "passed", "empty"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 WORDS: dict[Status, str] = {
     "error": "not checked",
@@ -19,6 +19,7 @@ WORDS: dict[Status, str] = {
     "accepted": "accepted as worse",
     "tolerated": "worse within its limit",
     "passed": "passed",
+    "empty": "not measured",
 }
 
 
@@ -115,7 +116,7 @@ def _status(variable: VariableResult) -> Status:
     if not variable.passed:
         return "failed"
     if drift is None:
-        return "passed"
+        return "passed" if variable.statistics else "empty"
     if drift.status == "improved":
         return "improved"
     if drift.status == "worse" or drift.reason:

@@ -77,13 +77,14 @@ def _cards(found: Sequence[Entry], template: "Template") -> list[str]:
             parts = {
                 "most": most,
                 "tables": tables.variable_tables(variable, most),
-                "statistics": tables.statistics_table(variable),
+                "statistics": tables.statistics_tables(variable),
                 "groups": tables.groups_table(variable, most),
                 "charts": figures.charts(variable) if full else figures.sketch(variable),
                 "trial": [_picture(panel) for panel in figures.trial_panels(variable) * with_trial],
                 "cut": not full or (variable.trial and variable.trial.plot and not with_trial),
             }
-        return template.render(entry=entry, opened=entry.bad or len(found) <= _FEW, **parts)
+        opened = entry.bad or entry is found[0] or len(found) <= _FEW
+        return template.render(entry=entry, opened=opened, **parts)
 
     cards = [card(entry, full=False) for entry in found]
     room = max(PAGE_BYTES - sum(len(brief.encode()) for brief in cards), LEAST_BYTES)

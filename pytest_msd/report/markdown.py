@@ -68,7 +68,7 @@ def render_markdown(run: RunResult) -> str:
     for title, statuses, share in (
         ("Accepted as worse", ("accepted",), 0.5),
         ("Improved", ("improved",), 0.5),
-        ("Passed", ("tolerated", "passed"), 1),
+        ("Passed", ("tolerated", "passed", "empty"), 1),
     ):
         if part := [entry for entry in found if entry.status in statuses]:
             page.blocks.append(f"<details><summary>{title} ({len(part):,})</summary>")
@@ -91,6 +91,8 @@ def _row(entry: Entry) -> str:
         drift, unit = variable.drift, unit_of(variable, "rmsd")
         if drift and drift.reason:
             cells[1] += f": {_code(drift.reason, 300)}"
+        if drift and drift.measurements:
+            cells[1] += "; measurements changed"
         cells[2:] = [
             f"{score['n']:,.0f}",
             f"{number(score['rmsd'], 3)} {_code(unit) if unit else ''}".strip(),

@@ -115,6 +115,8 @@ def _limits(variable: VariableResult, most: int) -> Grid:
         place = f" in {limit.group}" if limit.group else ""
         rows.append([name + place, *cells, "pass" if limit.passed else FAIL])
     note = rest(min(most, len(grouped)), len(grouped), "limits on groups, the tightest,")
+    if variable.calibration and variable.limits:
+        note = f"Limits and tests judge the validation points only. {note}".strip()
     return Grid("Limits", ["limit", "bound", "value", "margin", "result"], rows, note, "limits")
 
 

@@ -74,7 +74,7 @@ def test_the_svg_puts_a_point_where_its_ticks_say():
     )
     along = {text.text: text.get("x") for text in svg.findall("text")}
     up = {text.text: int(text.get("y")) - 9 for text in svg.findall("g/text")}
-    assert f"M{along['4']} {up['8']}h0" in svg.find("path[@class='dots']").get("d")
+    assert f"M{along['4']} {up['8']}h.1" in svg.find("path[@class='dots']").get("d")
     assert int(along["10"]) - int(along["0"]) == pytest.approx(up["0"] - up["10"], abs=1)
 
 
@@ -100,6 +100,22 @@ def test_calibration_differs_from_validation_by_shape_as_well_as_colour():
     _, fitted, rest = found["Measured against simulated"].layers
     assert (fitted.x.tolist(), fitted.square, rest.x.tolist(), rest.square) == ([1], 1, [2, 4], 0)
     assert "Calibration beside validation" in found
+
+
+def test_a_long_series_gets_a_close_up_where_its_error_grew_most():
+    day, baseline, simulated = np.arange(500.0), np.zeros(500), np.zeros(500)
+    baseline[100] = simulated[100] = 9
+    simulated[400] = 2
+    variable = scored(simulated, 0 * day, baseline=baseline, axes={"day": day}, time="day")
+    close = by_title(variable)["Close-up where the error grew most"]
+    assert close.layers[0].x.tolist() == list(range(385, 416))
+
+
+def test_versions_are_set_beside_todays_score_on_all_points_and_not_the_validation_points(make):
+    variable = make.variable(status="worse")
+    variable.calibration = variable.statistics = score(np.ones(1), np.ones(1))
+    before, now = by_title(variable)["MSD by version"].tags
+    assert now.y == pytest.approx(4 * before.y)
 
 
 def test_a_group_that_failed_keeps_its_bar_among_many_with_larger_errors():

@@ -47,6 +47,12 @@ def test_an_empty_run_says_that_it_checked_nothing():
     assert "Nothing was checked." in render_html(RunResult(passed=True, cases=[]))
 
 
+def test_a_variable_with_nothing_scored_is_not_counted_as_passed(make):
+    page = render_html(make.run(make.variable(), VariableResult(name="roots")))
+    assert "2 variables: 1 passed, 1 not measured." in page
+    assert names(page) == ["crop/biomass", "crop/roots"]
+
+
 def test_limits_margins_tests_and_counts_are_shown(make):
     variable = make.variable()
     variable.limits = [

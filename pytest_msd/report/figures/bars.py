@@ -43,6 +43,8 @@ def component_charts(variable: VariableResult) -> Iterator[Chart]:
         chart = stacked(f"MSD by {grouping or 'group'}", grouping, bars, unit)
         if len(shown) < len(groups):
             chart.notes.append(f"The worst {len(shown)} of {len(groups):,} groups.")
+        if variable.calibration:
+            chart.notes.append("Of the validation points only.")
         yield chart
     if variable.history:
         yield _history(variable, unit)
@@ -75,7 +77,7 @@ def stacked(title: str, label: str, bars: Sequence[Bar], unit: str) -> Chart:
             boxes.append(Boxes(*sides, colour, "" if opacity < 1 else text, opacity))
             top = top + part
         heights.append(top)
-        if len(bars) * len(stacks) <= 6:
+        if len(bars) <= (2 if opacity < 1 else 4 if paired else 6):
             tags += [
                 Tag(at, height, number(score["msd"], 3))
                 for at, height, score in zip(middle, top, scores, strict=True)
@@ -104,7 +106,12 @@ def _with_limit(variable: VariableResult, unit: str) -> Chart:
 def _history(variable: VariableResult, unit: str) -> Chart:
     shown = variable.history[1 - MOST_BARS :]
     bars = [Bar(v.label + "*" * v.measurements_changed, v.statistics) for v in shown]
-    chart = stacked("MSD by version", "version", [*bars, Bar("now", variable.statistics)], unit)
+    # A version is scored as drift is: on all points, and against the measurements as they are.
+    if variable.drift:
+        bars.append(Bar("now", variable.drift.now))
+    elif not variable.calibration:
+        bars.append(Bar("now", (variable.trial and variable.trial.raw) or variable.statistics))
+    chart = stacked("MSD by version", "version", bars, unit)
     if any(version.measurements_changed for version in shown):
         chart.notes.append("* The measurements had changed.")
     if len(shown) < len(variable.history):

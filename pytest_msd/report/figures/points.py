@@ -15,6 +15,9 @@ from pytest_msd.table import Codes, Floats
 
 _SHADES = 5
 _SKETCHED = 200
+_CROWDED = 200
+"""Points in a series beyond which single steps cannot be seen."""
+_CLOSE_UP = 15
 ERROR = "simulated \N{MINUS SIGN} measured"
 
 
@@ -26,6 +29,9 @@ class Points:
         self.simulated, self.measured = data.simulated.unpack(), data.measured.unpack()
         self.error = data.error.unpack()
         self.baseline, self.spread = self._column(data.baseline), self._column(data.standard_error)
+        # The arrays were packed to seven digits of their range.
+        moved = np.abs(self.baseline - self.simulated) > 1e-6 * np.ptp(self.simulated)
+        self.changed = bool(moved.any())
         self.series = self._column(data.series, absent=0)
         self.fitted = self._column(data.calibration) == 1
         self.rows: Codes = np.arange(len(self.error))
@@ -74,7 +80,7 @@ class Points:
         ]
         keys = [f"{rank}: {shorten(key, 90)}" for rank, (_, key) in enumerate(self.data.worst, 1)]
         tags = self._tags(self.simulated, self.measured, x, rows)
-        notes = ["Worst points", *keys, *notes] if keys else notes
+        notes = ["Largest errors", *keys, *notes] if keys else notes
         return Chart("Measured against simulated", x, y, layers, tags, notes, square=True)
 
     def _errors(self, title: str, x: Axis, values: Floats, density: Density | None) -> Chart:
@@ -100,6 +106,21 @@ class Points:
                 chart.notes.append(f"Series {rank + 1} of {count:,}, from the largest MSD down.")
             chart.notes += self._thinning()
             yield chart
+            if rank == 0 and len(rows) > _CROWDED and not self.dense:
+                yield self._close_up(self.time, times, rows)
+
+    def _close_up(self, time: PlotAxis, times: Floats, rows: Codes) -> Chart:
+        """Return the stretch of a series around its worst point, in which a lag can be seen."""
+        squares = self.error[rows] ** 2
+        growth = np.nan_to_num(squares - (self.baseline - self.measured)[rows] ** 2)
+        worse = self.changed and growth.max() > 0
+        middle = int((growth if worse else squares).argmax())
+        near = rows[max(middle - _CLOSE_UP, 0) : middle + _CLOSE_UP + 1]
+        title = "Close-up where the error " + ("grew most" if worse else "is largest")
+        chart = self._curve(title, _along(time, times[near]), times, near, joined=True)
+        if label := self.data.series_labels[0]:
+            chart.notes.append(f"In {shorten(label, 90)}.")
+        return chart
 
     def _curve(self, title: str, x: Axis, places: Floats, rows: Codes, joined: bool) -> Chart:
         at, measured, simulated = places[rows], self.measured[rows], self.simulated[rows]
@@ -112,12 +133,14 @@ class Points:
             layers.append(Line(at.repeat(3), ends, GREY, width=0.9 if len(rows) <= 100 else 0.4))
             notes.append("Bars: \N{PLUS-MINUS SIGN} 1 standard error of the measurement.")
         layers.append(Dots(at, measured, INK, "measured"))
-        width = 1.5 if len(rows) <= 200 else 0.8
-        if np.isfinite(baseline).any():
+        width = 1.5 if len(rows) <= _CROWDED else 0.8
+        if self.changed:
             line = Line(at, baseline, ORANGE, "baseline", dashed=True, width=width)
             layers.append(line if joined else Dots(at, baseline, ORANGE, "baseline", square=True))
-        line = Line(at, simulated, BLUE, "simulated", width=width)
-        layers.append(line if joined else Dots(at, simulated, BLUE, "simulated", square=True))
+        same = not self.changed and np.isfinite(baseline).all()
+        name = "simulated, as in the baseline" if same else "simulated"
+        line = Line(at, simulated, BLUE, name, width=width)
+        layers.append(line if joined else Dots(at, simulated, BLUE, name, square=True))
         y = self._values(shorten(self.variable.name, 24), measured, simulated, baseline, low, high)
         return Chart(title, x, y, layers, self._tags(places, self.measured, x, rows), notes)
 
@@ -137,7 +160,7 @@ class Points:
             notes.append(f"The worst series is {shorten(self.data.series_labels[0], 90)}.")
             if self.dense and count > (shown := len(self.data.series_labels)):
                 notes.append(f"The worst {shown} of {count:,} series are drawn.")
-        name, width = "worst series" * (count > 1), 1.5 if len(worst) <= 200 else 0.8
+        name, width = "worst series" * (count > 1), 1.5 if len(worst) <= _CROWDED else 0.8
         layers.append(Line(times[worst], self.error[worst], BLUE, name, width=width))
         tags = self._tags(times, self.error, x, rows)
         return Chart("Error trajectories", x, self._error_axis(), layers, tags, notes)

@@ -67,7 +67,7 @@ def to_svg(chart: Chart) -> str:
 
 def swatch(layer: Layer) -> str:
     """Return the sample of a layer that stands beside its name in a legend."""
-    steps = {Dots: "M30 18h0", Line: "M2 18H58", Boxes: "M14 2h32v32H14z"}[type(layer)]
+    steps = {Dots: "M30 18h.1", Line: "M2 18H58", Boxes: "M14 2h32v32H14z"}[type(layer)]
     if isinstance(layer, Dots):
         layer = layer._replace(x=layer.x[:1])
     return f'<svg viewBox="0 0 60 36" aria-hidden="true">{_path(layer, steps)}</svg>'
@@ -77,7 +77,7 @@ def _path(layer: Layer, steps: str) -> str:
     if isinstance(layer, Boxes):
         look = f'fill="{layer.colour}" opacity="{layer.opacity:g}"'
     elif isinstance(layer, Dots):
-        # A line of no length shows as its cap alone: the shortest way to write a marker.
+        # The cap of a tiny line is the shortest way to write a marker. A PDF needs some length.
         look = f'class="{"squares" if layer.square else "dots"}" stroke="{layer.colour}"'
         look += f' stroke-width="{layer.size * POINT:.0f}"'
     else:
@@ -96,7 +96,7 @@ def _steps(layer: Layer, frame: _Frame) -> str:
         frame.x(layer.x[present]).tolist(), frame.y(layer.y[present]).tolist(), strict=True
     )
     if isinstance(layer, Dots):
-        return "".join(f"M{x} {y}h0" for x, y in dict.fromkeys(places))
+        return "".join(f"M{x} {y}h.1" for x, y in dict.fromkeys(places))
     moves = np.where(np.append(False, present[:-1])[present], "L", "M").tolist()
     return "".join(f"{move}{x} {y}" for move, (x, y) in zip(moves, places, strict=True))
 
