@@ -1,5 +1,6 @@
 """A column as a source holds it, before a role gives it a type."""
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import Any, SupportsInt
@@ -94,6 +95,21 @@ def spread(raw: Raw, present: Array) -> Labels:
 def objects(texts: Sequence[str]) -> Array:
     """Return text as an array whose size does not depend on its longest item."""
     return np.fromiter(texts, object, len(texts))
+
+
+def cells_at(rows: Sequence[Sequence[str]], position: int) -> list[str]:
+    """Return one column of some rows. It is empty in a row that ends before it."""
+    try:
+        return [row[position] for row in rows]
+    except IndexError:
+        return [row[position] if position < len(row) else "" for row in rows]
+
+
+def trimmed(cells: Sequence[str]) -> list[str]:
+    """Drop the spaces around labels, and give each accented letter one form."""
+    if "".join(cells).isascii():
+        return list(map(str.strip, cells))
+    return [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
 
 
 def text_of(item: object) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.readers import dates, numbers
-from pytest_msd.readers.cells import BadCell, Raw, among, objects, recoded, shown, texts_of
+from pytest_msd.readers.cells import BadCell, Raw, among, objects, recoded, shown, texts_of, trimmed
 from pytest_msd.readers.date_column import DateColumn, is_named_as_date
 from pytest_msd.table import Array, Floats, Labels, distinct, distinct_items
 
@@ -68,7 +68,7 @@ class Column:
         codes, values, zoned = _coded(raw)
         try:
             if values.dtype.kind == "O":
-                values, absent, zoned = self._typed_labels(list(map(str.strip, values.tolist())))
+                values, absent, zoned = self._typed_labels(trimmed(values.tolist()))
             else:
                 values, absent = self._stored_labels(values)
         except BadCell as bad:
@@ -119,14 +119,14 @@ class Column:
         if np.isfinite(values).all() and all(
             len(c) < 19 and c.lstrip("-").isdigit() for c in cells
         ):
-            return np.fromiter(map(int, raw), np.int64, len(raw))
+            return np.fromiter(map(int, map(str.strip, raw)), np.int64, len(raw))
         return values
 
     def text(self, raw: Raw) -> Array:
         """Return the column as it is spelt."""
         if isinstance(raw, Labels):
             return _expanded(raw, self.text)
-        cells = list(map(str.strip, texts_of(raw) if isinstance(raw, np.ndarray) else raw))
+        cells = trimmed(texts_of(raw) if isinstance(raw, np.ndarray) else raw)
         if codes := self._conventions.codes:
             cells = ["" if cell in codes else cell for cell in cells]
         return objects(cells)

@@ -69,9 +69,7 @@ def find_heading(rows: Sequence[Row]) -> Heading | None:
         if not _is_units(rows[at], valued, used):
             break
         units, first = units or rows[at], at + 1
-    while first < len(rows) and re.fullmatch(r"[-=_+: ]*---[-=_+: ]*|[= ]+", "".join(rows[first])):
-        if not all(len(cell.strip()) > 2 for cell in rows[first] if cell.strip()):
-            break
+    while first < len(rows) and is_rule(rows[first]):
         first += 1
     return _heading(rows, header, units, first)._replace(sure=bool(valued) or header == live[0])
 
@@ -148,18 +146,23 @@ def _is_units(row: Row, valued: list[int], used: list[int]) -> bool:
     return any(map(_UNIT.fullmatch, above)) or bool(above and keys and _TEXT not in keys)
 
 
+def is_rule(row: Row) -> bool:
+    """Tell whether a row underlines the header."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return bool(cells) and all(len(cell) > 2 and not cell.strip("-=_+: ") for cell in cells)
+
+
 def _commented(
     rows: Sequence[Row], first: int, used: list[int], valued: list[int], width: int
 ) -> Heading | None:
     """Find a header that is written as a comment, as numpy's savetxt does."""
     above = [at for at in range(first) if not is_blank(rows[at])]
-    if not above or not valued:
-        return None
-    names = [rows[above[-1]][0].lstrip("#%! "), *rows[above[-1]][1:]]
-    names = names[1:] if not names[0] and len(names) > width else names
-    if len(names) != width or any(_kinds(names)[at] != _TEXT for at in used):
-        return None
-    return _heading([names], 0, None, first)._replace(header=above[-1])
+    for at in (above[-1:] + above[:1]) if valued else ():
+        names = [rows[at][0].lstrip("#%! "), *rows[at][1:]]
+        names = names[1:] if not names[0] and len(names) > width else names
+        if len(names) == width and all(_kinds(names)[column] == _TEXT for column in used):
+            return _heading([names], 0, None, first)._replace(header=at)
+    return None
 
 
 def _heading(rows: Sequence[Row], header: int, units: Row | None, body: int) -> Heading:

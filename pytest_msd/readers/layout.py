@@ -90,8 +90,8 @@ def _readings(
 
 
 def _has_row_names(heading: Heading, rows: Sequence[Row], lines: list[str]) -> bool:
-    """Tell whether R wrote the table, with each row's number in quotes under no name."""
-    if heading.header or len(lines) < 2 or not re.match(r'"[0-9]+"', lines[1]):
+    """Tell whether R wrote the table, with each row's name in quotes under no name."""
+    if heading.header or len(lines) < 2 or not re.match(r'"[0-9]+"|"[^"]*"[^,]', lines[1]):
         return False
     return lines[0][:1] == '"' and {len(row) for row in rows[1:]} == {len(rows[0]) + 1}
 

@@ -20,6 +20,7 @@ _FULL_WIDTH = {ord(sign) + 0xFEE0: ord(sign) for sign in "0123456789+-.,"}
 _SIGNS = {**str.maketrans("\u2212\u2013", "--"), **_FULL_WIDTH}
 _NOT_FINITE = re.compile(r"([+-]?)(?:(inf|infinity|\u221e|1\.#INF0*)|nan(\(\w*\))?|1\.#\w+)", re.I)
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_PLAIN = re.compile(r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-][0-9]+)?")
 _OVERFLOW = re.compile(r"\*{3,}|#{3,}")
 
 
@@ -78,13 +79,12 @@ def first_doubtful(cells: Sequence[str]) -> int | None:
 
 
 def respelt(cells: list[str], mark: str) -> list[str]:
-    """Give keys that are all numbers a point and an E, so that 0,5 and 5.0D-01 can match 0.5."""
+    """Give keys that are numbers a point and an E, so that 0,5 and 5.0D-01 can match 0.5."""
     joined = "".join(cells)
     if not (("," in joined and mark == ",") or "D+" in joined or "D-" in joined):
         return cells
-    if (mark == "," and "." in joined) or not all(c in MISSING or is_number(c) for c in cells):
-        return cells
-    return [cell.replace("D", "E").replace(mark, ".") for cell in cells]
+    spelt = (cell.replace("D", "E").replace(mark, ".") for cell in cells)
+    return [new if _PLAIN.fullmatch(new) else old for old, new in zip(cells, spelt, strict=True)]
 
 
 def plain_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -> Floats | None:

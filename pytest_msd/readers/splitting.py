@@ -1,11 +1,11 @@
-"""Lines of text as rows of cells, each with a cell for every name."""
+"""Lines of text as rows of cells."""
 
 import re
 from collections.abc import Sequence
 from functools import cache
 
 from pytest_msd.errors import InputError, plural
-from pytest_msd.readers.heading import Row, is_blank, is_comment
+from pytest_msd.readers.heading import Row, is_blank, is_comment, is_rule
 from pytest_msd.readers.layout import ALIGNED, END, PHRASE, WORD, Layout, aligned_cells, records
 from pytest_msd.readers.numbers import is_number
 
@@ -13,7 +13,7 @@ MAX_LINE = 1 << 20
 
 
 def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], Sequence[int]]:
-    """Return the rows in some lines of a file, each with a cell for each name, and their lines."""
+    """Return the rows in some lines of a file, and their line numbers."""
     width, lines = len(layout.names), text.split("\n")
     unended = bool(lines[-1])
     if not unended:
@@ -52,7 +52,9 @@ def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], 
             f"{width} cells. If it is truncated, copy or write it again."
         )
     least = _least_cells(layout) if short else width
-    return [_fitted(row, line, least, layout) for row, line in kept], [line for _, line in kept]
+    for row, line in kept:
+        _check_width(row, line, least, layout)
+    return [row for row, _ in kept], [line for _, line in kept]
 
 
 @cache
@@ -118,6 +120,8 @@ def _aligned(line: str, layout: Layout) -> list[str]:
 
 def _is_note(row: Row) -> bool:
     """Tell whether a row is a sentence in the first cell, such as a source or a footnote."""
+    if len(row) == 1 and is_rule(row):
+        return True
     words = row[0].split()
     if len(words) < 2 or not is_blank(row[1:]) or re.search(r"[\t;|]\S", row[0]):
         return False
@@ -134,12 +138,12 @@ def _least_cells(layout: Layout) -> int:
     return min(1 + max(numeric, default=0), len(layout.names))
 
 
-def _fitted(row: list[str], line: int, least: int, layout: Layout) -> list[str]:
+def _check_width(row: list[str], line: int, least: int, layout: Layout) -> None:
     width = len(layout.names)
     if len(row) == width:
-        return row
+        return
     if layout.delimiter != ALIGNED and len(row) >= least and is_blank(row[width:]):
-        return (row + [""] * (width - len(row)))[:width]
+        return
     advice = {
         ALIGNED: "Write NA in an empty cell, and quote a cell that holds spaces.",
         ",": "Quote a cell that holds a comma, such as a decimal one, or name every column.",

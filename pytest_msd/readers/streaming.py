@@ -17,7 +17,7 @@ from pyarrow import csv
 from pytest_msd.errors import InputError
 from pytest_msd.readers.arrow import raw_of_text, values_of
 from pytest_msd.readers.blocks import blocks_of, threaded
-from pytest_msd.readers.cells import Raw
+from pytest_msd.readers.cells import Raw, cells_at
 from pytest_msd.readers.date_column import is_named_as_date
 from pytest_msd.readers.files import File, tidy
 from pytest_msd.readers.layout import ALIGNED, Layout
@@ -74,7 +74,7 @@ class StreamedTable(SourceTable):
             lines: Sequence[int] = range(first, first + count)
             if isinstance(columns, bytes):
                 rows, lines = split(self._decoded(columns, first), first, self._layout)
-                columns = {at: [row[at] for row in rows] for at in roles}
+                columns = {at: cells_at(rows, at) for at in roles}
             if lines:
                 found = True
                 yield lines, columns

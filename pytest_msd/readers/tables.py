@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.readers.cells import BadCell, Raw, join_labels, join_values
+from pytest_msd.readers.cells import BadCell, Raw, cells_at, join_labels, join_values
 from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.header import Derived, header_of, units_in
 from pytest_msd.readers.options import ReadOptions
@@ -220,7 +221,7 @@ class ArrayTable(SourceTable):
 
 
 class CellTable(ArrayTable):
-    """A table over rows of text cells, one for each name, and the line number of each row.
+    """A table over rows of text cells, and the line number of each row.
 
     The keywords are those of SourceTable:
     `CellTable(file.origin, "dssat", names, file.options, rows, lines, codes=["-99"])`.
@@ -242,7 +243,7 @@ class CellTable(ArrayTable):
             names,
             options,
             len(rows),
-            lambda position: [row[position] for row in rows],
+            partial(cells_at, rows),
             lambda row: f"{origin}:{lines[row]}",
             **facts,
         )

@@ -1,0 +1,152 @@
+"""An xarray Dataset as a table: a row for each cell, and a column for each variable and axis."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from pytest_msd.errors import InputError, listing
+from pytest_msd.readers.calendars import times_of
+from pytest_msd.readers.cells import Raw, objects, raw_of_array, text_of
+from pytest_msd.readers.fields import MOST_FLAT, Field, decoded
+from pytest_msd.readers.header import header_of
+from pytest_msd.readers.numbers import number
+from pytest_msd.readers.options import ReadOptions
+from pytest_msd.readers.tables import Piece, Request, Role, SourceTable
+from pytest_msd.table import Array, Labels, fold
+
+BATCH_ROWS = 1 << 19
+
+
+class GridTable(SourceTable):
+    """The cells of some dimensions. Only the fields that have no other dimension are columns."""
+
+    def __init__(
+        self,
+        fields: Mapping[str, Field],
+        sizes: Mapping[Hashable, int],
+        origin: str,
+        options: ReadOptions,
+        release: Callable[[], None],
+        coordinates: Collection[str],
+    ) -> None:
+        self.fields, self.sizes, self.release = fields, sizes, release
+        self.coordinates, self._options = coordinates, options
+        self.dims, self.shape = tuple(sizes), tuple(sizes.values())
+        self.cells = prod(self.shape)
+        names = [name for name, field in fields.items() if set(field.dims) <= set(sizes)]
+        units = {name: str(fields[name].variable.attrs.get("units", "")) for name in names}
+        super().__init__(origin, "netcdf", names, options._replace(rename=()), units=units)
+
+    def over(self, names: Sequence[str]) -> "GridTable":
+        """Return the table whose rows are the cells of these variables, if it has any of them."""
+        folded = {fold(name): field for name, field in self.fields.items()}
+        found = (self.fields.get(name) or folded.get(fold(name)) for name in names)
+        fields = sorted(filter(None, found), key=lambda field: -len(field.dims))
+        sizes = {dim: size for field in fields for dim, size in field.variable.sizes.items()}
+        return self if not fields or tuple(sizes) == self.dims else self._with(self.fields, sizes)
+
+    def relabelled(self, name: str, values: Array) -> "GridTable":
+        """Return the table with other values in one column."""
+        field = self.fields[name]
+        variable = field.variable.to_base_variable().copy(data=values)
+        return self._with({**self.fields, name: Field(variable, field.origin)}, self.sizes)
+
+    def labels(self, name: str) -> Labels:
+        """Return a column at its own cells, laid out so that it broadcasts against the grid."""
+        field = self.fields[name]
+        codes, values, zoned = self.over([name]).read([name]).labels[name]
+        turned = Field(
+            field.variable.to_base_variable().copy(data=codes.reshape(field.variable.shape)), name
+        )
+        return Labels(turned.block(self.dims, (slice(None),) * len(self.dims)), values, zoned)
+
+    def is_large(self) -> bool:
+        return self.cells > BATCH_ROWS
+
+    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterator[Piece]:
+        if not self.cells:
+            yield 0, {at: [] for at in roles}
+            return
+        try:
+            for slab in _slabs(self.shape):
+                shape = [len(range(size)[s]) for s, size in zip(slab, self.shape, strict=True)]
+                yield prod(shape), {at: self._raw(self.names[at], slab, shape) for at in roles}
+        finally:
+            self.release()
+
+    def place(self, row: int) -> str:
+        indices = np.unravel_index(row, self.shape) if self.dims else ()
+        cell = listing(f"{dim}[{at}]" for dim, at in zip(self.dims, indices, strict=True))
+        return f"{self.origin}, {cell}" if cell else self.origin
+
+    def _keep(self, requests: Sequence[Request]) -> int:
+        if self.cells > MOST_FLAT:
+            raise InputError(
+                f"{self.origin} has {self.cells:,} cells, and here it must be read whole, for "
+                f"which the limit is {MOST_FLAT:,}. Save a part of it, or use fewer dimensions."
+            )
+        return super()._keep(requests)
+
+    def _with(self, fields: Mapping[str, Field], sizes: Mapping[Hashable, int]) -> "GridTable":
+        return GridTable(fields, sizes, self.origin, self._options, self.release, self.coordinates)
+
+    def _raw(self, name: str, slab: tuple[slice, ...], shape: list[int]) -> Raw:
+        field = self.fields[name]
+        own = (s if d in field.dims else slice(None) for s, d in zip(slab, self.dims, strict=True))
+        block = field.block(self.dims, tuple(own))
+        values = block.ravel()
+        if times := times_of(values):
+            values = times.dates()
+        elif values.dtype.kind in "OSUT":
+            values = objects(list(map(text_of, values.tolist())))
+        else:
+            values = np.asarray(raw_of_array(values))
+        if len(values) == prod(shape) and values.dtype != object:
+            return values
+        codes = np.arange(len(values), dtype=np.int32).reshape(block.shape)
+        return Labels(np.broadcast_to(codes, shape).ravel(), values)
+
+
+def of_dataset(
+    data: Any, origin: str, options: ReadOptions, release: Callable[[], None] = lambda: None
+) -> GridTable:
+    """Take a Dataset or a DataArray. The rows are the cells of its largest variable."""
+    import xarray
+
+    if isinstance(data, xarray.DataArray):
+        data = data.to_dataset(name="value" if data.name is None else data.name)
+    if not isinstance(data, xarray.Dataset):
+        raise InputError(f"{origin} is a {type(data).__name__}. Give one Dataset.")
+    data = decoded(data, origin)
+    variables = {dim: xarray.Variable(dim, np.arange(size)) for dim, size in data.sizes.items()}
+    variables |= {name: data.variables[name] for name in (*data.coords, *data.data_vars)}
+    try:
+        offered = header_of(tuple(map(str, variables)), (), options.rename, False).offered
+    except InputError as error:
+        raise InputError(f"{origin} {error}") from None
+    codes = (number(code.replace(",", "."), ".") for code in options.missing)
+    missing = [code for code in codes if code is not None]
+    fields, coordinates = {}, []
+    for name, (own, variable) in zip(offered, variables.items(), strict=True):
+        is_data = own in data.data_vars
+        fields[name] = Field(variable, f"{origin}: {name!r}", missing if is_data else ())
+        coordinates += [name] * (own in data.coords)
+    if not fields:
+        raise InputError(f"{origin} has no variables. If they are in a group, name it as 'table'.")
+    bounds = {variable.attrs.get("bounds") for variable in variables.values()}
+    main = [variables[name] for name in data.data_vars if name not in bounds]
+    largest = max(main or variables.values(), key=lambda variable: (variable.size, variable.ndim))
+    return GridTable(fields, dict(largest.sizes), origin, options, release, coordinates)
+
+
+def _slabs(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
+    """Yield runs of consecutive cells, each of them a box of at most BATCH_ROWS."""
+    steps = [max(1, BATCH_ROWS // prod(shape[axis + 1 :])) for axis in range(len(shape))]
+    spans = (
+        [slice(start, start + step) for start in range(0, size, step)]
+        for size, step in zip(shape, steps, strict=True)
+    )
+    return product(*spans)
