@@ -10,7 +10,9 @@ from pytest_msd.errors import plural
 from pytest_msd.report.text import shorten, squared
 from pytest_msd.results import CheckResult, GroupResult, RunResult, VariableResult
 
-Status = Literal["error", "failed", "improved", "accepted", "tolerated", "passed", "empty"]
+Status = Literal[
+    "error", "failed", "improved", "accepted", "tolerated", "passed", "scored", "empty"
+]
 STATUSES: tuple[Status, ...] = get_args(Status)
 WORDS: dict[Status, str] = {
     "error": "not checked",
@@ -19,6 +21,7 @@ WORDS: dict[Status, str] = {
     "accepted": "accepted as worse",
     "tolerated": "worse within its limit",
     "passed": "passed",
+    "scored": "scored",
     "empty": "not measured",
 }
 
@@ -37,8 +40,11 @@ class Entry(NamedTuple):
         return self.status in ("error", "failed")
 
 
-def entries(run: RunResult) -> list[Entry]:
-    """Return errors and failures, then what improved, then the rest."""
+def entries(run: RunResult, judged: bool = True) -> list[Entry]:
+    """Return errors and failures, then what improved, then the rest.
+
+    Outputs that were only compared are not `judged`, and must not be said to have passed.
+    """
     titles = Counter(check.title or check.name for check in run.cases)
     found = []
     for check in run.cases:
@@ -48,7 +54,9 @@ def entries(run: RunResult) -> list[Entry]:
         if check.error is not None or not (check.passed or check.variables):
             found.append(Entry(title, "error", check, None))
         for variable in check.variables:
-            found.append(Entry(f"{title}/{variable.name}", _status(variable), check, variable))
+            status = _status(variable)
+            status = "scored" if status == "passed" and not judged else status
+            found.append(Entry(f"{title}/{variable.name}", status, check, variable))
     return sorted(found, key=lambda entry: STATUSES.index(entry.status))
 
 

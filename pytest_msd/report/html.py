@@ -40,20 +40,25 @@ def render_html(
     require_extra()
     from pytest_msd.report.figures.bars import model_chart
 
-    found = digest.entries(run)
+    found = digest.entries(run, judged=models is None)
     passed, summary = digest.verdict(run, found)
     templates = _templates()
     script = _asset("page.js")
     sections = list(zip(found, _cards(found, templates.get_template("card.html")), strict=True))
     used = {name for entry in found if entry.variable for name in entry.variable.statistics}
     meanings = [(name, row.meaning) for name, row in STATISTICS.items() if name in used]
+    units = {e.variable.name: digest.unit_of(e.variable, "msd") for e in found if e.variable}
     rankings = [
-        (name, tables.scores_table("Best first", "model", ranked), model_chart(ranked))
+        (
+            name,
+            tables.scores_table("Best first", "model", ranked),
+            model_chart(ranked, units.get(name, "")),
+        )
         for name, ranked in (models or {}).items()
     ]
     return templates.get_template("page.html").render(
         run=run,
-        passed=passed,
+        verdict="Failed" if not passed else "Passed" if models is None else "Compared",
         summary=summary,
         sections=sections,
         counts=Counter(entry.status for entry in found),

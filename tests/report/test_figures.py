@@ -118,6 +118,15 @@ def test_versions_are_set_beside_todays_score_on_all_points_and_not_the_validati
     assert now.y == pytest.approx(4 * before.y)
 
 
+def test_dates_of_several_years_are_drawn_as_days_of_the_measured_year():
+    dates = np.array([["2001-02-03", "2004-01-02"], ["2001-02-01", "2003-12-31"]], "M8[D]")
+    variable = scored(*dates.astype(float))
+    variable.dated = True
+    chart = by_title(variable)["Measured against simulated"]
+    assert (chart.layers[-1].x.tolist(), chart.layers[-1].y.tolist()) == ([34, 367], [32, 365])
+    assert chart.x.label == "simulated (day of the year)"
+
+
 def test_a_group_that_failed_keeps_its_bar_among_many_with_larger_errors():
     variable = scored([1], [2])
     variable.groups = [

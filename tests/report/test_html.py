@@ -104,9 +104,12 @@ def test_a_variable_without_plot_data_or_points_still_has_a_card(make):
     assert "MSD by site" in page
 
 
-def test_ranked_models_get_bars(make):
+def test_ranked_models_get_bars_and_no_verdict(make):
     scores = {"v2": make.variable().statistics, "v1": make.variable().statistics}
-    assert re.search("MSD by model .* v2 v1", words(render_html(make.run(), {"yield": scores})))
+    text = words(render_html(make.run(make.variable()), {"biomass": scores}))
+    assert re.search(
+        r"Compared 1 variable: 1 scored.* MSD by model .* v2 v1 [\d. ]* MSD \(g²\)", text
+    )
 
 
 def test_trial_figures_are_well_formed_and_the_same_each_time(make):

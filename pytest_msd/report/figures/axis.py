@@ -12,8 +12,6 @@ from pytest_msd.table import Floats
 
 Ticks = list[tuple[float, str]]
 LONGEST_NAME = 20
-_LINE = 50
-"""About how many characters fit along an axis."""
 _CALENDAR = (
     ("s", 1 / 86400, (1, 5, 15, 30)),
     ("m", 1 / 1440, (1, 2, 5, 15, 30)),
@@ -32,14 +30,6 @@ class Axis(NamedTuple):
     ticks: Ticks
     numeric: bool = False
     """Whether the ticks are plain numbers, so that any others would do as well."""
-
-    @property
-    def slanted(self) -> bool:
-        """Whether the texts of the ticks would collide if they stood side by side."""
-        if len(self.ticks) < 2:
-            return False
-        gap = (self.ticks[1][0] - self.ticks[0][0]) / (self.high - self.low)
-        return max(len(text) for _, text in self.ticks) + 1 > gap * _LINE
 
 
 def value_axis(label: str, *columns: Floats, dates: bool = False) -> Axis:

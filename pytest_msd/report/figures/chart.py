@@ -76,3 +76,13 @@ class Chart:
     def legend(self) -> list[Layer]:
         """The layers that have a name."""
         return [layer for layer in self.layers if layer.name]
+
+    @property
+    def slanted(self) -> bool:
+        """Whether the texts along the x axis would collide if they stood side by side."""
+        ticks = self.x.ticks
+        if len(ticks) < 2:
+            return False
+        characters = 35 if self.square else 50
+        gap = (ticks[1][0] - ticks[0][0]) / (self.x.high - self.x.low)
+        return max(len(text) for _, text in ticks) + 1 > gap * characters

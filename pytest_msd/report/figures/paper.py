@@ -38,7 +38,7 @@ def _draw(chart: Chart, axes: Axes) -> None:
         side.set_label_text(printable(axis.label))
         if not axis.numeric:
             side.set_ticks([at for at, _ in axis.ticks], [printable(t) for _, t in axis.ticks])
-    if chart.x.slanted and not chart.x.numeric:
+    if chart.slanted and not chart.x.numeric:
         for label in axes.get_xticklabels():
             label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
     axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))

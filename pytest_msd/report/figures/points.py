@@ -41,6 +41,13 @@ class Points:
             self.rows = np.argsort(-np.abs(self.error), kind="stable")[:MOST_DOTS]
         self.time = next((axis for axis in data.axes if axis.name == data.time), None)
         self.unit = "" if variable.dated else unit_of(variable, "bias")
+        self.dates = variable.dated
+        if self.dates and not self.dense and np.ptp(self.measured) > 366:
+            # On an axis of several years, an error of a week cannot be seen.
+            years = np.floor(self.measured).astype("M8[D]").astype("M8[Y]")
+            for column in (self.simulated, self.baseline, self.measured):
+                column -= years.astype("M8[D]").astype(np.float64) - 1
+            self.unit, self.dates = "day of the year", False
         self.error_label = titled(ERROR, unit_of(variable, "bias"))
 
     def charts(self) -> Iterator[Chart]:
@@ -173,7 +180,7 @@ class Points:
         return rows[np.argsort(times[rows], kind="stable")]
 
     def _values(self, name: str, *columns: Floats) -> Axis:
-        return value_axis(titled(name, self.unit), *columns, dates=self.variable.dated)
+        return value_axis(titled(name, self.unit), *columns, dates=self.dates)
 
     def _error_axis(self) -> Axis:
         # One symmetrical range for all charts of errors, so that they can be compared by eye.
@@ -233,7 +240,9 @@ def quantile_chart(quantiles: Curve) -> Chart:
     x = value_axis("normal quantile", expected)
     ends = np.array([x.low, x.high])
     layers: list[Layer] = [Line(ends, ends, MUTED, "1:1", dashed=True), Dots(expected, found, BLUE)]
-    return Chart("Normal QQ plot", x, value_axis("normalised residual", found, ends), layers)
+    y = value_axis("normalised residual", found, ends)
+    note = "Measured \N{MINUS SIGN} simulated, over the SD of the prediction."
+    return Chart("Normal QQ plot", x, y, layers, notes=[note])
 
 
 def _along(axis: PlotAxis, values: Floats) -> Axis:

@@ -29,7 +29,7 @@ class _Frame:
         widest = max((len(text) for _, text in chart.y.ticks), default=0)
         self.left = 66 + LETTER * max(widest, 3)
         self.below = 40
-        if chart.x.slanted:
+        if chart.slanted:
             self.below += int(0.62 * LETTER * max(len(text) for _, text in chart.x.ticks))
             place, text = chart.x.ticks[0]
             room = (place - chart.x.low) / (chart.x.high - chart.x.low) * 0.7 * WIDTH
@@ -107,7 +107,7 @@ def _axes(frame: _Frame, height: int) -> Iterator[str]:
     up = frame.y(np.array([place for place, _ in y.ticks])).tolist()
     marks = "".join([*(f"M{at} {bottom}v9" for at in along), *(f"M{left} {at}h-9" for at in up)])
     yield f'<path class="axes" d="M{left} {_TOP}V{bottom}H{frame.right}{marks}"/>'
-    slanted = x.slanted
+    slanted = frame.chart.slanted
     for at, (_, text) in zip(along, x.ticks, strict=True):
         if slanted:
             turn = f"translate({at + 8} {bottom + 30})rotate(-40)"
