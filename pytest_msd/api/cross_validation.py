@@ -219,7 +219,7 @@ def naive_predictions(
         raise InputError("measured must be one column of finite numbers, with NaN for a gap.")
     site, date = LabelColumn("site", site), LabelColumn("date", date)
     # A gap in the measurements still gets a prediction, so every row takes part in the pairing.
-    rows = measured.isna() if hasattr(measured, "isna") else np.isnan(values)
+    rows = measured.isnull() if hasattr(measured, "isnull") else np.isnan(values)
     columns = _trend_columns(trend)
     pairs = paired(rows, rows, site=site.to_pair, date=date.to_pair, **columns)
     (sites, names), (dates, times) = site.codes(pairs), date.codes(pairs)

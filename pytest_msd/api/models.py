@@ -92,7 +92,7 @@ class Ranking(Mapping[Any, Comparison]):
         if method == "too few":
             return f"{size} The paired test needs 5 or more points, or clusters."
         return (
-            f"{size} p: worse than the best only by chance ({method} test, adjusted)."
+            f"{size} p tests that a model is worse than the best ({method}, adjusted)."
             if method
             else size
         )

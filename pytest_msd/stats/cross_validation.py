@@ -30,11 +30,6 @@ def within(normalised: Floats, level: float) -> Mask:
     return np.abs(normalised) < -NormalDist().inv_cdf((1 - level) / 2)
 
 
-def covered(simulated: Floats, measured: Floats, variance: Floats, level: float) -> Mask:
-    """Tell which measurements are inside their prediction intervals."""
-    return within(normalised_residuals(simulated, measured, variance), level)
-
-
 def transformed(values: Floats, transform: str | float | None, name: str) -> Floats:
     """Undo the scale on which a model was fitted: 'exp', or a power. NaN stays NaN."""
     if transform is None:
