@@ -69,7 +69,8 @@ def statistics(moments: Moments) -> dict[str, Value]:
     gap = (2 * yd + dd) * per_point / choose(sds > 0, sds, 1.0)
     sdsd, lcs = _split(msv, gap * gap, x_varies & y_varies)
     some_x, some_y = choose(x_varies, sd_x, nan), choose(y_varies, sd_y, nan)
-    tilt = choose(x_varies, (yd + dd) * per_point / some_x, 0.0)
+    # cov(x, d), from whichever sums are the smaller.
+    tilt = choose(x_varies, choose(xx < dd, xx - xy, yd + dd) * per_point / some_x, 0.0)
     nu, lc = _split(msv, tilt * tilt, y_varies)
 
     r = covariance / some_x / some_y

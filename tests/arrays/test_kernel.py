@@ -1,0 +1,167 @@
+from decimal import Decimal, localcontext
+from functools import reduce
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_msd.catalogue import CORE
+from pytest_msd.stats import kernel
+from pytest_msd.stats.kernel import merge, summarise, summarise_groups
+from pytest_msd.stats.replicates import cells_of_rows, cells_of_table
+from pytest_msd.stats.scores import each_group, score, score_groups, statistics
+
+PARTS = ("sb", "sdsd", "lcs", "nu", "lc", "msv", "msd")
+
+
+def exact(x, y, weights=None):
+    """The components by the textbook formulas, in 120 digits."""
+    with localcontext(prec=120):
+        xs, ys = ([Decimal(float(v)) for v in column] for column in (x, y))
+        ws = [Decimal(float(w)) for w in (np.ones(len(x)) if weights is None else weights)]
+
+        def mean(values):
+            return sum(w * v for w, v in zip(ws, values, strict=True)) / sum(ws)
+
+        dx, dy = ([v - centre for v in c] for c, centre in ((xs, mean(xs)), (ys, mean(ys))))
+        var_x, var_y = mean([v * v for v in dx]), mean([v * v for v in dy])
+        covariance = mean([a * b for a, b in zip(dx, dy, strict=True)])
+        nu = (var_x - covariance) ** 2 / var_x if len(set(xs)) > 1 else 0
+        parts = {
+            "sb": (mean(xs) - mean(ys)) ** 2,
+            "sdsd": (var_x.sqrt() - var_y.sqrt()) ** 2,
+            "lcs": 2 * (var_x.sqrt() * var_y.sqrt() - covariance),
+            "nu": nu,
+            "msv": var_x + var_y - 2 * covariance,
+            "lc": var_x + var_y - 2 * covariance - nu,
+            "msd": mean([(a - b) ** 2 for a, b in zip(xs, ys, strict=True)]),
+        }
+        return {name: float(value) for name, value in parts.items()}
+
+
+def assert_exact(found, wanted):
+    for part in PARTS:
+        assert found[part] >= 0
+        assert abs(found[part] - wanted[part]) <= 1e-12 * wanted["msd"] + 1e-100, part
+
+
+def in_chunks(x, y, cuts, weights=None):
+    centre = float(np.average(y, weights=weights))
+    pieces = [p for p in np.split(np.arange(len(x)), sorted(cuts)) if len(p)]
+    parts = [summarise(x[p], y[p], None if weights is None else weights[p], centre) for p in pieces]
+    return statistics(reduce(merge, parts))
+
+
+HARD = {
+    "ordinary": lambda y, e: (1.1 * y + e + 0.3, y),
+    "offset by a billion": lambda y, e: (1e9 + y + e, 1e9 + y),
+    "nearly perfect": lambda y, e: (y + 1e-9 * e, y),
+    "doubled": lambda y, e: (2 * y, y),
+    "nearly doubled": lambda y, e: (2 * y + 1e-6 * e, y),
+    "negated": lambda y, e: (-y, y),
+    "pure offset": lambda y, e: (y + 1e4, y),
+    "flat output": lambda y, e: (0 * y + 0.1, y),
+    "flat measurements": lambda y, e: (y, 0 * y + 0.1),
+    "nearly flat output": lambda y, e: (3 + 1e-9 * e, y),
+    "nearly flat measurements": lambda y, e: (y, 3 + 1e-9 * e),
+    "one wild point first": lambda y, e: (np.r_[1e8, y[1:]], y),
+    "tiny": lambda y, e: (1e-30 * (y + e), 1e-30 * y),
+}
+
+
+@pytest.mark.parametrize("name", HARD)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_components_are_exact_whole_in_blocks_in_chunks_and_as_a_group(name, weighted, monkeypatch):
+    random = np.random.default_rng(1)
+    x, y = HARD[name](random.gamma(2, 1, 200), random.normal(size=200))
+    weights = random.uniform(0.1, 5, 200) if weighted else None
+    wanted = exact(x, y, weights)
+    assert_exact(score(x, y, weights), wanted)
+    assert_exact(in_chunks(x, y, [3, 4, 90, 150], weights), wanted)
+    assert_exact(in_chunks(x, y, range(200), weights), wanted)
+    assert_exact(each_group(score_groups(x, y, np.zeros(200, int), 1, weights))[0], wanted)
+    monkeypatch.setattr(kernel, "BLOCK", 3)
+    assert_exact(score(x, y, weights), wanted)
+
+
+def test_a_million_equal_terms_do_not_gather_rounding():
+    y = np.tile([0.1, 0.7], 500_000)
+    x = np.tile([0.3, 0.4, 1.1, 0.2], 250_000)
+    wanted = exact(x[:4], y[:4])
+    assert_exact(score(x, y), wanted)
+    assert_exact(each_group(score_groups(x, y, np.zeros(len(x), int), 1))[0], wanted)
+
+
+VALUES = st.floats(-1e6, 1e6).map(lambda value: round(value, 6))
+POINTS = st.lists(st.tuples(VALUES, VALUES), min_size=1, max_size=40).map(lambda p: np.array(p).T)
+
+
+@given(POINTS)
+def test_the_parts_sum_to_msd(points):
+    found = score(*points)
+    assert_exact(found, exact(*points))
+    assert found["sb"] + found["sdsd"] + found["lcs"] == pytest.approx(found["msd"], rel=1e-12)
+    assert found["sb"] + found["nu"] + found["lc"] == pytest.approx(found["msd"], rel=1e-12)
+
+
+@given(POINTS, st.randoms(), st.lists(st.integers(0, 40), max_size=5))
+def test_order_and_chunking_change_nothing(points, random, cuts):
+    order = random.sample(range(points.shape[1]), points.shape[1])
+    whole, pieces = score(*points), in_chunks(*points[:, order], cuts)
+    assert_exact(pieces, whole)
+    assert [name for name in CORE if np.isnan(pieces[name])] == [
+        name for name in CORE if np.isnan(whole[name])
+    ]
+
+
+def test_merged_chunks_give_every_statistic_of_the_whole():
+    x, y, weights = np.random.default_rng(2).gamma(2, 1, (3, 500))
+    assert in_chunks(x, y, [7, 300], weights) == pytest.approx(score(x, y, weights), rel=1e-11)
+
+
+@pytest.mark.parametrize("size", [3, 70_000])
+def test_each_group_scores_as_it_would_alone(size, monkeypatch):
+    monkeypatch.setattr(kernel, "BLOCK", 16)
+    random = np.random.default_rng(3)
+    x, y, weights = random.gamma(2, 1, (3, 300))
+    used = [0, 1, size - 1]
+    codes = random.choice(used, 300)
+    groups = score_groups(x, y, codes, size, weights)
+    for code in used:
+        alone = score(*(column[codes == code] for column in (x, y, weights)))
+        assert {name: values[code] for name, values in groups.items()} == pytest.approx(alone)
+
+
+def test_groups_merge_across_chunks_in_which_some_are_empty():
+    x, y = np.random.default_rng(4).normal(1e6, 1, (2, 60))
+    codes = np.repeat([0, 1, 3], 20)
+    centres = np.array([y[:20].mean(), y[20:40].mean(), 0, y[40:].mean()])
+    halves = [
+        summarise_groups(x[h], y[h], codes[h], 4, None, centres)
+        for h in np.split(np.arange(60), [30])
+    ]
+    merged = each_group(statistics(merge(*halves)))
+    assert [group["n"] for group in merged] == [20, 20, 0, 20]
+    assert np.isnan(merged[2]["msd"])
+    for code in (0, 1, 3):
+        assert merged[code] == pytest.approx(score(x[codes == code], y[codes == code]), rel=1e-8)
+
+
+def test_a_weight_counts_as_that_many_copies():
+    x, y = np.random.default_rng(5).gamma(2, 1, (2, 30))
+    counts = np.arange(1, 31)
+    copies = score(x.repeat(counts), y.repeat(counts))
+    assert score(x, y, counts.astype(float)) == pytest.approx(copies | {"n": 30})
+
+
+def test_cells_hold_the_mean_variance_and_count_of_the_replicates():
+    cells = cells_of_table(np.array([[9, 11, np.nan], [5, np.nan, np.nan], [0.1, 0.1, 0.1]]))
+    assert cells.mean.tolist() == [10, 5, 0.1]
+    assert cells.count.tolist() == [2, 1, 3]
+    np.testing.assert_array_equal(cells.variance, [2, np.nan, 0])
+
+
+def test_the_variance_of_replicates_survives_a_large_offset():
+    cells = cells_of_rows(1e9 + np.array([1.0, 7, 2, 3]), np.array([0, 1, 0, 0]), 2)
+    assert cells.variance[0] == 1
