@@ -60,8 +60,8 @@ def entries(run: RunResult, judged: bool = True) -> list[Entry]:
     return sorted(found, key=lambda entry: STATUSES.index(entry.status))
 
 
-def verdict(run: RunResult, found: Sequence[Entry]) -> tuple[bool, str]:
-    """Return whether the run passed, and a sentence that counts its results."""
+def verdict(run: RunResult, found: Sequence[Entry]) -> tuple[str, str]:
+    """Return the verdict as one word, and a sentence that counts its results."""
     counts = Counter(entry.status for entry in found)
     errors = counts.pop("error", 0)
     parts = ", ".join(f"{counts[status]} {WORDS[status]}" for status in STATUSES if counts[status])
@@ -75,7 +75,8 @@ def verdict(run: RunResult, found: Sequence[Entry]) -> tuple[bool, str]:
         sentences.append("Nothing was checked.")
     elif not passed and not (run.errors or errors or counts["failed"]):
         sentences.append("The cause is outside these checks: see the output of the run.")
-    return passed, " ".join(sentences).strip()
+    word = "failed" if not passed else "compared" if counts["scored"] else "passed"
+    return word, " ".join(sentences).strip()
 
 
 def groupings(variable: VariableResult) -> dict[str, list[GroupResult]]:

@@ -40,8 +40,8 @@ def render_html(
     require_extra()
     from pytest_msd.report.figures.bars import model_chart
 
-    found = digest.entries(run, judged=models is None)
-    passed, summary = digest.verdict(run, found)
+    found = digest.entries(run, judged=not models)
+    word, summary = digest.verdict(run, found)
     templates = _templates()
     script = _asset("page.js")
     sections = list(zip(found, _cards(found, templates.get_template("card.html")), strict=True))
@@ -58,7 +58,7 @@ def render_html(
     ]
     return templates.get_template("page.html").render(
         run=run,
-        verdict="Failed" if not passed else "Passed" if models is None else "Compared",
+        verdict=word.capitalize(),
         summary=summary,
         sections=sections,
         counts=Counter(entry.status for entry in found),

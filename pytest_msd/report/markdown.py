@@ -14,6 +14,7 @@ from pytest_msd.results import RunResult
 
 LIMIT = 60_000
 """Bytes. GitHub takes 65,536 characters in a comment; the rest is left for a workflow to add to."""
+_MARKS = {"passed": "\N{WHITE HEAVY CHECK MARK} ", "failed": "\N{CROSS MARK} "}
 _HEADER = (
     "| Variable | Status | n | RMSD | MSD change | SB | SDSD | LCS |\n"
     "|---|---|--:|--:|--:|--:|--:|--:|"
@@ -52,11 +53,10 @@ class _Page:
 
 def render_markdown(run: RunResult) -> str:
     """Return the verdict, the failures and, folded, the rest, in at most LIMIT bytes."""
-    found = entries(run)
-    passed, summary = verdict(run, found)
+    found = entries(run, judged=not run.models)
+    word, summary = verdict(run, found)
     page = _Page()
-    mark = "\N{WHITE HEAVY CHECK MARK}" if passed else "\N{CROSS MARK}"
-    page.blocks += [f"## {mark} Model accuracy: {'passed' if passed else 'failed'}", summary]
+    page.blocks += [f"## {_MARKS.get(word, '')}Model accuracy: {word}", summary]
     errors = page.take(map(_fenced, run.errors), 0.2)
     page.blocks += errors
     page.count(len(run.errors) - len(errors))
@@ -69,6 +69,7 @@ def render_markdown(run: RunResult) -> str:
         ("Accepted as worse", ("accepted",), 0.5),
         ("Improved", ("improved",), 0.5),
         ("Passed", ("tolerated", "passed", "empty"), 1),
+        ("Outputs", ("scored",), 1),
     ):
         if part := [entry for entry in found if entry.status in statuses]:
             page.blocks.append(f"<details><summary>{title} ({len(part):,})</summary>")
