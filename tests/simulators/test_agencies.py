@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from pytest_msd import InputError
 from pytest_msd.readers import open_table
+from pytest_msd.readers.simulators import parsing
 
 
 def site(number, series, rows):
@@ -35,6 +37,17 @@ def test_a_file_that_a_spreadsheet_saved_keeps_its_columns(read):
     text = "Peaks,,,\n# USGS,,,\nsite_no,peak_cd,peak_va,gage_ht,\n15s,33s,8s,8s,\n"
     table = read("peaks.csv", text + '01594440,"2,Bd",1510,,\n')
     assert (table["peak_cd"], table["peak_va"], table["gage_ht"]) == (["2,Bd"], [1510], [None])
+
+
+@pytest.mark.parametrize("many", [1, 50_000])
+def test_long_and_short_columns_are_read_alike(write, monkeypatch, many):
+    monkeypatch.setattr(parsing, "MANY_CELLS", many)
+    rows = ["2012-09-01\t1.5", "2012-09-02 00:15\tIce", "2012-09-03\t", "2012-09-04\t-999999.0"]
+    batch = open_table(write("a.txt", site("01", 14, rows))).read([], ["date", "00060_00003"])
+    np.testing.assert_equal(batch.numbers["00060_00003"], [1.5, np.nan, np.nan, np.nan])
+    assert batch.numbers["date"][1] == np.datetime64("2012-09-02T00:15")
+    with pytest.raises(InputError, match=r"b.txt:10: column 'date': '2012-09-31' is not a date"):
+        open_table(write("b.txt", site("01", 14, [*rows, "2012-09-31\t1"]))).read(["date"])
 
 
 def test_a_code_that_may_mean_zero_is_left_to_the_user(write):

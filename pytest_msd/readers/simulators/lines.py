@@ -52,16 +52,16 @@ class Lines:
 
     def cells(self, starts: Array, ends: Array) -> list[str]:
         """Return the text of each span."""
-        return self.joined(starts, ends, "\n").split("\n") if len(starts) else []
+        return self.joined(starts, ends).split("\n") if len(starts) else []
 
-    def joined(self, starts: Array, ends: Array, between: str) -> str:
-        """Return the text of at least one span, with a character between each and the next."""
+    def joined(self, starts: Array, ends: Array) -> str:
+        """Return the text of at least one span, one a line."""
         sizes = np.maximum(ends - starts, 0) + 1
         stops = sizes.cumsum()
         positions = (starts - stops + sizes).repeat(sizes)
         positions += np.arange(len(positions))
         letters = self.letters.take(positions)
-        letters[stops - 1] = ord(between)
+        letters[stops - 1] = ord("\n")
         return str(letters[:-1].data, self._codec)
 
     def place(self, row: int) -> str:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,10 +12,9 @@ from pytest_msd.readers.cells import BadCell, Raw, objects
 from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.files import File
 from pytest_msd.readers.simulators.lines import Block, Lines, Spans
+from pytest_msd.readers.simulators.parsing import parse_column
 from pytest_msd.readers.tables import Piece, Role, SourceTable
 from pytest_msd.table import Array, Labels, Table
-
-_OF_INTEGERS = b"0123456789 ;-"
 
 
 class Stack:
@@ -52,16 +50,14 @@ class Stack:
 
     def cells(self, name: str, copy: int = 0) -> list[str]:
         """Return one of the file's own columns as text."""
-        text = self._lines.joined(*self._spans(name, copy), "\n")
-        cells = text.split("\n")
-        return [cell.strip().strip('"') for cell in cells] if '"' in text else cells
+        return _unquoted(self._lines.joined(*self._spans(name, copy)))
 
     def values(self, name: str) -> Array:
         """Return one of the file's own columns as numbers, or as dates if it spells them out."""
         options = self._file.options
         conventions = Conventions(options.missing, self._codes, decimal=options.decimal)
         try:
-            return Column("", conventions, list).numbers(self._parsed(name, 0))
+            return Column("", conventions, list).numbers(self.parsed(name, 0))
         except BadCell as bad:
             raise self._fault(name, bad) from None
 
@@ -96,7 +92,7 @@ class Stack:
             key = keys[position]
             try:
                 if as_numbers and key in self._untouched:
-                    return self._parsed(*key)
+                    return self.parsed(*key)
                 return self._columns[key]()
             except BadCell as bad:
                 raise self._fault(key[0], bad) from None
@@ -114,19 +110,15 @@ class Stack:
             starts[at], ends[at] = block.spans(position)
         return starts, ends
 
-    def _parsed(self, name: str, copy: int) -> Raw:
-        """Return a column as numbers if every cell is plainly one, which is quick, else as text."""
-        starts, ends = self._spans(name, copy)
-        text = self._lines.joined(starts, ends, ";")
-        if text.strip() and self._file.options.decimal != ",":
-            # Integers are read several times faster, and nine digits cannot overflow.
-            short = (ends - starts).max() < 10 and not text.encode().translate(None, _OF_INTEGERS)
-            kind = np.int64 if short else np.float64
-            with suppress(ValueError):
-                values = np.loadtxt([text], kind, comments=None, delimiter=";", ndmin=1)
-                if len(values) == len(self.rows):
-                    return values
-        return self.cells(name, copy)
+    def parsed(self, name: str, copy: int = 0) -> Array | list[str]:
+        """Return one of the file's own columns as values if that is quick, and else as text."""
+        options, (starts, ends) = self._file.options, self._spans(name, copy)
+        text, values = self._lines.joined(starts, ends), None
+        # A stated way of writing dates or decimals applies to the text.
+        if not options.date_format and options.decimal != ",":
+            missing = self._codes + options.missing
+            values = parse_column(text, len(starts), (ends - starts).max(), missing)
+        return _unquoted(text) if values is None else values
 
     def _fault(self, name: str, bad: BadCell) -> InputError:
         place = self._lines.place(self.rows[bad.row])
@@ -148,10 +140,13 @@ class _StackTable(SourceTable):
         self._lines, self._rows, self._fetch = lines, rows, fetch
 
     def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterable[Piece]:
-        # A stated format of dates applies to their text, with any leading zeros.
-        plain = set() if self.conventions.date_format else {"numbers"}
-        columns = {at: self._fetch(at, set(own) <= plain) for at, own in roles.items()}
+        columns = {at: self._fetch(at, set(own) == {"numbers"}) for at, own in roles.items()}
         return [(len(self._rows), columns)]
 
     def place(self, row: int) -> str:
         return self._lines.place(self._rows[row])
+
+
+def _unquoted(text: str) -> list[str]:
+    cells = text.split("\n")
+    return [cell.strip().strip('"') for cell in cells] if '"' in text else cells

@@ -106,6 +106,9 @@ def _known_days(stack: Stack, name: str) -> list[str]:
 
 
 def _dates(stack: Stack, name: str, file: File) -> Array:
+    quick = stack.parsed(name)
+    if isinstance(quick, np.ndarray) and quick.dtype.kind == "M":
+        return quick
     cells = _known_days(stack, name)
     conventions = Conventions(file.options.missing, date_format=file.options.date_format)
     values = Column("date", conventions, list).numbers(cells)
