@@ -98,7 +98,8 @@ class EquivalenceTest(Struct, frozen=True):
 
     tolerance: float
     alpha: float = 0.05
-    variance: Literal["equal", "unequal"] = "unequal"
+    variance: Literal["equal", "unequal"] | None = None
+    """None if it was not given, which is taken as unequal."""
 
 
 class Realism(Struct, frozen=True):

@@ -13,7 +13,7 @@ def conflicts(case: Case, gated: bool) -> Iterator[Fault]:
     yield from _of_keys(case)
     yield from _of_design(case)
     for variable in case.variables:
-        for rule in (_of_columns, _of_limits, _of_tests, _of_aggregate):
+        for rule in (_of_columns, _of_limits, _of_tests, _of_known_error, _of_aggregate):
             for fault in rule(case, variable):
                 yield Fault(str(fault), "variables", variable.name, *fault.path)
         if gated and not _has_gate(variable):
@@ -187,6 +187,24 @@ def _of_tests(case: Case, variable: Variable) -> Iterator[Fault]:
             yield Fault(
                 "the test for blocks assumes equal variance. Remove 'variance' or 'blocks'.",
                 *("f_test", "variance"),
+            )
+
+
+def _of_known_error(case: Case, variable: Variable) -> Iterator[Fault]:
+    if not variable.measurement_error:
+        return
+    if case.blocks:
+        yield Fault(
+            "with 'blocks' the error is estimated from them, so a known one would go unused. "
+            "Remove 'measurement_error' or 'blocks'.",
+            "measurement_error",
+        )
+    for key, test in (("f_test", variable.f_test), ("equivalence", variable.equivalence)):
+        if test and test.variance not in (None, "auto"):
+            yield Fault(
+                "'measurement_error' states the variance, so there is none to estimate. Remove "
+                "'variance' or 'measurement_error'.",
+                *(key, "variance"),
             )
 
 

@@ -73,7 +73,7 @@ def _equivalence(scored: Scored, asked: EquivalenceTest, result: VariableResult)
         scored.sample.cells,
         tolerance=asked.tolerance,
         alpha=asked.alpha,
-        variance=asked.variance,
+        variance=asked.variance or "unequal",
         sd=known_sd(scored.sample),
     )
     result.statistics["msd_corrected"] = result.equivalence.msd_corrected
