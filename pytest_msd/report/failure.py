@@ -1,5 +1,6 @@
 """The explanation of a failure: what, by how much, where, why, and what to do, on one screen."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
@@ -22,6 +23,13 @@ VERBS = {
 }
 """What the headline says of a variable, by rule. Any other rule is a limit."""
 _LEAD = 14
+_COMMAND_LINES = 4
+_SOURCES = {
+    "mean": "sb",
+    "genotype": "msd_genotype",
+    "environment": "msd_environment",
+    "interaction": "msd_interaction",
+}
 
 
 def explain_check(check: CheckResult, command: str = "") -> str:
@@ -40,8 +48,10 @@ def explain_variable(check: CheckResult, variable: VariableResult, command: str 
     name = shorten(f"{check.title}/{variable.name}" if check.title else variable.name, 60)
     body = [*details(variable), *_way_out(variable, command)]
     first, *others = variable.failures
-    lines = wrap(f"{name} {headline(first)}", most=6)
+    if len(body) > HEIGHT - 5:
+        body = [line for line in body if line]
     room = HEIGHT - len(body)
+    lines = wrap(f"{name} {headline(first)}", most=min(6, room - bool(others)))
     for shown, failure in enumerate(others):
         entry = wrap(headline(failure), "  and ", most=4)
         if len(lines) + len(entry) + (shown < len(others) - 1) > room:
@@ -51,8 +61,6 @@ def explain_variable(check: CheckResult, variable: VariableResult, command: str 
         lines += entry
     notes = [line for note in variable.notes for line in wrap(note, most=3)]
     notes = notes[: max(0, room - len(lines))]
-    if len(lines) > room:
-        body = [line for line in body if line]
     return "\n".join([*lines, *notes, *body])
 
 
@@ -68,7 +76,7 @@ def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "no
         unmoved = drift.cause.kind == "unclear" and "unclear" not in drift.cause.text
         lines += wrap(f"{'Baseline' if unmoved else 'Likely cause'}: {drift.cause.text}.", most=3)
     if variable.counts:
-        lines += wrap(_matched(variable), most=2)
+        lines += [line for sentence in _matched(variable) for line in wrap(sentence, most=2)]
     if not variable.statistics:
         return lines
     total_drift = any(f.rule == "drift" and f.group is None for f in variable.failures)
@@ -80,13 +88,16 @@ def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "no
     )
     now, old = (drift.now, drift.baseline) if drift and moved else (variable.statistics, None)
     verdict = "FAIL" * total_drift
+    if variable.calibration and (not moved or any(not limit.passed for limit in variable.limits)):
+        judged = plural(int(variable.statistics["n"]), "point")
+        lines.append(f"Limits and tests judge the {judged} not used for calibration.")
     lines += ["", *breakdown(now, old, variable.scored_unit, verdict=verdict, titles=titles), ""]
     for lead, text in _places(variable, bool(moved)):
         lines += wrap(text, f"{lead:<{_LEAD}}", most=2)
     return lines
 
 
-def _matched(variable: VariableResult) -> str:
+def _matched(variable: VariableResult) -> list[str]:
     counts, drift = variable.counts, variable.drift
     assert counts is not None
     text = f"Matched {counts.matched} of "
@@ -95,15 +106,18 @@ def _matched(variable: VariableResult) -> str:
     else:
         replicates = "-".join(map(str, sorted({counts.min_replicates, counts.max_replicates})))
         text += f"{plural(counts.points, 'point')} ({counts.rows} rows, {replicates} replicates)"
-    if variable.calibration and variable.statistics:
-        text += f"; limits judge the {variable.statistics['n']:.0f} not fitted"
-    if drift:
-        text += f"; measurements {drift.measurements or 'unchanged'}"
-    return f"{text}."
+    if not drift:
+        return [f"{text}."]
+    state = drift.measurements or "unchanged"
+    both = f"{text}; measurements {state}."
+    return [both] if len(both) <= WIDTH else [f"{text}.", f"Measurements {state}."]
 
 
 def _places(variable: VariableResult, moved: bool) -> Iterator[tuple[str, str]]:
-    drift = variable.drift
+    drift, statistics = variable.drift, variable.statistics
+    if variable.trial and (msd := statistics["msd"]):
+        shares = (f"{word} {statistics[name] / msd:.0%}" for word, name in _SOURCES.items())
+        yield "Split of MSD:", ", ".join(shares)
     if drift and moved:
         groups = [f"{shorten(label, 30)} {percent(share)}" for label, share in drift.worst_groups]
     else:
@@ -120,11 +134,10 @@ def _places(variable: VariableResult, moved: bool) -> Iterator[tuple[str, str]]:
         test = drift.paired
         if test.method == "too few":
             yield "Paired test:", "too few points to tell whether it is worse on new data"
+        elif drift.change > 0:
+            yield "Paired test:", f"p = {number(test.p, 2)} for a rise this large by chance alone"
         else:
-            yield (
-                "Paired test:",
-                f"p = {number(test.p, 2)} that chance alone makes it this much worse",
-            )
+            yield "Paired test:", f"p = {number(test.p, 2)} for a rise; the total MSD did not rise"
 
 
 def _point(point: Point, dated: bool) -> str:
@@ -148,16 +161,35 @@ def _way_out(variable: VariableResult, command: str) -> list[str]:
     if not command or rules - NEED_A_REASON - {"no_baseline"}:
         return []
     if rules & NEED_A_REASON:
-        lead, full = "Intended?", f'{command}accept-worse="reason"'
+        lead, ending = "Intended?", 'accept-worse="reason"'
     else:
-        lead, full = "To store it:", f"{command}accept"
-    full = printable(full)
+        lead, ending = "To store it:", "accept"
+    full = printable(command + ending)
     if _LEAD + len(full) <= WIDTH:
         return [f"{lead:<{_LEAD}}{full}"]
-    if len(full) <= WIDTH:
-        return [lead, full]
-    # A shell joins lines that end in a backslash, so the command can still be pasted.
-    pieces = [full[start : start + WIDTH - 1] for start in range(0, len(full), WIDTH - 1)]
-    head, flag = full.rsplit(" ", 1)
-    pieces = [f"{head} ", flag] if len(head) < WIDTH - 1 else pieces
-    return [lead, *(f"{piece}\\" for piece in pieces[:-1]), pieces[-1]]
+    *words, prefix = shlex.split(printable(command))
+    lines = [full] if len(full) <= WIDTH else _continued(words, prefix + ending)
+    if len(lines) > _COMMAND_LINES:
+        return [f"{lead:<{_LEAD}}run it again with {prefix}{ending}"]
+    return [lead, *lines]
+
+
+def _continued(words: list[str], flag: str) -> list[str]:
+    """Break a command so that it can still be pasted.
+
+    A shell joins lines that end in a backslash, but not within quotes: each piece has its own.
+    """
+    pieces = []
+    for word in words:
+        start = 0
+        for end in range(1, len(word)):
+            if len(shlex.quote(word[start : end + 1])) > WIDTH - 2:
+                pieces.append(shlex.quote(word[start:end]))
+                start = end
+        pieces.append(f"{shlex.quote(word[start:])} ")
+    lines = [""]
+    for piece in (*pieces, flag):
+        if len(lines[-1] + piece) >= WIDTH:
+            lines[-1:] = [f"{lines[-1]}\\", ""]
+        lines[-1] += piece
+    return lines
