@@ -54,11 +54,14 @@ class Msd:
         self._outcomes.append(outcome)
         result = outcome.result
         if getattr(self._item.config.option, "xmlpath", None):
-            self._item.user_properties += [
-                (f"{result.title}/{variable.name}.{name}", f"{value:.10g}")
+            own = {
+                f"{result.title}/{variable.name}.{name}": f"{value:.10g}"
                 for variable in result.variables
                 for name, value in variable.statistics.items()
-            ]
+            }
+            # A test that is run again still has the properties of its first attempt.
+            others = [entry for entry in self._item.user_properties if entry[0] not in own]
+            self._item.user_properties[:] = [*others, *own.items()]
         if result.error is not None:
             raise InputError(explain_check(result))
         if not result.passed:

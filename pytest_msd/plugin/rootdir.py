@@ -8,6 +8,7 @@ import pytest
 
 from pytest_msd.options import FLAGS
 
+_NO_PATH = ("--msd-accept-worse", "--msd-record")
 _INI_FILES = (
     "pytest.toml",
     ".pytest.toml",
@@ -27,7 +28,18 @@ def refuse_lost_rootdir(config: pytest.Config) -> None:
         *os.environ.get("PYTEST_ADDOPTS", "").split(),
         *map(str, config.invocation_params.args),
     ]
-    hints = [(a, b) for a, b in pairwise(arguments) if a in flags and os.path.lexists(here / b)]
+    hints = [
+        (flag, value)
+        for flag, value in pairwise(arguments)
+        if flag in flags and os.path.lexists(here / value.partition("::")[0])
+    ]
+    for flag, value in hints:
+        # A forgotten value would put a report in place of a test file, or accept every test.
+        if value.partition("::")[0].endswith(".py") or flag in _NO_PATH:
+            raise pytest.UsageError(
+                f"{flag} took {value} for its value, but that looks like a path to test. "
+                f"Write the value with an equals sign: {flag}=VALUE"
+            )
     if not hints or option.inifilename:
         return
     targets = [here / str(name).partition("::")[0] for name in option.file_or_dir] or [here]

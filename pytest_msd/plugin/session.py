@@ -87,6 +87,10 @@ class Session:
             self._receive(report)
         return (yield)
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._failed.add(report.nodeid)
+
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         option = self._config.option
         if self._is_worker or option.collectonly or getattr(option, "setuponly", False):
@@ -98,10 +102,8 @@ class Session:
             faults.append("The run was cut short, so not everything was checked.")
         elif unexplained := len(self._failed - self._explained):
             faults.append(f"{plural(unexplained, 'test')} failed outside any check.")
-        elif (
-            exitstatus == pytest.ExitCode.TESTS_FAILED and not self._failed and self._options.record
-        ):
-            faults.append("Tests of other kinds failed.")
+        elif exitstatus == pytest.ExitCode.TESTS_FAILED and not self._failed:
+            faults.append("The run failed outside any test.")
         self._result = self._run.finish(self._due(), faults, store=not cut_short)
         if self._result.errors and exitstatus in (
             pytest.ExitCode.OK,
@@ -133,21 +135,19 @@ class Session:
             from pytest_msd.results import unpack
 
             outcomes = unpack(packed, list[Outcome])
-        if outcomes is None and "msd" not in report.keywords:
-            return
         for outcome in outcomes or ():
             if not outcome.result.passed:
                 self._explained.add(test)
             if conflict := self._run.add(outcome, test):
                 self._explained.add(test)
-                if report.passed:
-                    report.outcome, report.longrepr = "failed", conflict
+                _fail(report, conflict)
         if outcomes:
             outcomes.clear()
         if str(report.outcome) == "rerun":
             self._run.discard(test)
             self._explained.discard(test)
         elif report.failed:
+            # Any test counts: a crash or an early stop may have kept a check from being made.
             self._failed.add(test)
 
     def _named_config(self) -> Path | None:
@@ -184,6 +184,17 @@ class Session:
         if path not in self._projects:
             self._projects[path] = Project(path, root)
         return self._by_test_file.setdefault(test_file, self._projects[path])
+
+
+def _fail(report: pytest.TestReport, conflict: str) -> None:
+    """Put a conflict first, since the check's other failures may only follow from it."""
+    from pytest_msd.report.text import wrap
+
+    text = "\n".join(wrap(conflict))
+    if report.failed:
+        report.longrepr = f"{text}\n\n{report.longreprtext}"
+    elif report.passed:
+        report.outcome, report.longrepr = "failed", text
 
 
 def _without_traceback(

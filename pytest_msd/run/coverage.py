@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pytest_msd.config import load_config, parse_where
-from pytest_msd.config.cases import Config
+from pytest_msd.config.cases import Case, Config, Selection
 from pytest_msd.errors import listing, plural
 from pytest_msd.outcome import Outcome
 from pytest_msd.pairing.measurements import Measurements
@@ -27,7 +27,7 @@ def uncovered(outcomes: Sequence[Outcome], configs: Iterable[Path]) -> Iterator[
     if all(outcome.result.error is None for outcome in outcomes):
         used = {Path(path) for outcome in outcomes for path in outcome.baselines}
         stored = {file for path in paths for file in (path.parent / BASELINES).rglob("*.csv")}
-        if unused := sorted(stored - used):
+        if unused := sorted(filter(Path.is_file, stored - used)):
             yield (
                 f"No check used {plural(len(unused), 'baseline')}: "
                 f"{listing(map(shown, unused), 5)}. Restore the tests, or delete the files."
@@ -49,15 +49,24 @@ def unchecked_cases(config: Config, checks: Sequence[CheckResult]) -> Iterator[s
     whole = {check.name for check in checks if check.where is None or check.error is not None}
     for name in sorted(names.intersection(config.cases) - whole):
         case = config.cases[name]
-        table = open_measured(case)
-        due = Measurements(case, table)
-        left = np.ones(len(due.rows), bool)
-        for check in checks:
-            if check.name == name:
-                rows = Measurements(case, table, parse_where(check.where)).rows
-                left[due.rows.searchsorted(rows)] = False
-        if len(points := np.unique(due.points.of_row[left])):
-            yield (
-                f"No check covers {len(points)} of the {due.points.size} measured points of "
-                f"{name}, such as {due.points.key(int(points[0]))}."
-            )
+        selections = [parse_where(check.where) for check in checks if check.name == name]
+        due, left, key = _left_out(case, selections)
+        if left:
+            yield f"No check covers {left} of the {due} measured points of {name}, such as {key}."
+
+
+def _left_out(case: Case, selections: Sequence[Selection]) -> tuple[int, int, str]:
+    """Count a case's points, and those that are in none of the selections. Name one of those."""
+    table = open_measured(case)
+    if table.format == "netcdf":
+        from pytest_msd.pairing.grid_pairs import measured_grid
+
+        if grid := measured_grid(case, table):
+            size, count, first = grid.left_out(case.variables, selections)
+            return size, count, grid.key(first) if count else ""
+    due = Measurements(case, table)
+    left = np.ones(len(due.rows), bool)
+    for selection in selections:
+        left[due.rows.searchsorted(Measurements(case, table, selection).rows)] = False
+    points = np.unique(due.points.of_row[left])
+    return due.points.size, len(points), due.points.key(int(points[0])) if len(points) else ""
