@@ -107,7 +107,9 @@ def judge_summary(
     """Judge against a baseline that keeps only statistics, and so needs the same measurements."""
     if _changed_settings(result, baseline, today.settings):
         return Standing()
-    if today.measurements != baseline.measurements:
+    shared = [label for label in today.groups if label in baseline.groups]
+    regrouped = any(today.groups[label]["n"] != baseline.groups[label]["n"] for label in shared)
+    if regrouped or today.measurements != baseline.measurements:
         was, now = (int(side.statistics["n"]) for side in (baseline, today))
         text = (
             "the measurements or the matched points have changed, and a baseline this large "
@@ -121,7 +123,6 @@ def judge_summary(
         # What differs only beyond the ten stored digits is the same.
         return new if abs(new["msd"] - old["msd"]) <= 1e-9 * old["msd"] else old
 
-    shared = [label for label in today.groups if label in baseline.groups]
     old = Side(
         as_stored(baseline.statistics, today.statistics),
         {label: as_stored(baseline.groups[label], today.groups[label]) for label in shared},

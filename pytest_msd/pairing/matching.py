@@ -20,7 +20,7 @@ class Matcher:
     def __init__(self, name: str, measured: Labels) -> None:
         self.name, self.measured = name, measured
         self.revised = False
-        self._seen: set[int] = set()
+        self._seen = np.zeros(len(measured.values) + 1, bool)
         self._strays: dict[str, str] = {}
         self._loose: dict[str, int] = {}
 
@@ -31,9 +31,11 @@ class Matcher:
             self.require_same_zoning(labels, origin)
             days = labels.values.astype("datetime64[D]") if self.daily else labels.values
             found = find(self.measured.values.view(np.int64), days.astype("M8[us]").view(np.int64))
-        elif own == other == "i":
+        elif own == other == "i" and not self._strays:
             found = find(self.measured.values, labels.values)
-        elif own in "if" and other in "if":
+            # A later batch may spell its numbers another way, and so come as text.
+            self._seen[found] = True
+        elif own + other in ("if", "fi", "ff"):
             found = _find_near(self.measured.values.astype(float), labels.values.astype(float))
         else:
             found = self._find_texts(texts(labels))
@@ -64,7 +66,7 @@ class Matcher:
     def _find_texts(self, items: list[str]) -> Array:
         exact = self._exact
         found = [exact.get(text, -1) for text in items]
-        self._seen.update(found)
+        self._seen[found] = True
         if -1 in found or self._loose:
             earlier = set(self._strays)
             self._strays |= {t: loose(t) for t in items if t not in exact and t not in earlier}
@@ -75,7 +77,7 @@ class Matcher:
         return np.array(found, np.intp)
 
     def _one_to_one(self) -> dict[str, int]:
-        left = [(loose(text), code) for text, code in self._exact.items() if code not in self._seen]
+        left = [(loose(text), code) for text, code in self._exact.items() if not self._seen[code]]
         ours, theirs = Counter(form for form, _ in left), Counter(self._strays.values())
         single = {form: code for form, code in left if ours[form] == theirs[form] == 1}
         return {text: single[form] for text, form in self._strays.items() if form in single}
