@@ -4,7 +4,6 @@ A column has no type until a case gives it a role. As a key, `NA` is a site and 
 as a measurement, `NA` is missing and the two are one number. So callers ask for labels or numbers.
 """
 
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_msd.errors import InputError, suggestion
+from pytest_msd.spelling import fold
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -94,11 +94,6 @@ class Table(ABC):
                 f"{self.origin} has no column {name!r}. {suggestion(name, self.names)}"
             )
         return found
-
-
-def fold(text: str) -> str:
-    """Drop the differences of letter case, surrounding spaces and Unicode form."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def distinct(values: Array) -> tuple[Codes, Array]:

@@ -17,9 +17,10 @@ from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.replicates import Measured, measured_values
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.pairing.sources import open_measured
+from pytest_msd.spelling import fold
 from pytest_msd.stats.scales import in_days
 from pytest_msd.store.baseline import Baseline
-from pytest_msd.table import Array, Floats, Mask, fold
+from pytest_msd.table import Array, Floats, Mask
 
 _CALIBRATION = "the use for calibration"
 _WILD = re.compile(r"\{[^{}/]*\}|\*\*/|\[[^\]/]*\]|[\[*?]")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pytest_msd.catalogue import Limit
 from pytest_msd.config.cases import Case, Variable
 from pytest_msd.config.kinds import Fault, shown
-from pytest_msd.config.layout import folded
+from pytest_msd.spelling import fold
 
 
 def conflicts(case: Case, gated: bool) -> Iterator[Fault]:
@@ -39,7 +39,7 @@ def _tests(variable: Variable) -> list[str]:
 
 
 def _is_key(case: Case, column: str | None) -> bool:
-    return column is not None and folded(column) in map(folded, case.keys)
+    return column is not None and fold(column) in map(fold, case.keys)
 
 
 def _is_wide(variable: Variable) -> bool:

@@ -1,6 +1,5 @@
 """The keys of a case and of the file, and how a case is put together from them."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -23,11 +22,7 @@ from pytest_msd.config.scalars import FLAG, GAP, TEXT, choice, or_off, share
 from pytest_msd.config.selection import GROUPING, WHERE
 from pytest_msd.config.sources import MEASURED, SIMULATED, SOURCE_KEYS
 from pytest_msd.config.variables import INHERITED_KEYS, VARIABLE_KEYS, build_variable
-
-
-def folded(name: str) -> str:
-    """Drop the differences of letter case, surrounding spaces and Unicode form."""
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+from pytest_msd.spelling import fold
 
 
 def _name(value: Any) -> str:
@@ -40,7 +35,7 @@ def _told_apart(named: dict[str, Fields]) -> dict[str, Fields]:
     """Refuse names that some file systems would take for one, since they name baselines."""
     seen: dict[str, str] = {}
     for name in named:
-        if (first := seen.setdefault(folded(name), name)) != name:
+        if (first := seen.setdefault(fold(name), name)) != name:
             raise Fault(
                 f"{shown(name)} and {shown(first)} differ only in letter case, spaces or Unicode "
                 "form, so their baselines could collide. Rename one.",
@@ -87,9 +82,9 @@ def _calibration(selection: Selection) -> Selection:
 
 def _trial(fields: Fields) -> Trial:
     trial = Trial(**given(fields))
-    environment = set(map(folded, trial.environment))
+    environment = set(map(fold, trial.environment))
     for column in trial.genotype:
-        if folded(column) in environment:
+        if fold(column) in environment:
             raise Fault(f"{shown(column)} is both genotype and environment. Remove it from one.")
     return trial
 
@@ -122,7 +117,7 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
     "measured": MEASURED.about("The measurements: a path, or a source mapping."),
     "simulated": SIMULATED.about("The model's output: a path, or a source mapping."),
     "keys": _COLUMNS.about("The columns that identify a point on both sides."),
-    "replicate": TEXT.then(lambda name: "rows" if folded(name) == "rows" else name).about(
+    "replicate": TEXT.then(lambda name: "rows" if fold(name) == "rows" else name).about(
         "The column that tells replicates apart, or rows if there is none."
     ),
     "groups": several(several(GROUPING), empty=True)

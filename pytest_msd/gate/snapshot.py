@@ -9,10 +9,11 @@ import numpy as np
 from pytest_msd.config.cases import Case, Variable
 from pytest_msd.pairing.labels import loose, ordered, take, texts
 from pytest_msd.pairing.sample import Sample, Scored
+from pytest_msd.spelling import fold
 from pytest_msd.store import baseline as stored
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import cell, cells_of
-from pytest_msd.table import Codes, Floats, fold
+from pytest_msd.table import Codes, Floats
 
 
 def settings_of(case: Case, variable: Variable, dated: bool) -> dict[str, str]:

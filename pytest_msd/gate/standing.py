@@ -20,9 +20,10 @@ from pytest_msd.gate.snapshot import (
 from pytest_msd.pairing.sample import Scored
 from pytest_msd.report.text import number
 from pytest_msd.results import Failure, VariableResult
+from pytest_msd.spelling import fold
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import cells_of
-from pytest_msd.table import Floats, Mask, fold
+from pytest_msd.table import Floats, Mask
 
 _UNIT_CHANGE = 1.5
 

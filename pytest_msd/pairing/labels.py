@@ -8,8 +8,9 @@ import numpy as np
 
 from pytest_msd.config.cases import Grouping
 from pytest_msd.errors import InputError
+from pytest_msd.spelling import fold
 from pytest_msd.stats.scales import in_days
-from pytest_msd.table import Array, Codes, Floats, Labels, distinct, fold
+from pytest_msd.table import Array, Codes, Floats, Labels, distinct
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", re.ASCII)
 SEASONS = ("DJF", "MAM", "JJA", "SON")

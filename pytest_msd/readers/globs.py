@@ -12,7 +12,8 @@ from pytest_msd.readers.cells import BadCell, objects
 from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.options import ReadOptions
 from pytest_msd.readers.tables import PiecewiseTable, Request
-from pytest_msd.table import Labels, Table, fold
+from pytest_msd.spelling import fold
+from pytest_msd.table import Labels, Table
 
 Opener = Callable[[Path, str, ReadOptions], Table]
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.readers.dates import from_day_of_year, from_parts
-from pytest_msd.table import Array, fold
+from pytest_msd.spelling import fold
+from pytest_msd.table import Array
 
 MAX_COLUMNS = 20_000
 

@@ -9,7 +9,7 @@ from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.readers.cells import raw_of_objects
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.tables import Piece, Role, SourceTable
-from pytest_msd.table import fold
+from pytest_msd.spelling import fold
 
 _BATCH_ROWS = 1 << 16
 _FETCHED_ROWS = 256

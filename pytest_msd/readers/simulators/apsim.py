@@ -14,7 +14,8 @@ from pytest_msd.readers.simulators.lines import Block, Lines
 from pytest_msd.readers.simulators.separated import Separated
 from pytest_msd.readers.simulators.spaced import Spaced
 from pytest_msd.readers.simulators.stack import Stack
-from pytest_msd.table import Array, Table, fold
+from pytest_msd.spelling import fold
+from pytest_msd.table import Array, Table
 
 _UNIT = r"\((?:[^()\n]|\([^()\n]*\))*+\)"
 _HEAD = re.compile(
