@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_msd.api.inputs import numbers, paired
+from pytest_msd.api.inputs import BAD_WEIGHTS, is_xarray, numbers, paired
 from pytest_msd.catalogue import CORE, Limit, make_limit
 from pytest_msd.errors import InputError, public, suggestion
 from pytest_msd.report.text import breakdown, group_table, headline_statistics
+from pytest_msd.stats.chunks import PIECE, is_dask
 from pytest_msd.stats.kernel import summarise
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
 from pytest_msd.table import Array, Codes, Floats, distinct
@@ -125,12 +126,17 @@ def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = Non
         moments = summarise(x, y)
         if isfinite(moments.potential):
             return Comparison(statistics(moments), None, lambda: _points(simulated, measured))
+    if _are_grids(simulated, measured, by is None and weights is None):
+        from pytest_msd.api.grids import compare_grids
+
+        if comparison := compare_grids(simulated, measured, by, weights):
+            return comparison
     pairs = paired(simulated, measured, by=by, weights=weights)
     x, y = pairs.simulated, pairs.measured
     w = None if weights is None else _weights(pairs.alongside["weights"])
     groups = None
     if by is not None:
-        codes, labels = _group_codes(pairs.alongside["by"])
+        codes, labels = group_codes(pairs.alongside["by"])
         groups = Groups(labels, score_groups(x, y, codes, len(labels), w))
     return Comparison(score(x, y, w), groups, lambda: (x, y, pairs.name))
 
@@ -159,16 +165,17 @@ def assert_msd(
     if in_groups and by is None:
         raise InputError("`each` limits the groups, but there are none. Give `by`.")
     comparison = compare(simulated=simulated, measured=measured, by=by, weights=weights)
-    if in_groups or not all(
-        limit.admits(getattr(comparison, limit.statistic.name)) for limit in overall
-    ):
+    # A grid computes some statistics only when they are asked for, so ask for the groups' too.
+    values = [getattr(comparison, limit.statistic.name) for limit in overall + in_groups]
+    if in_groups or not all(map(Limit.admits, overall, values)):
         from pytest_msd.gate.limits import judge_limits
         from pytest_msd.report.failure import explain_variable
         from pytest_msd.results import CheckResult
 
-        result = comparison._as_result(worst=True)
+        result = comparison._as_result()
         judge_limits(result, overall, in_groups)
         if result.failures:
+            result.worst_points = comparison._as_result(worst=True).worst_points
             raise AssertionError(explain_variable(CheckResult(name=""), result))
     return comparison
 
@@ -180,7 +187,20 @@ def _are_plain(simulated: Any, measured: Any) -> bool:
         and simulated.size > 0
         and simulated.dtype.kind in "fiu"
         and measured.dtype.kind in "fiu"
+        and (simulated.size <= PIECE or _look_clean(simulated, measured))
     )
+
+
+def _look_clean(simulated: Array, measured: Array) -> bool:
+    """Tell from a glance whether large arrays are likely to be scored in one sweep, uncopied."""
+    flat = measured.ndim == 1 or (simulated.flags.c_contiguous and measured.flags.c_contiguous)
+    return flat and not np.isnan(measured.reshape(-1)[:: measured.size // 997]).any()
+
+
+def _are_grids(simulated: Any, measured: Any, alone: bool) -> bool:
+    if isinstance(simulated, np.ndarray) and isinstance(measured, np.ndarray):
+        return alone and simulated.size > PIECE
+    return any(is_xarray(side) or is_dask(side) for side in (simulated, measured))
 
 
 def _points(simulated: Array, measured: Array) -> Points:
@@ -203,14 +223,11 @@ def _limits(bounds: Mapping[str, Any]) -> list[Limit]:
 def _weights(values: Array) -> Floats:
     weights = numbers(values, "weights")
     if not ((weights > 0) & (weights < np.inf)).all():
-        raise InputError(
-            "weights must be finite and above zero at every measured point. "
-            "To leave a point out, make its measured value NaN."
-        )
+        raise InputError(BAD_WEIGHTS)
     return weights
 
 
-def _group_codes(by: Array) -> tuple[Codes, list[Any]]:
+def group_codes(by: Array) -> tuple[Codes, list[Any]]:
     """Return each point's group, and the groups' labels in order."""
     codes, values = distinct(np.ma.getdata(by))
     labels = values.tolist() if values.dtype.kind != "M" else list(values)

@@ -12,6 +12,12 @@ from pytest_msd.stats.replicates import Cells, cells_of_table
 from pytest_msd.stats.scales import in_days
 from pytest_msd.table import Array, Floats
 
+NOTHING_MEASURED = "there is nothing to compare: measured is empty, or all NaN or masked."
+BAD_WEIGHTS = (
+    "weights must be finite and above zero at every measured point. "
+    "To leave a point out, make its measured value NaN."
+)
+
 
 class Pairs(NamedTuple):
     """The measured points, flattened, each with its simulated value."""
@@ -31,7 +37,7 @@ class Pairs(NamedTuple):
 
     def name(self, point: int) -> str:
         """Name the point at a position, as the caller would index it."""
-        return _places(np.flatnonzero(self.kept)[point : point + 1], self.kept.shape, self.axes)
+        return name_places(np.flatnonzero(self.kept)[point : point + 1], self.kept.shape, self.axes)
 
     @property
     def cells(self) -> Cells:
@@ -47,38 +53,61 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
     Each array `alongside` has a value for every point, or is one value for all, or is None.
     """
     given = {"simulated": simulated} | {k: v for k, v in alongside.items() if v is not None}
+    axes = measured.axes if _is_pandas(measured) else ()
+    if is_xarray(measured) or is_xarray(simulated):
+        from pytest_msd.api.labelled import loaded
+
+        measured, given, axes = loaded(measured, given)
     given = {name: _by_label(values, measured, name) for name, values in given.items()}
     x, y = _array(given.pop("simulated"), "simulated"), _array(measured, "measured")
     if (dated := y.dtype.kind == "M") != (x.dtype.kind == "M"):
         raise InputError("only one of simulated and measured holds dates. Give both as dates.")
     x, y = numbers(x, "simulated"), numbers(y, "measured")
     if x.shape not in (y.shape, y.shape[:-1]):
-        raise InputError(
-            f"simulated has shape {x.shape} and measured has {y.shape}. They must be equal, or "
-            "measured may have one more axis, last, for replicates."
-        )
-    axes = measured.axes if _is_pandas(measured) else ()
+        raise other_shapes(x.shape, y.shape)
     if np.isinf(y).any():
-        raise InputError(
-            f"measured is infinite at {_places(np.flatnonzero(np.isinf(y)), y.shape, axes)}. "
-            "Use NaN for a value that was not measured."
-        )
+        raise infinite_measured(name_places(np.flatnonzero(np.isinf(y)), y.shape, axes))
     replicated = y.ndim > x.ndim
     kept = np.asarray(~(np.isnan(y).all(axis=-1) if replicated else np.isnan(y)))
     if not kept.any():
-        raise InputError("there is nothing to compare: measured is empty, or all NaN or masked.")
+        raise InputError(NOTHING_MEASURED)
     if (lost := kept & ~np.isfinite(x)).any():
-        places = _places(np.flatnonzero(lost), x.shape, axes)
-        raise InputError(
-            f"simulated is missing, NaN or infinite at {int(lost.sum())} of "
-            f"{plural(int(kept.sum()), 'measured point')}: {places}. "
-            "Every measured point needs a finite simulated value."
-        )
+        places = name_places(np.flatnonzero(lost), x.shape, axes)
+        raise missing_simulated(int(lost.sum()), int(kept.sum()), places)
     chosen = slice(None) if kept.all() else kept.reshape(-1)
-    others = {name: _spread(v, x.shape, name).reshape(-1)[chosen] for name, v in given.items()}
+    others = {name: spread(v, x.shape, name).reshape(-1)[chosen] for name, v in given.items()}
     table = y.reshape(x.size, -1)[chosen] if replicated else None
     means = y.reshape(-1)[chosen] if table is None else cells_of_table(table).mean
     return Pairs(x.reshape(-1)[chosen], means, table, others, kept, dated, axes)
+
+
+def other_shapes(simulated: tuple[int, ...], measured: tuple[int, ...]) -> InputError:
+    """Return the error for shapes that do not pair."""
+    return InputError(
+        f"simulated has shape {simulated} and measured has {measured}. They must be equal, or "
+        "measured may have one more axis, last, for replicates."
+    )
+
+
+def infinite_measured(places: str) -> InputError:
+    """Return the error for measurements that are infinite."""
+    return InputError(
+        f"measured is infinite at {places}. Use NaN for a value that was not measured."
+    )
+
+
+def missing_simulated(lost: int, measured: int, places: str) -> InputError:
+    """Return the error for measured points that have no simulated value."""
+    return InputError(
+        f"simulated is missing, NaN or infinite at {lost} of {plural(measured, 'measured point')}: "
+        f"{places}. Every measured point needs a finite simulated value."
+    )
+
+
+def is_xarray(values: Any) -> bool:
+    """Tell an xarray object, without importing xarray."""
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(values, xarray.DataArray | xarray.Dataset)
 
 
 def numbers(values: Any, name: str) -> Floats:
@@ -118,7 +147,8 @@ def _array(values: Any, name: str) -> Array:
     return array
 
 
-def _spread(values: Any, shape: tuple[int, ...], name: str) -> Array:
+def spread(values: Any, shape: tuple[int, ...], name: str) -> Array:
+    """Return a value for each point, from just those or from one for all."""
     array = _array(values, name)
     if array.ndim == 0:
         return np.broadcast_to(array, shape)
@@ -158,7 +188,7 @@ def _by_label(values: Any, measured: Any, name: str) -> Any:
     return values
 
 
-def _places(flat: Array, shape: tuple[int, ...], axes: Sequence[Any]) -> str:
+def name_places(flat: Array, shape: tuple[int, ...], axes: Sequence[Any]) -> str:
     """Name the first few of these points, by label if the measurements have labels."""
     indices = np.unravel_index(flat[:3], shape or (1,))
     along = [axes[axis][index] if axes else index for axis, index in enumerate(indices)]

@@ -46,11 +46,20 @@ def run_check(
                 case.folder, case.name, variable.name, describe_where(where), variant
             )
             stored[variable.name] = Stored(path, baseline_of(variable.name, path))
-    pairs = Pairs(case, open_measured(case), open_simulated(case, output), where)
-    judged = [judge_variable(pairs, v, stored.get(v.name), request) for v in case.variables]
+    measured, simulated, summary = open_measured(case), open_simulated(case, output), None
+    if measured.format == "netcdf":
+        from pytest_msd.engine.grid import judge_grids
+
+        summary = judge_grids(case, measured, simulated, where, stored, request)
+    if summary:
+        judged, digest = summary
+    else:
+        pairs = Pairs(case, measured, simulated, where)
+        judged = [judge_variable(pairs, v, stored.get(v.name), request) for v in case.variables]
+        digest = pairs.digest()
 
     result = blank_result(case.name, where, variant)
-    outcome = Outcome(result=result, digest=pairs.digest())
+    outcome = Outcome(result=result, digest=digest)
     outcome.baselines = [str(entry.path) for entry in stored.values()]
     if request.accept:
         outcome.writes = _accept(judged, stored, request.reason)

@@ -1,14 +1,14 @@
 """Judge one variable by every rule that it has."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.config.cases import Variable
+from pytest_msd.config.cases import Case, Variable
 from pytest_msd.errors import InputError, plural
 from pytest_msd.gate.drift import Side
 from pytest_msd.gate.groups import add_unscored, named_limits
@@ -20,9 +20,12 @@ from pytest_msd.outcome import Request
 from pytest_msd.pairing.pairs import Pairs
 from pytest_msd.pairing.replicates import Measured
 from pytest_msd.pairing.sample import DomainError, Sample, Scored
-from pytest_msd.results import Counts, Failure, GroupResult, VariableResult
+from pytest_msd.results import Counts, Failure, GroupResult, Statistics, VariableResult
+from pytest_msd.spelling import fold
 from pytest_msd.store.baseline import Baseline
-from pytest_msd.table import Floats, fold
+from pytest_msd.table import Floats, Table
+
+Units = tuple[str | None, str | None]
 
 
 class Stored(NamedTuple):
@@ -45,16 +48,19 @@ def judge_variable(
 ) -> Judged:
     """Pair, score and judge. A rule that fails does not stop the others."""
     measured = pairs.measured[variable.name]
+    table = pairs.measurements.table
+    units = stated_units(variable, table, pairs.output.table, pairs.columns[variable.name])
     result = VariableResult(
         name=variable.name,
-        unit=variable.unit or ("days" if measured.dated else _stated_units(pairs, variable)[0]),
+        unit=variable.unit or ("days" if measured.dated else units[0]),
         transform=str(variable.transform) if variable.transform else None,
         dated=measured.dated,
     )
     judged = Judged(result)
     try:
         if not len(measured.points):
-            _not_measured(pairs, variable, stored, result)
+            anywhere = pairs.measurements.is_measured(variable)
+            not_measured(pairs.case, table, anywhere, stored, result)
         elif now := _paired(pairs, variable, result):
             judged = _judged(pairs, now, stored, request, result)
     except DomainError as error:
@@ -64,7 +70,7 @@ def judge_variable(
 
         result.failures += check_realism(pairs.output, variable, pairs.columns[variable.name])
     if result.failures:
-        _note_units(pairs, variable, result)
+        note_units(variable, units, result)
     return judged
 
 
@@ -116,20 +122,14 @@ def _score(pairs: Pairs, now: Scored, request: Request, result: VariableResult) 
     """Fill in the statistics and the tests of the independent points, and return their score."""
     case, variable, sample = pairs.case, now.sample.variable, now.sample
     independent, fitted = now, pairs.measurements.fitted
-    if fitted is not None:
+    if fitted is None:
+        add_statistics(case, result, now.statistics, None)
+    else:
         sample.constant(fitted, "calibration")
         own = fitted[sample.source.points]
-        if own.all():
-            raise InputError(
-                f"{case.place('calibration')}: all the points of {variable.name} here were used "
-                "for calibration, so none can judge the model. Check other points with them."
-            )
-        independent = now.only(~own)
-        result.calibration = now.only(own).statistics if own.any() else None
-    result.statistics = dict(independent.statistics)
-    if fitted is not None:
-        msd = result.calibration and result.calibration["msd"]
-        result.statistics["optimism"] = result.statistics["msd"] / msd if msd else math.nan
+        independent = now if own.all() else now.only(~own)
+        calibration = now.only(own).statistics if own.any() else None
+        add_statistics(case, result, None if own.all() else independent.statistics, calibration)
     if variable.f_test or variable.equivalence or variable.regression_alpha:
         from pytest_msd.gate.fit import check_fit
 
@@ -141,6 +141,28 @@ def _score(pairs: Pairs, now: Scored, request: Request, result: VariableResult) 
         if case.trial:
             return add_trial(independent, case.trial, result, request.plots)
     return independent
+
+
+def add_statistics(
+    case: Case, result: VariableResult, independent: Statistics | None, fitted: Statistics | None
+) -> None:
+    """Fill in the statistics of the two sets of points. None is a set that is empty."""
+    if independent is None:
+        raise InputError(
+            f"{case.place('calibration')}: all the points of {result.name} here were used "
+            "for calibration, so none can judge the model. Check other points with them."
+        )
+    result.statistics, result.calibration = dict(independent), fitted
+    if case.calibration:
+        msd = fitted and fitted["msd"]
+        result.statistics["optimism"] = independent["msd"] / msd if msd else math.nan
+
+
+def add_group_baselines(result: VariableResult, old: Mapping[str, Statistics]) -> None:
+    """Give each group the baseline's score of the same points."""
+    for group in result.groups:
+        if (was := old.get(group.label)) and was["n"] == group.statistics["n"]:
+            group.baseline = dict(was)
 
 
 def _add_groups(result: VariableResult, scored: Scored) -> None:
@@ -171,9 +193,8 @@ def _explain(
     if shown.sample.weights is None:
         result.regression = regression_test(shown.statistics)
     old_groups = old.groups if old else stored.baseline.groups if stored and stored.baseline else {}
-    for group in result.groups if drift and not (result.trial and result.trial.raw) else ():
-        if (was := old_groups.get(group.label)) and was["n"] == group.statistics["n"]:
-            group.baseline = dict(was)
+    if drift and not (result.trial and result.trial.raw):
+        add_group_baselines(result, old_groups)
     if drift and (result.failures or drift.status != "unchanged"):
         if old and new:
             timeline = pairs.timeline() if old is not new else None
@@ -195,14 +216,13 @@ def _explain(
         result.plot = plot_of(pairs, now, standing)
 
 
-def _not_measured(
-    pairs: Pairs, variable: Variable, stored: Stored | None, result: VariableResult
+def not_measured(
+    case: Case, table: Table, anywhere: bool, stored: Stored | None, result: VariableResult
 ) -> None:
     """A variable may be absent from one selection, but not from the whole case."""
-    measurements = pairs.measurements
-    if not measurements.is_measured(variable):
+    if not anywhere:
         raise InputError(
-            f"{pairs.case.place('variables', variable.name)}: {measurements.table.origin} has no "
+            f"{case.place('variables', result.name)}: {table.origin} has no "
             "measured value of it. Check the column, and what 'missing' and 'where' leave out."
         )
     result.notes.append("Not measured in this selection.")
@@ -217,23 +237,28 @@ def _weights(pairs: Pairs, measured: Measured) -> Floats | None:
     weights = pairs.beside(name, measured)
     if (bad := ~((weights > 0) & (weights < LARGEST))).any():
         point = pairs.measurements.points.key(int(measured.points[bad.argmax()]))
-        raise InputError(
-            f"{pairs.case.place('weights')}: {name!r} is {weights[bad][0]:g} at {point}. Every "
-            "measured point needs a weight above zero; leave others out with 'where'."
-        )
+        raise bad_weight(pairs.case, weights[bad][0], point)
     return weights
 
 
-def _stated_units(pairs: Pairs, variable: Variable) -> tuple[str | None, str | None]:
+def bad_weight(case: Case, weight: float, point: str) -> InputError:
+    """Return the error for a weight that cannot be used."""
+    return InputError(
+        f"{case.place('weights')}: {case.weights!r} is {weight:g} at {point}. Every "
+        "measured point needs a weight above zero; leave others out with 'where'."
+    )
+
+
+def stated_units(variable: Variable, table: Table, output: Table, column: str) -> Units:
     """Return the unit of the results, as far as the files tell, and that of the output."""
-    measurements = pairs.measurements
-    measured = measurements.table.units.get(measurements.value_names[variable.measured_columns[0]])
-    simulated = pairs.output.table.units.get(pairs.columns[variable.name])
+    measured = table.units.get(table.require(variable.measured_columns[0]))
+    simulated = output.units.get(column)
     return measured or (simulated if variable.scale == 1 else None), simulated
 
 
-def _note_units(pairs: Pairs, variable: Variable, result: VariableResult) -> None:
-    measured, simulated = _stated_units(pairs, variable)
+def note_units(variable: Variable, units: Units, result: VariableResult) -> None:
+    """Point out units that differ, as a likely cause of a failure."""
+    measured, simulated = units
     if measured and simulated and fold(measured) != fold(simulated):
         scale = f"'scale' is {variable.scale:g}" if variable.scale != 1 else "only 'scale' converts"
         result.notes.insert(0, f"Units: measured in {measured}, simulated in {simulated}; {scale}.")

@@ -9,11 +9,25 @@ from pytest_msd.table import Array, Table
 
 def open_measured(case: Case) -> Table:
     """Open a case's measurements."""
-    return open_table(case.measured.path, ReadOptions.of(case.measured), case.folder)
+    table = open_table(case.measured.path, ReadOptions.of(case.measured), case.folder)
+    if table.format != "netcdf":
+        return table
+    from pytest_msd.pairing.alignment import narrowed
+
+    return narrowed(case, table, [name for v in case.variables for name in v.measured_columns])
 
 
 def open_simulated(case: Case, output: object) -> Table:
     """Take the output that a test passed, or else open the one that the case names."""
+    if (table := _output(case, output)).format != "netcdf":
+        return table
+    from pytest_msd.pairing.alignment import aligned, narrowed
+
+    table = narrowed(case, table, [variable.simulated_column for variable in case.variables])
+    return aligned(case, open_measured(case), table)
+
+
+def _output(case: Case, output: object) -> Table:
     source = case.simulated
     if output is not None:
         return as_table(output, "the output", ReadOptions.of(source) if source else ReadOptions())

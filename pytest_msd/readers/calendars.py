@@ -39,7 +39,8 @@ class Times(NamedTuple):
         return [month + rest[7:] for month, rest in zip(months, in_january, strict=True)]
 
     def _lengths(self) -> Array:
-        return ((self.months + 1).astype("M8[ms]") - self.months.astype("M8[ms]")).view(np.int64)
+        lengths = (self.months + 1).astype("M8[ms]") - self.months.astype("M8[ms]")
+        return np.asarray(lengths).view(np.int64)
 
 
 def times_of(values: Array) -> Times | None:

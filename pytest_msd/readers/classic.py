@@ -25,7 +25,7 @@ def require_whole(source: str | Path, origin: str) -> None:
         raise InputError(f"{origin} has a damaged header. Copy or write it again.") from None
     if size < due:
         raise InputError(
-            f"{origin} is truncated: its file has {size:,} of {due:,} bytes. Copy or write it again."
+            f"{origin} is truncated: it has {size:,} of {due:,} bytes. Copy or write it again."
         )
 
 

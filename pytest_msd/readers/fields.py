@@ -44,12 +44,12 @@ class Blanks(NamedTuple):
 class Field:
     """An xarray Variable, with what messages call it."""
 
-    def __init__(self, variable: Any, origin: str, missing: Sequence[float] = ()) -> None:
+    def __init__(self, variable: Any, origin: str, blanks: Blanks | None = None) -> None:
         self.variable, self.origin = variable, origin
         self.dims: tuple[Hashable, ...] = variable.dims
         self.size: int = variable.size
-        self.is_numeric: bool = variable.dtype.kind in "fiub"
-        self._missing = tuple(missing)
+        self.kind: str = variable.dtype.kind
+        self.blanks = blanks or Blanks()
 
     @property
     def in_memory(self) -> bool:
@@ -77,14 +77,14 @@ class Field:
         """
         variable = self.variable
         picks = {d: picks[d] if d in picks else np.arange(n) for d, n in variable.sizes.items()}
-        view = View(self, tuple(order), picks, self._blanks())
+        view = View(self, tuple(order), picks)
         if variable.chunks is None:
             return view
         data = variable.data
         for axis, dim in enumerate(self.dims):
             data = data[(slice(None),) * axis + (_as_slice(picks[dim]),)]
         data = view.turned(data)
-        return data if view.blanks == Blanks() else data.map_blocks(view.blanks, meta=data._meta)
+        return data if self.blanks == Blanks() else data.map_blocks(self.blanks, dtype=data.dtype)
 
     def read(self, index: tuple[Any, ...]) -> Array:
         """Read the cells at an index of each dimension."""
@@ -101,25 +101,28 @@ class Field:
                 "If its file is damaged, copy or write it again."
             ) from None
 
-    def _blanks(self) -> Blanks:
-        attrs, encoding = self.variable.attrs, self.variable.encoding
-        if not self.is_numeric:
-            return Blanks()
-        # Arithmetic keeps a variable's attributes, which then no longer hold, but not its source.
-        if "source" not in encoding:
-            return Blanks(self._missing)
-        stored, codes = np.dtype(encoding.get("dtype", self.variable.dtype)), self._missing
-        step, origin = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
-        if "_FillValue" not in encoding and (code := _UNWRITTEN.get(stored.str[1:])):
-            codes += (float(np.array(code, self.variable.dtype) * step + origin),)
-        stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
-        bounds = [-np.inf, np.inf]
-        for side, bound in enumerate(stated if np.shape(stated) == (2,) else ()):
-            if (kind := np.asarray(bound).dtype.kind) in "iuf" and "_Unsigned" not in encoding:
-                packed = kind != "f" and stored.kind != "f"
-                # Half a step of room keeps the rounding of unpacking from hiding an end value.
-                bounds[side] = (float(bound) + side - 0.5) * step + origin if packed else bound
-        return Blanks(codes, *sorted(map(float, bounds)))
+
+def blanks_of(variable: Any, missing: Sequence[float] = (), as_stored: bool = False) -> Blanks:
+    """Return a variable's own codes for no value, with the user's.
+
+    Its valid range counts only if it is `as_stored`, since attributes outlive a change of units.
+    """
+    attrs, encoding, codes = variable.attrs, variable.encoding, tuple(missing)
+    if variable.dtype.kind not in "fiu":
+        return Blanks()
+    stored = np.dtype(encoding.get("dtype", variable.dtype))
+    step, origin = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
+    unwritten = _UNWRITTEN.get(stored.str[1:])
+    if unwritten and "source" in encoding and "_FillValue" not in encoding:
+        codes += (float(np.array(unwritten).astype(variable.dtype) * step + origin),)
+    stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
+    bounds = [-np.inf, np.inf]
+    for side, bound in enumerate(stated if as_stored and np.shape(stated) == (2,) else ()):
+        if (kind := np.asarray(bound).dtype.kind) in "iuf" and "_Unsigned" not in encoding:
+            packed = kind != "f" and stored.kind != "f"
+            # Half a step of room keeps the rounding of unpacking from hiding an end value.
+            bounds[side] = (float(bound) + side - 0.5) * step + origin if packed else bound
+    return Blanks(codes, *sorted(map(float, bounds)))
 
 
 class View:
@@ -130,9 +133,8 @@ class View:
         field: Field,
         dims: tuple[Hashable, ...],
         picks: dict[Hashable, Codes],
-        blanks: Blanks,
     ) -> None:
-        self.field, self.dims, self.picks, self.blanks = field, dims, picks, blanks
+        self.field, self.dims, self.picks = field, dims, picks
         self.shape = tuple(len(picks[dim]) if dim in picks else 1 for dim in dims)
         self.ndim, self.dtype = len(dims), field.variable.dtype
         self._axes = [dims.index(dim) for dim in field.dims if dim in dims]
@@ -154,7 +156,7 @@ class View:
         values = self.field.read(tuple(outer))
         for axis, index in enumerate(inner):
             values = values[(slice(None),) * axis + (index,)]
-        return self.blanks(self.turned(values))
+        return self.field.blanks(self.turned(values))
 
     def turned(self, values: Any) -> Any:
         """Take an array from the field's dimensions to those of the view."""

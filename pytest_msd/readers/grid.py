@@ -10,14 +10,16 @@ import numpy as np
 from pytest_msd.errors import InputError, listing
 from pytest_msd.readers.calendars import times_of
 from pytest_msd.readers.cells import Raw, objects, raw_of_array, text_of
-from pytest_msd.readers.fields import MOST_FLAT, Field, decoded
+from pytest_msd.readers.fields import MOST_FLAT, Field, blanks_of, decoded
 from pytest_msd.readers.header import header_of
 from pytest_msd.readers.numbers import number
 from pytest_msd.readers.options import ReadOptions
 from pytest_msd.readers.tables import Piece, Request, Role, SourceTable
-from pytest_msd.table import Array, Labels, fold
+from pytest_msd.spelling import fold
+from pytest_msd.table import Array, Labels
 
 BATCH_ROWS = 1 << 19
+_BARE = "only positions"
 
 
 class GridTable(SourceTable):
@@ -48,20 +50,27 @@ class GridTable(SourceTable):
         sizes = {dim: size for field in fields for dim, size in field.variable.sizes.items()}
         return self if not fields or tuple(sizes) == self.dims else self._with(self.fields, sizes)
 
-    def relabelled(self, name: str, values: Array) -> "GridTable":
-        """Return the table with other values in one column."""
-        field = self.fields[name]
-        variable = field.variable.to_base_variable().copy(data=values)
-        return self._with({**self.fields, name: Field(variable, field.origin)}, self.sizes)
+    def is_bare(self, name: str) -> bool:
+        """Tell whether a column only counts the positions of a dimension that has no coordinate."""
+        return _BARE in self.fields[name].variable.attrs
 
     def labels(self, name: str) -> Labels:
         """Return a column at its own cells, laid out so that it broadcasts against the grid."""
-        field = self.fields[name]
-        codes, values, zoned = self.over([name]).read([name]).labels[name]
-        turned = Field(
-            field.variable.to_base_variable().copy(data=codes.reshape(field.variable.shape)), name
-        )
-        return Labels(turned.block(self.dims, (slice(None),) * len(self.dims)), values, zoned)
+        sizes = {dim: size for dim, size in self.sizes.items() if dim in self.fields[name].dims}
+        labels = self._with(self.fields, sizes).read([name]).labels[name]
+        return labels._replace(codes=labels.codes.reshape([sizes.get(d, 1) for d in self.dims]))
+
+    def field_of(self, values: Array, dims: Collection[Hashable]) -> Field:
+        """Return values that are laid out as by `labels`, and that vary along these dimensions."""
+        import xarray
+
+        sizes = {dim: size for dim, size in self.sizes.items() if dim in dims}
+        return Field(xarray.Variable([*sizes], values.reshape(list(sizes.values()))), self.origin)
+
+    def relabelled(self, name: str, values: Array) -> "GridTable":
+        """Return the table with other values in one column."""
+        field = self.field_of(values, self.fields[name].dims)
+        return self._with({**self.fields, name: field}, self.sizes)
 
     def is_large(self) -> bool:
         return self.cells > BATCH_ROWS
@@ -111,9 +120,12 @@ class GridTable(SourceTable):
 
 
 def of_dataset(
-    data: Any, origin: str, options: ReadOptions, release: Callable[[], None] = lambda: None
+    data: Any, origin: str, options: ReadOptions, release: Callable[[], None] | None = None
 ) -> GridTable:
-    """Take a Dataset or a DataArray. The rows are the cells of its largest variable."""
+    """Take a Dataset or a DataArray. The rows are the cells of its largest variable.
+
+    `release` closes the file, if the data come straight from one.
+    """
     import xarray
 
     if isinstance(data, xarray.DataArray):
@@ -121,7 +133,9 @@ def of_dataset(
     if not isinstance(data, xarray.Dataset):
         raise InputError(f"{origin} is a {type(data).__name__}. Give one Dataset.")
     data = decoded(data, origin)
-    variables = {dim: xarray.Variable(dim, np.arange(size)) for dim, size in data.sizes.items()}
+    variables = {
+        dim: xarray.Variable(dim, np.arange(size), {_BARE: 1}) for dim, size in data.sizes.items()
+    }
     variables |= {name: data.variables[name] for name in (*data.coords, *data.data_vars)}
     try:
         offered = header_of(tuple(map(str, variables)), (), options.rename, False).offered
@@ -131,15 +145,16 @@ def of_dataset(
     missing = [code for code in codes if code is not None]
     fields, coordinates = {}, []
     for name, (own, variable) in zip(offered, variables.items(), strict=True):
-        is_data = own in data.data_vars
-        fields[name] = Field(variable, f"{origin}: {name!r}", missing if is_data else ())
+        blanks = blanks_of(variable, missing, bool(release)) if own in data.data_vars else None
+        fields[name] = Field(variable, f"{origin}: {name!r}", blanks)
         coordinates += [name] * (own in data.coords)
     if not fields:
         raise InputError(f"{origin} has no variables. If they are in a group, name it as 'table'.")
     bounds = {variable.attrs.get("bounds") for variable in variables.values()}
     main = [variables[name] for name in data.data_vars if name not in bounds]
     largest = max(main or variables.values(), key=lambda variable: (variable.size, variable.ndim))
-    return GridTable(fields, dict(largest.sizes), origin, options, release, coordinates)
+    sizes = dict(largest.sizes)
+    return GridTable(fields, sizes, origin, options, release or (lambda: None), coordinates)
 
 
 def _slabs(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:

@@ -19,6 +19,10 @@ _KINDS = "a path, a dict of columns, a list of records or a data frame"
 def table_of(data: Any, origin: str, options: ReadOptions) -> Table:
     """Wrap an object. Its columns are converted only when they are asked for."""
     library = type(data).__module__.partition(".")[0]
+    if library == "xarray":
+        from pytest_msd.readers.grid import of_dataset
+
+        return of_dataset(data, origin, options)
     if isinstance(data, Mapping):
         return of_columns(list(data), list(data.values()), origin, "dict", options)
     if isinstance(data, np.ndarray) and data.dtype.names:

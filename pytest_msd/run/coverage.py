@@ -12,6 +12,7 @@ from pytest_msd.outcome import Outcome
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.sources import open_measured
 from pytest_msd.results import CheckResult
+from pytest_msd.store import baseline
 from pytest_msd.store.files import shown
 from pytest_msd.store.names import BASELINES
 
@@ -61,7 +62,7 @@ def _left_out(case: Case, selections: Sequence[Selection]) -> tuple[int, int, st
     if table.format == "netcdf":
         from pytest_msd.pairing.grid_pairs import measured_grid
 
-        if grid := measured_grid(case, table):
+        if grid := measured_grid(case, table, baseline.MOST_POINTS):
             size, count, first = grid.left_out(case.variables, selections)
             return size, count, grid.key(first) if count else ""
     due = Measurements(case, table)

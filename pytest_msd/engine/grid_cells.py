@@ -1,0 +1,90 @@
+"""What is wrong with single cells of a large grid, as the rules that it breaks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pytest_msd.config.cases import Case, Source, Variable
+from pytest_msd.engine.variable import bad_weight
+from pytest_msd.errors import InputError, plural
+from pytest_msd.pairing.grid_pairs import GridPairs
+from pytest_msd.pairing.grid_scores import GridScores
+from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.output import Output
+from pytest_msd.readers import as_table
+from pytest_msd.results import Failure
+from pytest_msd.stats.reading import extremes
+from pytest_msd.stats.scales import TRANSFORMS
+from pytest_msd.stats.tally import Fault
+
+
+def cell_failures(scores: GridScores) -> Iterator[Failure]:
+    """Yield the failures of `unmatched` and `domain`, or refuse measurements that are unusable."""
+    grid, variable, found = scores.grid, scores.variable, scores.reading.tally
+    case, faults, total = grid.case, found.faults, found.points
+
+    def examples(fault: Fault, most: int = 2) -> str:
+        return "; ".join(grid.key(place) for place, _ in fault.first[:most])
+
+    if fault := faults.get("infinite"):
+        raise InputError(
+            f"{grid.table.origin}: the measured {variable.name} is infinite at {examples(fault)}. "
+            "Correct it, or list it under 'missing'."
+        )
+    if fault := faults.get("weights"):
+        raise bad_weight(case, fault.first[0][1], examples(fault, 1))
+    if fault := faults.get("broken"):
+        yield Failure(
+            rule="unmatched",
+            text=f"the output is NaN, missing or infinite at {fault.size} of {total} measured "
+            f"points, such as {examples(fault)}",
+        )
+    fault = faults.get("absent")
+    if fault and total - fault.size < max(case.min_matched * total * (1 - 1e-12), 1):
+        needed = f" (min_matched {case.min_matched:.0%})" if case.min_matched < 1 else ""
+        yield Failure(
+            rule="unmatched",
+            text=f"{fault.size} of {total} have no cell of output{needed}, such as "
+            f"{examples(fault, 1)}. {scores.pairs.lacks(fault.first[0][0])}",
+        )
+    for side in ("measured", "simulated"):
+        if (fault := faults.get(side)) and (transform := variable.transform):
+            value = fault.first[0][1]
+            zeros = transform.kind == "log" and value == 0
+            yield Failure(
+                rule="domain",
+                text=f"{transform.kind} needs values {TRANSFORMS[transform.kind].domain} "
+                f"{0 - transform.offset:g}, unlike {plural(fault.size, f'{side} value')}, such as "
+                f"{value:g} at {examples(fault, 1)}"
+                + ". For zeros, give an offset: transform: {log: 0.01}"
+                * zeros,
+            )
+
+
+def realism_failures(pairs: GridPairs, variable: Variable) -> Iterator[Failure]:
+    """Take the output as rows, unless its extremes show at once that it is within its bounds."""
+    if (realism := variable.realism) is None:
+        return
+    from pytest_msd.gate.realism import check_realism
+
+    case, output, column = pairs.case, pairs.output, pairs.columns[variable.name]
+    if not (realism.increasing or realism.decreasing):
+        ends = variable.scale * extremes(output.fields[column].arranged(output.dims, {}))
+        low = -np.inf if realism.min is None else realism.min
+        high = np.inf if realism.max is None else realism.max
+        if np.isfinite(ends).all() and low <= ends.min() and ends.max() <= high:
+            return
+    # The rule reads only the output, so one row with the keys can stand for the measurements.
+    bare = Case(
+        name=case.name,
+        folder=case.folder,
+        place=case.place,
+        measured=Source(path=""),
+        simulated=case.simulated,
+        keys=case.keys,
+        time=case.time,
+        variables=(variable,),
+    )
+    row = {name: key.values[:1] for name, key in pairs.grid.keys.items()}
+    table = as_table(row | {variable.measured_columns[0]: [0.0]}, pairs.grid.table.origin)
+    yield from check_realism(Output(Measurements(bare, table), output), variable, column)

@@ -1,0 +1,209 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+from pytest_msd.cli import main
+from pytest_msd.pairing import grid_pairs
+from pytest_msd.readers import grid as grid_tables
+
+DRIFT = {"drift": "5%"}
+
+
+def turned(grid):
+    grid = grid.assign_coords(lat=grid.lat.astype("f4"), lon=grid.lon.astype("f4"))
+    return grid.isel(lat=slice(None, None, -1)).transpose("lon", "lat", "time")
+
+
+def test_a_case_scores_weighted_groups_of_every_kind(workspace, world, case, path):
+    bins = {"bin": "lat", "edges": [41]}
+    case(groups=["region", ["season(time)", "year(time)"], bins], weights="area")
+    turned(world.simulated).convert_calendar("noleap").to_netcdf("out.nc")
+    result = workspace.judge("out.nc")
+    groups, time = {g.label: g.statistics for g in result.groups}, world.measured.time.dt
+    assert (result.unit, len(groups)) == ("K", 4 + 8 + 2)
+    assert world.agrees(result.statistics, weights=world.area)
+    for label, kept in {
+        "region=2": world.region == 2,
+        "region=(empty)": world.region.isnull(),
+        "season=MAM,year=2002": (time.season == "MAM") & (time.year == 2002),
+        "lat>=41": world.measured.lat >= 41,
+    }.items():
+        assert world.agrees(groups[label], kept, world.area)
+    assert result.plot.n == 1008
+
+
+def test_where_scale_and_transform_apply(workspace, world, case, path):
+    case({"scale": 1000, "transform": "sqrt", "limits": {"max_msd": 9}})
+    where = {"year(time)": 2002, "region": [1, 3], "lon": {"from": -0.25}}
+    result = workspace.judge(world.simulated.chunk(time=9) / 1000, where=where)
+    y = world.measured
+    world.simulated, world.measured = np.sqrt(world.simulated), np.sqrt(y)
+    kept = (y.time.dt.year == 2002) & world.region.isin([1, 3]) & (y.lon > -0.25)
+    assert result.statistics["msd"] == pytest.approx(world.expected(kept)["msd"], rel=1e-10)
+    assert "has no row where year(time) is '1999'" in workspace.error(y, where={"year(time)": 1999})
+
+
+def test_limits_judge_the_points_that_were_not_fitted(workspace, world, case, path):
+    case(calibration={"year(time)": 2001}, groups=["region"])
+    world.simulated[0, 3, 3] += 40
+    world.simulated[20, 3, 6] += 20
+    result, later = workspace.judge(world.simulated), world.measured.time.dt.year == 2002
+    assert world.agrees(result.statistics, later)
+    assert world.agrees(result.calibration, ~later)
+    assert world.agrees(result.groups[1].statistics, later & (world.region == 1))
+    assert result.optimism == pytest.approx(result.msd / result.calibration["msd"])
+    assert result.worst_points[0].key == "2002-09-01, lat=41, lon=0.2"
+    assert "were used for calibration" in workspace.error(
+        world.simulated, where={"year(time)": 2001}
+    )
+
+
+def test_group_limits_are_checked_against_the_whole_case(workspace, world, case, path):
+    limits = {"each": {"min_willmott_d": 0.5}, "year=2002": {"max_rmsd": 0.1}}
+    case({"group_limits": limits}, groups=["year(time)"])
+    assert workspace.rules(world.simulated) == ["max_rmsd"]
+    assert workspace.rules(world.simulated, where={"year(time)": 2001}) == []
+    case({"group_limits": {"year=2020": {"max_rmsd": 9}}}, groups=["year(time)"])
+    assert "is no group" in workspace.error(world.simulated)
+
+
+def test_min_matched_excuses_absent_cells_but_no_nan(workspace, world, case, path):
+    short = world.simulated.isel(time=slice(23))
+    case()
+    (failure,) = workspace.judge(short).failures
+    assert failure.text.startswith("42 of 1008 have no")
+    assert "2002-11-01" in failure.text
+    case(min_matched="95%")
+    result = workspace.judge(short)
+    assert (result.passed, result.counts.matched) == (True, 966)
+    assert world.agrees(result.statistics, world.measured.time <= short.time[-1])
+    short[3, 3, 4] = np.nan
+    (failure,) = workspace.judge(short).failures
+    assert failure.text.endswith("at 1 of 1008 measured points, such as 2001-04-01, lat=41, lon=0")
+    assert workspace.rules(short.assign_coords(lat=short.lat + 0.1)) == ["unmatched"]
+
+
+def test_domain_realism_and_weights_are_enforced(workspace, world, case, path):
+    case({"transform": "log", "realism": {"min": 0}, "limits": {"max_msd": 9}})
+    assert workspace.rules(world.simulated) == []
+    world.simulated[0, 0, 0] = -2
+    assert "-2 at 2001-01-01, lat=40, lon=-0.4" in workspace.judge(world.simulated).failures[0].text
+    world.simulated[0, 3, 4] = -1
+    assert workspace.rules(world.simulated) == ["domain", "realism"]
+    case({"regression_test": {"alpha": 0.05}, "realism": {"increasing": "time"}})
+    assert workspace.rules(world.simulated) == ["regression_test", "realism"]
+    case(weights="lon")
+    assert "'lon' is -0.1 at 2001-01-01, lat=40, lon=-0.1" in workspace.error(world.simulated)
+
+
+def test_the_output_can_be_selected_from(workspace, world, case, path):
+    output = xr.concat([world.simulated * 0, world.simulated], "depth").assign_coords(depth=[0, 5])
+    case(simulated={"where": {"depth": 5}})
+    assert world.agrees(workspace.judge(output).statistics)
+    case()
+    assert "two rows" in workspace.error(output)
+
+
+def test_drift_ratchets(workspace, world, case, path):
+    case(DRIFT, groups=["region"], weights="area")
+    output, truth = world.simulated, world.measured.fillna(0)
+    assert workspace.rules(output) == ["no_baseline"]
+    assert workspace.rules(output, record="v1") == []
+    assert (b"too many to keep" in workspace.baseline.read_bytes()) == (path == "summary")
+    stored = workspace.stored()
+    assert workspace.rules(turned(output).chunk(lon=3), accept=True) == []
+    assert workspace.stored() == stored
+    failures = workspace.judge(output + (world.region == 2).values).failures
+    assert [(f.rule, f.group) for f in failures] == [("drift", None), ("drift", "region=2")]
+    assert workspace.judge((output + truth) / 2, accept=True).accepted == "improved: MSD -75.0%"
+    assert "drift" in workspace.rules(output)
+
+
+def test_the_fingerprint_follows_the_measurements_and_not_their_layout(
+    workspace, world, case, large
+):
+    case(DRIFT)
+    workspace.check(world.simulated, accept=True)
+    encoding = {"y": {"chunksizes": (3, 2, 5), "zlib": True}}
+    y = world.measured
+    y[:, ::-1].transpose("lon", "lat", "time").to_netcdf("obs.nc", encoding=encoding)
+    assert workspace.judge(world.simulated).drift.status == "unchanged"
+    swapped, nudged = y.copy(), y.copy()
+    swapped[0, 3, 4], swapped[0, 4, 3] = y[0, 4, 3].item(), y[0, 3, 4].item()
+    nudged[5, 5, 5] += 1e-12
+    for changed, rule in ((swapped, "settings"), (nudged, "settings"), (y[1:], "lost_points")):
+        changed.to_netcdf("obs.nc")
+        assert workspace.rules(world.simulated) == [rule]
+
+
+def test_require_all_counts_the_cells_that_where_leaves(workspace, world, case, path):
+    case()
+
+    def errors(*selections):
+        session = workspace.session(require_all=True)
+        for where in selections:
+            session.add(workspace.outcome(session, world.simulated, where))
+        return session.finish().errors
+
+    assert errors({"year(time)": 2001}, {"year(time)": 2002, "lat": {"to": 41.1}}) == [
+        "No check covers 192 of the 1008 measured points of crop, such as 2002-01-01, "
+        "lat=41.3333333333333, lon=-0.4."
+    ]
+    assert errors({"region": 1}, {"region": {"not": 1}}) == []
+
+
+def test_what_sums_cannot_do_is_done_on_rows_up_to_a_limit(
+    workspace, world, case, large, monkeypatch
+):
+    case(aggregate={"by": ["year(time)"], "how": "mean"})
+    errors = (world.simulated - world.measured).groupby("time.year").mean(...)
+    assert workspace.judge(world.simulated).msd == pytest.approx(float((errors**2).mean()))
+    monkeypatch.setattr(grid_pairs, "MOST_FLAT", 1000)
+    assert "it uses 'aggregate', so obs.nc must be read as rows" in workspace.error(world.simulated)
+
+
+def test_every_day_of_a_360_day_year_is_scored(workspace, case):
+    times = xr.date_range("2001-01-01", periods=90, calendar="360_day", use_cftime=True)
+    measured = xr.DataArray(np.arange(90.0), {"time": times}, name="y")
+    measured.to_netcdf("obs.nc")
+    case(keys=["time"], groups=["month(time)"])
+    result = workspace.judge(measured + 3 * (measured == 59))
+    assert [group.statistics["bias"] for group in result.groups] == pytest.approx([0, 0.1, 0])
+    assert result.worst_points[0].key == "time=2001-02-30"
+
+
+def test_a_dimension_without_a_coordinate_needs_the_same_grid(workspace, case, path):
+    lat = (("j", "i"), np.arange(20.0).reshape(4, 5))
+    measured = xr.DataArray(np.arange(20.0).reshape(4, 5), {"lat": lat}, ("j", "i"), name="y")
+    measured.to_netcdf("obs.nc")
+    case(keys=["j", "i"])
+    assert workspace.judge(measured.T + 2).msd == 4
+    assert "other values of 'lat'" in workspace.error(measured[::-1])
+    assert "has length 4" in workspace.error(measured.pad(j=1))
+
+
+def test_stations_in_netcdf_meet_a_csv_in_batches(workspace, monkeypatch):
+    monkeypatch.setattr(grid_tables, "BATCH_ROWS", 50)
+    times = xr.date_range("2001-01-01 12:00", periods=90, calendar="360_day", use_cftime=True)
+    flow = (("site", "time"), np.arange(270.0).reshape(3, 90), {"units": "m3 s-1"})
+    soil = (("time", "depth", "site"), np.zeros((90, 2, 3)))
+    names = ("site", np.array([b"Aire", b"Don", b"Ouse"]))
+    xr.Dataset({"y": flow, "soil": soil}, {"time": times, "gauge": names}).to_netcdf("out.nc")
+    workspace.define(
+        "gauge,date,y\nOuse,2001-03-01,242\ndon,2001-02-28,145\n",
+        keys=["gauge", "date"],
+        simulated={"path": "out.nc", "rename": {"time": "date"}},
+    )
+    result = workspace.judge(None)
+    assert (result.n, result.msd, result.bias, result.unit) == (2, 4, 0, "m3 s-1")
+
+
+def test_the_command_line_explains_a_large_grid(world, case, large, capsys):
+    case(DRIFT, groups=["region"], simulated="out.nc")
+    world.simulated.to_netcdf("out.nc")
+    assert main(["check", "--accept"]) == 0
+    (world.simulated + 1).assign_attrs(units="degC").to_netcdf("out.nc")
+    assert main(["check", "--html=report.html"]) == 1
+    printed = capsys.readouterr().out
+    for words in ("is less accurate", "the largest part is SB", "simulated in degC", "Worst point"):
+        assert words in " ".join(printed.split())
