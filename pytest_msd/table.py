@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.spelling import fold
+from pytest_msd.spelling import named
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -82,10 +82,7 @@ class Table(ABC):
 
     def find(self, name: str) -> str | None:
         """Return the column of that name, or else the only one that differs just in spelling."""
-        if name in self.names:
-            return name
-        alike = [own for own in self.names if fold(own) == fold(name)]
-        return alike[0] if len(alike) == 1 else None
+        return named(name, self.names)
 
     def require(self, name: str) -> str:
         """Return what `find` does, or say what the table has instead."""

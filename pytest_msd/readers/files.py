@@ -4,14 +4,15 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_msd.errors import InputError
+from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.readers.options import ReadOptions
+from pytest_msd.spelling import named
 from pytest_msd.table import Table
 
 HELD_BYTES = 8 << 20
@@ -88,6 +89,31 @@ class File:
     def name(self) -> str:
         """The file's name in lower case, less any '.gz'."""
         return self.path.name.lower().removesuffix(".gz")
+
+    @property
+    def is_database(self) -> bool:
+        """Whether the file is an SQLite database."""
+        return self.head.startswith(b"SQLite format 3\0")
+
+    @property
+    def has_journal(self) -> bool:
+        """Whether some of a database's content may be in a second file."""
+        return self.is_database and self.path.with_name(f"{self.path.name}-wal").exists()
+
+    def chosen(self, key: str, names: Sequence[str], likely: Sequence[str]) -> str:
+        """Return the table or sheet that the option `key` names, or else the only likely one."""
+        if (wanted := getattr(self.options, key)) is not None:
+            if (found := named(wanted, names)) is None:
+                advice = suggestion(wanted, names)
+                raise InputError(f"{self.origin} has no {key} {wanted!r}. {advice}")
+            return found
+        if not likely:
+            raise InputError(f"{self.origin} is empty: it has no {key} with data.")
+        if len(likely) > 1:
+            raise InputError(
+                f"{self.origin} has several {key}s: {listing(likely, 12)}. Choose one with {key!r}."
+            )
+        return likely[0]
 
     def content(self) -> bytes:
         """Return all the bytes, for a format that cannot be streamed."""
@@ -190,7 +216,7 @@ class Format(NamedTuple):
     name: str
     """What the key `format` calls it."""
     recognise: Callable[[File], bool]
-    """Runs on every file that is opened, so it only glances at `name`, `head` or `head_text`."""
+    """Runs on every file that has its clue, so it only glances at `name`, `head` or `head_text`."""
     open: Callable[[File], Table]
     """Raises InputError if the file is not of this format, which a user can force."""
 

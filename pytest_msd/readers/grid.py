@@ -35,7 +35,7 @@ class GridTable(SourceTable):
         coordinates: Collection[str],
     ) -> None:
         self.fields, self.sizes, self.release = fields, sizes, release
-        self.coordinates, self._options = coordinates, options
+        self.coordinates, self.options = coordinates, options
         self.dims, self.shape = tuple(sizes), tuple(sizes.values())
         self.cells = prod(self.shape)
         names = [name for name, field in fields.items() if set(field.dims) <= set(sizes)]
@@ -100,7 +100,7 @@ class GridTable(SourceTable):
         return super()._keep(requests)
 
     def _with(self, fields: Mapping[str, Field], sizes: Mapping[Hashable, int]) -> "GridTable":
-        return GridTable(fields, sizes, self.origin, self._options, self.release, self.coordinates)
+        return GridTable(fields, sizes, self.origin, self.options, self.release, self.coordinates)
 
     def _raw(self, name: str, slab: tuple[slice, ...], shape: list[int]) -> Raw:
         field = self.fields[name]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.readers.dates import from_day_of_year, from_parts
-from pytest_msd.spelling import fold
+from pytest_msd.spelling import fold, named
 from pytest_msd.table import Array
 
 MAX_COLUMNS = 20_000
@@ -83,10 +83,9 @@ def units_in(names: Sequence[str]) -> dict[str, str]:
 
 
 def _own_name(name: str, names: Sequence[str]) -> str:
-    alike = [name] if name in names else [own for own in names if fold(own) == fold(name)]
-    if len(alike) != 1:
+    if (own := named(name, names)) is None:
         raise InputError(f"has no column {name!r} to rename. {suggestion(name, names)}")
-    return alike[0]
+    return own
 
 
 def _date_from(names: Mapping[str, str]) -> Derived | None:

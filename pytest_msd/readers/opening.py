@@ -12,7 +12,6 @@ from pytest_msd.readers.files import File
 from pytest_msd.readers.formats import open_file
 from pytest_msd.readers.memory import table_of
 from pytest_msd.readers.options import DEFAULTS, ReadOptions
-from pytest_msd.readers.sqlite import has_journal, is_sqlite
 from pytest_msd.table import Table
 
 CACHE_BYTES = 256 << 20
@@ -80,7 +79,7 @@ def _open_one(path: Path, origin: str, options: ReadOptions) -> Table:
     with _lock:
         entry = _cache.pop(key, None)
         _sizes.pop(key, None)
-    if is_sqlite(file) and has_journal(file):
+    if file.has_journal:
         return open_file(file)
     # A file that is small enough is compared by content. Its stamp can survive a rewrite.
     if file.stored is None:

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError, load
-from pytest_msd.readers import delimited, open_table
+from pytest_msd.readers import open_table
+from pytest_msd.readers.text import delimited
 
 CLEAN = "site,date,yield\nZürich,2012-05-03,1412.5\nNA,2012-05-14,\nAmes,2013-07-30,-2.25\n"
 SEMICOLONS = CLEAN.replace(",", ";")

@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError, load
-from pytest_msd.readers import ReadOptions, arrow, blocks, files, open_table, parquet
+from pytest_msd.readers import ReadOptions, arrow, files, open_table
+from pytest_msd.readers.general import parquet
+from pytest_msd.readers.text import blocks
 
 SIZE = 1500
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pytest_msd import InputError
 from pytest_msd.readers import ReadOptions, open_table
 from pytest_msd.readers.files import File
-from pytest_msd.readers.simulators import FORMATS
+from pytest_msd.readers.formats import recognised
 
 SAMPLES = {
     "dssat": "*EXP. DATA (T)\n@TRNO   DATE  ADAT TNAM.... CWAD\n     1 89261 89100 a b       747\n"
@@ -48,7 +48,7 @@ def test_a_format_is_known_under_any_name_and_encoding(write, tmp_path, format):
 )
 def test_a_plain_table_is_not_taken_for_one_of_them(write, text):
     file = File(write("data.txt", text), "data.txt", ReadOptions())
-    assert [known.name for known in FORMATS if known.recognise(file)] == []
+    assert recognised(file) == "csv"
 
 
 def test_another_program_s_database_is_left_alone(tmp_path):

@@ -6,8 +6,8 @@ from typing import Any
 from pytest_msd.readers.cells import BadCell, objects
 from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.files import File, Format
+from pytest_msd.readers.general.sqlite import SqliteTable, query, quoted, table_names
 from pytest_msd.readers.header import Derived
-from pytest_msd.readers.sqlite import SqliteTable, chosen, is_sqlite, query, quoted, table_names
 from pytest_msd.readers.tables import Piece, Role
 from pytest_msd.table import Array, Labels, Table
 
@@ -15,12 +15,12 @@ _CLOCKS = ("Clock.Today", "Date", "Today", "date")
 
 
 def _recognise(file: File) -> bool:
-    return is_sqlite(file) and "_Simulations" in table_names(file)
+    return file.is_database and "_Simulations" in table_names(file)
 
 
 def _open(file: File) -> Table:
     tables = table_names(file)
-    name = chosen(file, "table", tables, [table for table in tables if not table.startswith("_")])
+    name = file.chosen("table", tables, [table for table in tables if not table.startswith("_")])
     return _Report(file, name, tables)
 
 

@@ -29,8 +29,6 @@ _CODES = ("-99", "-99.", "-99.0")
 
 def _recognise(file: File) -> bool:
     text = file.head_text
-    if "@" not in text and "*" not in text:
-        return False
     header = text.find("\n@") + 1 if not text.startswith("@") else 0
     return bool(_HEADER.match(text, header) or _TITLE.match(text) or "\n*DSSAT Cropping" in text)
 

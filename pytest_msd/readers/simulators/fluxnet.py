@@ -10,8 +10,8 @@ from pytest_msd.readers.cells import BadCell
 from pytest_msd.readers.dates import from_parts
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.header import Derived
-from pytest_msd.readers.layout import layout_of
 from pytest_msd.readers.simulators.lines import ABOVE_HEADER
+from pytest_msd.readers.text.layout import layout_of
 from pytest_msd.table import Array, Table
 
 _HEAD = re.compile(
@@ -25,7 +25,7 @@ _STAMPS = ("TIMESTAMP", "TIMESTAMP_START", "TIMESTAMP_END")
 
 
 def _recognise(file: File) -> bool:
-    if "TIMESTAMP" not in file.head_text or not (head := _HEAD.match(file.head_text)):
+    if not (head := _HEAD.match(file.head_text)):
         return False
     # Loggers have a TIMESTAMP too, so the variables' names must be the networks' own.
     stamp = _first_stamp(head)
@@ -39,7 +39,7 @@ def _first_stamp(head: re.Match[str]) -> str:
 
 
 def _open(file: File) -> Table:
-    from pytest_msd.readers.streaming import StreamedTable
+    from pytest_msd.readers.text.streaming import StreamedTable
 
     if not (head := _HEAD.match(file.head_text)):
         raise InputError(

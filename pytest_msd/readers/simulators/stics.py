@@ -27,8 +27,7 @@ _CODES = ("-999.99", "-999,99")
 
 
 def _recognise(file: File) -> bool:
-    top = file.head_text[:2000].lower()
-    return ("ian" in top or "p_usm" in top) and bool(_HEAD.match(top))
+    return bool(_HEAD.match(file.head_text[:2000]))
 
 
 def _open(file: File) -> Table:

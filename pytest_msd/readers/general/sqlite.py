@@ -1,15 +1,14 @@
 """A table or view of an SQLite database, which is opened read-only."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any
 
-from pytest_msd.errors import InputError, listing, suggestion
+from pytest_msd.errors import InputError
 from pytest_msd.readers.cells import raw_of_objects
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.tables import Piece, Role, SourceTable
-from pytest_msd.spelling import fold
 
 _BATCH_ROWS = 1 << 16
 _FETCHED_ROWS = 256
@@ -29,10 +28,10 @@ def query(file: File, sql: str) -> Iterator[list[Any]]:
     if file.compressed:
         raise InputError(f"{file.origin} is a compressed database. Decompress it first.")
     # Even to read, SQLite leaves files beside a database in WAL mode unless told it is at rest.
-    at_rest = file.head[18:19] == b"\x02" and not has_journal(file)
+    at_rest = file.head[18:19] == b"\x02" and not file.has_journal
     # SQLite reads the lost part of a last page as empty cells.
     page = int.from_bytes(file.head[16:18])
-    if is_sqlite(file) and file.stamp.size % (page if page > 1 else 1 << 16):
+    if file.is_database and file.stamp.size % (page if page > 1 else 1 << 16):
         raise InputError(f"{file.origin} is a truncated database. Copy or write it again.")
     address = f"{file.path.resolve().as_uri()}?mode=ro&immutable={int(at_rest)}"
     try:
@@ -48,31 +47,10 @@ def query(file: File, sql: str) -> Iterator[list[Any]]:
         ) from None
 
 
-def has_journal(file: File) -> bool:
-    """Tell whether some of a database's content may be in a second file."""
-    return file.path.with_name(f"{file.path.name}-wal").exists()
-
-
 def table_names(file: File) -> list[str]:
     """Return the names of a database's tables and views."""
     _, *batches = query(file, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
     return [name for rows in batches for (name,) in rows if not name.startswith("sqlite_")]
-
-
-def chosen(file: File, key: str, names: Sequence[str], likely: Sequence[str]) -> str:
-    """Return the table or sheet that the option `key` names, or else the only likely one."""
-    if (wanted := getattr(file.options, key)) is not None:
-        alike = [wanted] if wanted in names else [n for n in names if fold(n) == fold(wanted)]
-        if len(alike) != 1:
-            raise InputError(f"{file.origin} has no {key} {wanted!r}. {suggestion(wanted, names)}")
-        return alike[0]
-    if not likely:
-        raise InputError(f"{file.origin} is empty: it has no {key} with data.")
-    if len(likely) > 1:
-        raise InputError(
-            f"{file.origin} has several {key}s: {listing(likely, 12)}. Choose one with {key!r}."
-        )
-    return likely[0]
 
 
 class SqliteTable(SourceTable):
@@ -107,15 +85,10 @@ class SqliteTable(SourceTable):
         return f"{self.origin}, table {self._name}, row {row + 1}"
 
 
-def is_sqlite(file: File) -> bool:
-    """Tell whether a file is an SQLite database."""
-    return file.head.startswith(b"SQLite format 3\0")
-
-
 def _open(file: File) -> SqliteTable:
     names = table_names(file)
-    name = chosen(file, "table", names, names)
+    name = file.chosen("table", names, names)
     return SqliteTable(file, "sqlite", name, quoted(name), plain=True)
 
 
-FORMAT = Format("sqlite", is_sqlite, _open)
+FORMAT = Format("sqlite", lambda file: file.is_database, _open)

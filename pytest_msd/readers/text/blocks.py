@@ -12,7 +12,7 @@ import numpy as np
 
 from pytest_msd.errors import InputError
 from pytest_msd.readers.files import File
-from pytest_msd.readers.splitting import MAX_LINE
+from pytest_msd.readers.text.splitting import MAX_LINE
 
 BLOCK_BYTES = 2 << 20
 MAX_THREADS = 4

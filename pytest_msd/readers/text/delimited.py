@@ -2,9 +2,9 @@
 
 from pytest_msd.errors import InputError
 from pytest_msd.readers.files import File, Format
-from pytest_msd.readers.layout import layout_of
-from pytest_msd.readers.splitting import MAX_LINE, split, too_long
 from pytest_msd.readers.tables import CellTable, SourceTable
+from pytest_msd.readers.text.layout import layout_of
+from pytest_msd.readers.text.splitting import MAX_LINE, split, too_long
 
 SMALL_BYTES = 1 << 15
 """Up to this size Python splits the cells, which is quicker than starting pyarrow's reader."""
@@ -40,7 +40,7 @@ def _open(file: File) -> SourceTable:
             plain=True,
         )
     else:
-        from pytest_msd.readers.streaming import StreamedTable
+        from pytest_msd.readers.text.streaming import StreamedTable
 
         table = StreamedTable(file, layout, "csv", units=layout.units, plain=True)
     table.conventions = table.conventions._replace(

@@ -6,8 +6,16 @@ from functools import cache
 
 from pytest_msd.errors import InputError, plural
 from pytest_msd.readers.heading import Row, is_blank, is_comment, is_rule
-from pytest_msd.readers.layout import ALIGNED, END, PHRASE, WORD, Layout, aligned_cells, records
 from pytest_msd.readers.numbers import is_number
+from pytest_msd.readers.text.layout import (
+    ALIGNED,
+    END,
+    PHRASE,
+    WORD,
+    Layout,
+    aligned_cells,
+    records,
+)
 
 MAX_LINE = 1 << 20
 

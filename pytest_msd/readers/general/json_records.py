@@ -6,7 +6,6 @@ from typing import Any
 from pytest_msd.errors import InputError
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.memory import of_columns, of_records
-from pytest_msd.readers.sqlite import chosen
 from pytest_msd.table import Table
 
 _START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
@@ -22,7 +21,7 @@ def _open(file: File) -> Table:
     if isinstance(data, dict):
         tables = [key for key, value in data.items() if _are_records(value)]
         if tables:
-            data = data[chosen(file, "table", tables, tables)]
+            data = data[file.chosen("table", tables, tables)]
         elif {"columns", "data"} <= data.keys() and _are_rows(data["data"], data["columns"]):
             data = [dict(zip(map(str, data["columns"]), row, strict=True)) for row in data["data"]]
         elif data and all(isinstance(value, dict) for value in data.values()):

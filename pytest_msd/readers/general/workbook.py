@@ -12,7 +12,6 @@ from pytest_msd.readers.cells import Raw, raw_of_objects, text_of
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.heading import SAMPLE_ROWS, Heading, find_heading, is_blank, is_comment
 from pytest_msd.readers.numbers import is_number
-from pytest_msd.readers.sqlite import chosen
 from pytest_msd.readers.tables import ArrayTable
 from pytest_msd.table import Labels
 
@@ -67,7 +66,7 @@ def _sheet(file: File) -> tuple[str, Grid]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         if file.options.sheet is not None:
-            names = [chosen(file, "sheet", names, names)]
+            names = [file.chosen("sheet", names, names)]
         grids = {name: _grid(book, name, merges) for name in names}
     except (CalamineError, BadZipFile, zlib_error, EOFError, RuntimeError, NotImplementedError):
         raise InputError(
@@ -79,7 +78,7 @@ def _sheet(file: File) -> tuple[str, Grid]:
         filled = [name for name in filled if _is_table(grids[name])] or filled
     if not filled:
         raise InputError(f"{file.origin} is empty: there are no cells in {', '.join(names)}.")
-    name = chosen(file, "sheet", names, filled)
+    name = file.chosen("sheet", names, filled)
     return name, grids[name]
 
 

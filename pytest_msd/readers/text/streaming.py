@@ -16,14 +16,14 @@ from pyarrow import csv
 
 from pytest_msd.errors import InputError
 from pytest_msd.readers.arrow import raw_of_text, values_of
-from pytest_msd.readers.blocks import blocks_of, threaded
 from pytest_msd.readers.cells import Raw, cells_at
 from pytest_msd.readers.date_column import is_named_as_date
 from pytest_msd.readers.files import File, tidy
-from pytest_msd.readers.layout import ALIGNED, Layout
 from pytest_msd.readers.numbers import MISSING, is_number
-from pytest_msd.readers.splitting import MAX_LINE, odd_line, split
 from pytest_msd.readers.tables import Piece, Role, SourceTable
+from pytest_msd.readers.text.blocks import blocks_of, threaded
+from pytest_msd.readers.text.layout import ALIGNED, Layout
+from pytest_msd.readers.text.splitting import MAX_LINE, odd_line, split
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _NEWLINE, _SPACE, _QUOTE = b'\n "'

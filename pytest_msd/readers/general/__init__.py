@@ -1,0 +1,1 @@
+"""The formats other than text that any program may write."""

@@ -1,0 +1,1 @@
+"""Delimited and aligned text: its layout, and its cells at any size."""
