@@ -16,6 +16,9 @@ lint: $(VENV)/.lint
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+	"$(BIN)/check-jsonschema" --builtin-schema vendor.github-workflows \
+		.github/workflows/*.yml example_project/.github/workflows/*.yml
+	"$(BIN)/check-jsonschema" --builtin-schema vendor.gitlab-ci example_project/.gitlab-ci.yml
 
 bench: $(VENV)/.bench
 	"$(BIN)/python" -m benchmarks $(ARGS)
