@@ -1,6 +1,7 @@
 """The one error that bad input raises, and the pieces of its messages."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
@@ -24,6 +25,15 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
             raise error.with_traceback(None) from None
 
     return entry
+
+
+@contextmanager
+def placed(place: Callable[..., str], *path: str) -> Iterator[None]:
+    """Put `place(*path)` before any InputError raised inside. It is looked up only then."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place(*path)}: {error}") from None
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -85,6 +85,8 @@ class FitTest(Struct, kw_only=True):
     variance: Literal["equal", "unequal", "known", "blocks"]
     left_out: int = 0
     """Points with one replicate, which the test for unequal variance cannot use."""
+    p_left_out: Number | None = None
+    """Of the error at those points, against the widest scatter of the others."""
     p_bias: Number | None = None
     p_pattern: Number | None = None
 

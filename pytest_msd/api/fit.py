@@ -212,6 +212,10 @@ def _sample(
     if variance not in get_args(Variance):
         advice = suggestion(str(variance), get_args(Variance))
         raise InputError(f"unknown variance {variance!r}. {advice}")
+    if not isinstance(blocks, bool | np.bool_):
+        raise InputError(f"blocks is {blocks!r:.40}. Give True if measured's columns are blocks.")
+    if error is not None and variance != "auto":
+        raise InputError("measurement_error states the variance. Remove it, or variance.")
     relative = isinstance(error, str)
     error = _share(error) if relative else error
     pairs = paired(simulated, measured, sd=sd, count=count, measurement_error=error)

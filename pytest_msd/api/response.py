@@ -30,20 +30,21 @@ class Elasticities(dict[str, Any]):
 
 
 class _Model(NamedTuple):
-    """A function of keyword arguments, with the point at which it is probed."""
+    """A function of keyword arguments or of one dict, with the point at which it is probed."""
 
     function: Callable[..., Any]
     inputs: Mapping[str, Any]
     output: str | None
+    takes_dict: bool = False
 
     def run(self, **changed: Any) -> Floats:
         place = listing(f"{k}={_text(v)}" for k, v in changed.items()) or "the inputs as given"
-        arguments = {**self.inputs, **changed}
+        # A model that works in place must not change the arrays of the next run.
+        arguments = {name: _copy(value) for name, value in {**self.inputs, **changed}.items()}
         try:
-            # A model that works in place must not change the arrays of the next run.
-            result = self.function(**{k: _copy(v) for k, v in arguments.items()})
+            result = self.function(arguments) if self.takes_dict else self.function(**arguments)
         except Exception as error:
-            error.add_note(f"The model was run with {place}.")
+            error.add_note(f"The model was run{' on one dict' * self.takes_dict} with {place}.")
             raise
         name = f"the model's output for {place}"
         values = np.array(numbers(self._chosen(result), name))
@@ -86,7 +87,8 @@ def sensitivity(
 ) -> Elasticities:
     """Return the percentage by which the output moves for 1% of each input.
 
-    The model is called as `model(**inputs)`. With the others held, an input x gives the elasticity
+    The model is called as `model(**inputs)`, or as `model(inputs)` if its one argument is none of
+    them. With the others held, an input x gives the elasticity
     (f(x (1 + step)) - f(x (1 - step))) / (2 step f(x)). An array of numbers is scaled as a whole.
     `vary` names the inputs to probe, by default all the numeric ones, and `output` picks one of
     several named outputs. For interactions and wide ranges, use a global method, as in SALib.
@@ -186,21 +188,23 @@ def _probe(
     for name in varied:
         if name not in inputs and name not in signature.parameters:
             raise InputError(f"vary names {name!r}, which is no input. {suggestion(name, inputs)}")
-        try_inputs = {**inputs, name: None}
-        _check_call(signature, try_inputs)
-    if not varied:
-        _check_call(signature, inputs)
+    for call in [{**inputs, name: None} for name in varied] or [inputs]:
+        if fault := _fault_in_call(signature, **call):
+            if call.keys().isdisjoint(signature.parameters) and not _fault_in_call(signature, call):
+                return _Model(model, inputs, output, takes_dict=True)
+            raise InputError(
+                f"the model is called as model(**inputs), which fails: {fault}. "
+                f"Its arguments are: {listing(signature.parameters)}."
+            )
     return _Model(model, inputs, output)
 
 
-def _check_call(signature: inspect.Signature, inputs: Mapping[str, Any]) -> None:
+def _fault_in_call(signature: inspect.Signature, /, *arguments: Any, **keywords: Any) -> str | None:
     try:
-        signature.bind(**inputs)
+        signature.bind(*arguments, **keywords)
     except TypeError as error:
-        raise InputError(
-            f"the model is called as model(**inputs), which fails: {error}. "
-            f"Its arguments are: {listing(signature.parameters)}."
-        ) from None
+        return str(error)
+    return None
 
 
 def _levels(name: str, values: Any, shape: str) -> list[Any]:

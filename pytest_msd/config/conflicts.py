@@ -176,17 +176,19 @@ def _of_tests(case: Case, variable: Variable) -> Iterator[Fault]:
                 f"variable 'sd' and 'count' or a 'measurement_error', or set `{key}: off`.",
                 key,
             )
-    if case.blocks and variable.f_test:
+    for key, test in (("f_test", variable.f_test), ("equivalence", variable.equivalence)):
+        if not (case.blocks and test):
+            continue
         if variable.sd or not _has_named_replicates(case, variable):
             yield Fault(
-                "with 'blocks', f_test needs each block's own values. Give them, or set "
-                "`f_test: off`.",
-                "f_test",
+                f"with 'blocks', {key} needs each block's own values. Give them, or set "
+                f"`{key}: off`.",
+                key,
             )
-        if variable.f_test.variance == "unequal":
+        if test.variance == "unequal":
             yield Fault(
                 "the test for blocks assumes equal variance. Remove 'variance' or 'blocks'.",
-                *("f_test", "variance"),
+                *(key, "variance"),
             )
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from pytest_msd.config.cases import Grouping, Trial
-from pytest_msd.errors import InputError, plural
+from pytest_msd.errors import InputError, placed, plural
 from pytest_msd.pairing.pairs import Pairs
 from pytest_msd.pairing.sample import Sample, Scored, mean_of_members
 from pytest_msd.results import VariableResult
@@ -23,13 +23,10 @@ def normalised(pairs: Pairs, scored: Scored) -> Floats | None:
     from pytest_msd.stats.cross_validation import normalised_residuals
 
     variance = pairs.beside(variable.prediction_variance, source, variable.scale**2)
-    try:
+    with placed(pairs.case.place, "variables", variable.name, "prediction_variance"):
         return normalised_residuals(
             mean_of_members(scored.raw), source.means(source.values), variance
         )
-    except InputError as error:
-        place = pairs.case.place("variables", variable.name, "prediction_variance")
-        raise InputError(f"{place}: {error}") from None
 
 
 def add_coverage_and_skill(pairs: Pairs, scored: Scored, result: VariableResult) -> None:
@@ -49,9 +46,8 @@ def add_coverage_and_skill(pairs: Pairs, scored: Scored, result: VariableResult)
                 f"no value at {plural(int(missing.sum()), 'measured point')}, such as {example}. "
                 "Fill it in, or leave those points out with 'where'."
             )
-        msd = score(sample.scored(naive[:, None], "naive")[:, 0], sample.measured, sample.weights)[
-            "msd"
-        ]
+        guess = sample.scored(naive[:, None], "naive")[:, 0]
+        msd = score(guess, sample.measured, sample.weights)["msd"]
         result.statistics["skill"] = 1 - result.statistics["msd"] / msd if msd else math.nan
 
 
@@ -64,7 +60,7 @@ def add_trial(scored: Scored, trial: Trial, result: VariableResult, plot: bool) 
         sample.split(sample.measurements.partition(list(map(Grouping, columns)), named=False))
         for columns in (trial.genotype, trial.environment)
     )
-    try:
+    with placed(lambda: f"{case.place('trial')}: {result.name}"):
         layout = Layout(genotype.codes, environment.codes, genotype.labels, environment.labels)
         fit, raw = None, scored.statistics
         if trial.denoise:
@@ -77,8 +73,6 @@ def add_trial(scored: Scored, trial: Trial, result: VariableResult, plot: bool) 
         added, result.trial = judge(scored.sample.measured, fit, plot)
         if fit:
             result.trial.raw = raw | judge(sample.measured)[0]
-    except InputError as error:
-        raise InputError(f"{case.place('trial')}: {result.name}: {error}") from None
     result.statistics |= scored.statistics | added
     return scored
 

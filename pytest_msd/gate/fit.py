@@ -1,6 +1,7 @@
 """The rules `f_test`, `equivalence` and `regression_test`. One that cannot be computed fails."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -24,22 +25,17 @@ from pytest_msd.table import Floats, distinct
 def check_fit(scored: Scored, result: VariableResult) -> Iterator[Failure]:
     """Put the tests that the variable asks for in its result, and yield their failures."""
     variable = scored.sample.variable
-    rules: dict[str, Callable[[], object]] = {
-        "f_test": lambda: variable.f_test and _f_test(scored, variable.f_test, result),
-        "equivalence": lambda: (
-            variable.equivalence and _equivalence(scored, variable.equivalence, result)
-        ),
-        "regression_test": lambda: (
-            variable.regression_alpha
-            and regression_failure(regression_test(scored.statistics), variable.regression_alpha)
-        ),
-    }
-    for rule, judge in rules.items():
+    rules: tuple[tuple[str, Any, Callable[[Scored, Any, VariableResult], str | None]], ...] = (
+        ("f_test", variable.f_test, _f_test),
+        ("equivalence", variable.equivalence, _equivalence),
+        ("regression_test", variable.regression_alpha, _regression),
+    )
+    for rule, asked, judge in rules:
         try:
-            text = judge()
+            text = asked and judge(scored, asked, result)
         except InputError as error:
             text = f"it cannot be computed: {error}"
-        if isinstance(text, str):
+        if text:
             yield Failure(rule=rule, text=text[0].lower() + text[1:].removesuffix("."))
 
 
@@ -75,9 +71,15 @@ def _equivalence(scored: Scored, asked: EquivalenceTest, result: VariableResult)
         alpha=asked.alpha,
         variance=asked.variance or "unequal",
         sd=known_sd(scored.sample),
+        table=_by_block(scored.sample) if scored.sample.measurements.case.blocks else None,
     )
     result.statistics["msd_corrected"] = result.equivalence.msd_corrected
     return equivalence_failure(result.equivalence)
+
+
+def _regression(scored: Scored, alpha: float, result: VariableResult) -> str | None:
+    result.regression = regression_test(scored.statistics)
+    return regression_failure(result.regression, alpha)
 
 
 def _by_block(sample: Sample) -> Floats:

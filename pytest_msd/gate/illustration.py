@@ -10,7 +10,7 @@ from pytest_msd.pairing.labels import take
 from pytest_msd.pairing.pairs import Pairs
 from pytest_msd.pairing.sample import Sample, Scored
 from pytest_msd.plotdata import PlotData
-from pytest_msd.table import Floats, Labels
+from pytest_msd.table import Floats, Labels, distinct
 
 
 def baseline_values(now: Scored, standing: Standing) -> Floats | None:
@@ -31,14 +31,15 @@ def plot_of(pairs: Pairs, now: Scored, standing: Standing) -> PlotData:
     from pytest_msd.stats.plotting import plot_data
 
     sample, measurements = now.sample, pairs.measurements
-    axes: dict[str, Labels | Floats] = dict(keys := _keys(sample))
+    axes: dict[str, Labels | Floats] = dict(_keys(sample))
     for name in pairs.case.covariates:
         axes[name] = sample.combine(pairs.beside(name, sample.source), "mean")
-    time = next(
-        (name for name in keys if name == measurements.time or f"({measurements.time})" in name),
-        None,
-    )
-    others = [by for by in _groupings(sample) if str(by) != time]
+    time, others = _time_and_series(sample)
+    if time and time not in axes:
+        # Parts such as a year and a month give a time only together.
+        dates = take(measurements.column(Grouping(time)), sample.points)
+        codes, months = distinct(dates.values[dates.codes].astype("datetime64[M]"))
+        axes = {time: Labels(codes, months.astype("datetime64[us]")), **axes}
     series = None
     if time and others:
         _, codes, labels = sample.split(measurements.partition(others))
@@ -58,6 +59,14 @@ def plot_of(pairs: Pairs, now: Scored, standing: Standing) -> PlotData:
         series=series,
         key=sample.key,
     )
+
+
+def _time_and_series(sample: Sample) -> tuple[str | None, list[Grouping]]:
+    """Return the name of the time axis, and the groupings that tell its series apart."""
+    time, groupings = sample.measurements.time, _groupings(sample)
+    timed = [by for by in groupings if by.column == time and not by.edges]
+    others = [by for by in groupings if by not in timed]
+    return (str(timed[0]) if len(timed) == 1 else time if timed else None), others
 
 
 def _groupings(sample: Sample) -> tuple[Grouping, ...]:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from pytest_msd.config.cases import Realism, Variable
-from pytest_msd.errors import plural
+from pytest_msd.errors import placed, plural
 from pytest_msd.pairing.labels import as_numbers, crossed, key_at, ordered, take
 from pytest_msd.pairing.output import Output
-from pytest_msd.pairing.sources import column_in
 from pytest_msd.report.text import apart, number
 from pytest_msd.results import Failure
 from pytest_msd.stats.scales import in_days
@@ -25,10 +24,8 @@ def check_realism(output: Output, variable: Variable, column: str) -> Iterator[F
         ("decreasing", realism.decreasing, -1),
     ):
         if by is not None:
-            own = column_in(
-                output.table, by, output.case, "variables", variable.name, "realism", way
-            )
-            texts += _wrong_way(output, column, own, sign, variable.scale)
+            with placed(output.case.place, "variables", variable.name, "realism", way):
+                texts += _wrong_way(output, column, output.table.require(by), sign, variable.scale)
     yield from (Failure(rule="realism", text=text) for text in texts)
 
 
@@ -59,12 +56,8 @@ def _out_of_bounds(output: Output, realism: Realism, column: str, scale: float) 
                     found = (-amounts[at], f"{value} at {_key(output, batch, int(rows[at]))}")
                     worst[side] = min(worst.get(side, found), found)
     for side, (_, example) in sorted(worst.items()):
-        fault = (
-            f"{side} {number(bounds[side][0] or 0, 10)}, and worst"
-            if side in bounds
-            else f"{side},"
-        )
-        yield f"{plural(counts[side], 'row')} of output {fault} with {example}"
+        fault = f"{side} {number(bounds[side][0] or 0, 10)}" if side in bounds else side
+        yield f"{plural(counts[side], 'row')} of output {fault}; the worst is {example}"
 
 
 def _wrong_way(output: Output, column: str, by: str, sign: int, scale: float) -> Iterator[str]:
@@ -76,13 +69,14 @@ def _wrong_way(output: Output, column: str, by: str, sign: int, scale: float) ->
     columns = [ordered(take(batch.labels[own], rows)) for own in others]
     series = crossed(columns)[0] if columns else np.zeros(len(rows), np.intp)
     labels = ordered(take(batch.labels[by], rows))
-    times = as_numbers(labels, by, "'realism'")[labels.codes]
+    times = as_numbers(labels, by, "it")[labels.codes]
     values = in_days(batch.numbers[column])[rows] * scale
     order = np.lexsort((sign * values, times, series))
     values, followed = values[order], np.diff(series[order]) == 0
     way = "increase" if sign > 0 else "decrease"
     if not followed.any():
-        yield f"no series has two rows, so nothing shows that it would {way} with {by}"
+        advice = "" if time else f". Name the key that {by} runs along under 'time'"
+        yield f"no series has two rows, so nothing shows that it would {way} with {by}{advice}"
         return
     with np.errstate(invalid="ignore"):
         back = -sign * np.diff(values)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.config.cases import Case, Grouping, Selection, Variable
-from pytest_msd.errors import InputError
+from pytest_msd.errors import InputError, placed
 from pytest_msd.pairing.labels import crossed, grouped, ordered, take, text_at, texts
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.selection import select
@@ -43,16 +43,20 @@ class Measurements:
         )
         self.case_rows = self._measured_rows()
         """The table's rows that belong to the case, whatever `where` says."""
-        self.rows = self._selected(where, self.case_rows, "'where'") if where else self.case_rows
-        keys = {name: self.filled(name, self.rows) for name in case.keys}
-        self.points = Points(keys, len(self.rows))
+        rows = self._selected(where, self.case_rows, "'where'") if where else self.case_rows
+        self.points = Points({name: self.filled(name, rows) for name in case.keys}, len(rows))
+        named = case.replicate not in (None, "rows")
+        replicate = self.filled(str(case.replicate), rows).codes if named else None
+        order, self.repeats = self.points.sort(replicate)
+        self.rows: Array = order if len(rows) == self._batch.size else rows[order]
+        """Those of this check, in the order of their points and replicates."""
+        self.replicate = None if replicate is None else replicate[order]
         self.partitions = [self.partition(groupings) for groupings in case.groups]
         self.fitted = self._fitted() if case.calibration else None
 
     def values(self, name: str) -> Array:
         """Return a measured column at `rows`."""
-        values = self._batch.numbers[self.value_names[name]]
-        return values if len(self.rows) == len(values) else values[self.rows]
+        return self._batch.numbers[self.value_names[name]].take(self.rows)
 
     def is_measured(self, variable: Variable) -> bool:
         """Tell whether the case as a whole has any value of a variable."""
@@ -106,7 +110,8 @@ class Measurements:
 
     def _labels(self, name: str, rows: Array) -> Labels:
         labels = self._batch.labels[self._names[name]]
-        return labels if len(rows) == self._batch.size else take(labels, rows)
+        whole = rows is self.case_rows and len(rows) == self._batch.size
+        return labels if whole else take(labels, rows)
 
     def _grouped(self, grouping: Grouping, rows: Array) -> Labels:
         return grouped(ordered(self._labels(grouping.column, rows)), grouping)
@@ -120,7 +125,8 @@ class Measurements:
                 "Check the file, and what 'missing' lists."
             )
         if selection := self.case.measured.where:
-            return self._selected(selection, rows, f"{self.case.place('measured', 'where')}:")
+            with placed(self.case.place, "measured", "where"):
+                return self._selected(selection, rows, "it")
         return rows
 
     def _mask(self, selection: Selection, rows: Array) -> Mask:
@@ -133,7 +139,8 @@ class Measurements:
         return kept
 
     def _fitted(self) -> Mask:
-        fitted = self._mask(self.case.calibration, self.case_rows)
+        with placed(self.case.place, "calibration"):
+            fitted = self._mask(self.case.calibration, self.case_rows)
         if fitted.all() or not fitted.any():
             raise InputError(
                 f"{self.case.place('calibration')}: it selects {'all' if fitted.any() else 'none'} "
@@ -181,14 +188,18 @@ def _label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def _partition(groupings: Sequence[Grouping], columns: Sequence[Labels], named: bool) -> Partition:
-    codes, examples = crossed(columns)
+    if len(columns) == 1 and columns[0].codes.min() >= 0:
+        codes, own = columns[0].codes, [range(len(columns[0].values))]
+    else:
+        codes, examples = crossed(columns)
+        own = [labels.codes[examples].tolist() for labels in columns]
     parts = []
-    for grouping, labels in zip(groupings, columns, strict=True):
+    for grouping, labels, chosen in zip(groupings, columns, own, strict=True):
         names = [*texts(labels), "(empty)"]
         if named:
             # A bin's own sign takes the place of '=', as in age<20.
             signs = ("<", ">") if grouping.edges else ()
             names = [f"{grouping.name}{'' if n.startswith(signs) else '='}{n}" for n in names]
-        parts.append(map(names.__getitem__, labels.codes[examples].tolist()))
+        parts.append(map(names.__getitem__, chosen))
     labels_ = list(map(("," if named else " ").join, zip(*parts, strict=True)))
     return Partition(",".join(grouping.name for grouping in groupings), codes, labels_)

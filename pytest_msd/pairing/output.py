@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn, TypeVar
 import numpy as np
 
 from pytest_msd.config.cases import Grouping
-from pytest_msd.errors import InputError
+from pytest_msd.errors import InputError, placed
 from pytest_msd.pairing.labels import grouped, ordered, texts
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.pairing.measurements import Measurements
@@ -91,7 +91,8 @@ class Output:
         def column(by: Grouping) -> Labels:
             return grouped(batch.labels[self._selected_by[by.column]], by)
 
-        return select(self.selection, column, batch.size, None)
+        with placed(self.case.place, "simulated", "where"):
+            return select(self.selection, column, batch.size, None)
 
     def locate(self, batch: Batch, points: Points) -> Codes:
         """Return each row's place among the points, or the series, of the measurements, or -1."""

@@ -1,7 +1,7 @@
 """Opening the tables that a case names, and finding its columns in them."""
 
 from pytest_msd.config.cases import Case
-from pytest_msd.errors import InputError
+from pytest_msd.errors import InputError, placed
 from pytest_msd.pairing.selection import select_rows
 from pytest_msd.readers import ReadOptions, as_table, columns_of, open_table
 from pytest_msd.table import Array, Table
@@ -41,15 +41,14 @@ def _output(case: Case, output: object) -> Table:
 
 def column_in(table: Table, name: str, case: Case, *path: str) -> str:
     """Return a column's own spelling, or an error at the place in the YAML that names it."""
-    try:
+    with placed(case.place, *path):
         return table.require(name)
-    except InputError as error:
-        raise InputError(f"{case.place(*path)}: {error}") from None
 
 
 def measured_columns(case: Case) -> dict[str, Array]:
     """Return the rows of a case's measurements that its source's `where` keeps."""
     table = open_measured(case)
-    keep = select_rows(table, case.measured.where) if case.measured.where else None
+    with placed(case.place, "measured", "where"):
+        keep = select_rows(table, case.measured.where) if case.measured.where else None
     named = [*case.keys, *(name for v in case.variables for name in v.measured_columns)]
     return columns_of(table, keep, used=[table.require(name) for name in named])

@@ -205,7 +205,7 @@ def _left_out(count: int) -> str:
 
 
 def _cell(statistics: Statistics, name: str) -> str:
-    if name not in statistics:
+    if name not in statistics or (name == "n" and math.isnan(statistics[name])):
         return ""
     return f"{statistics[name]:,.0f}" if name == "n" else number(statistics[name])
 

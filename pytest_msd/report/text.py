@@ -32,8 +32,8 @@ def decimals_for(largest: float) -> str:
 
 def headline_statistics(statistics: Mapping[str, float]) -> str:
     """Return the few statistics that modellers ask for first."""
-    others = (f"{name} {number(statistics[name])}" for name in ("rmsd", "nse", "kge"))
-    return ", ".join([f"n {statistics['n']:.0f}", *others])
+    others = ", ".join(f"{name} {number(statistics[name])}" for name in ("rmsd", "nse", "kge"))
+    return others if math.isnan(statistics["n"]) else f"n {statistics['n']:.0f}, {others}"
 
 
 def apart(value: float, bound: float) -> str:

@@ -64,9 +64,14 @@ def equivalence(
         low += _least_bias(blocks, alpha) ** 2
         corrected += blocks.bias**2 - blocks.standard_error**2
         above = _with_bias(above, noise, blocks, alpha)
-    p = above(tolerance)
+    p, high = above(tolerance), _bound(above, alpha, noise) ** 2
+    shown = p < alpha
+    if shown and noise.left_out:
+        # Nothing says how much of their error is noise, so all of it counts against the model.
+        squares = np.where(cells.count > 1, high, (simulated - cells.mean) ** 2)
+        shown = math.sqrt(squares.mean()) < tolerance
     verdict: Literal["equivalent", "different", "inconclusive"] = (
-        "equivalent" if p < alpha else "different" if math.sqrt(low) > tolerance else "inconclusive"
+        "equivalent" if shown else "different" if math.sqrt(low) > tolerance else "inconclusive"
     )
     return Equivalence(
         verdict=verdict,
@@ -75,7 +80,7 @@ def equivalence(
         p=p,
         msd_corrected=corrected,
         low=low,
-        high=_bound(above, alpha, noise) ** 2,
+        high=high,
         variance=used,
         left_out=noise.left_out,
     )
@@ -157,10 +162,13 @@ def describe_equivalence(result: Equivalence) -> str:
     )
     tolerance = f"the tolerance of {result.tolerance:g}"
     if result.verdict == "inconclusive":
-        return (
-            f"The data cannot decide whether the true RMS error is below {tolerance}: {interval}. "
-            "More replicates or points would narrow it."
+        advice = (
+            "Their error is too large to leave out: replicate them, or set variance to 'equal'."
+            if result.p < result.alpha
+            else "More replicates or points would narrow it."
         )
+        question = f"whether the true RMS error is below {tolerance}"
+        return f"The data cannot decide {question}: {interval}. {advice}"
     side = "below" if result.verdict == "equivalent" else "above"
     return f"The true RMS error is {side} {tolerance}: {interval}."
 

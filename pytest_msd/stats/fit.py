@@ -19,6 +19,8 @@ from pytest_msd.table import Floats
 Variance = Literal["auto", "equal", "unequal"]
 
 _ROUNDING = 4 * sys.float_info.epsilon
+_GROSS = 0.001
+"""The noise of points with one replicate is a guess, so only a gross error there fails."""
 
 
 class Noise(NamedTuple):
@@ -61,8 +63,8 @@ def pooled_noise(simulated: Floats, cells: Cells) -> Noise:
 
 def known_noise(simulated: Floats, cells: Cells, sd: Floats) -> Noise:
     """Take the SD of one measurement as known."""
-    if not (np.isfinite(sd).all() and (sd >= 0).all() and np.any(sd)):
-        raise InputError("the measurement error must be a finite SD above zero. Correct it.")
+    # Exact values, such as a percentage of a measured zero, add no noise here.
+    _check_known(sd[sd != 0] if sd.any() else sd)
     return _noise(simulated - cells.mean, sd**2 / cells.count, math.inf)
 
 
@@ -115,7 +117,10 @@ def lack_of_fit(simulated: Floats, cells: Cells, variance: Variance = "auto") ->
     msd, noise, df1, df2, left_out = unequal_noise(simulated, cells)
     f = msd / noise
     p = float(fdtrc(df1, df2, f))
-    return FitTest(f=f, df1=df1, df2=df2, p=p, variance="unequal", left_out=left_out)
+    test = FitTest(f=f, df1=df1, df2=df2, p=p, variance="unequal", left_out=left_out)
+    if left_out:
+        test.p_left_out = float(fdtrc(left_out, df2, _left_out_ratio(simulated, cells)))
+    return test
 
 
 def known_error_test(simulated: Floats, cells: Cells, sd: Floats) -> FitTest:
@@ -123,12 +128,9 @@ def known_error_test(simulated: Floats, cells: Cells, sd: Floats) -> FitTest:
     from scipy.special import chdtrc
 
     n = len(simulated)
-    if unusable := np.count_nonzero(~np.broadcast_to(np.isfinite(sd) & (sd > 0), n)):
-        raise InputError(
-            f"the measurement error is not above zero at {plural(int(unusable), 'point')} "
-            "(a percentage of a measured zero is zero). Give it as a positive SD."
-        )
-    chi2 = float(np.sum(cells.count * ((simulated - cells.mean) / sd) ** 2))
+    _check_known(sd)
+    with np.errstate(over="ignore"):
+        chi2 = float(np.sum(cells.count * ((simulated - cells.mean) / sd) ** 2))
     return FitTest(f=chi2 / n, df1=n, df2=math.inf, p=float(chdtrc(n, chi2)), variance="known")
 
 
@@ -189,7 +191,12 @@ def left_out_note(count: int) -> str:
 def fit_failure(test: FitTest, alpha: float) -> str | None:
     """Say how the model fails the test of fit, or return None if it passes."""
     if test.p >= alpha:
-        return None
+        if test.p_left_out is None or test.p_left_out >= min(alpha, _GROSS):
+            return None
+        return (
+            f"The error at {plural(test.left_out, 'point')} with one replicate is far more than "
+            f"the widest scatter of the others explains: p = {test.p_left_out:.3g}."
+        )
     if math.isnan(test.p):
         return f"The test of fit is undefined: {describe_fit(test)}."
     return (
@@ -214,9 +221,30 @@ def regression_failure(test: RegressionTest | None, alpha: float) -> str | None:
     )
 
 
+def _check_known(sd: Floats) -> None:
+    # Beyond these bounds its square is zero or infinite.
+    if unusable := np.count_nonzero(~((sd > 1e-150) & (sd < 1e150))):
+        raise InputError(
+            f"the measurement error is not above zero at {plural(int(unusable), 'point')}, or not "
+            "finite (a percentage of a measured zero is zero). Give it as a positive SD."
+        )
+
+
 def _noise(errors: Floats, of_means: Floats, df2: float, left_out: int = 0) -> Noise:
     df1 = 1 / float(np.sum((of_means / of_means.sum()) ** 2))
     return Noise(float(np.mean(errors**2)), float(of_means.mean()), df1, df2, left_out)
+
+
+@np.errstate(over="ignore")
+def _left_out_ratio(simulated: Floats, cells: Cells) -> float:
+    """Return the single points' mean squared error over the most noise that they could have.
+
+    That is the largest variance of the others, which grows with a value beyond all of theirs.
+    """
+    single, size = cells.count == 1, np.abs(cells.mean)
+    widest = math.sqrt(_replicate_variance(cells).max())
+    growth = np.maximum(size[single] / max(size[~single].max(), widest), 1)
+    return float(np.mean(((simulated - cells.mean)[single] / (widest * growth)) ** 2))
 
 
 def _replicate_variance(cells: Cells) -> Floats:

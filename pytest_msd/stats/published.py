@@ -1,7 +1,8 @@
 """The statistics of a comparison whose points are gone, from the summary that was published."""
 
-from math import nan
+from math import isfinite, nan
 
+from pytest_msd.errors import InputError
 from pytest_msd.stats.kernel import Moments
 from pytest_msd.stats.scores import statistics
 
@@ -13,6 +14,8 @@ def summary_statistics(
 ) -> dict[str, float]:
     """Return all that follows from the means, the SDs (dividing by n) and r. x is simulated."""
     gap, shortfall = sd_x - sd_y, sd_x * sd_y * (1 - r)
+    if not isfinite(mean_x * mean_x + mean_y * mean_y + sd_x * sd_x + sd_y * sd_y):
+        raise InputError("these values give a mean or an SD too large to square. Check them.")
     moments = Moments(
         n=n,
         weight=1.0,

@@ -171,3 +171,17 @@ print(sorted({"scipy.stats", "scipy.optimize", "pandas", "pyarrow"} & set(sys.mo
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout.strip(), done.stderr) == ("[]", "")
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"blocks": "no"}, "Give True"),
+        ({"measurement_error": 1, "variance": "equal"}, "states the variance"),
+        ({"measurement_error": 1e-200}, "not above zero"),
+        ({"measurement_error": 1e200}, "not finite"),
+    ],
+)
+def test_an_option_that_cannot_be_honoured_is_refused(options, reason):
+    with pytest.raises(InputError, match=reason):
+        f_test(simulated=[12, 20], measured=[[9, 11], [19, 22]], **options)

@@ -73,7 +73,25 @@ def test_blocks_are_found_in_any_row_order(check):
 )
 def test_a_test_that_cannot_be_computed_fails_and_says_why(check, rows, case, reason):
     some = {name: column[rows] for name, column in REPLICATED.items()}
-    assert reason in check("f_test: on", some, case=case)["broken"]["f_test"]
+    broken = check("f_test: on, equivalence: {tolerance: 99}", some, case=case)["broken"]
+    assert reason in broken["f_test"]
+    assert reason in broken["equivalence"]
+
+
+@pytest.mark.parametrize(("last", "broken"), [(41, []), (4000, ["f_test", "equivalence"])])
+def test_a_gross_error_does_not_hide_at_a_point_with_one_replicate(check, last, broken):
+    some = {name: column[:10] for name, column in REPLICATED.items()}
+    output = OUTPUT | {"y": [*MODEL[:3], last]}
+    found = check("f_test: on, equivalence: {tolerance: 3}", some, output, "replicate: plot")
+    assert list(found["broken"]) == broken
+    assert all("one replicate" in text for text in found["broken"].values())
+    # The third point has the widest scatter, and the largest mean of those with replicates.
+    noise = PLOTS[2].var(ddof=1) * (42 / PLOTS[2].mean()) ** 2
+    test = found["f_test"]
+    assert test["p_left_out"] == pytest.approx(stats.f.sf((last - 42) ** 2 / noise, 1, test["df2"]))
+    assert test["p"] == pytest.approx(
+        f_test(simulated=MODEL[:3], measured=PLOTS[:3], variance="unequal").p
+    )
 
 
 @pytest.mark.parametrize(("error", "chi2"), [("0.5", 24), ("10%", 1 + 4 / 9 + 1 / 16)])
@@ -92,7 +110,6 @@ def test_equivalence_passes_only_on_evidence(check, tolerance, text):
     assert text in found["broken"]["equivalence"] if text else found["passed"]
 
 
-@pytest.mark.xfail(reason="gate/fit.py does not pass the table of blocks", strict=True)
 def test_equivalence_allows_for_blocks(check):
     found = check("equivalence: {tolerance: 3}", REPLICATED, case="replicate: plot, blocks: true")
     expected = equivalence_test(simulated=MODEL, measured=PLOTS, tolerance=3, blocks=True)
@@ -116,7 +133,38 @@ def test_limits_judge_the_points_that_were_not_calibrated(check):
     ("days", "reason"), [("[0, 1, 2, 3]", "all of the measurements"), ("[9]", "no row where day")]
 )
 def test_calibration_on_all_or_none_of_the_points_is_an_error(check, days, reason):
-    assert reason in check("limits: {max_msd: 9}", case=f"calibration: {{day: {days}}}")["error"]
+    error = check("limits: {max_msd: 9}", case=f"calibration: {{day: {days}}}")["error"]
+    assert error.startswith("msd.yaml:1: cases.c.calibration: ")
+    assert reason in error
+
+
+@pytest.mark.parametrize(
+    ("keys", "place"),
+    [
+        ({"measured": {"path": "obs.csv", "where": {"day": 9}}}, "measured.where"),
+        ({"simulated": {"where": {"run": {"from": 3}}}}, "simulated.where"),
+        ({"y": {"realism": {"increasing": "run"}}}, "variables.y.realism.increasing"),
+    ],
+)
+def test_a_key_that_does_not_suit_the_data_is_named_by_its_place(workspace, keys, place):
+    workspace.measure(MEANS)
+    case = {"measured": "obs.csv", "keys": "day", "simulated": {}} | keys
+    case["variables"] = {"y": case.pop("y", {"limits": {"max_msd": 9}})}
+    case["simulated"] |= {"path": "unused.csv"}
+    (workspace.folder / "msd.yaml").write_text(json.dumps({"cases": {"crop": case}}))
+    workspace.name = "crop"
+    error = workspace.error({"day": [0, 1, 2, 3], "y": MODEL, "run": list("aaaa")})
+    assert error.startswith(f"msd.yaml:1: cases.crop.{place}: ")
+
+
+def test_the_months_of_several_years_are_drawn_as_one_series(workspace):
+    months = np.arange("2020-01", "2022-01", dtype="datetime64[M]").astype("datetime64[D]")
+    days = {"date": np.concatenate([months + 3, months + 9]), "y": np.arange(48.0)}
+    by = ["year(date)", "month(date)"]
+    workspace.define(days, keys="date", aggregate={"by": by, "how": "mean"})
+    plot = workspace.judge(days, html="out.html").plot
+    assert (plot.time, plot.series_count, plot.axes[0].kind) == ("date", 1, "date")
+    assert list(plot.axes[0].values.unpack()) == months.astype(float).tolist()
 
 
 @pytest.mark.parametrize("rule", ["min: 0", "increasing: day"])

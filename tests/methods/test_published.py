@@ -100,3 +100,14 @@ def test_an_impossible_line_is_refused(given, message):
 def test_an_impossible_summary_is_refused(given, message):
     with pytest.raises(InputError, match=message):
         from_summary(**{**SUMMARY, "n": 10, **given})
+
+
+def test_an_unknown_number_of_points_is_not_printed():
+    c = from_regression(slope=0.5, intercept=0, r=1, mean_measured=2, sd_measured=1)
+    assert str(c).startswith("rmsd 2.236, ")
+    assert ">nan<" not in c._repr_html_()
+
+
+def test_a_slope_of_almost_zero_is_refused_instead_of_giving_infinity():
+    with pytest.raises(InputError, match="too large"):
+        from_regression(slope=1e-300, intercept=1, r=0.5, mean_measured=1, sd_measured=1)

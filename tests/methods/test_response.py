@@ -150,3 +150,13 @@ def test_every_input_that_fails_is_reported():
 def test_a_check_that_could_not_fail_is_refused(given, message):
     with pytest.raises(InputError, match=message):
         assert_response(crop, INPUTS, **{"vary": {"rain": [1, 2]}, "expect": "increasing", **given})
+
+
+def test_a_model_may_take_its_inputs_as_one_dict():
+    def model(values):
+        return values["rain"] ** 2 / values["heat"]
+
+    inputs = {"rain": 600, "heat": 20}
+    assert sensitivity(model, inputs=inputs)["rain"] == pytest.approx(2)
+    outputs = assert_response(model, inputs=inputs, vary={"heat": [10, 20]}, expect="decreasing")
+    assert outputs["heat"].tolist() == [36000, 18000]
