@@ -4,9 +4,11 @@ import argparse
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from textwrap import indent
+from pathlib import Path
+from textwrap import fill, indent
 
 from pytest_msd import __version__
 from pytest_msd.errors import InputError
@@ -32,15 +34,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
         code: int = options.run(options)
         sys.stdout.flush()
     except InputError as error:
-        from pytest_msd.report.text import printable
-
-        print("\n".join(map(printable, f"error: {error}".split("\n"))), file=sys.stderr)
-        return 2
+        return _stop(str(error))
+    except KeyboardInterrupt:
+        return 130
     except BrokenPipeError:
         # The reader has gone, as `head` does. Keep Python from saying so again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
+    except OSError as error:
+        return _stop(str(error))
+    except Exception as error:
+        # Python would exit with 1, which a build reads as a failed gate.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        return _stop(f"pytest-msd itself failed, so there is no verdict.\n{place}: {error!r}")
     return code
+
+
+def _stop(message: str) -> int:
+    from pytest_msd.report.text import printable
+
+    print("\n".join(map(printable, f"error: {message}".split("\n"))), file=sys.stderr)
+    return 2
 
 
 def _parser(asked: Sequence[str]) -> argparse.ArgumentParser:
@@ -58,7 +73,7 @@ def _parser(asked: Sequence[str]) -> argparse.ArgumentParser:
         command = commands.add_parser(
             name,
             help=str(module.__doc__).partition("\n")[0],
-            description=module.__doc__,
+            description="\n\n".join(fill(text, 78) for text in str(module.__doc__).split("\n\n")),
             epilog=f"examples:\n{indent(module.EXAMPLES.rstrip(), '  ')}",
             formatter_class=layout,
             allow_abbrev=False,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pytest_msd.cli.pairing_flags import add_pairing_flags
 from pytest_msd.errors import InputError
-from pytest_msd.options import declare, parsed, some_text
+from pytest_msd.options import declare, parsed
 
 if TYPE_CHECKING:
     from pytest_msd.api.models import Ranking
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 EXAMPLES = """\
 pytest-msd compare plots.csv out.csv --keys site year
 pytest-msd compare plots.csv v1.csv v2.csv --keys site year --replicate plot
-pytest-msd compare gauge.csv flow.txt --variables Q=runoff --groups 'year(date)'
+pytest-msd compare gauge.csv out.txt --variables Q=flow --groups 'year(date)'
 pytest-msd compare gauge.csv v*.csv --json ranks.json --html ranks.html"""
 
 
@@ -25,33 +25,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("measured", metavar="MEASURED", help="the file of measurements")
     parser.add_argument("simulated", nargs="+", metavar="SIMULATED", help="one file for each model")
     add_pairing_flags(parser)
-    parser.add_argument(
-        "--min-matched",
-        type=some_text,
-        metavar="SHARE",
-        help="excuse measurements that have no row of output, down to a share such as 90%%",
-    )
     declare(parser.add_argument, only=("json", "markdown", "html"))
 
 
 def run(options: argparse.Namespace) -> int:
     from pytest_msd.cli.guessing.case import Guess
+    from pytest_msd.cli.project import case_name, write_reports
     from pytest_msd.config import parse_case
     from pytest_msd.engine.check import run_check
     from pytest_msd.pairing.pairs import Pairs
     from pytest_msd.pairing.sources import open_measured, open_simulated
-    from pytest_msd.report.text import printable, wrap
+    from pytest_msd.report.text import printable
     from pytest_msd.results import RunResult
-    from pytest_msd.run.outputs import prepare_outputs, write_outputs
+    from pytest_msd.run.outputs import prepare_outputs
     from pytest_msd.run.session import request_of
 
     prepare_outputs(flags := parsed(options))
     request = request_of(flags, details=True)
     if len(set(options.simulated)) < len(options.simulated):
         raise InputError("an output is named twice. Name each once.")
-    guess = Guess(options, options.simulated[0])
-    mapping = guess.mapping | ({"min_matched": options.min_matched} if options.min_matched else {})
-    name, several = Path(options.measured).stem, len(options.simulated) > 1
+    guess = Guess(options, options.measured, options.simulated[0], gate=False)
+    mapping = guess.mapping
+    name, several = case_name(options.measured), len(options.simulated) > 1
     cases, checks = {}, []
     for path in options.simulated:
         mapping["simulated"] = mapping["simulated"] | {"path": path}
@@ -59,13 +54,13 @@ def run(options: argparse.Namespace) -> int:
         checks.append(run_check(cases[path], None, request, (), path if several else None).result)
     result = RunResult(passed=all(check.passed for check in checks), cases=checks)
 
-    blocks = ["\n".join(line for text in guess.assumed for line in wrap(text, "- "))]
+    blocks = ["\n".join(["Assumed:", *guess.assumptions()])] if guess.assumed else []
     if several and result.passed:
         paired = {
             path: Pairs(case, open_measured(case), open_simulated(case, None), ())
             for path, case in cases.items()
         }
-        for variable in guess.variables:
+        for variable in mapping["variables"]:
             ranking = _ranking(paired, variable)
             blocks.append(f"{printable(variable)}\n{ranking!r}")
             result.models[variable] = {
@@ -74,11 +69,8 @@ def run(options: argparse.Namespace) -> int:
             }
     else:
         blocks += [_described(check) for check in checks if not (several and check.passed)]
-    print("\n\n".join(filter(None, blocks)))
-    messages: list[str] = []
-    for write in write_outputs(result, flags, Path.cwd(), messages):
-        write()
-        print(printable(messages[-1]))
+    print("\n\n".join(blocks))
+    write_reports(result, flags)
     return 0 if result.passed else 1
 
 

@@ -1,18 +1,22 @@
-"""Set up a gate from two files: msd.yaml, a test and the first baselines.
+"""Set up a gate from two files: msd.yaml, a test and baselines.
 
-It works out the keys, replicates and variables, says what it assumed, and overwrites nothing.
+It works out the keys, replicates and variables, says what it assumed, and
+overwrites nothing. Where a guess would not be safe, it stops and names the
+option that settles it.
 """
 
 import argparse
 import math
 import os
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pytest_msd.cli.pairing_flags import add_pairing_flags
 from pytest_msd.errors import InputError
 from pytest_msd.options import some_text
+from pytest_msd.report.text import number, printable, wrap
 
 if TYPE_CHECKING:
     from pytest_msd.cli.guessing.case import Guess
@@ -22,135 +26,153 @@ if TYPE_CHECKING:
 EXAMPLES = """\
 pytest-msd init data/plots.csv out/run.csv
 pytest-msd init UFGA8201.MZT PlantGro.OUT --name maize
-pytest-msd init gauge.csv flow.txt --keys date --variables Q=runoff
+pytest-msd init "obs/{site}.csv" "out/{site}.txt" --variables Q=runoff
 pytest-msd init trial.xlsx out.csv --measured-with sheet=2012"""
 
 _CONFIG, _TEST = Path("msd.yaml"), Path("test_msd.py")
-_TEST_TEXT = '''\
+_TEST_TEXT = """\
 def test_model(msd, msd_case):
-    """Judge the output that msd.yaml names. Run the model first, here or before pytest."""
+    # This judges the file that msd.yaml names, so run the model before pytest.
+    # Or run it here, and pass its output: msd.check(msd_case, simulate())
     msd.check(msd_case)
-'''
-_HEADROOM = 0.1
+"""
+_SUSPECT_RATIO = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("measured", metavar="MEASURED", help="the file of measurements")
-    parser.add_argument("simulated", metavar="SIMULATED", help="the file that the model writes")
+    for side, text in (("measured", "the measurements"), ("simulated", "the model's output")):
+        parser.add_argument(
+            side, type=some_text, metavar=side.upper(), help=f"{text}: a file or a quoted pattern"
+        )
     parser.add_argument("--name", type=some_text, help="the case's name (default: from MEASURED)")
     add_pairing_flags(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from pytest_msd.cli.guessing.case import Guess
-    from pytest_msd.report.failure import explain_check
-    from pytest_msd.report.summary import summary_lines
-    from pytest_msd.report.text import wrap
-    from pytest_msd.results import RunResult
-    from pytest_msd.store.files import shown, write_whole
+    from pytest_msd.cli.guessing.writing import PREAMBLE, case_text
+    from pytest_msd.cli.project import case_name
 
-    _refuse_to_overwrite([_CONFIG, _TEST])
-    options.measured, simulated = (_portable(p) for p in (options.measured, options.simulated))
-    name = options.name or Path(options.measured).name.partition(".")[0].strip("*{}") or "model"
-    guess = Guess(options, simulated)
-    guess.complete()
+    name = options.name or case_name(options.measured)
+    guess = Guess(options, _portable(options.measured), _portable(options.simulated), gate=True)
     outcome = _first_check(name, guess)
-    print("\n".join(line for text in guess.assumed for line in wrap(text, "- ")), end="\n\n")
+    guess.assumed += _doubts(outcome.result)
+    if guess.assumed:
+        print("Assumed:", *guess.assumptions(), "", sep="\n")
     if not outcome.result.passed:
-        print(f"{explain_check(outcome.result)}\n\nNothing was written.")
+        print(*_explained(outcome.result), sep="\n")
         return 1
-    files = {Path(write.path): write.text or "" for write in outcome.writes}
-    files |= {_TEST: _TEST_TEXT, _CONFIG: _yaml(name, guess.mapping, outcome.result)}
-    for path, text in files.items():
-        write_whole(path, text.encode())
-    for variable in outcome.result.variables:
-        variable.accepted = None
-    print("\n".join(summary_lines(RunResult(passed=True, cases=[outcome.result]), "--")))
-    print("", *wrap(f"Wrote {', '.join(map(shown, reversed(files)))}.", most=4), sep="\n")
-    print("Check the assumptions above, commit these files, and gate with either:")
-    print("  pytest\n  pytest-msd check")
-    return 0
-
-
-def _refuse_to_overwrite(paths: list[Path]) -> None:
-    from pytest_msd.store.files import shown
-
-    for path in filter(os.path.lexists, paths):
+    case = case_text(name, guess.mapping, outcome.result)
+    if os.path.lexists(_CONFIG):
+        print(*map(printable, case.splitlines()), "", sep="\n", flush=True)
         raise InputError(
-            f"{shown(path)} exists, and init overwrites nothing. Move it away, or add the case to "
-            "msd.yaml yourself and run 'pytest-msd check --accept'."
+            f"{_CONFIG} exists, and init overwrites nothing. To add this case, paste the\n"
+            f"lines above under 'cases', and run: pytest-msd check {shlex.quote(name)} --accept"
         )
+    _write(outcome, PREAMBLE + case)
+    return 0
 
 
 def _portable(path: str) -> str:
     """Return a path that also works in another checkout, where it can."""
-    full = Path(os.path.normpath(Path(path).absolute()))
-    return (
-        full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else Path(path)
-    ).as_posix()
+    full, here = Path(os.path.normpath(Path(path).absolute())), Path.cwd()
+    inside = Path(path).is_absolute() and full.is_relative_to(here)
+    return (full.relative_to(here) if inside else Path(path)).as_posix()
 
 
 def _first_check(name: str, guess: "Guess") -> "Outcome":
-    """Check the guessed case, excusing the rows that the output does not have."""
+    """Check the guessed case, excusing the measurements that have no row of output.
+
+    A `where` would hide later measurements. With `min_matched` they are still due, and the
+    baselines keep any point that is matched today from being lost.
+    """
+    from pytest_msd.cli.guessing.coverage import describe_gaps
+    from pytest_msd.cli.guessing.writing import PREAMBLE, case_text
     from pytest_msd.config import parse_config
     from pytest_msd.engine.check import run_check
     from pytest_msd.outcome import Request
 
     def check() -> "Outcome":
-        text = _yaml(name, guess.mapping, None).encode()
+        text = (PREAMBLE + case_text(name, guess.mapping)).encode()
         case = parse_config(text, _CONFIG.absolute(), "the new msd.yaml").cases[name]
-        return run_check(case, None, Request(accept=True), baseline_of=no_baseline)
-
-    def no_baseline(variable: str, path: Path) -> None:
-        _refuse_to_overwrite([path])
+        return run_check(case, None, Request(accept=True), baseline_of=lambda name, path: None)
 
     outcome = check()
-    counts = [variable.counts for variable in outcome.result.variables if variable.counts]
-    share = math.floor(min(100 * count.matched / count.points for count in counts))
-    if 50 <= share < 100:
-        guess.mapping["min_matched"] = f"{share}%"
-        if not (excused := check()).result.passed:
-            return outcome
-        guess.assumed.append(
-            f"Some measurements have no row of output, so min_matched is {share}%."
-        )
-        return excused
-    return outcome
-
-
-def _yaml(name: str, mapping: Mapping[str, Any], result: "CheckResult | None") -> str:
-    lines = [
-        "# The gate of pytest-msd. Paths are relative to this file.",
-        "cases:",
-        f"  {_flow(name)}:",
-    ]
-    for key, value in mapping.items():
-        if key in ("measured", "simulated") and len(value) == 1:
-            value = value["path"]
-        lines += [f"    {key}: {_flow(value)}"] if key != "variables" else []
-    lines.append("    variables:")
-    for variable, settings in mapping["variables"].items():
-        lines.append(f"      {_flow(variable)}:")
-        lines += [f"        {key}: {_flow(value)}" for key, value in settings.items()]
-        lines.append("        drift: 5%  # fail if MSD rises by more than this from the baseline's")
-        if result:
-            lines.append(f"        # limits: {{{', '.join(_limits(result[variable].statistics))}}}")
-    return "\n".join([*lines, ""])
-
-
-def _flow(value: object) -> str:
-    import yaml
-
-    text: str = yaml.safe_dump(
-        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf
+    share = _matched_share(outcome.result)
+    if not 0 < share < 100 or {"min_matched", "interpolate"} & guess.mapping.keys():
+        return outcome
+    gaps, plain = describe_gaps(guess.files, guess.keys, guess.join)
+    # Few and scattered matches are the mark of a wrong key.
+    if not gaps or not (plain or share >= 50):
+        return outcome
+    guess.mapping["min_matched"] = f"{share:g}%"
+    guess.assumed.append(
+        f"The output need not cover all measurements (min_matched: {share:g}%). It lacks {gaps}."
     )
-    return text.strip()[1:-1]
+    return check()
 
 
-def _limits(statistics: Mapping[str, float]) -> Iterator[str]:
-    """Give each component the headroom of the total, since a tiny one can double harmlessly."""
-    rounding = 1e-24 * (statistics["mean_measured"] ** 2 + statistics["sd_measured"] ** 2)
-    for part in ("msd", "sb", "sdsd", "lcs"):
-        limit = statistics[part] + _HEADROOM * statistics["msd"] + rounding
-        step = 10.0 ** (math.floor(math.log10(limit)) - 2) if limit else 1
-        yield f"max_{part}: {math.ceil(limit / step) * step:.12g}"
+def _matched_share(result: "CheckResult") -> float:
+    """Return the least percentage of any variable, rounded down."""
+    counts = [variable.counts for variable in result.variables if variable.counts]
+    share = min((100 * count.matched / count.points for count in counts), default=0)
+    return math.floor(share) or math.floor(1000 * share) / 1000
+
+
+def _doubts(result: "CheckResult") -> Iterator[str]:
+    """Point out a fit so poor that the columns or their units are probably wrong."""
+    for variable in result.variables:
+        if not (statistics := variable.statistics):
+            continue
+        simulated, measured = (
+            math.hypot(statistics[f"mean_{side}"], statistics[f"sd_{side}"])
+            for side in ("simulated", "measured")
+        )
+        if max(simulated, measured) > _SUSPECT_RATIO * min(simulated, measured):
+            yield (
+                f"Both sides of {variable.name} have one unit, although it is about "
+                f"{number(measured, 2)} as measured and {number(simulated, 2)} as simulated. If "
+                "they do not, give it a 'scale' in msd.yaml."
+            )
+
+
+def _explained(result: "CheckResult") -> Iterator[str]:
+    from pytest_msd.report.failure import explain_variable
+
+    failed = [v for v in result.variables if any(f.rule != "no_baseline" for f in v.failures)]
+    for variable in failed:
+        variable.failures = [f for f in variable.failures if f.rule != "no_baseline"]
+        variable.notes = []
+        yield from (explain_variable(result, variable), "")
+    yield "Nothing was written. Correct the output, or change what is paired:"
+    yield "  --keys, --variables    name the columns"
+    yield "  --max-gap GAP          interpolate the output between its times"
+    yield "  --min-matched SHARE    excuse measurements that have no row of output"
+
+
+def _write(outcome: "Outcome", config: str) -> None:
+    from pytest_msd.report.summary import summary_lines
+    from pytest_msd.results import RunResult
+    from pytest_msd.store.files import shown, write_whole
+
+    files = {Path(write.path): write.text or "" for write in outcome.writes}
+    folder = shown(next(iter(files)).parent)
+    files |= {_TEST: _TEST_TEXT, _CONFIG: config}
+    if taken := next(filter(os.path.lexists, files), None):
+        raise InputError(f"{shown(taken)} exists, and init overwrites nothing. Move it away.")
+    written = []
+    try:
+        for path, text in files.items():
+            write_whole(path, text.encode())
+            written.append(path)
+    except InputError:
+        # Half a gate would stop the next attempt.
+        for path in written:
+            path.unlink()
+        raise
+    for variable in outcome.result.variables:
+        variable.accepted = None
+    print(*summary_lines(RunResult(passed=True, cases=[outcome.result]), "--"), "", sep="\n")
+    print(*wrap(f"Wrote {_CONFIG}, {_TEST} and the baselines in {folder}."), sep="\n")
+    print("Read msd.yaml, and commit them. After each run of the model, gate with either:")
+    print("  pytest\n  pytest-msd check")

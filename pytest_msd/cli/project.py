@@ -1,4 +1,4 @@
-"""Finding the YAML file of a command, and the history beside it."""
+"""What commands share: the YAML file, the history beside it, and the reports that they write."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +7,8 @@ from pytest_msd.config import find_config
 from pytest_msd.errors import InputError, suggestion
 
 if TYPE_CHECKING:
+    from pytest_msd.options import Options
+    from pytest_msd.results import RunResult
     from pytest_msd.store.history import Recorded
 
 
@@ -14,10 +16,16 @@ def config_path(given: str | None) -> Path:
     """Return the file that --config names, or else the nearest msd.yaml."""
     if (path := Path(given).resolve() if given else find_config(Path.cwd())) is None:
         raise InputError(
-            "there is no msd.yaml in this folder or above. Write one with "
-            "'pytest-msd init MEASURED SIMULATED', or name it with --config PATH."
+            "there is no msd.yaml in this folder or above. Name it with --config PATH,\n"
+            "or write one: pytest-msd init MEASURED SIMULATED"
         )
     return path
+
+
+def case_name(measured: str) -> str:
+    """Name a case after its file of measurements."""
+    stem = Path(measured).name.partition(".")[0].strip()
+    return stem if stem and set(stem).isdisjoint("*?[{") else "model"
 
 
 def recorded_versions(config: str | None, case: str | None) -> list["Recorded"]:
@@ -25,7 +33,10 @@ def recorded_versions(config: str | None, case: str | None) -> list["Recorded"]:
     from pytest_msd.store.history import read_history
 
     if not (versions := read_history(config_path(config).parent)):
-        raise InputError("no version is recorded yet. Record one: pytest --msd-record=LABEL")
+        raise InputError(
+            "no version is recorded yet. Record one with either:\n"
+            "  pytest --msd-record=LABEL\n  pytest-msd check --record LABEL"
+        )
     if case is not None:
         cases = sorted({entry.case for version in versions for entry in version.entries})
         if case not in cases:
@@ -33,3 +44,14 @@ def recorded_versions(config: str | None, case: str | None) -> list["Recorded"]:
         for version in versions:
             version.entries = [entry for entry in version.entries if entry.case == case]
     return versions
+
+
+def write_reports(result: "RunResult", flags: "Options") -> None:
+    """Write the files that the flags ask for, and say so."""
+    from pytest_msd.report.text import printable
+    from pytest_msd.run.outputs import write_outputs
+
+    messages: list[str] = []
+    for write in write_outputs(result, flags, Path.cwd(), messages):
+        write()
+        print(printable(messages[-1]))

@@ -1,6 +1,6 @@
-"""Make reports from saved results, and merge the shards of a CI run into one verdict.
+"""Merge saved results into one verdict, and make reports of them.
 
-The YAML file says which cases are due. One that is missing or repeated is an error.
+The YAML file says which cases are due. A missing or repeated one is an error.
 """
 
 import argparse
@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pytest_msd.cli.project import write_reports
     from pytest_msd.report.failure import explain_check
     from pytest_msd.report.summary import summary_lines
-    from pytest_msd.report.text import printable
     from pytest_msd.results import RunResult
-    from pytest_msd.run.outputs import prepare_outputs, write_outputs
+    from pytest_msd.run.outputs import prepare_outputs
 
     prepare_outputs(flags := parsed(options))
     shards = [_read(name) for name in options.results]
@@ -45,11 +45,9 @@ def run(options: argparse.Namespace) -> int:
         if not check.passed:
             print(explain_check(check), end="\n\n")
     print("\n".join([*summary_lines(result, "--msd-"), "Passed." if result.passed else "Failed."]))
-    messages: list[str] = []
-    for write in write_outputs(result, flags, Path.cwd(), messages):
-        write()
-        print(printable(messages[-1]))
-    return 2 if incomplete else 0 if result.passed else 1
+    write_reports(result, flags)
+    unusable = incomplete or any(check.error is not None for check in checks)
+    return 2 if unusable else 0 if result.passed else 1
 
 
 def _read(name: str) -> "RunResult":

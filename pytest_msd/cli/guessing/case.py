@@ -1,237 +1,196 @@
-"""The mapping of a case, from two tables and whatever the user has said."""
+"""The mapping of a case, from two files and whatever the user has said."""
 
-import re
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from pytest_msd.cli.guessing.keys import Candidates, Pairing, kind_of, replicate_of
-from pytest_msd.config import parse_source
-from pytest_msd.errors import InputError, listing, plural
-from pytest_msd.pairing.labels import texts
-from pytest_msd.readers import ReadOptions, open_table
-from pytest_msd.table import Table, fold
+from pytest_msd.cli.guessing.joining import Files
+from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
+from pytest_msd.cli.guessing.names import has_role, words
+from pytest_msd.cli.guessing.replicates import Repeats
+from pytest_msd.cli.guessing.sides import Side, question
+from pytest_msd.cli.guessing.variables import Scored, guess_variables, marked_pairs, summary_columns
+from pytest_msd.errors import listing
+from pytest_msd.report.text import wrap
+from pytest_msd.spelling import fold
 
-_DECORATION = re.compile(
-    r"\s*[\[(].*|^(obs|observed|meas|measured|sim|simulated|pred|predicted|model)[\W_]+"
-    r"|[\W_]*(obs|observed|meas|measured|sim|simulated|pred|predicted|model|mod)$"
-)
-_WIDE = re.compile(r"(rep|replicate|plot|block|r)[\W_]*\d+", re.I)
-_MEMBERS = re.compile(r"seed|member|ensemble|reali[sz]ation", re.I)
 _MOST_GROUPS = 100
+_LEAST_POINTS = 5
+"""Drift skips smaller groups."""
 
 
 class Guess:
-    """`mapping` is the case as it would be written, and `assumed` says what was not given."""
+    """`mapping` is the case as it would be written, and `assumed` says what was not given.
 
-    def __init__(self, options: Namespace, simulated: str) -> None:
-        self.mapping: dict[str, Any] = {
-            "measured": {"path": options.measured, **_settings(options.measured_with)},
-            "simulated": {"path": simulated, **_settings(options.simulated_with)},
-        }
-        self.assumed: list[str] = []
-        self.measured, self.simulated = self._open("measured"), self._open("simulated")
-        self._name_dates_alike()
-        self._shared = self._shared_columns()
-        given = dict(self._pair(text) for text in options.variables or ())
-        told = [self.measured.require(name) for name in options.keys or ()]
-        for name in told:
-            self.simulated.require(name)
-        possible = {k: v for k, v in self._shared.items() if k not in given}
-        self._candidates = Candidates(self.measured, self.simulated, possible, self._rows(given))
-        self.keys = told or self._guessed_keys()
-        self.mapping["keys"] = self.keys
-        if options.replicate:
-            self.mapping["replicate"] = options.replicate
-        if options.groups:
-            self.mapping["groups"] = options.groups
-        self.variables: dict[str, dict[str, Any]] = {
-            name: {"simulated_column": own} if fold(own) != fold(name) else {}
-            for name, own in given.items()
-        } or self._guessed_variables()
-        self.mapping["variables"] = self.variables
+    Only for a gate does it assume replicates, members and groups, which msd.yaml then shows.
+    """
 
-    def complete(self) -> None:
-        """Also guess the replicates, members and groups, and leave out what was never simulated."""
-        if not set(self.keys) <= set(self._candidates.ours):
-            return
-        pairing, mapping = self._candidates.pairing(self.keys), self.mapping
-        if "replicate" not in mapping and self._repeats(pairing):
-            others = [name for name in self.measured.names if name not in self._shared]
-            name = replicate_of(self.measured, self._candidates.rows, pairing.points, others)
-            mapping["replicate"] = name
-            told = "nothing tells them apart" if name == "rows" else f"{name!r} tells them apart"
-            self.assumed.append(f"Rows with the same keys are replicates; {told}.")
-        members = [
-            n for n in self.simulated.names if _MEMBERS.fullmatch(n) and n not in self._shared
-        ]
-        if pairing.rows_per_point.max() > 1 and members:
-            mapping["members"] = members[0]
-            self.assumed.append(f"{members[0]!r} tells apart the runs of a stochastic model.")
-        if "groups" not in mapping and (groups := list(self._groups())):
-            mapping["groups"] = groups
-            self.assumed.append(f"Drift is also judged in each group of: {', '.join(groups)}.")
-        if pairing.matched.any() and not pairing.matched.all():
-            self._narrow(pairing)
-
-    def _open(self, side: str) -> Table:
-        source = parse_source(self.mapping[side])
-        return open_table(source.path, ReadOptions.of(source))
-
-    def _pair(self, text: str) -> tuple[str, str]:
-        name, _, own = (text, "", "") if self.measured.find(text) else text.partition("=")
-        return self.measured.require(name), self.simulated.require(own or name)
-
-    def _shared_columns(self) -> dict[str, str]:
-        exact = set(self.measured.names) & set(self.simulated.names)
-        found = {name: self.simulated.find(name) for name in self.measured.names}
-        return {
-            name: own for name, own in found.items() if own and (name in exact or own not in exact)
-        }
-
-    def _name_dates_alike(self) -> None:
-        ours, theirs = (
-            [name for name in table.names if _kind(table, name) == "M"]
-            for table in (self.measured, self.simulated)
+    def __init__(self, options: Namespace, measured: str, simulated: str, gate: bool) -> None:
+        self.files = files = Files(
+            Side("measured", measured, options.measured_with),
+            Side("simulated", simulated, options.simulated_with),
         )
-        alone = len(ours) == len(theirs) == 1
-        if alone and not (self.simulated.find(ours[0]) or self.measured.find(theirs[0])):
-            self.mapping["simulated"].setdefault("rename", {})[theirs[0]] = ours[0]
-            self.simulated = self._open("simulated")
-            self.assumed.append(f"The output's {theirs[0]!r} is the measurements' {ours[0]!r}.")
+        files.measured.drop_rows_without_values()
+        self.assumed: list[str] = []
+        self.mapping: dict[str, Any] = {
+            "measured": files.measured.source,
+            "simulated": files.simulated.source,
+            "keys": [],
+        }
+        for key in ("replicate", "members", "groups", "min_matched"):
+            if value := getattr(options, key):
+                self.mapping[key] = value
+        given = [self._named(text) for text in options.variables or ()]
+        marked = given or marked_pairs(files)
+        runs = self._runs(gate)
+        if options.keys:
+            self.keys = {pair.name: pair.simulated for pair in map(self._named, options.keys)}
+        else:
+            scored = {name for pair in marked for name in (*pair.measured, pair.simulated)}
+            self.keys = guess_keys(files, scored, runs, self.assumed)
+            self._say("Rows are paired on", [Scored([k], own) for k, own in self.keys.items()])
+        self.join = files.join(self.keys)
+        refuse_repeated_output(files, self.join, runs)
+        self.variables = given or self._guessed_variables(marked)
+        self._refuse_self_comparison()
+        settings = {pair.name: self._settings(pair) for pair in self.variables}
+        self._settle_replicates(settings, gate)
+        self._name_keys_alike()
+        if options.max_gap:
+            self._interpolate(options.max_gap)
+        if gate and not options.groups and (groups := list(self._groups())):
+            self.mapping["groups"] = groups
+            self.assumed.append(f"Drift is also judged in each group of: {', '.join(groups)}.")
+        self.mapping["variables"] = settings
+        if not given:
+            self._list_unused()
 
-    def _rows(self, variables: Sequence[str] | dict[str, str]) -> np.ndarray:
-        """Return the rows that have a measurement, as far as that can be told yet."""
-        table = self.measured
-        names = list(variables) or [name for name in table.names if _kind(table, name) == "f"]
-        values = table.read(numbers=names)
-        filled = [column == column for column in values.numbers.values()]
-        rows = np.flatnonzero(np.any(filled, axis=0)) if filled else np.arange(values.size)
-        if not len(rows):
-            raise InputError(f"{table.origin} has no measurements.")
-        return rows
+    def assumptions(self) -> list[str]:
+        """Return what was assumed, as lines of a list."""
+        return [line for text in self.assumed for line in wrap(text, "- ")]
 
-    def _guessed_keys(self) -> list[str]:
-        if not (keys := self._candidates.choose()):
-            raise InputError(
-                f"no column pairs the rows of {self.measured.origin} "
-                f"({listing(self.measured.names)}) with those of {self.simulated.origin} "
-                f"({listing(self.simulated.names)}). Name the keys with --keys, and any that the "
-                "output calls otherwise with --simulated-with rename=ITS_NAME:OUR_NAME."
-            )
-        self.assumed.append(f"Rows are paired on: {', '.join(keys)}.")
-        return keys
+    def _named(self, text: str) -> Scored:
+        """Read NAME, MEASURED=SIMULATED or REP1,REP2=SIMULATED."""
+        table = self.files.measured.table
+        left, _, own = (text, "", "") if table.find(text) else text.partition("=")
+        measured = [left] if table.find(left) or not own else left.split(",")
+        return Scored(
+            list(map(table.require, measured)), self.files.simulated.table.require(own or left)
+        )
 
-    def _guessed_variables(self) -> dict[str, dict[str, Any]]:
-        taken = {*self.keys, self.mapping.get("replicate")}
-        shared = [name for name in self._shared if name not in taken and self._is_scored(name)]
-        usable = set(self.keys) <= set(self._candidates.ours)
-        differing = [
-            name for name in shared if not (usable and self._candidates.agree(name, self.keys))
-        ]
-        variables: dict[str, dict[str, Any]] = {name: {} for name in differing}
-        variables |= self._named_otherwise(alone=not variables, taken=taken)
-        variables = variables or {n: {} for n in shared if _kind(self.measured, n) != "M"}
-        if not variables:
-            raise InputError(
-                f"no measured column ({listing(self.measured.names)}) has the name of a simulated "
-                f"one ({listing(self.simulated.names)}). Pair them: --variables MEASURED=SIMULATED"
-            )
-        names = [
-            f"{name} (as {own['simulated_column']})" if "simulated_column" in own else name
-            for name, own in variables.items()
-        ]
-        self.assumed.append(f"The variables are: {', '.join(names)}.")
+    def _runs(self, gate: bool) -> int:
+        """Return how many rows of output a point may have."""
+        measured, side = self.files.measured, self.files.simulated
+        if "members" in self.mapping:
+            return len(side.labels(side.table.require(self.mapping["members"])).values)
+        for name in side.names if gate else ():
+            if has_role(name, "member") and not measured.table.find(name):
+                runs = len(side.labels(name).values)
+                if 1 < runs < len(side.rows) and side.kind(name) != "float":
+                    self.mapping["members"] = name
+                    self.assumed.append(f"{name!r} tells apart {runs} runs of a stochastic model.")
+                    return runs
+        return 1
+
+    def _guessed_variables(self, marked: list[Scored]) -> list[Scored]:
+        roles = [self.mapping[key] for key in ("replicate", "members") if key in self.mapping]
+        taken = self.keys | {name: name for name in roles}
+        marked = [pair for pair in marked if pair.name not in taken]
+        variables = guess_variables(self.files, self.join, taken, marked, self.assumed)
+        self._say("The variables are", variables)
         return variables
 
-    def _is_scored(self, name: str) -> bool:
-        """Tell whether a shared column holds measurements. A slip in one is an error."""
-        if "O" in (_kind(self.measured, name), _kind(self.simulated, self._shared[name])):
-            if "f" not in (_kind(self.measured, name), _kind(self.simulated, self._shared[name])):
-                return False
-            self.simulated.read(numbers=[self._shared[name]])
-        values = self.measured.read(numbers=[name]).numbers[name]
-        return bool((values == values).any())
-
-    def _named_otherwise(self, alone: bool, taken: set[str | None]) -> dict[str, dict[str, Any]]:
-        """Pair such columns as Q_obs and Q_sim or, if there is nothing else, the only two left."""
-        used = {*self._shared, *self._shared.values(), *taken}
-        ours, theirs = (
-            [name for name in table.names if name not in used and _kind(table, name) in "fi?"]
-            for table in (self.measured, self.simulated)
+    def _say(self, lead: str, pairs: list[Scored]) -> None:
+        names = (
+            f"{', '.join(measured)} as replicates (output: {own})"
+            if len(measured) > 1
+            else measured[0] + f" (output: {own})" * (fold(own) != fold(measured[0]))
+            for measured, own in pairs
         )
-        stems = {_DECORATION.sub("", fold(name)): name for name in theirs}
-        pairs = {n: stems[stem] for n in ours if (stem := _DECORATION.sub("", fold(n))) in stems}
-        if len(set(pairs.values())) < len(pairs):
-            return {}
-        if alone and not pairs and len(theirs) == 1:
-            if len(wide := list(filter(_WIDE.fullmatch, ours))) > 1:
-                return {theirs[0]: {"measured_column": wide}}
-            pairs = dict.fromkeys(ours, theirs[0]) if len(ours) == 1 else {}
-        return {name: {"simulated_column": own} for name, own in pairs.items()}
+        self.assumed.append(f"{lead}: {', '.join(names)}.")
 
-    def _repeats(self, pairing: Pairing) -> bool:
-        names = [own.get("measured_column", [name])[0] for name, own in self.variables.items()]
-        for values in self.measured.read(numbers=names).numbers.values():
-            own = values[self._candidates.rows]
-            if np.bincount(pairing.points.of_row[own == own]).max(initial=0) > 1:
-                return True
-        return False
+    def _refuse_self_comparison(self) -> None:
+        for measured, own in self.variables:
+            if own in measured and self.files.are_one():
+                raise question(
+                    f"{own!r} would be scored against itself, which can never fail. Name another "
+                    "file, or pair two columns of this one: --variables MEASURED=SIMULATED"
+                )
 
-    def _groups(self) -> Iterator[str]:
-        for name in self.keys:
-            values = self._candidates.ours[name].values
-            if values.dtype.kind == "M":
-                name, values = f"year({name})", np.unique(values.astype("datetime64[Y]"))
-            elif len(self.keys) == 1 or self._candidates.kinds[name] == "f":
-                continue
-            if 1 < len(values) <= min(_MOST_GROUPS, len(self._candidates.rows) / 8):
-                yield name
-
-    def _narrow(self, pairing: Pairing) -> None:
-        """Select the treatments and the period that were simulated."""
-        where: dict[str, Any] = {}
-        for name in self.keys:
-            labels = self._candidates.ours[name]
-            run, names = np.unique(labels.codes[pairing.matched]).tolist(), texts(labels)
-            if labels.values.dtype.kind == "M" or len(run) > _MOST_GROUPS // 5:
-                if labels.values.dtype.kind != "O" and (run[0], run[-1]) != (0, len(names) - 1):
-                    where[name] = {"from": names[run[0]], "to": names[run[-1]]}
-            elif self._candidates.pairing([name]).matched.sum() < len(labels.codes):
-                where[name] = [names[code] for code in run]
-            if name in where and self._explains(pairing, name, run):
-                where = {name: where[name]}
-                break
-        if where:
-            self.mapping["measured"]["where"] = where
+    def _settings(self, pair: Scored) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        if len(pair.measured) > 1:
+            settings["measured_column"] = list(pair.measured)
+        elif self.files.simulated.table.find(pair.name) != pair.simulated:
+            settings["simulated_column"] = pair.simulated
+        ours = self.files.measured.table.units.get(pair.measured[0])
+        theirs = self.files.simulated.table.units.get(pair.simulated)
+        if ours and theirs and ours != theirs:
             self.assumed.append(
-                f"The output has no row for {plural(int((~pairing.matched).sum()), 'measured row')}"
-                f", so 'where' keeps only the {' and '.join(where)} that it covers."
+                f"{pair.name} is measured in {ours} and simulated in {theirs}, which are taken to "
+                "be one unit. If they are not, give it a 'scale' in msd.yaml."
+            )
+        return settings | ({"unit": unit} if (unit := ours or theirs) else {})
+
+    def _settle_replicates(self, settings: dict[str, dict[str, Any]], gate: bool) -> None:
+        columns = [name for pair in self.variables for name in pair.measured]
+        repeats = Repeats(self.files.measured, self.join.points, columns)
+        if not len(repeats.points):
+            for pair in self.variables:
+                if found := summary_columns(self.files, pair, alone=len(columns) == 1):
+                    settings[pair.name] |= found
+                    self.assumed.append(
+                        f"Each {pair.name} is a mean of {found['count']!r} replicates, with the "
+                        f"SD {found['sd']!r}."
+                    )
+        elif "replicate" not in self.mapping:
+            self.mapping["replicate"] = name = repeats.replicate({*self.keys, *columns})
+            if not gate:
+                raise repeats.error("Name all the keys or, if these are replicates, add:", name)
+            self.assumed.append(
+                f"Rows with the same keys, at {len(repeats.points)} of {self.join.points.size} "
+                f"points, are replicates. {'No column' if name == 'rows' else repr(name)} tells "
+                "them apart."
             )
 
-    def _explains(self, pairing: Pairing, name: str, run: list[int]) -> bool:
-        return not np.isin(self._candidates.ours[name].codes[~pairing.matched], run).any()
+    def _name_keys_alike(self) -> None:
+        """A key has one name in a case. A date that was made from its parts keeps its own."""
+        measured, simulated = self.files.measured, self.files.simulated
+        for name, own in self.keys.items():
+            if simulated.table.find(name) != own:
+                if own in simulated.table.derived and name not in measured.table.derived:
+                    measured.source.setdefault("rename", {})[name] = own
+                    name = own
+                else:
+                    simulated.source.setdefault("rename", {})[own] = name
+            self.mapping["keys"].append(name)
 
+    def _interpolate(self, gap: str) -> None:
+        self.mapping["interpolate"] = {"max_gap": gap}
+        if not self.files.measured.of_kind(["date"], self.keys):
+            keys = self.mapping["keys"]
+            self.mapping["time"] = next((k for k in keys if has_role(k, "moment")), keys[-1])
+            self.assumed.append(f"The output is interpolated along {self.mapping['time']!r}.")
 
-def _kind(table: Table, name: str) -> str:
-    try:
-        return kind_of(table, name)
-    except InputError:
-        return "?"
+    def _groups(self) -> Iterator[str]:
+        points = self.join.points
+        for name, labels in zip(self.mapping["keys"], points.keys.values(), strict=True):
+            values = labels.values
+            if values.dtype.kind == "M":
+                name, values = f"year({name})", np.unique(values.astype("datetime64[Y]"))
+            elif has_role(name, "moment", "calendar") and words(name) != "year":
+                continue
+            if 1 < len(values) <= min(_MOST_GROUPS, points.size / _LEAST_POINTS):
+                yield name
 
-
-def _settings(pairs: Sequence[str] | None) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    for pair in pairs or ():
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise InputError(f"{pair!r} is not KEY=VALUE, as in missing=-99 or sheet=2012.")
-        if key == "rename":
-            settings.setdefault(key, {}).update([value.rpartition(":")[::2]])
-        elif key == "missing":
-            settings.setdefault(key, []).append(value)
-        else:
-            settings[key.replace("-", "_")] = value
-    return settings
+    def _list_unused(self) -> None:
+        side, used = self.files.measured, {*self.keys, self.mapping.get("replicate")}
+        used |= {name for pair in self.variables for name in (*pair.measured, pair.simulated)}
+        for settings in self.mapping["variables"].values():
+            used |= {settings.get("sd"), settings.get("count")}
+        own = (n for n in side.names if n not in used and not self.files.simulated.table.find(n))
+        left = side.of_kind(("text", "whole", "float", "date", "faulty"), own)
+        if left := [name for name in left if name not in side.table.derived]:
+            self.assumed.append(f"Measured, but not in the output: {listing(left, 20)}.")

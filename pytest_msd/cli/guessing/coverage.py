@@ -1,0 +1,32 @@
+"""Which measurements the output does not cover."""
+
+import numpy as np
+
+from pytest_msd.cli.guessing.joining import Columns, Files, Join
+from pytest_msd.cli.guessing.names import has_role
+from pytest_msd.errors import listing
+from pytest_msd.pairing.labels import texts
+
+
+def describe_gaps(files: Files, keys: Columns, join: Join) -> tuple[str, bool]:
+    """Say what the output lacks, and whether that is only whole levels and periods."""
+    left, parts = ~join.matched, []
+    for name, own in keys.items():
+        key = files.key(name, own)
+        codes, shown = key.labels.codes, texts(key.labels)
+        if not len(covered := key.simulated[key.simulated >= 0]):
+            continue
+        if key.labels.values.dtype.kind == "M" or has_role(name, "moment", "calendar"):
+            first, last = covered.min(), covered.max()
+            lacks = {f"{name} before {shown[first]}": codes < first}
+            lacks[f"{name} after {shown[last]}"] = codes > last
+        else:
+            levels = [shown[code] for code in np.unique(codes[key.lacking()])]
+            lacks = {f"{name} {listing(levels, 5)}": key.lacking()}
+        for text, rows in lacks.items():
+            if (left & rows).any():
+                parts.append(text)
+                left &= ~rows
+    if left.any():
+        parts.append(f"points such as {join.points.key(int(join.points.of_row[left].min()))}")
+    return "; ".join(parts), not left.any()

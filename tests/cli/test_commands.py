@@ -1,0 +1,189 @@
+"""The dispatcher, `check`, `compare` and `report`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from pytest_msd import __version__
+from pytest_msd.cli import COMMANDS, check, main
+
+CONFIG = """\
+defaults: {measured: obs.csv, keys: day, variables: y, drift: 5%}
+cases:
+  north: {simulated: north.csv}
+  south: {simulated: south.csv}
+"""
+
+
+@pytest.fixture
+def output(write):
+    """Write an output that is off by a constant, so that its MSD is that squared."""
+    write("obs.csv", "day,y", [(day, day * day) for day in range(1, 9)])
+    return lambda name, error: write(name, "day,y", [(d, d * d + error) for d in range(1, 9)])
+
+
+@pytest.fixture
+def gate(cli, output):
+    Path("msd.yaml").write_text(CONFIG)
+    output("north.csv", 2)
+    output("south.csv", 1)
+    assert cli("check --accept").code == 0
+
+
+def results(name="out.json"):
+    return json.loads(Path(name).read_bytes())
+
+
+def test_version(cli):
+    assert cli("--version") == (0, [f"pytest-msd {__version__}"])
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_has_examples_and_fits_the_screen(cli, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    ran = cli(f"{command} --help")
+    assert ran.code == 0
+    assert f"examples: pytest-msd {command}" in ran.text
+    assert [line for line in ran.lines if len(line) > 80] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_names_every_command_and_option(cli, command):
+    pages = Path(__file__).parents[2] / "docs"
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages.glob("*.md"))
+    assert f"`{command}" in (pages / "cli.md").read_text(encoding="utf-8")
+    flags = {word.strip("[]") for word in cli(f"{command} -h").text.split() if word[:3] == "[--"}
+    assert [flag for flag in flags if flag not in manual] == []
+
+
+@pytest.mark.parametrize("line", ["", "chek", "check --json ''", "check --acc", "check"])
+def test_usage_errors_exit_2(cli, line):
+    assert cli(line).code == 2
+
+
+def test_a_fault_inside_is_no_failed_gate_and_no_traceback(monkeypatch, capsys):
+    monkeypatch.setattr(check, "run", lambda options: 1 / 0)
+    assert main(["check"]) == 2
+    printed = capsys.readouterr().err
+    assert "ZeroDivisionError" in printed
+    assert "Traceback" not in printed
+
+
+def test_a_regression_exits_1_and_its_command_accepts_it(cli, gate, output):
+    output("north.csv", 3)
+    ran = cli("check")
+    assert ran.code == 1
+    assert "north/y is less accurate: MSD +125%" in ran.text
+    assert cli("check south").code == 0
+    assert cli("check --accept").code == 1
+    (command,) = (line.partition("pytest-msd ")[2] for line in ran.lines if "Intended?" in line)
+    assert cli(command).code == 0
+    assert cli("check").code == 0
+
+
+def test_a_missing_output_exits_2_and_the_other_cases_are_still_judged(cli, gate):
+    Path("north.csv").unlink()
+    ran = cli("check --json out.json")
+    assert ran.code == 2
+    assert [(case["name"], case["passed"]) for case in results()["cases"]] == [
+        ("north", False),
+        ("south", True),
+    ]
+    assert cli("report out.json").code == 2
+
+
+def test_check_works_from_other_folders(cli, gate, monkeypatch, tmp_path):
+    Path("build").mkdir()
+    monkeypatch.chdir("build")
+    assert cli("check --json out.json").code == cli("check --config ../msd.yaml").code == 0
+    assert (tmp_path / "build/out.json").is_file()
+
+
+def test_unknown_cases_and_partial_runs(cli, gate):
+    assert "Did you mean 'north'?" in cli("check nort").text
+    assert cli("check north --require-all").code == 1
+
+
+def test_a_report_that_cannot_be_written_exits_2_after_the_verdicts(cli, gate):
+    ran = cli("check --json obs.csv/out.json")
+    assert (ran.code, "pass north/y" in ran.text) == (2, True)
+
+
+def test_compare_breaks_down_one_output_and_writes_no_gate(cli, write):
+    write("obs.csv", "plot,y 1,1 2,2 3,3")
+    write("out.csv", "plot,y 1,2 2,4 3,6")
+    assert cli("compare obs.csv out.csv --keys plot --json out.json").code == 0
+    statistics = results()["cases"][0]["variables"][0]["statistics"]
+    assert [statistics[part] for part in ("sb", "sdsd", "lcs")] == pytest.approx([4, 2 / 3, 0])
+    assert len(list(Path().iterdir())) == 3
+
+
+def test_compare_ranks_several_outputs(cli, output):
+    for name, error in (("a.csv", 3), ("b.csv", 1), ("c.csv", -2)):
+        output(name, error)
+    ran = cli("compare obs.csv a.csv b.csv c.csv --json out.json")
+    assert ran.code == 0
+    assert ran.text.index("b.csv") < ran.text.index("c.csv") < ran.text.index("a.csv")
+    ranked = results()["models"]["y"]
+    assert {name: own["msd"] for name, own in ranked.items()} == {
+        "a.csv": 9,
+        "b.csv": 1,
+        "c.csv": 4,
+    }
+    assert cli("compare obs.csv a.csv a.csv").code == 2
+
+
+def test_an_output_cannot_win_by_leaving_out_points(cli, output, write):
+    output("whole.csv", 1)
+    write("part.csv", "day,y", [(day, day * day + 2) for day in range(1, 7)])
+    assert cli("compare obs.csv whole.csv part.csv").code == 1
+    assert cli("compare obs.csv whole.csv part.csv --min-matched 50% --json out.json").code == 0
+    assert [own["n"] for own in results()["models"]["y"].values()] == [6, 6]
+
+
+def test_compare_averages_replicates_only_when_told(cli, write):
+    write("obs.csv", "site,plot,y A,1,9 A,2,11 B,1,19 B,2,21")
+    write("out.csv", "site,y A,12 B,20")
+    ran = cli("compare obs.csv out.csv --keys site")
+    assert (ran.code, "--replicate plot" in ran.text) == (2, True)
+    assert "n 2, rmsd 1.414" in cli("compare obs.csv out.csv --replicate plot").text
+
+
+@pytest.fixture
+def shards(cli, gate):
+    return lambda: [cli(f"check {name} --json {name}.json") for name in ("north", "south")]
+
+
+def test_merged_shards_equal_one_run(cli, shards):
+    shards()
+    cli("check --json whole.json")
+    assert cli("report south.json north.json --json out.json --markdown out.md").code == 0
+    assert results() == results("whole.json")
+    assert "south" in Path("out.md").read_text(encoding="utf-8")
+
+
+def test_one_failed_shard_fails_the_report(cli, shards, output):
+    output("south.csv", 2)
+    shards()
+    ran = cli("report north.json south.json")
+    assert (ran.code, "south/y is less accurate" in ran.text) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("north.json", "No check covers 1 case: south"),
+        ("north.json south.json north.json", "north is in the results more than once"),
+    ],
+)
+def test_a_missing_or_repeated_case_is_an_error(cli, shards, given, message):
+    shards()
+    ran = cli(f"report {given} --json out.json")
+    assert (ran.code, message in ran.text, results()["passed"]) == (2, True, False)
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[1]", '{"schema": 1, "passed": true, "cases": []}'])
+def test_results_with_no_checks_never_pass(cli, gate, text):
+    Path("odd.json").write_text(text)
+    assert cli("report odd.json").code == 2
