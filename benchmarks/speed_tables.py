@@ -22,7 +22,7 @@ import pandas as pd
 def gate(measured, simulated, names):
     if "plot" in measured:
         assert not measured.duplicated(["site", "date", "plot"]).any()
-        measured = measured.groupby(["site", "date"], sort=False)[names].mean().reset_index()
+        measured = measured.groupby(["site", "date"], sort=False, observed=True)[names].mean().reset_index()
     pairs = measured.merge(
         simulated, "left", ["site", "date"], suffixes=("", "_x"), validate="one_to_one"
     )
@@ -32,7 +32,7 @@ def gate(measured, simulated, names):
         x, y = own[f"{name}_x"], own[name]
         assert np.isfinite(x).all()
         terms = pd.DataFrame({"x": x, "y": y, "xx": x * x, "yy": y * y, "dd": (x - y) ** 2})
-        for m in (terms.groupby(own["site"]).mean(), terms.mean()):
+        for m in (terms.groupby(own["site"], observed=True).mean(), terms.mean()):
             sb = (m.x - m.y) ** 2
             sdsd = (np.sqrt(m.xx - m.x**2) - np.sqrt(m.yy - m.y**2)) ** 2
             lcs = m.dd - sb - sdsd

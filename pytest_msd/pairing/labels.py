@@ -20,7 +20,7 @@ def ordered(labels: Labels) -> Labels:
     """Return the same column with its values sorted, and without those that no row has."""
     codes, values, zoned = labels
     # The extra place at the end is where an empty cell's -1 points.
-    renumbered = np.zeros(len(values) + 1, np.intp)
+    renumbered: Array = np.zeros(len(values) + 1, np.intp if len(codes) < 1 << 16 else np.int32)
     renumbered[codes] = 1
     (used,) = renumbered[:-1].nonzero()
     if values.dtype.kind == "O":
@@ -32,7 +32,7 @@ def ordered(labels: Labels) -> Labels:
         order = used[values[used].argsort(kind="stable")]
     renumbered[order] = np.arange(len(order))
     renumbered[-1] = -1
-    return Labels(renumbered[codes], values[order], zoned)
+    return Labels(renumbered.take(codes), values[order], zoned)
 
 
 def take(labels: Labels, rows: Array | slice) -> Labels:
@@ -44,7 +44,11 @@ def texts(labels: Labels) -> list[str]:
     """Return each distinct value as it is printed and stored."""
     values = labels.values
     if values.dtype.kind == "M":
-        stamps = np.datetime_as_string(values, unit="auto").tolist()
+        days = values.astype("datetime64[D]")
+        whole = days.astype(values.dtype).tobytes() == values.tobytes()
+        stamps: list[str] = (
+            days.astype("U11") if whole else np.datetime_as_string(values, unit="auto")
+        ).tolist()
         return [f"{s}Z" if "T" in s else f"{s}T00:00Z" for s in stamps] if labels.zoned else stamps
     if values.dtype.kind == "f":
         return [f"{v + 0.0:.0f}" if v.is_integer() else f"{v:.15g}" for v in values.tolist()]

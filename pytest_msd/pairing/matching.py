@@ -88,7 +88,12 @@ _NONE = np.array([-1])
 
 def find(known: Array, values: Array) -> Array:
     """Return each value's position in a sorted array, or -1."""
-    positions = known.searchsorted(values)
+    if min(len(known), len(values)) > 1 << 14:
+        # Searching in order stays in the cache, which repays the sort several times over.
+        order, positions = values.argsort(), np.empty(len(values), np.intp)
+        positions[order] = known.searchsorted(values[order])
+    else:
+        positions = known.searchsorted(values)
     return np.where(known.take(positions, mode="clip") == values, positions, -1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pytest_msd.pairing.labels import key_at, take
 from pytest_msd.pairing.matching import find
-from pytest_msd.table import Array, Codes, Labels, distinct
+from pytest_msd.table import Array, Codes, Labels
 
 
 class Points:
@@ -17,29 +17,48 @@ class Points:
     """
 
     def __init__(self, columns: dict[str, Labels], rows: int) -> None:
-        self._roomy = 8 * rows + 1024
+        roomy = 8 * rows + 1024
         self._steps: list[tuple[int, _Lookup | None]] = []
         numbers: Codes = np.zeros(rows, np.intp)
         span, dense = 1, True
         for labels in columns.values():
             base, lookup = len(labels.values), None
-            if span * base > self._roomy and not dense:
-                numbers, lookup = self._renumbered(numbers, span)
-                span = len(lookup.known)
+            if span * base > roomy and not dense:
+                lookup = _Lookup(numbers, span, roomy)
+                numbers, span = lookup.codes(numbers), lookup.size
             self._steps.append((base, lookup))
-            numbers, dense = (
-                (labels.codes, True) if span == 1 else (numbers * base + labels.codes, False)
-            )
-            span *= base
-        self._last = None
-        if not dense:
-            numbers, self._last = self._renumbered(numbers, span)
-        self.of_row: Codes = numbers
-        self.size = len(self._last.known) if self._last else span
+            numbers *= base
+            numbers += labels.codes
+            span, dense = span * base, span == 1
+        self._last = None if dense else _Lookup(numbers, span, roomy)
+        self.of_row = self._last.codes(numbers) if self._last else numbers
+        self.size = self._last.size if self._last else span
         self.example = np.empty(self.size, np.intp)
         """One row of each point."""
-        self.example[numbers] = np.arange(rows)
+        self.example[self.of_row] = np.arange(rows)
         self.keys = {name: take(labels, self.example) for name, labels in columns.items()}
+
+    def sort(self, replicate: Codes | None) -> tuple[Array, bool]:
+        """Put the rows in the order of their points, and then of their replicates.
+
+        Return each row's former place, and whether any two rows have the same of both.
+        """
+        rows, repeats = len(self.of_row), False
+        if self.size == rows:
+            order, self.of_row = self.example, np.arange(rows)
+            self.example = self.of_row
+            return order, repeats
+        base = 1 if replicate is None else int(replicate.max()) + 1
+        slots = self.of_row if replicate is None else self.of_row * base + replicate
+        places = _Lookup(slots, self.size * base, 8 * rows + 1024)
+        if repeats := places.size < rows:
+            order = slots.argsort(kind="stable")
+        else:
+            order = np.empty(rows, np.intp)
+            order[places.codes(slots)] = np.arange(rows)
+        self.of_row = self.of_row[order]
+        self.example[self.of_row] = np.arange(rows)
+        return order, repeats
 
     def locate(self, columns: Sequence[Codes], rows: int) -> Codes:
         """Return the point of each row of another table, given as codes of ours, or -1."""
@@ -48,30 +67,35 @@ class Points:
         numbers = columns[0]
         for (base, lookup), codes in zip(self._steps[1:], columns[1:], strict=True):
             numbers = lookup.codes(numbers) if lookup else numbers
-            numbers = np.where((numbers | codes) < 0, -1, numbers * base + codes)
+            absent = (numbers | codes) < 0
+            numbers = numbers * base + codes
+            numbers[absent] = -1
         return self._last.codes(numbers) if self._last else numbers
 
     def key(self, point: int) -> str:
         """Name a point."""
         return key_at(self.keys, point)
 
-    def _renumbered(self, numbers: Codes, span: int) -> tuple[Codes, "_Lookup"]:
-        codes, known = distinct(numbers)
-        return codes, _Lookup(known, span, span <= self._roomy)
-
 
 class _Lookup:
-    """The position of each of some sorted numbers below `span`, and -1 for any other."""
+    """The rank of each of some numbers below `span`, and -1 for any other."""
 
-    def __init__(self, known: Array, span: int, tabled: bool) -> None:
-        self.known, self._table = known, None
-        if tabled:
-            self._table = np.full(span + 1, -1, np.int32 if span < 2**31 else np.intp)
-            self._table[known] = np.arange(len(known))
+    def __init__(self, numbers: Codes, span: int, roomy: int) -> None:
+        self._tabled = span <= roomy
+        if not self._tabled:
+            known = np.sort(numbers)
+            self._array: Array = known[np.append(True, known[1:] != known[:-1])]
+            self.size = len(self._array)
+            return
+        seen = np.zeros(span + 1, bool)
+        seen[numbers] = True
+        (known,) = seen.nonzero()
+        self.size = len(known)
+        self._array = np.empty(span + 1, np.min_scalar_type(-self.size))
+        self._array.fill(-1)
+        self._array[known] = np.arange(self.size, dtype=self._array.dtype)
 
     def codes(self, numbers: Codes) -> Codes:
-        return (
-            find(self.known, numbers)
-            if self._table is None
-            else self._table[numbers].astype(np.intp)
-        )
+        if self._tabled:
+            return self._array.take(numbers).astype(np.intp)
+        return find(self._array, numbers)

@@ -1,6 +1,6 @@
 """One variable's measured values, by point. A key that repeats must be declared a replicate."""
 
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,55 +59,46 @@ class Measured(NamedTuple):
 
 def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     """Collect a variable's values, and refuse repeats that would be averaged unasked."""
-    case, size = measurements.case, measurements.points.size
-    columns = [measurements.values(name) for name in variable.measured_columns]
-    wide = len(columns) > 1
-    values = np.concatenate(list(map(in_days, columns))) if wide else in_days(columns[0])
-    (present,) = (values == values).nonzero()
-    column, own = np.divmod(present, len(measurements.rows)) if wide else (None, present)
-    values, point = values[present], measurements.points.of_row[own]
-    rows = measurements.rows[own]
-    if not np.isfinite(values).all():
-        raise InputError(
-            f"{measurements.table.place(int(rows[np.isinf(values).argmax()]))}: the measured "
-            f"{variable.name} is infinite. Correct it, or list it under 'missing'."
-        )
-    replicate: Codes | None = column
-    if case.replicate not in (None, "rows"):
-        named = measurements.filled(str(case.replicate), rows).codes
-        replicate = named if column is None else named * len(columns) + column
-
+    case, columns = measurements.case, list(map(measurements.values, variable.measured_columns))
+    dated, width = any(column.dtype.kind == "M" for column in columns), len(columns)
+    values = in_days(columns[0]) if width == 1 else np.stack(list(map(in_days, columns)), 1).ravel()
+    points, rows, replicate = measurements.points.of_row, measurements.rows, measurements.replicate
+    if width > 1 or not np.isfinite(values).all():
+        (present,) = (values == values).nonzero()
+        own, column = np.divmod(present, width) if width > 1 else (present, 0)
+        values, points, rows = values[present], points[own], rows[own]
+        replicate = None if replicate is None else replicate[own]
+        if (infinite := np.isinf(values)).any():
+            raise InputError(
+                f"{measurements.table.place(int(rows[infinite].min()))}: the measured "
+                f"{variable.name} is infinite. Correct it, or list it under 'missing'."
+            )
     if case.replicate == "rows":
-        order, replicate = np.lexsort((values, point)), None
-    else:
-        base = 1 if replicate is None else int(replicate.max(initial=0)) + 1
-        slots = point if replicate is None else point * base + replicate
-        order = _order(slots, size * base)
-        if len(order) < len(slots):
-            _refuse_repeat(measurements, slots, point, rows)
-    points, values, rows, owner = point[order], values[order], rows[order], None
-    if case.replicate or wide:
+        order = np.lexsort((values, points))
+        values, rows = values[order], rows[order]
+    elif measurements.repeats:
+        _refuse_repeats(measurements, points, rows, replicate)
+    if width > 1 and case.replicate != "rows":
+        replicate = (0 if replicate is None else replicate * width) + column
+    owner = None
+    if case.replicate or width > 1:
         first = np.diff(points, prepend=-1) > 0
         points, owner = points[first], first.cumsum() - 1
-        replicate = None if replicate is None else replicate[order]
-    dated = any(values_.dtype.kind == "M" for values_ in columns)
     measured = Measured(points, values, rows, owner, replicate, None, dated)
     return _summarised(measurements, variable, measured) if variable.count else measured
 
 
-def _order(slots: Codes, span: int) -> Array:
-    """Return the order that sorts the slots, but with only one of any that repeat."""
-    if span > 8 * len(slots) + 1024:
-        return np.unique(slots, return_index=True)[1]
-    holder = np.full(span, -1)
-    holder[slots] = np.arange(len(slots))
-    return holder if span == len(slots) and holder.min() >= 0 else holder[holder >= 0]
-
-
-def _refuse_repeat(measurements: Measurements, slots: Codes, point: Codes, rows: Array) -> NoReturn:
-    order = slots.argsort(kind="stable")
-    pair = order[(at := int((np.diff(slots[order]) == 0).argmax())) : at + 2]
-    case, key = measurements.case, measurements.points.key(int(point[pair[0]]))
+def _refuse_repeats(
+    measurements: Measurements, points: Codes, rows: Array, replicate: Codes | None
+) -> None:
+    """Two rows may share a key only if each holds other variables."""
+    twice = (np.diff(points) == 0) & (np.diff(rows) != 0)
+    if replicate is not None:
+        twice &= np.diff(replicate) == 0
+    if not twice.any():
+        return
+    pair = int(twice.argmax()) + np.arange(2)
+    case, key = measurements.case, measurements.points.key(int(points[pair[0]]))
     if case.replicate:
         key += f", {key_at({case.replicate: measurements.filled(case.replicate, rows[pair])}, 0)}"
         advice = "Remove a row that was entered twice, or add the column that differs to 'keys'."

@@ -88,6 +88,8 @@ class Sample:
 
     def split(self, partition: Partition) -> Partition:
         """Return the groups that hold any of these points."""
+        if not self._combined and len(self.points) == len(partition.codes):
+            return partition
         codes, used = distinct(self.constant(partition.codes, partition.name))
         return Partition(partition.name, codes, [partition.labels[code] for code in used.tolist()])
 

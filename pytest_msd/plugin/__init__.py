@@ -3,6 +3,9 @@
 Every pytest run loads this module, so all else is imported when a test or an option needs it.
 """
 
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING
 
 import pytest
@@ -16,6 +19,19 @@ if TYPE_CHECKING:
 _SESSION = pytest.StashKey["Session"]()
 
 
+class _AsInstalled:
+    """Imports our modules from their installed bytecode.
+
+    pytest would rewrite their asserts, as it does any plugin's. Where its cache of that does not
+    last, as in CI, the parsing takes longer than most gates.
+    """
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_msd.") else None
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup(
         "msd", "simulation models against measurements (write --msd-NAME=VALUE)"
@@ -25,6 +41,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    sys.meta_path.insert(0, finder := _AsInstalled())
+    config.add_cleanup(lambda: sys.meta_path.remove(finder) if finder in sys.meta_path else None)
     config.addinivalue_line("markers", "msd: judges a model against measurements")
     # xdist's controller runs no fixture, but receives the results of its workers.
     if any(options.parsed(config.option, "msd_")) or getattr(config.option, "dist", "no") != "no":

@@ -66,8 +66,8 @@ def _left_out(case: Case, selections: Sequence[Selection]) -> tuple[int, int, st
             size, count, first = grid.left_out(case.variables, selections)
             return size, count, grid.key(first) if count else ""
     due = Measurements(case, table)
-    left = np.ones(len(due.rows), bool)
+    left = np.ones(due.case_rows[-1] + 1, bool)
     for selection in selections:
-        left[due.rows.searchsorted(Measurements(case, table, selection).rows)] = False
-    points = np.unique(due.points.of_row[left])
+        left[Measurements(case, table, selection).rows] = False
+    points = np.unique(due.points.of_row[left[due.rows]])
     return due.points.size, len(points), due.points.key(int(points[0])) if len(points) else ""

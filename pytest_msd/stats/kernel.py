@@ -4,8 +4,8 @@ x is simulated, y is measured and d = x - y. Sums are taken about pivots that li
 that little cancels, and d has sums of its own, so that a small error in large values stays exact.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,8 +63,8 @@ def summarise(
     *_, xx, yy, dd, _, _, absolute, cross = sums
     potential = xx + yy + 2 * cross
     moments = _centred(len(measured), (centre, centre, 0.0), [*sums[:-1], potential])
-    if moments.xx < 0.01 * xx or moments.yy < 0.01 * yy or moments.dd < 1e-6 * dd:
-        # Too much cancelled, so sweep again about each column's own mean. Clipping makes the pivot
+    if _cancelled(moments, xx, yy, dd):
+        # Sweep again about each column's own mean. Clipping makes the pivot
         # of a constant column that very constant, and so its sums exactly zero.
         x, y = (
             min(max(_mean(column, weights), float(column.min())), float(column.max()))
@@ -85,21 +85,43 @@ def summarise_groups(
     centres: Array | None = None,
 ) -> Moments:
     """Summarise the pairs of each code from 0 to size - 1. A group may be empty."""
+    add = partial(_add_by_group, codes, size)
     counts = np.bincount(codes, minlength=size)
-    (present,) = counts.nonzero()
-    # numpy sorts 16-bit integers in linear time.
-    order = (codes.astype(np.uint16) if size <= 1 << 16 else codes).argsort(kind="stable")
-    rows = np.zeros((14, size))
-    for groups, span in _batches(counts[present]):
-        chosen, points = present[groups], order[span]
-        rows[:, chosen] = _sweep_runs(
-            simulated[points],
-            measured[points],
-            None if weights is None else weights[points],
-            counts[chosen],
-            None if centres is None else centres[chosen],
-        )
-    return _centred(counts, rows[:3], rows[3:])
+    weight = counts + 0.0 if weights is None else add(None, lambda at: [weights[at]])[0]
+    total = np.where(counts, weight, 1.0)
+    if centres is None:
+        centres = add(weights, lambda at: [measured[at]])[0] / total
+
+    def about_centres(at: slice) -> list[Array]:
+        x, y, centre = simulated[at], measured[at], centres.take(codes[at])
+        p, d = y - centre, np.subtract(x, y, dtype=float)
+        return [p, d, p * p, d * d, p * d, abs(d), abs((x - centre) * p)]
+
+    # About one pivot, the sums of x follow from those of y and d.
+    y, d, yy, dd, yd, absolute, cross = add(weights, about_centres)
+    xx = yy + 2 * yd + dd
+    rest = [absolute, xx + yy + 2 * cross]
+    pivots = (centres, centres, 0.0)
+    moments = _centred(counts, pivots, [weight, y + d, y, d, xx, yy, dd, yy + yd, yd, *rest])
+    if not (doubtful := _cancelled(moments, 2 * (yy + dd), yy, dd)).any():
+        return moments
+
+    (points,) = doubtful[codes].nonzero()
+    own, own_weights = codes[points], None if weights is None else weights[points]
+    columns = np.array([simulated[points], measured[points], simulated[points]], float)
+    columns[2] -= columns[1]
+    # A mean that is taken about one of its own values is exact for a constant column.
+    means = np.zeros((3, size))
+    means[:, own] = columns
+    add = partial(_add_by_group, own, size)
+    means += add(own_weights, lambda at: columns[:, at] - means.take(own[at], axis=1)) / total
+
+    def about_means(at: slice) -> list[Array]:
+        e, p, d = columns[:, at] - means.take(own[at], axis=1)
+        return [e, p, d, e * e, p * p, d * d, e * p, p * d]
+
+    careful = _centred(counts, means, [weight, *add(own_weights, about_means), *rest])
+    return Moments._make(map(partial(np.where, doubtful), careful, moments))
 
 
 @np.errstate(all="ignore")
@@ -171,36 +193,28 @@ def _sweep(
     return parts[0] if len(parts) == 1 else list(map(sum, zip(*parts, strict=True)))
 
 
-def _batches(counts: Array) -> Iterator[tuple[slice, slice]]:
-    """Yield runs of whole groups that fill a few blocks, each with the span of its points."""
-    starts = counts.cumsum() - counts
-    cuts = (np.diff(starts // (2 * BLOCK)).nonzero()[0] + 1).tolist()
-    for first, last in pairwise([0, *cuts, len(counts)] if len(counts) else []):
-        yield slice(first, last), slice(starts[first], starts[last - 1] + counts[last - 1])
-
-
-def _sweep_runs(
-    x: Array, y: Array, weights: Array | None, counts: Array, centres: Array | None
+def _add_by_group(
+    codes: Codes, size: int, weights: Array | None, terms: Callable[[slice], Iterable[Array]]
 ) -> Array:
-    """Return the pivots and the sums of each run of points, as `_centred` takes them."""
-    starts = counts.cumsum() - counts
-    rows = np.empty((11, len(x)))
-    rows[0], rows[1], rows[2] = 1.0, x, y
-    columns, (e, p, d) = rows[1:4], rows[1:4]
-    np.subtract(e, p, d)
-    totals = np.add.reduceat(rows[:4] if weights is None else rows[:4] * weights, starts, axis=1)
-    low, high = (bound.reduceat(columns, starts, axis=1) for bound in (np.minimum, np.maximum))
-    pivots = np.minimum(np.maximum(totals[1:] / totals[0], low), high)
-    np.abs(d, rows[9])
-    spread = np.abs(columns[:2] - (pivots[1] if centres is None else centres).repeat(counts))
-    np.square(spread[0] + spread[1], rows[10])
-    columns -= pivots.repeat(counts, 1)
-    np.square(columns, rows[4:7])
-    np.multiply(e, p, rows[7])
-    np.multiply(p, d, rows[8])
-    if weights is not None:
-        rows *= weights
-    return np.concatenate([pivots, np.add.reduceat(rows, starts, axis=1)])
+    """Return a row of sums for each of the terms, which are made a block at a time."""
+    length = max(BLOCK, 2 * size)
+    sums: Value = 0.0
+    for start in range(0, max(len(codes), 1), length):
+        at = slice(start, start + length)
+        own = codes[at].astype(np.intp, copy=False)
+        rows = terms(at) if weights is None else [row * weights[at] for row in terms(at)]
+        changes = own[1:] != own[:-1]
+        if 8 * np.count_nonzero(changes) < len(changes):
+            # Long runs of one group are summed first, which is both quicker and more exact.
+            starts = np.append(0, changes.nonzero()[0] + 1)
+            own, rows = own[starts], [np.add.reduceat(row, starts, dtype=float) for row in rows]
+        sums = sums + np.array([np.bincount(own, row, size) for row in rows])
+    return np.asarray(sums)
+
+
+def _cancelled(moments: Moments, xx: Value, yy: Value, dd: Value) -> Value:
+    """Tell whether the pivots were too far from the means for these sums to be trusted."""
+    return (moments.xx < 0.01 * xx) | (moments.yy < 0.01 * yy) | (moments.dd < 1e-6 * dd)
 
 
 def _centred(n: Value, pivots: Iterable[Value], sums: Iterable[Value]) -> Moments:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 
 from pytest_msd.errors import InputError
 from pytest_msd.store.cells import cell, cells_of, guarded, unguarded
@@ -19,6 +19,8 @@ MOST_POINTS = 200_000
 SETTINGS = ("keys", "transform", "aggregate", "members", "weights", "values")
 KEPT = ("n", "msd", "sb", "sdsd", "lcs", "bias", "sd_ratio", "r")
 """The statistics that are stored: enough for a breakdown."""
+_FLOATS = json.Decoder(list[float])
+"""It reads seventeen digits several times faster than float() does, and as exactly."""
 _TITLE = "# pytest-msd baseline, format "
 _RESOLVE = "Keep the target branch's file (git checkout main -- FILE), then run --msd-accept."
 
@@ -65,21 +67,22 @@ def parse_baseline(data: bytes) -> Baseline:
     checksum, _, body = rest.partition(b"\n")
     title, *header = before.decode(errors="replace").split("\n")
     version = title.removeprefix(_TITLE)
-    if has_conflict(before) or (checksum != _checksum(before, body) and has_conflict(data)):
+    sound = checksum == _checksum(before, body)
+    if not sound and has_conflict(data):
         raise InputError(f"the baseline holds a merge conflict. {_RESOLVE}")
     if version.isdecimal() and version != str(FORMAT):
         raise InputError(
             f"the baseline has format {version}, and this pytest-msd reads format {FORMAT}. "
             "Upgrade pytest-msd."
         )
-    if checksum != _checksum(before, body):
+    if not sound:
         raise InputError(
             "the baseline does not match its checksum: it was edited, damaged, or merged from "
             f"two branches. {_RESOLVE}"
         )
     try:
         return _parsed(header, body.decode().split("\n"), checksum.decode())
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, DecodeError):
         raise InputError(f"the baseline is damaged. {_RESOLVE}") from None
 
 
@@ -163,5 +166,5 @@ def _parsed(header: list[str], table: list[str], checksum: str) -> Baseline:
     if fields.get("values") == "dates":
         baseline.values = np.array(values, "datetime64[us]").view(np.int64).T / 86_400e6
     else:
-        baseline.values = np.array([list(map(float, column)) for column in values]).T
+        baseline.values = np.array([_FLOATS.decode(f"[{','.join(own)}]") for own in values]).T
     return baseline

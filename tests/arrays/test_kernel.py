@@ -91,6 +91,11 @@ def test_a_million_equal_terms_do_not_gather_rounding():
     wanted = exact(x[:4], y[:4])
     assert_exact(score(x, y), wanted)
     assert_exact(each_group(score_groups(x, y, np.zeros(len(x), int), 1))[0], wanted)
+    taking_turns = np.tile([0, 1], len(x))
+    for group in each_group(
+        score_groups(x.repeat(2), y.repeat(2), taking_turns, 2, 0 * taking_turns + 0.1)
+    ):
+        assert_exact(group, wanted)
 
 
 VALUES = st.floats(-1e6, 1e6).map(lambda value: round(value, 6))
