@@ -100,13 +100,14 @@ def distinct(values: Array) -> tuple[Codes, Array]:
     """
     if values.dtype.kind in "OUT":
         return distinct_items(values.tolist())
-    if values.dtype == "M8[us]" and values.size > 256:
-        # Whole days or hours are small integers, which can be counted. NaT is neither.
-        for step in (86_400_000_000, 3_600_000_000):
-            steps = values.view(np.int64) // step
-            if np.array_equal(steps * step, values.view(np.int64)):
-                codes, unique = distinct(steps)
-                return codes, (unique * step).view(values.dtype)
+    if values.dtype.kind == "M" and values.size > 256:
+        # In their own step, such as a day, times are small integers, which can be counted.
+        ticks = values.view(np.int64)
+        step = max(int(np.gcd.reduce(ticks[:: len(ticks) // 1000 + 1])), 1)
+        steps = ticks // step
+        if np.array_equal(steps * step, ticks) and ticks.min() > np.iinfo(np.int64).min:
+            codes, unique = distinct(steps)
+            return codes, (unique * step).view(values.dtype)
     if values.dtype.kind == "i" and values.size:
         low, high = int(values.min()), int(values.max())
         # Counting is several times faster than sorting, where the range is not much too wide.

@@ -14,7 +14,7 @@ from pytest_msd.report.text import breakdown, group_table, headline_statistics
 from pytest_msd.stats.chunks import PIECE, is_dask
 from pytest_msd.stats.kernel import summarise
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
-from pytest_msd.table import Array, Codes, Floats, distinct
+from pytest_msd.table import Array, Codes, Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -74,7 +74,8 @@ class Comparison:
         from pytest_msd.results import GroupResult, VariableResult
 
         groups = [GroupResult(label=k, statistics=v) for k, v in self._by_label().items()]
-        result = VariableResult(name="simulated", statistics=vars(self), groups=groups)
+        name = "value" if plot else "simulated"
+        result = VariableResult(name=name, statistics=vars(self), groups=groups)
         if self._points and (worst or plot):
             simulated, measured, key = self._points()
             simulated, measured = numbers(simulated, "simulated"), numbers(measured, "measured")
@@ -229,11 +230,7 @@ def _weights(values: Array) -> Floats:
 
 def group_codes(by: Array) -> tuple[Codes, list[Any]]:
     """Return each point's group, and the groups' labels in order."""
-    codes, values = distinct(np.ma.getdata(by))
-    labels = values.tolist() if values.dtype.kind != "M" else list(values)
-    if np.ma.is_masked(by) or any(label is None or label != label for label in labels):
-        raise InputError("`by` is missing at a measured point. Give every point a group.")
-    if values.dtype == object:
-        order = sorted(range(len(labels)), key=lambda i: (type(labels[i]).__name__, labels[i]))
-        return np.argsort(order)[codes], [labels[i] for i in order]
-    return codes, labels
+    from pytest_msd.api.labels import label_codes
+
+    codes, values = label_codes(by, "`by`")
+    return codes, values.tolist() if values.dtype.kind != "M" else list(values)

@@ -11,7 +11,7 @@ import numpy as np
 from pytest_msd.api.arrays import Comparison
 from pytest_msd.api.inputs import Pairs, numbers, paired
 from pytest_msd.api.labels import LabelColumn
-from pytest_msd.api.settings import number_of, probability
+from pytest_msd.api.settings import by_name, number_of, probability
 from pytest_msd.errors import InputError, listing, public, suggestion
 from pytest_msd.report.text import number, shorten, table, wrap
 from pytest_msd.stats import naive as predictors
@@ -106,9 +106,9 @@ def cross_validation_summary(
     against mean            0.8
     """
     level, transform = probability(level, "level"), _transform(transform)
-    if naive is not None and not hasattr(naive, "items"):
+    rivals = {} if naive is None else by_name(naive)
+    if rivals is None:
         raise InputError("naive must map names to predictions, as in {'average': z}.")
-    rivals = {} if naive is None else dict(naive.items())
     sites, dates = LabelColumn("site", site), LabelColumn("date", date)
     pairs = paired(
         simulated,
@@ -124,14 +124,16 @@ def cross_validation_summary(
     # The sites share no work with the rest, and numpy lets the two run at the same time.
     with ThreadPoolExecutor(1) as pool:
         by_site = None if site is None else pool.submit(_by_site, x, y, sites, pairs)
+        residuals = pairs.measured - pairs.simulated
         if prediction_variance is not None:
             variance = numbers(pairs.alongside["prediction_variance"], "prediction_variance")
-            normalised = normalised_residuals(pairs.simulated, pairs.measured, variance)
+            normalised = normalised_residuals(residuals, variance)
             inside = within(normalised, level)
         overall = _scored(x, y, inside)
         if date is not None:
             runs, labels = dates.runs(pairs)
-            by_date = {"date": labels, **by_label(x, y, inside, runs)}
+            errors = residuals if transform is None else y - x
+            by_date = {"date": labels, **by_label(errors, y, inside, runs)}
         adjusted = {name: _adjusted(overall.msd, y, name, pairs, transform) for name in rivals}
     means = by_site.result() if by_site else None
     return CrossValidation(
@@ -140,7 +142,7 @@ def cross_validation_summary(
         by_site=means,
         by_date=by_date,
         adjusted_r2=adjusted,
-        residuals=_in_place(pairs.measured - pairs.simulated, pairs),
+        residuals=_in_place(residuals, pairs),
         normalised_residuals=None if normalised is None else _in_place(normalised, pairs),
         level=level,
         _points=(x, y, normalised),
@@ -252,8 +254,8 @@ def _trend_columns(trend: Any) -> dict[str, Any]:
     """Split a table of basis functions into columns, which keep any labels of their rows."""
     if trend is None:
         return {}
-    if isinstance(trend, Mapping) or hasattr(trend, "columns"):
-        columns = [trend[name] for name in getattr(trend, "columns", trend)]
+    if (named := by_name(trend)) is not None:
+        columns = list(named.values())
     else:
         basis = numbers(trend, "trend")
         columns = [trend] if basis.ndim < 2 else list(basis.T)

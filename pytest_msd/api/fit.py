@@ -20,7 +20,7 @@ from pytest_msd.stats.fit import (
     lack_of_fit,
 )
 from pytest_msd.stats.replicates import Cells
-from pytest_msd.stats.scores import score
+from pytest_msd.stats.scores import TOO_LARGE, score
 from pytest_msd.table import Floats
 
 
@@ -52,7 +52,6 @@ class _Sample(NamedTuple):
     cells: Cells
     known_sd: Floats | None
     blocks: Floats | None
-    statistics: dict[str, float]
     variance: Variance
 
 
@@ -202,7 +201,8 @@ def _fail(failure: str, sample: _Sample) -> NoReturn:
         f"{pairs.name(worst)}  measured {number(pairs.measured[worst])}, "
         f"simulated {number(pairs.simulated[worst])}"
     )
-    lines = [*wrap(failure), "", *breakdown(sample.statistics), "", *wrap(point, "Worst point: ")]
+    parts = breakdown(score(pairs.simulated, pairs.measured))
+    lines = [*wrap(failure), "", *parts, "", *wrap(point, "Worst point: ")]
     raise AssertionError("\n".join(lines))
 
 
@@ -219,6 +219,10 @@ def _sample(
     relative = isinstance(error, str)
     error = _share(error) if relative else error
     pairs = paired(simulated, measured, sd=sd, count=count, measurement_error=error)
+    values = pairs.measured if pairs.replicates is None else pairs.replicates.reshape(-1)
+    for column in pairs.simulated, values:
+        if max(np.fmax.reduce(column), -np.fmin.reduce(column)) > 1e150:
+            raise InputError(TOO_LARGE)
     given = {name: numbers(values, name) for name, values in pairs.alongside.items()}
     known_sd = given.pop("measurement_error", None)
     if known_sd is not None and relative:
@@ -230,7 +234,7 @@ def _sample(
             "block. Give that table, without measurement_error or variance='unequal'."
         )
     table = pairs.replicates if blocks else None
-    return _Sample(pairs, cells, known_sd, table, score(pairs.simulated, pairs.measured), variance)
+    return _Sample(pairs, cells, known_sd, table, variance)
 
 
 def _share(text: str) -> float:

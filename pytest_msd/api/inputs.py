@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, date
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,8 @@ class Pairs(NamedTuple):
     dated: bool
     axes: Sequence[Any]
     """The labels along each axis, if the measurements have them."""
+    summary: Cells | None
+    """Of the replicates."""
 
     def name(self, point: int) -> str:
         """Name the point at a position, as the caller would index it."""
@@ -42,9 +44,7 @@ class Pairs(NamedTuple):
     @property
     def cells(self) -> Cells:
         """The mean, variance and count of each point's replicates."""
-        return cells_of_table(
-            self.measured[:, None] if self.replicates is None else self.replicates
-        )
+        return self.summary or cells_of_table(self.measured[:, None])
 
 
 def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
@@ -67,8 +67,9 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
         raise other_shapes(x.shape, y.shape)
     if np.isinf(y).any():
         raise infinite_measured(name_places(np.flatnonzero(np.isinf(y)), y.shape, axes))
-    replicated = y.ndim > x.ndim
-    kept = np.asarray(~(np.isnan(y).all(axis=-1) if replicated else np.isnan(y)))
+    table = y.reshape(x.size, y.shape[-1]) if y.ndim > x.ndim else None
+    cells = None if table is None else cells_of_table(table)
+    kept = np.asarray(cells.count.reshape(x.shape) > 0 if cells else y == y)
     if not kept.any():
         raise InputError(NOTHING_MEASURED)
     if (lost := kept & ~np.isfinite(x)).any():
@@ -76,9 +77,9 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
         raise missing_simulated(int(lost.sum()), int(kept.sum()), places)
     chosen = slice(None) if kept.all() else kept.reshape(-1)
     others = {name: spread(v, x.shape, name).reshape(-1)[chosen] for name, v in given.items()}
-    table = y.reshape(x.size, -1)[chosen] if replicated else None
-    means = y.reshape(-1)[chosen] if table is None else cells_of_table(table).mean
-    return Pairs(x.reshape(-1)[chosen], means, table, others, kept, dated, axes)
+    table, cells = None if table is None else table[chosen], cells and cells.take(chosen)
+    means = cells.mean if cells else y.reshape(-1)[chosen]
+    return Pairs(x.reshape(-1)[chosen], means, table, others, kept, dated, axes, cells)
 
 
 def other_shapes(simulated: tuple[int, ...], measured: tuple[int, ...]) -> InputError:
@@ -138,13 +139,17 @@ def _array(values: Any, name: str) -> Array:
     try:
         array: Array = values if np.ma.isMaskedArray(values) else np.asarray(values)
         if array.dtype == object and any(isinstance(item, date) for item in array.flat[:64]):
-            dates = [item if item == item else None for item in array.flat]
+            dates = [_naive(item) if item == item else None for item in array.flat]
             return np.array(dates, "datetime64[us]").reshape(array.shape)
     except ValueError:
         raise InputError(
             f"{name} has rows of different lengths or kinds. Pad the shorter ones with NaN."
         ) from None
     return array
+
+
+def _naive(item: Any) -> Any:
+    return item.astimezone(UTC).replace(tzinfo=None) if getattr(item, "tzinfo", None) else item
 
 
 def spread(values: Any, shape: tuple[int, ...], name: str) -> Array:

@@ -25,12 +25,12 @@ class LabelColumn:
         self.name, self.to_pair, self._text = name, labels, None
         pandas = sys.modules.get("pandas")
         if pandas is not None and isinstance(labels, pandas.Series) and labels.dtype.kind == "O":
-            self._text = labels
-            self.to_pair = pandas.Series(np.arange(len(labels)), labels.index, copy=False)
+            self._text, self._rows = labels, np.arange(len(labels))
+            self.to_pair = pandas.Series(self._rows, labels.index, copy=False)
 
     def codes(self, pairs: Pairs) -> tuple[Codes, Array]:
         """Return each point's code, and the distinct labels in order."""
-        return label_codes(*self._shrunk(pairs), self.name)
+        return self._numbered(*self._shrunk(pairs))
 
     def runs(self, pairs: Pairs) -> tuple[Runs, Array]:
         """Do what `codes` does, for whole runs of one label where the rows are sorted by it."""
@@ -39,34 +39,37 @@ class LabelColumn:
         plain = type(labels) is np.ndarray and labels.dtype != object
         if plain and 16 * np.count_nonzero(head[1:] != head[:-1]) < len(head):
             starts = np.append(0, (labels[1:] != labels[:-1]).nonzero()[0] + 1)
-        codes, values = label_codes(labels if starts is None else labels[starts], names, self.name)
+        codes, values = self._numbered(labels if starts is None else labels[starts], names)
         return Runs(codes, starts, len(labels)), values
 
     def _shrunk(self, pairs: Pairs) -> tuple[Array, Array | None]:
-        """Return the points' labels, or else positions among some names, and those names."""
+        """Return the points' labels, or else positions among names that all occur, and those."""
         labels = pairs.alongside.get(self.name)
-        if labels is None or (
-            self._text is not None and labels.dtype.kind == "f" and np.isnan(labels).any()
-        ):
+        if labels is None:
             raise _missing(self.name)
-        if self._text is None:
+        if (text := self._text) is None:
             bulky = type(labels) is np.ndarray and labels.dtype.kind == "U" and len(labels) > 4096
             return _examples(np.ascontiguousarray(labels)) if bulky else (labels, None)
-        text, coded = self._text, self._text.dtype == "category"
-        codes, names = (text.array.codes, text.cat.categories) if coded else text.factorize()
-        codes = codes.take(labels.astype(np.intp, copy=False))
+        # The row numbers come back as a view of themselves unless some were dropped or moved.
+        if not np.may_share_memory(labels, self._rows):
+            if np.isnan(labels).any():
+                raise _missing(self.name)
+            text = text.take(labels.astype(np.intp))
+        codes, names = text.factorize()
         if codes.min() < 0:
             raise _missing(self.name)
         return codes, names.to_numpy()
 
+    def _numbered(self, labels: Array, names: Array | None) -> tuple[Codes, Array]:
+        if names is None:
+            return label_codes(labels, self.name)
+        codes, values = label_codes(names, self.name)
+        return codes.take(labels), values
 
-def label_codes(labels: Array, names: Array | None, name: str) -> tuple[Codes, Array]:
-    """Number labels, or positions among `names`, in the labels' order. Also return those labels."""
-    split = _distinct_times if labels.dtype.kind == "M" else distinct
-    codes, values = split(np.ma.getdata(labels))
-    if names is not None:
-        renumbered, values = label_codes(names[values], None, name)
-        return renumbered.take(codes), values
+
+def label_codes(labels: Array, name: str) -> tuple[Codes, Array]:
+    """Number labels in their order. Also return the distinct ones."""
+    codes, values = distinct(np.ma.getdata(labels))
     if np.ma.is_masked(labels) or (values.dtype != object and (values != values).any()):
         raise _missing(name)
     if values.dtype != object:
@@ -97,14 +100,3 @@ def _examples(texts: Array) -> tuple[Codes, Array]:
     (others,) = (texts[rows].take(codes) != texts).nonzero()
     codes[others] = len(rows) + np.arange(len(others))
     return codes, texts[np.concatenate([rows, others])]
-
-
-def _distinct_times(times: Array) -> tuple[Codes, Array]:
-    """Count the times in their own step, such as a day, which spares a sort."""
-    ticks = times.view(np.int64)
-    step = int(np.gcd.reduce(ticks[:: len(ticks) // 1000 + 1])) or 1
-    steps = ticks // step
-    if step < 0 or not np.array_equal(steps * step, ticks):
-        return distinct(times)
-    codes, values = distinct(steps)
-    return codes, (values * step).view(times.dtype)

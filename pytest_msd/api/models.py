@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from pytest_msd.api.arrays import Comparison, compare
 from pytest_msd.api.inputs import Pairs, paired
 from pytest_msd.api.labels import label_codes
+from pytest_msd.api.settings import by_name
 from pytest_msd.errors import InputError, public, suggestion
 from pytest_msd.report.text import WIDTH, number, shorten, table, wrap
 from pytest_msd.results import PairedTest
@@ -114,8 +116,7 @@ def compare_models(
     >>> list(ranking), ranking["v1"].msd
     (['v2', 'v1'], 1.0)
     """
-    outputs = dict(simulated.items()) if hasattr(simulated, "items") else {}
-    if not outputs:
+    if not (outputs := by_name(simulated)):
         raise InputError("simulated must map each model's name to its values: {'v1': x1, ...}.")
     if cluster is not None and time is not None:
         raise InputError("give cluster or time, not both. For several series, give cluster.")
@@ -146,10 +147,10 @@ def compare_models(
 def _dependence(pairs: Pairs) -> tuple[Array | slice, Codes | None]:
     """Return the order of the points in time, and their clusters."""
     if "cluster" in pairs.alongside:
-        return slice(None), label_codes(pairs.alongside["cluster"], None, "cluster")[0]
+        return slice(None), label_codes(pairs.alongside["cluster"], "cluster")[0]
     if "time" not in pairs.alongside:
         return slice(None), None
-    codes, times = label_codes(pairs.alongside["time"], None, "time")
+    codes, times = label_codes(_in_order(pairs.alongside["time"]), "time")
     if len(times) < len(codes):
         raise InputError(
             f"time {times[np.bincount(codes).argmax()]} occurs more than once, so the points are "
@@ -158,3 +159,13 @@ def _dependence(pairs: Pairs) -> tuple[Array | slice, Codes | None]:
     order = np.empty_like(codes)
     order[codes] = np.arange(len(codes))
     return order, None
+
+
+def _in_order(times: Array) -> Array:
+    """Read text as times, since its alphabetical order need not be theirs."""
+    if times.dtype.kind not in "OUT" or not isinstance(times[0], str):
+        return times
+    try:
+        return np.array([datetime.fromisoformat(text) for text in times.tolist()])
+    except (TypeError, ValueError):
+        raise InputError("time is text with no clear order. Give numbers or ISO dates.") from None

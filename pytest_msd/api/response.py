@@ -188,7 +188,7 @@ def _probe(
     for name in varied:
         if name not in inputs and name not in signature.parameters:
             raise InputError(f"vary names {name!r}, which is no input. {suggestion(name, inputs)}")
-    for call in [{**inputs, name: None} for name in varied] or [inputs]:
+    for call in [{**inputs, name: None} for name in varied] or [dict(inputs)]:
         if fault := _fault_in_call(signature, **call):
             if call.keys().isdisjoint(signature.parameters) and not _fault_in_call(signature, call):
                 return _Model(model, inputs, output, takes_dict=True)

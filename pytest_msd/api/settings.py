@@ -1,6 +1,7 @@
-"""Single numbers as callers pass them, such as alpha or a published mean."""
+"""Options as callers pass them: single numbers such as alpha, and things given by name."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from pytest_msd.errors import InputError
@@ -19,3 +20,10 @@ def probability(value: Any, name: str) -> float:
     if not 0 < (share := number_of(value, name)) < 1:
         raise InputError(f"{name} must be between 0 and 1, not {share:g}. Write 5% as 0.05.")
     return share
+
+
+def by_name(values: Any) -> dict[Any, Any] | None:
+    """Return the entries of a mapping or the columns of a data frame, or else None."""
+    names = values if isinstance(values, Mapping) else getattr(values, "columns", None)
+    names = getattr(values, "column_names", names)
+    return None if names is None else {name: values[name] for name in names}

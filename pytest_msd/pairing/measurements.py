@@ -43,6 +43,9 @@ class Measurements:
         )
         self.case_rows = self._measured_rows()
         """The table's rows that belong to the case, whatever `where` says."""
+        if case.measured.where:
+            with placed(case.place, "measured", "where"):
+                self.case_rows = self._selected(case.measured.where, self.case_rows, "it")
         rows = self._selected(where, self.case_rows, "'where'") if where else self.case_rows
         self.points = Points({name: self.filled(name, rows) for name in case.keys}, len(rows))
         named = case.replicate not in (None, "rows")
@@ -124,9 +127,6 @@ class Measurements:
                 f"{self.table.origin} has no measured value of {', '.join(self.value_names)}. "
                 "Check the file, and what 'missing' lists."
             )
-        if selection := self.case.measured.where:
-            with placed(self.case.place, "measured", "where"):
-                return self._selected(selection, rows, "it")
         return rows
 
     def _mask(self, selection: Selection, rows: Array) -> Mask:

@@ -9,8 +9,8 @@ from pytest_msd.errors import InputError, plural
 from pytest_msd.table import Array, Codes, Floats, Mask
 
 
-def normalised_residuals(simulated: Floats, measured: Floats, variance: Floats) -> Floats:
-    """Return measured - simulated, over the SD of the prediction."""
+def normalised_residuals(residuals: Floats, variance: Floats) -> Floats:
+    """Return the residuals, measured - simulated, over the SD of the prediction."""
     if not (variance.min(initial=1) > 0 and variance.max(initial=1) < np.inf):
         unusable = variance[~(np.isfinite(variance) & (variance > 0))]
         raise InputError(
@@ -18,16 +18,14 @@ def normalised_residuals(simulated: Floats, measured: Floats, variance: Floats) 
             f"{plural(len(unusable), 'point')}, such as {np.sort(unusable)[0]:g}. "
             "Give every measured point a positive variance."
         )
-    residuals = measured - simulated
-    residuals /= np.sqrt(variance)
-    return residuals
+    sd = np.sqrt(variance)
+    return np.divide(residuals, sd, out=sd)
 
 
 def within(normalised: Floats, level: float) -> Mask:
     """Tell which normalised residuals are strictly inside the normal interval of that level."""
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, not {level}. For 95%, give 0.95.")
-    return np.abs(normalised) < -NormalDist().inv_cdf((1 - level) / 2)
+    edge = NormalDist().inv_cdf((1 - level) / 2)
+    return (normalised > edge) & (normalised < -edge)
 
 
 def transformed(values: Floats, transform: str | float | None, name: str) -> Floats:
@@ -66,7 +64,12 @@ class Runs(NamedTuple):
     def counts(self) -> Array:
         """Return the number of rows of each code."""
         lengths = None if self.starts is None else np.diff(self.starts, append=self.rows)
-        return np.bincount(self.codes, lengths).astype(np.int64)
+        return np.bincount(self.codes, lengths).astype(np.int64, copy=False)
+
+    def counts_at(self, rows: Array, size: int) -> Array:
+        """Return how many of these rows have each code."""
+        runs = rows if self.starts is None else self.starts.searchsorted(rows, "right") - 1
+        return np.bincount(self.codes[runs], minlength=size)
 
     def sums(self, values: Array) -> Floats:
         """Return the sum over the rows of each code."""
@@ -82,20 +85,18 @@ class Runs(NamedTuple):
         return own if self.starts is None else own.repeat(np.diff(self.starts, append=self.rows))
 
 
-def by_label(
-    simulated: Floats, measured: Floats, inside: Mask | None, runs: Runs
-) -> dict[str, Array]:
+def by_label(errors: Floats, measured: Floats, inside: Mask | None, runs: Runs) -> dict[str, Array]:
     """Return n, rmsd, r2_cv and coverage for each label."""
     count = runs.counts()
     # About one of its own values a variance needs only one pass, and a constant has none at all.
     work = runs.pivots(measured, len(count))
     sums = runs.sums(np.subtract(measured, work, work))
     squares = runs.sums(np.square(work, work)) - sums * sums / count
-    msd = runs.sums(np.square(np.subtract(simulated, measured, work), work)) / count
-    work[:] = np.nan if inside is None else inside
+    msd = runs.sums(np.square(errors, work)) / count
+    outside = np.nan if inside is None else runs.counts_at(np.flatnonzero(~inside), len(count))
     return {
         "n": count,
         "rmsd": np.sqrt(msd),
         "r2_cv": r2_cv(msd, squares / np.maximum(count - 1, 1)),
-        "coverage": runs.sums(work) / count,
+        "coverage": (count - outside) / count,
     }

@@ -14,7 +14,7 @@ from pytest_msd.errors import InputError, plural
 from pytest_msd.results import FitTest, RegressionTest
 from pytest_msd.stats.replicates import Cells
 from pytest_msd.stats.student import t_tail
-from pytest_msd.table import Floats
+from pytest_msd.table import Array, Floats
 
 Variance = Literal["auto", "equal", "unequal"]
 
@@ -47,17 +47,16 @@ class BlockNoise(NamedTuple):
 
 def unequal_noise(simulated: Floats, cells: Cells) -> Noise:
     """Give each replicated point its own variance, with Satterthwaite's degrees of freedom."""
-    spread = _replicate_variance(cells)
     used = cells.count > 1
     count = cells.count[used]
-    of_means = spread[used] / count
+    of_means = _replicate_variance(cells)[used] / count
     df2 = 1 / float(np.sum((of_means / of_means.sum()) ** 2 / (count - 1)))
     return _noise((simulated - cells.mean)[used], of_means, df2, len(used) - len(count))
 
 
 def pooled_noise(simulated: Floats, cells: Cells) -> Noise:
     """Give every point, replicated or not, the one variance that all the replicates estimate."""
-    variance, df = _pooled(cells)
+    variance, df = _pooled(_replicate_variance(cells), cells.count)
     return _noise(simulated - cells.mean, variance / cells.count, df)
 
 
@@ -109,10 +108,11 @@ def lack_of_fit(simulated: Floats, cells: Cells, variance: Variance = "auto") ->
     """
     from scipy.special import fdtrc
 
-    if variance == "equal" or (variance == "auto" and _is_balanced_and_even(cells)):
-        pooled, df2 = _pooled(cells)
-        n = len(simulated)
-        f = float(np.sum(cells.count * (simulated - cells.mean) ** 2)) / (n * pooled)
+    spread = _replicate_variance(cells)
+    if variance == "equal" or (variance == "auto" and _is_balanced_and_even(spread, cells.count)):
+        pooled, df2 = _pooled(spread, cells.count)
+        n, errors = len(simulated), simulated - cells.mean
+        f = float(np.square(errors, errors) @ cells.count) / (n * pooled)
         return FitTest(f=f, df1=n, df2=df2, p=float(fdtrc(n, df2, f)), variance="equal")
     msd, noise, df1, df2, left_out = unequal_noise(simulated, cells)
     f = msd / noise
@@ -180,7 +180,10 @@ def describe_fit(test: FitTest) -> str:
             f"p = {test.p:.3g} in blocks (bias p = {test.p_bias:.3g}; "
             f"pattern p = {test.p_pattern:.3g}, {statistic})"
         )
-    return f"{statistic}, p = {test.p:.3g} ({test.variance} variance{left_out_note(test.left_out)})"
+    note = left_out_note(test.left_out)
+    if test.p_left_out is not None:
+        note += f", where p = {test.p_left_out:.3g}"
+    return f"{statistic}, p = {test.p:.3g} ({test.variance} variance{note})"
 
 
 def left_out_note(count: int) -> str:
@@ -249,6 +252,8 @@ def _left_out_ratio(simulated: Floats, cells: Cells) -> float:
 
 def _replicate_variance(cells: Cells) -> Floats:
     """Return each point's variance, or zero where it has no replicates or they are all equal."""
+    if cells.count.min() > 1 and cells.variance.min() > (_ROUNDING * np.abs(cells.mean).max()) ** 2:
+        return cells.variance
     replicated = cells.count > 1
     if not replicated.any():
         raise InputError(
@@ -269,22 +274,22 @@ def _replicate_variance(cells: Cells) -> Floats:
     return np.where(varied, cells.variance, 0.0)
 
 
-def _pooled(cells: Cells) -> tuple[float, float]:
-    df = cells.count - 1
+def _pooled(variance: Floats, count: Array) -> tuple[float, float]:
+    df = count - 1.0
     total = int(df.sum())
-    return float(np.sum(df * _replicate_variance(cells))) / total, total
+    return float(df @ variance) / total, total
 
 
-def _is_balanced_and_even(cells: Cells) -> bool:
+def _is_balanced_and_even(variance: Floats, count: Array) -> bool:
     """Tell whether all counts are equal and Bartlett's test keeps one variance, at 5%."""
     from scipy.special import chdtrc
 
-    if cells.count.min() != cells.count.max():
+    if count.min() != count.max():
         return False
-    variance = _replicate_variance(cells)
-    variance = variance[variance > 0]
-    k, df = len(variance), float(cells.count[0]) - 1
+    variance = variance if variance.all() else variance[variance > 0]
+    k, df = len(variance), float(count[0]) - 1
     if k < 2:
         return True
-    statistic = -df * float(np.log(variance / variance.mean()).sum()) / (1 + (k + 1) / (3 * k * df))
+    logs = k * math.log(float(variance.sum()) / k) - float(np.log(variance).sum())
+    statistic = df * logs / (1 + (k + 1) / (3 * k * df))
     return bool(chdtrc(k - 1, max(statistic, 0)) >= 0.05)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_msd.results import PairedTest
+from pytest_msd.stats.kernel import BLOCK
 from pytest_msd.stats.student import t_tail
 from pytest_msd.table import Codes, Floats
 
@@ -33,7 +34,9 @@ def paired_test(
     Points are taken as independent, unless `clusters` numbers the sets that are, or `series` says
     that they are one time series, in order. With too few to reach 5%, p is NaN.
     """
-    rises = (new - measured) ** 2 - (old - measured) ** 2
+    if clusters is None and not series and (p := _of_many(old, new, measured)) is not None:
+        return PairedTest(p=p, method="sign-flip")
+    rises = _rises(old, new, measured)
     if clusters is not None:
         rises = np.bincount(clusters, rises)[np.bincount(clusters) > 0].astype(float)
         series = False
@@ -67,11 +70,31 @@ def _subsets(size: int) -> Floats:
     return ((np.arange(2**size) >> np.arange(size)[:, None]) & 1).astype(float)
 
 
+def _rises(old: Floats, new: Floats, measured: Floats) -> Floats:
+    return (new - measured) ** 2 - (old - measured) ** 2
+
+
+@np.errstate(over="ignore")
+def _of_many(old: Floats, new: Floats, measured: Floats) -> float | None:
+    """Return p in one sweep that keeps no rises, if enough points changed and none overflows."""
+    changed, total, squares = 0, 0.0, 0.0
+    for start in range(0, len(old), BLOCK):
+        rises = _rises(*(values[start : start + BLOCK] for values in (old, new, measured)))
+        total, squares = total + float(rises.sum()), squares + float(rises @ rises)
+        if changed <= _MOST_DRAWN:
+            changed += int(np.count_nonzero(rises))
+    return _normal(total, squares) if changed > _MOST_DRAWN and 1e-290 < squares < 1e290 else None
+
+
+def _normal(total: float, squares: float) -> float:
+    return math.erfc(total / math.sqrt(2 * squares)) / 2
+
+
 def _sign_flip(rises: Floats) -> float:
     # A point that did not change gives the same sum under either sign.
     n = np.count_nonzero(rises != 0)
     if n > _MOST_DRAWN:
-        return math.erfc(float(rises.sum()) / math.sqrt(2 * float(rises @ rises))) / 2
+        return _normal(float(rises.sum()), float(rises @ rises))
     # Sorted, so that each value meets the same signs in any row order.
     rises = np.sort(rises[rises != 0])
     # Flipping a subset gives a sum at least as large when the subset's own sum is not above zero.

@@ -6,6 +6,9 @@ import numpy as np
 
 from pytest_msd.table import Array, Codes, Floats
 
+_BLOCK = 1 << 15
+"""So many values stay in the processor's cache."""
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -16,7 +19,7 @@ class Cells:
     """Of one replicate, dividing by count - 1. NaN where there is only one."""
     count: Array
 
-    def take(self, points: Array) -> "Cells":
+    def take(self, points: Array | slice) -> "Cells":
         """Return the cells at these positions, or under this mask."""
         return Cells(self.mean[points], self.variance[points], self.count[points])
 
@@ -35,7 +38,27 @@ def cells_of_rows(values: Floats, codes: Codes, size: int) -> Cells:
     return Cells(pivot + offset, np.where(count > 1, squares / (count - 1), np.nan), count)
 
 
+@np.errstate(all="ignore")
 def cells_of_table(table: Floats) -> Cells:
     """Summarise a table of points by replicates, which is padded with NaN."""
-    measured = ~np.isnan(table)
-    return cells_of_rows(table[measured], measured.nonzero()[0], len(table))
+    size, width = table.shape
+    mean, variance, count = np.empty(size), np.empty(size), np.full(size, width)
+    length = _BLOCK // max(width, 1) + 1
+    for start in range(0, size, length):
+        points = slice(start, start + length)
+        # numpy is many times slower along a short last axis, so each replicate becomes a row.
+        rows = table[points].T.copy()
+        pivot = np.fmax.reduce(rows, initial=np.nan)
+        rows -= pivot
+        gaps = np.isnan(rows)
+        if padded := gaps.any():
+            rows[gaps] = 0
+            count[points] -= gaps.sum(axis=0)
+        offset = np.add.reduce(rows) / count[points]
+        rows -= offset
+        if padded:
+            rows[gaps] = 0
+        np.add(pivot, offset, mean[points])
+        np.divide(np.add.reduce(np.square(rows, rows)), count[points] - 1, variance[points])
+    variance[count < 2] = np.nan
+    return Cells(mean, variance, count)

@@ -12,15 +12,17 @@ from pytest_msd.errors import InputError
 from pytest_msd.stats.kernel import Moments, Value, choose, summarise, summarise_groups
 from pytest_msd.table import Array, Codes
 
+TOO_LARGE = (
+    "the values are too large to square (above about 1e150). "
+    "Check whether the model has diverged, or use larger units."
+)
+
 
 def score(simulated: Array, measured: Array, weights: Array | None = None) -> dict[str, float]:
     """Return the statistics of one or more finite pairs."""
     moments = summarise(simulated, measured, weights)
     if not isfinite(moments.potential):
-        raise InputError(
-            "the values are too large to square (above about 1e150). "
-            "Check whether the model has diverged, or use larger units."
-        )
+        raise InputError(TOO_LARGE)
     return statistics(moments)
 
 

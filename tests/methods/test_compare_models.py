@@ -84,3 +84,21 @@ def test_a_series_is_put_in_order_of_time():
 def test_unusable_input_is_named(given, message):
     with pytest.raises(InputError, match=message):
         compare_models(**{"simulated": MODELS, "measured": Y, **given})
+
+
+def test_times_given_as_text_are_ordered_as_times_or_refused():
+    y, x = np.zeros(12), np.arange(12.0) ** 2 % 7
+    given = {"simulated": {"a": x, "b": y}, "measured": y}
+    text = [f"2020-01-{day:02}{' T'[day % 2]}06:00" for day in range(1, 13)]
+    expected = compare_models(**given, time=range(12)).paired["a"].p
+    assert compare_models(**given, time=text).paired["a"].p == expected
+    with pytest.raises(InputError, match="no clear order"):
+        compare_models(**given, time=[f"{day}/1/2020" for day in range(1, 13)])
+
+
+@pytest.mark.parametrize("maker", ["pandas.DataFrame", "polars.DataFrame", "pyarrow.table"])
+def test_the_models_may_be_the_columns_of_any_data_frame(maker):
+    module, name = maker.split(".")
+    frame = getattr(pytest.importorskip(module), name)({"a": [2.0, 3, 4], "b": [1.0, 2, 6]})
+    ranking = compare_models(simulated=frame, measured=[1, 2, 3])
+    assert {name: c.msd for name, c in ranking.items()} == pytest.approx({"a": 1, "b": 3})

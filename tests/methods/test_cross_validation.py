@@ -244,3 +244,10 @@ def test_the_closest_site_with_the_date_is_found_in_a_sparse_network(monkeypatch
 def test_an_unusable_network_is_refused(given, message):
     with pytest.raises(InputError, match=message):
         naive_predictions(**NETWORK | given)
+
+
+def test_dates_with_a_time_zone_are_grouped_as_instants():
+    dates = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-02"] * 2).tz_localize("Etc/GMT-2"))
+    s = cross_validation_summary(simulated=[1, 4, 2, 6], measured=[0, 1, 1, 3], date=dates)
+    assert s.by_date["date"][0] == np.datetime64("2019-12-31T22:00")
+    assert s.by_date["rmsd"].tolist() == [1, 3]
