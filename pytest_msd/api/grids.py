@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_msd.api.arrays import Comparison, Points, group_codes
+from pytest_msd.api.arrays import Comparison, Groups, Points, group_codes
 from pytest_msd.api.inputs import (
     BAD_WEIGHTS,
     NOTHING_MEASURED,
@@ -14,6 +15,7 @@ from pytest_msd.api.inputs import (
     is_xarray,
     missing_simulated,
     name_places,
+    numbers,
     other_shapes,
     spread,
 )
@@ -71,6 +73,22 @@ class GridComparison(Comparison):
         return super()._as_result(worst=worst, plot=plot)
 
 
+class _Groups(Groups):
+    def __init__(
+        self, labels: list[Any], columns: dict[str, Array], complete: Callable[[], None]
+    ) -> None:
+        super().__init__(labels, columns)
+        self._complete = complete
+
+    @cached_property
+    def _comparisons(self) -> dict[Any, Comparison]:
+        groups = (GridComparison(own, self._complete) for own in each_group(self._columns))
+        return dict(zip(self._labels, groups, strict=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self._comparisons,)
+
+
 def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Comparison | None:
     """Score chunk by chunk. Return None for replicates, dates and whatever else is not a grid."""
     given = {"measured": measured, "simulated": simulated, "weights": weights, "by": by}
@@ -82,7 +100,9 @@ def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Compa
         given |= {side: frame.side(side) for side in ("measured", "simulated")}
         if frame.replicates or not frame.dims:
             return None
-    elif np.ndim(measured) == np.ndim(simulated) + 1:
+    for side in ("measured", "simulated"):
+        given[side] = given[side] if hasattr(given[side], "ndim") else numbers(given[side], side)
+    if given["measured"].ndim == given["simulated"].ndim + 1 and not is_xarray(given["measured"]):
         return None
     arrays: dict[str, Any] = {}
     present, lazy = {}, False
@@ -104,13 +124,13 @@ def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Compa
     layers: dict[str, list[Any]] = {
         name: [arrays[name]] for name in ("measured", "simulated", "weights") if name in arrays
     }
-    layers["present"] = [*present.get("simulated", ()), *present.get("weights", ())]
+    layers["present"] = [mask for masks in present.values() for mask in masks]
     job = Job(shape, largest=_LARGEST)
     labels: list[Any] = []
     if by is not None:
         codes, labels = _numbered(arrays["by"])
         layers["codes"], job = [codes], job._replace(partitions=[[(0, len(labels) + 1)]])
-    elif weights is None and isinstance(arrays["measured"], np.ndarray) and not lazy:
+    elif weights is None and not lazy:
         job = job._replace(centre=measured_mean(arrays["measured"]))
     reading = Reading(job, layers, "Comparing")
     _refuse_faults(reading.tally, shape, frame)
@@ -127,7 +147,7 @@ def _plain(values: Any, name: str, shape: tuple[int, ...] | None, arrays: dict[s
     if is_dask(values) and any(map(math.isnan, values.shape)):
         raise InputError(f"{name} has chunks of unknown size. Call .compute_chunk_sizes() on it.")
     if name in ("measured", "simulated"):
-        array = values if is_dask(values) else spread(values, np.shape(values), name)
+        array = values if is_dask(values) else spread(values, values.shape, name)
         if shape is not None and array.shape != shape:
             shapes = (array.shape, shape) if name == "simulated" else (shape, array.shape)
             raise other_shapes(*shapes)
@@ -166,14 +186,15 @@ def _refuse_faults(found: Tally, shape: tuple[int, ...], frame: "Frame | None") 
     if not found.points:
         raise InputError(NOTHING_MEASURED)
     if frame and (fault := found.faults.get("absent")):
-        point = fault.first[0][0]
-        raise InputError(frame.lacks("simulated", point) or frame.lacks("weights", point))
+        raise InputError(frame.lacks(fault.first[0][0]))
     if fault := found.faults.get("infinite"):
         raise infinite_measured(places(fault))
     if fault := found.faults.get("broken"):
         raise missing_simulated(fault.size, found.points, places(fault))
     if found.faults:
         raise InputError(BAD_WEIGHTS)
+    if found.groups and not found.groups[0].numbers.any():
+        raise InputError("`by` is NaN at every measured point, so there is no group. Check it.")
 
 
 def _comparison(reading: Reading, labels: list[Any], axes: Sequence[Any]) -> GridComparison:
@@ -194,8 +215,6 @@ def _comparison(reading: Reading, labels: list[Any], axes: Sequence[Any]) -> Gri
     named = numbers > 0
     statistics, columns = scores()
     comparison = GridComparison(statistics, complete, reading, axes)
-    comparison.groups = {
-        labels[number - 1]: GridComparison(own, complete)
-        for number, own in zip(numbers[named].tolist(), each_group(columns), strict=True)
-    }
+    present = [labels[number - 1] for number in numbers[named].tolist()]
+    comparison.groups = _Groups(present, columns, complete) if labels else {}
     return comparison

@@ -5,8 +5,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas
 import xarray
 
+from pytest_msd.api.inputs import numbers
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.pairing.axes import lacking, match_axis, same_places, spelt
 from pytest_msd.readers.calendars import times_of
@@ -79,26 +81,22 @@ class Frame:
         self._require_same_places(values, name, unlabelled, picks)
         return Laid(field.arranged(self.dims, picks), present, field.in_memory)
 
-    def lacks(self, name: str, point: int) -> str | None:
-        """Say which label of a point an array does not have, if any."""
+    def lacks(self, point: int) -> str | None:
+        """Say which label of a point one of the arrays does not have, if any."""
         index = np.unravel_index(point, self.shape)
-        for owner, axis, found, labels in self._lacks:
-            if owner == name and not found[index[axis]]:
+        for name, axis, found, labels in self._lacks:
+            if not found[index[axis]]:
                 return f"{name} {lacking(*labels, int(index[axis]))}."
         return None
 
     def whole(self, laid: Laid, name: str) -> Array:
-        """Read what `lay` gave, masked where it lacks a label."""
+        """Read what `lay` gave."""
         if (size := int(np.prod(laid.values.shape))) > MOST_FLAT and not laid.in_memory:
             raise InputError(
                 f"{name} has {size:,} cells, and here it must be read whole, for which the limit "
                 f"is {MOST_FLAT:,}. Reduce it or select a part, or call .load() if it fits."
             )
-        values = np.asarray(laid.values[(slice(None),) * laid.values.ndim])
-        if not laid.present:
-            return values
-        absent = ~reduce(np.logical_and, laid.present)
-        return np.ma.array(values, mask=np.broadcast_to(absent, values.shape))
+        return np.asarray(laid.values[(slice(None),) * laid.values.ndim])
 
     def _named(self, text: str, name: str) -> Any:
         for side in self._labelled:
@@ -126,7 +124,8 @@ class Frame:
         """Return the measured dimension that the output lacks. Places and times are no repeats."""
         if len(self._labelled) < 2:
             plain = self._sides["simulated"]
-            return self.grid.dims[-1:] if np.ndim(plain) == self.grid.ndim - 1 else ()
+            plain = plain if hasattr(plain, "ndim") else numbers(plain, "simulated")
+            return self.grid.dims[-1:] if plain.ndim == self.grid.ndim - 1 else ()
         simulated = self._labelled[1]
         extra = tuple(dim for dim in self.grid.dims if dim not in simulated.dims)
         labels = self.grid[extra[0]].values if extra else np.arange(1)
@@ -167,27 +166,25 @@ class _Axis:
 def loaded(measured: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any], list[Any]]:
     """Return the measurements and the other arrays as numpy's, cell by cell, and the axes."""
     frame = Frame(given["simulated"], measured)
+    absent: list[Mask] = []
 
     def read(values: Any, name: str) -> Any:
         if (laid := frame.lay(values, name)) is None:
             return values
         array = frame.whole(laid, name)
-        if times := times_of(np.ma.getdata(array)):
+        absent.extend(~mask for mask in laid.present)
+        if times := times_of(array):
             if not times.standard.all():
                 raise InputError(f"{name} has dates such as 30 February. Convert its calendar.")
-            array = np.where(np.ma.getmaskarray(array), np.datetime64("NaT", "us"), times.dates())
-        if name == "measured":
-            return array
-        mask = np.broadcast_to(np.ma.getmaskarray(array), frame.shape)
-        array = np.broadcast_to(np.ma.getdata(array), frame.shape)
-        return np.ma.array(array, mask=mask) if mask.any() else array
+            array = times.dates()
+        return array if name == "measured" else np.broadcast_to(array, frame.shape)
 
     measured = read(frame.side("measured"), "measured")
     given = {k: read(frame.side(k) if k == "simulated" else v, k) for k, v in given.items()}
-    if np.ma.is_masked(given["simulated"]) and np.shape(measured)[: len(frame.dims)] == frame.shape:
+    if absent:
         due = (measured == measured).reshape(*frame.shape, -1).any(axis=-1)
-        for point in np.flatnonzero(due & given["simulated"].mask)[:1]:
-            raise InputError(frame.lacks("simulated", int(point)))
+        if (lost := due & reduce(np.logical_or, absent)).any():
+            raise InputError(frame.lacks(int(lost.argmax())))
     return measured, given, frame.axes
 
 
@@ -200,6 +197,12 @@ def _array(values: Any, name: str) -> Any:
     if isinstance(values, xarray.Dataset):
         example = next(iter(values.data_vars), "name")
         raise InputError(f"{name} is a Dataset. Pass one of its variables: {name}[{example!r}].")
+    if isinstance(values, pandas.Series | pandas.DataFrame) and not all(
+        isinstance(axis, pandas.RangeIndex) and axis.name is None for axis in values.axes
+    ):
+        if values.index.nlevels > 1 and values.index.has_duplicates:
+            raise InputError(f"{name} has a label twice. Index it by the full key.")
+        values = xarray.DataArray(values).unstack()
     if not isinstance(values, xarray.DataArray):
         return values
     if not values.size:

@@ -173,7 +173,7 @@ def _explain(
         result.regression = regression_test(result.statistics)
     if drift and stored and stored.baseline:
         old = stored.baseline.groups
-        add_group_baselines(result, old)
+        add_group_baselines(result.groups, old)
         if result.failures or drift.status != "unchanged":
             now = {label: statistics for _, label, statistics in scores.groups()}
             diagnose_summary(drift, Side(drift.baseline, old), Side(drift.now, now))

@@ -76,18 +76,18 @@ class Grid:
             self._columns[grouping]._replace(codes=own - 1)
             for grouping, own in zip(groupings, digits, strict=True)
         ]
-        name, _, labels = _partition(groupings, columns, True)
-        return name, labels
+        name, codes, labels = _partition(groupings, columns, True)
+        return name, [labels[code] for code in codes.tolist()]
 
     def measured_labels(self) -> list[str]:
         """Return the label of every group that has a measurement. It reads them all."""
-        labels = []
+        labels: list[str] = []
         for variable in self.case.variables:
             layers = self.layers(variable)
             layers["simulated"] = layers["measured"]
             job = Job(self.shape, self.partitions)
             for entry, groups in enumerate(Reading(job, layers, "Listing groups").tally.groups):
-                labels += self.group_labels(entry, groups.numbers)[1]
+                labels += self.group_labels(entry, groups.numbers)[1] if groups.table.size else ()
         return labels
 
     @cached_property

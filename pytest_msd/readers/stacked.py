@@ -36,7 +36,7 @@ class Stacked(Field):
             part, own = self._parts[owner], wanted[owners == owner] - self._starts[owner]
             own = slice(own[0], own[-1] + 1) if isinstance(index[axis], slice) else own
             blocks.append(part.blanks(part.read((*index[:axis], own, *index[axis + 1 :]))))
-        values = np.concatenate(blocks, axis)
+        values: Array = np.concatenate(blocks, axis)
         if isinstance(index[axis], slice):
             return values
         return values.take(owners.argsort(kind="stable").argsort(), axis)

@@ -26,7 +26,7 @@ Task = Callable[[Layers, Shape], S]
 
 PIECE = 1 << 17
 """The cells that are worked on at once. Their copies stay in the processor's cache."""
-_READ = 1 << 20
+_READ = 1 << 19
 _LARGEST_READ = 1 << 23
 _FAN_IN = 16
 

@@ -76,7 +76,7 @@ class Reading:
         return found
 
 
-def measured_mean(measured: Array) -> float:
+def measured_mean(measured: Any) -> float:
     """Return the mean of an array's values that are neither NaN nor masked."""
     total, count = reduce_chunks(_sum, add, {"measured": [measured]}, "Reading").tolist()
     return float(total / max(count, 1))

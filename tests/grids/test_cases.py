@@ -207,3 +207,15 @@ def test_the_command_line_explains_a_large_grid(world, case, large, capsys):
     printed = capsys.readouterr().out
     for words in ("is less accurate", "the largest part is SB", "simulated in degC", "Worst point"):
         assert words in " ".join(printed.split())
+
+
+def test_a_file_for_each_year_makes_one_grid(workspace, world, case, path, monkeypatch):
+    case(simulated="out_*.nc")
+    world.simulated[12:].to_netcdf("out_a.nc")
+    world.simulated[:12].convert_calendar("standard").to_netcdf("out_b.nc")
+    shuffled = np.random.default_rng(0).permutation(24)
+    world.measured[shuffled].to_netcdf("obs.nc")
+    monkeypatch.setattr(grid_pairs, "MOST_FLAT", 0)
+    assert world.agrees(workspace.judge(None).statistics)
+    world.simulated[11:].to_netcdf("out_a.nc")
+    assert "2001-12-01" in workspace.error(None)

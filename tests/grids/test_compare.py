@@ -165,6 +165,10 @@ def test_bad_weights_and_groups_are_refused(world):
         compare(**given, weights=world.area.where(world.region == 1, 0))
     with pytest.raises(InputError, match="weights has no lat=40;"):
         compare(**given, weights=world.area[1:])
+    with pytest.raises(InputError, match="by has no lat=40;"):
+        compare(**given, by=world.region[1:])
+    with pytest.raises(InputError, match="there is no group"):
+        compare(**given, by=world.region * np.nan)
     with pytest.raises(InputError, match=r"no coordinate 'latt'\. Did you mean 'lat'"):
         compare(**given, by="latt")
 
@@ -219,3 +223,19 @@ def test_large_arrays_with_gaps_are_not_copied(gaps, monkeypatch):
     simulated[-1] = np.inf
     with pytest.raises(InputError, match=r"at 1 of 1500000 measured points: \[1999999\]"):
         compare(simulated=simulated, measured=measured)
+
+
+def test_a_series_pairs_with_a_grid_by_label_and_a_list_by_position(world):
+    series = world.simulated.to_series().sample(frac=1, random_state=0)
+    assert world.agrees(compare(simulated=series, measured=world.measured))
+    row = xr.DataArray([1.0, 2.0], {"site": [*"ab"]})
+    assert compare(simulated=row, measured=[[1, 3], [3, np.nan]]).msd == 1
+    assert compare(simulated=[3, 4], measured=row).msd == 4
+    with pytest.raises(InputError, match="different lengths"):
+        compare(simulated=[[3, 4], [5]], measured=row)
+
+
+def test_models_are_compared_by_label(world):
+    outputs = {name: change(world.simulated) for name, change in REARRANGED.items()}
+    ranked = pytest_msd.compare_models(simulated=outputs, measured=world.measured)
+    assert all(world.agrees(ranked[name].to_dict()) for name in outputs)
