@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_msd import compare_models, equivalence_test, f_test
+from pytest_msd import assert_f_test, compare_models, equivalence_test
 from pytest_msd.outcome import Request
 from pytest_msd.run.project import Project
 
@@ -64,18 +64,27 @@ def project_of(folder, measured, case, variable):
 def fit(runs, folder):
     yield "| Replicates of 10 points | `f_test` | False alarms | Power |\n|---|---|--:|--:|"
     falling = {"sd": GROWING, "counts": [6, 6, 6, 4, 4, 4, 2, 2, 2, 2]}
+    single = {"sd": GROWING, "counts": [4] * 7 + [1] * 3}
     designs = {
         "3 each, one SD": ({}, ["auto", "equal", "unequal", "known"]),
         "3 each, SD grows 100-fold": ({"sd": GROWING}, ["auto", "equal", "unequal", "known"]),
         "6 falling to 2, SD grows 100-fold": (falling, ["auto", "equal"]),
+        "4, but 1 at the last three, SD grows 100-fold": (single, ["auto"]),
         "4 blocks, which vary as much as plots": ({"counts": 4, "block_sd": 1}, ["auto", "blocks"]),
     }
 
     def rejects(design, test, error, rng):
         sd = design.get("sd", EVEN)
         options = {"known": {"measurement_error": sd}, "blocks": {"blocks": True}}
-        given = {"simulated": error * sd * SIGNS, "measured": plots(rng, **design)}
-        return f_test(**given, **options.get(test, {"variance": test})).p < ALPHA
+        # True means of ten SDs, as where the scatter is a tenth of the value.
+        truth = 10 * sd
+        given = {"simulated": truth + error * sd * SIGNS}
+        given["measured"] = truth[:, None] + plots(rng, **design)
+        try:
+            assert_f_test(**given, alpha=ALPHA, **options.get(test, {"variance": test}))
+        except AssertionError:
+            return True
+        return False
 
     for title, (design, tests) in designs.items():
         for test in tests:

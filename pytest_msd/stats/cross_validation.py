@@ -9,6 +9,7 @@ from pytest_msd.errors import InputError, plural
 from pytest_msd.table import Array, Codes, Floats, Mask
 
 
+@np.errstate(over="ignore")
 def normalised_residuals(residuals: Floats, variance: Floats) -> Floats:
     """Return the residuals, measured - simulated, over the SD of the prediction."""
     if not (variance.min(initial=1) > 0 and variance.max(initial=1) < np.inf):

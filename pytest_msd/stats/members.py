@@ -20,6 +20,7 @@ _STANDARD_ERRORS = 3
 _ALPHA = 0.003
 _GROUP_ALPHA = 0.001
 _MOST_PERMUTED = 100
+_RUNAWAY = 25
 
 
 class MemberDrift(NamedTuple):
@@ -66,6 +67,14 @@ def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> M
         + (f" (as for {size} members)" if old.shape != new.shape else "")
         + f"; other seeds could move it by {noise:.3g}."
     )
+    # A few members that diverge widen the noise as much as the MSD, and so escape both tests.
+    worst = float(before.single.max())
+    if not mean_worse and beyond(was, now, limit) and beyond(_RUNAWAY * worst, now, 0):
+        text = (
+            f"The MSD of the members' mean went from {was:.4g} to {now:.4g}, and that of the worst "
+            f"member from {worst:.4g} to {after.single.max():.4g}: some runs go astray."
+        )
+        return MemberDrift(True, False, text)
     single_was, single_now = float(before.single.mean()), float(after.single.mean())
     # Any real rise in the single members bars an improvement, or their noise could creep up.
     if not mean_worse and beyond(single_was, single_now, 0 if mean_better else limit):

@@ -93,3 +93,12 @@ def test_members_that_do_not_differ_are_judged_by_the_limit_alone():
 def test_one_member_is_refused():
     with pytest.raises(InputError, match="1 member cannot show how runs differ"):
         judge_members(runs(0), runs(1, 1), MEASURED, 0.05)
+
+
+@pytest.mark.parametrize("astray", [1, 2, 3])
+def test_a_few_members_that_diverge_cannot_hide_in_the_noise_that_they_cause(astray):
+    old, new = np.random.default_rng(0).normal(size=(2, 30, 10))
+    new[:, :astray] += 1000
+    drift = judge_members(old, new, np.zeros(30), 0.05)
+    assert (drift.worse, drift.improved) == (True, False)
+    assert "astray" in drift.text
