@@ -1,5 +1,6 @@
 """Timing that every benchmark shares. Ours and its peers take turns, so they see one machine."""
 
+import os
 import subprocess
 import sys
 import time
@@ -74,7 +75,11 @@ class Process:
 
     def _run(self, arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
         command = [sys.executable, *arguments]
-        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        # An installed package has its bytecode, whatever this shell says about writing any.
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        return subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        )
 
 
 def extra_memory(job: Job) -> int:

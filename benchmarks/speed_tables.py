@@ -22,7 +22,8 @@ import pandas as pd
 def gate(measured, simulated, names):
     if "plot" in measured:
         assert not measured.duplicated(["site", "date", "plot"]).any()
-        measured = measured.groupby(["site", "date"], sort=False, observed=True)[names].mean().reset_index()
+        points = measured.groupby(["site", "date"], sort=False, observed=True)
+        measured = points[names].mean().reset_index()
     pairs = measured.merge(
         simulated, "left", ["site", "date"], suffixes=("", "_x"), validate="one_to_one"
     )
