@@ -148,6 +148,8 @@ class Drift(Struct, kw_only=True):
     """Labels, each with its change in MSD as a share of the baseline's."""
     reason: str | None = None
     """Why the baseline was accepted as worse, if it was."""
+    groups: list[GroupResult] = []
+    """For the figures, where `calibration` or `denoise` makes the variable's own groups differ."""
 
 
 class WrongWinner(Struct, kw_only=True):
@@ -231,6 +233,8 @@ class CheckResult(Struct, kw_only=True):
     config: str = ""
     """The YAML file, from the root of the run, which tells apart cases of one name."""
     passed: bool = True
+    gated: bool = True
+    """False for `pytest-msd compare`, which scores and gives no verdict."""
     error: str | None = None
     variables: list[VariableResult] = []
 
@@ -269,7 +273,7 @@ def to_json(record: object) -> bytes:
 
 def to_plain(record: object) -> Any:
     """Return a record as the dicts, lists and numbers that `to_json` writes."""
-    return _rounded(msgspec.to_builtins(record, enc_hook=float))
+    return _rounded(msgspec.to_builtins(record, enc_hook=_plain))
 
 
 def from_json(text: bytes | str, kind: type[T], origin: str) -> T:
@@ -285,7 +289,7 @@ def from_json(text: bytes | str, kind: type[T], origin: str) -> T:
 
 def pack(record: object) -> bytes:
     """Return a record with all of its digits, to send to another process."""
-    return msgspec.msgpack.encode(record, enc_hook=float)
+    return msgspec.msgpack.encode(record, enc_hook=_plain)
 
 
 def unpack(data: bytes, kind: type[T]) -> T:
@@ -293,8 +297,16 @@ def unpack(data: bytes, kind: type[T]) -> T:
     return msgspec.msgpack.decode(data, type=kind, dec_hook=_number)
 
 
+class _Count(Number):
+    """A number that was read as an integer, and so is written as one again."""
+
+
 def _number(kind: type, value: Any) -> Any:
-    return kind(math.nan if value is None else value)
+    return (_Count if isinstance(value, int) else kind)(math.nan if value is None else value)
+
+
+def _plain(value: Any) -> float:
+    return int(value) if isinstance(value, _Count) else float(value)
 
 
 def _rounded(item: Any) -> Any:

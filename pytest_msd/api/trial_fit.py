@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pytest_msd.api.trial_input import Factor, Trial
+from pytest_msd.api.trial_input import Factor, Name, Trial
 from pytest_msd.errors import InputError, public
 from pytest_msd.report import trials as text
 from pytest_msd.stats.trials.biplots import plot_data
@@ -39,7 +39,7 @@ class Diagnosis(Accuracy):
 class Disagreement(NamedTuple):
     """How the winners of two fits differ."""
 
-    environments: list[str]
+    environments: list[Name]
     share: float
     """Of all environments, from 0 to 1."""
     yield_loss: float
@@ -49,7 +49,7 @@ class Disagreement(NamedTuple):
 
 
 class TrialFit:
-    """Every member of one family. A member is named by its axes, and None is the cell means.
+    """Every member of one family. `k` is a member's number of axes; None is the cell means.
 
     Tables are dicts of numpy arrays. Sums of squares are on the scale of single plots.
     """
@@ -57,8 +57,8 @@ class TrialFit:
     def __init__(self, trial: Trial, family: Family) -> None:
         self._trial, self._model = trial, Model(trial.data, family)
         self.family = family.name
-        self.genotypes = trial.genotype.names
-        self.environments = trial.environment.names
+        self.genotypes = trial.genotype.keys
+        self.environments = trial.environment.keys
 
     @property
     def singular_values(self) -> Floats:
@@ -128,9 +128,9 @@ class TrialFit:
         }
 
     @public
-    def fitted(self, axes: int | None = None) -> dict[str, Array]:
+    def fitted(self, k: int | None = None) -> dict[str, Array]:
         """Return a member's value for each cell, in the trial's own columns, with `imputed`."""
-        trial, table = self._trial, self._model.fitted(axes)
+        trial, table = self._trial, self._model.fitted(k)
         rows, columns = (~np.isnan(table)).nonzero()
         own = {name: labels[rows] for name, labels in trial.genotype.columns.items()}
         own |= {name: labels[columns] for name, labels in trial.environment.columns.items()}
@@ -138,39 +138,42 @@ class TrialFit:
         return _beside(own, {"imputed": ~trial.data.layout.present[rows, columns]})
 
     @public
-    def winners(self, axes: int | None = None) -> dict[str, str]:
+    def winners(self, k: int | None = None) -> dict[Name, Name]:
         """Return the genotype that is highest in each environment. A tie reads 'A = B'."""
-        return {name: TIE.join(best) for name, best in self._winners(axes).items()}
+        return {
+            name: best[0] if len(best) == 1 else TIE.join(map(str, best))
+            for name, best in self._winners(k).items()
+        }
 
     @public
-    def ties(self, axes: int | None = None) -> dict[str, list[str]]:
+    def ties(self, k: int | None = None) -> dict[Name, list[Name]]:
         """Return the environments that have more than one winner, with those winners."""
-        return {name: best for name, best in self._winners(axes).items() if len(best) > 1}
+        return {name: best for name, best in self._winners(k).items() if len(best) > 1}
 
     @public
-    def mega_environments(self, axes: int | None = None) -> dict[str, list[str]]:
+    def mega_environments(self, k: int | None = None) -> dict[Name, list[Name]]:
         """Return each winner with the environments that it wins, the largest group first."""
-        groups: dict[str, list[str]] = {}
-        for environment, winner in self.winners(axes).items():
+        groups: dict[Name, list[Name]] = {}
+        for environment, winner in self.winners(k).items():
             groups.setdefault(winner, []).append(environment)
-        return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
+        return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), str(group[0]))))
 
     @public
     def disagreement(
-        self, axes: int | None, other: "TrialFit | None" = None, other_axes: int | None = None
+        self, k: int | None, other: "TrialFit | None" = None, other_k: int | None = None
     ) -> Disagreement:
         """Compare a member's winners with those of a member of `other`, or of this family."""
         other = self if other is None else other
         if not isinstance(other, TrialFit):
             raise InputError(
                 "'other' must be a fit from ammi, gge or grand_mean_pca. To compare two members "
-                "of one family, pass the second as other_axes."
+                "of one family, pass the second as other_k."
             )
         if (self.genotypes, self.environments) != (other.genotypes, other.environments):
             raise InputError(
                 "the two fits differ in their genotypes or environments. Fit one table."
             )
-        ours, theirs = self._model.fitted(axes), other._model.fitted(other_axes)
+        ours, theirs = self._model.fitted(k), other._model.fitted(other_k)
         forward, reverse = judge_choice(ours, theirs), judge_choice(theirs, ours)
         names = [
             self.environments[index] for index in np.flatnonzero(forward.wrong | reverse.wrong)
@@ -219,8 +222,8 @@ class TrialFit:
         )
         return "\n\n".join(parts)
 
-    def _winners(self, axes: int | None) -> dict[str, list[str]]:
-        best = named(winners(self._model.fitted(axes)), self.genotypes)
+    def _winners(self, k: int | None) -> dict[Name, list[Name]]:
+        best = named(winners(self._model.fitted(k)), self.genotypes)
         return dict(zip(self.environments, best, strict=True))
 
     def _scores(self, factor: Factor, scores: Floats, across: int) -> dict[str, Array]:

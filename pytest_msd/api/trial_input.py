@@ -14,6 +14,7 @@ from pytest_msd.stats.trials.measurements import Measurements, from_cells, from_
 from pytest_msd.table import Array, Codes, Floats, Labels, Mask, Table, distinct
 
 Columns = str | Sequence[str]
+Name = str | float
 # Beyond this, a sum of squares could overflow.
 LARGEST = 1e140
 
@@ -38,6 +39,12 @@ class Factor(NamedTuple):
     names: list[str]
     columns: dict[str, Array]
     """The user's own columns, with a row for each name."""
+
+    @property
+    def keys(self) -> list[Name]:
+        """The names, except that those from one column of numbers stay numbers."""
+        first, *others = self.columns.values()
+        return list(self.names if others or first.dtype.kind not in "iuf" else first.tolist())
 
 
 class Trial(NamedTuple):

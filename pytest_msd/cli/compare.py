@@ -52,6 +52,7 @@ def run(options: argparse.Namespace) -> int:
         mapping["simulated"] = mapping["simulated"] | {"path": path}
         cases[path] = parse_case(name, mapping, Path(), gated=False)
         checks.append(run_check(cases[path], None, request, (), path if several else None).result)
+        checks[-1].gated = False
     result = RunResult(passed=all(check.passed for check in checks), cases=checks)
 
     blocks = ["\n".join(["Assumed:", *guess.assumptions()])] if guess.assumed else []

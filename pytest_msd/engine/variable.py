@@ -109,7 +109,7 @@ def _judged(
     shown = _score(pairs, now, request, result)
     named = named_limits(pairs.case, variable, pairs.measurements.case_labels)
     if named or variable.each_limits:
-        _add_groups(result, shown)
+        result.groups = _groups(shown)
         here = {label for entry in pairs.measurements.partitions for label in entry.labels}
         add_unscored(result, [label for label in named if label in here])
     judge_limits(result, variable.limits, variable.each_limits, named)
@@ -158,15 +158,15 @@ def add_statistics(
         result.statistics["optimism"] = independent["msd"] / msd if msd else math.nan
 
 
-def add_group_baselines(result: VariableResult, old: Mapping[str, Statistics]) -> None:
+def add_group_baselines(groups: list[GroupResult], old: Mapping[str, Statistics]) -> None:
     """Give each group the baseline's score of the same points."""
-    for group in result.groups:
+    for group in groups:
         if (was := old.get(group.label)) and was["n"] == group.statistics["n"]:
             group.baseline = dict(was)
 
 
-def _add_groups(result: VariableResult, scored: Scored) -> None:
-    result.groups = result.groups or [
+def _groups(scored: Scored) -> list[GroupResult]:
+    return [
         GroupResult(label=label, grouping=name, statistics=scored.groups[label])
         for name, _, labels in scored.sample.partitions
         for label in labels
@@ -189,12 +189,16 @@ def _explain(
 
     result, _, standing = judged
     drift, old, new = result.drift, standing.old, standing.new
-    _add_groups(result, shown)
+    raw = result.trial and result.trial.raw
+    result.groups = result.groups or _groups(shown)
     if shown.sample.weights is None:
-        result.regression = regression_test(shown.statistics)
+        result.regression = regression_test(raw or shown.statistics)
     old_groups = old.groups if old else stored.baseline.groups if stored and stored.baseline else {}
-    if drift and not (result.trial and result.trial.raw):
-        add_group_baselines(result, old_groups)
+    if drift and not raw:
+        add_group_baselines(result.groups, old_groups)
+    if drift and request.plots and shown is not now:
+        drift.groups = _groups(now)
+        add_group_baselines(drift.groups, old_groups)
     if drift and (result.failures or drift.status != "unchanged"):
         if old and new:
             timeline = pairs.timeline() if old is not new else None
@@ -207,7 +211,9 @@ def _explain(
             new.simulated, sample.measured, sample.key, old.simulated
         )
     else:
-        result.worst_points = worst_points(shown.simulated, shown.sample.measured, shown.sample.key)
+        # A point is shown with what was measured there, and never with a fit of it.
+        measured = shown.sample.cells.mean if raw else shown.sample.measured
+        result.worst_points = worst_points(shown.simulated, measured, shown.sample.key)
     if result.trial and result.failures:
         from pytest_msd.gate.trial import winner_note
 

@@ -24,9 +24,8 @@ def normalised(pairs: Pairs, scored: Scored) -> Floats | None:
 
     variance = pairs.beside(variable.prediction_variance, source, variable.scale**2)
     with placed(pairs.case.place, "variables", variable.name, "prediction_variance"):
-        return normalised_residuals(
-            mean_of_members(scored.raw), source.means(source.values), variance
-        )
+        residuals = source.means(source.values) - mean_of_members(scored.raw)
+        return normalised_residuals(residuals, variance)
 
 
 def add_coverage_and_skill(pairs: Pairs, scored: Scored, result: VariableResult) -> None:
@@ -53,26 +52,28 @@ def add_coverage_and_skill(pairs: Pairs, scored: Scored, result: VariableResult)
 
 def add_trial(scored: Scored, trial: Trial, result: VariableResult, plot: bool) -> Scored:
     """Add what `trial` brings. Return the score that limits judge, which `denoise` changes."""
-    from pytest_msd.gate.trial import Layout, denoise, judge_trial
+    from pytest_msd.gate.trial import Replicates, denoise, diagnose, judge_trial, trial_plot
+    from pytest_msd.stats.trials.layout import Layout
 
     sample, case = scored.sample, scored.sample.measurements.case
     genotype, environment = (
         sample.split(sample.measurements.partition(list(map(Grouping, columns)), named=False))
         for columns in (trial.genotype, trial.environment)
     )
+    blocks = sample.replicate if case.blocks else None
+    replicates = Replicates(sample.cells, sample.values, sample.owner, blocks)
     with placed(lambda: f"{case.place('trial')}: {result.name}"):
         layout = Layout(genotype.codes, environment.codes, genotype.labels, environment.labels)
-        fit, raw = None, scored.statistics
-        if trial.denoise:
-            values = None if sample.owner is None else sample.values
-            blocks = sample.replicate if case.blocks else None
-            fit = denoise(layout, sample.cells, values, sample.owner, blocks)
-            scored = Scored(_against(sample, fit.means), scored.raw)
-            result.notes += [fit.caution] if fit.caution else []
         judge = partial(judge_trial, layout, scored.simulated, transform=sample.variable.transform)
-        added, result.trial = judge(scored.sample.measured, fit, plot)
-        if fit:
-            result.trial.raw = raw | judge(sample.measured)[0]
+        added, result.trial = judge(sample.measured)
+        if fit := diagnose(layout, replicates) if trial.denoise else None:
+            raw, (means, name) = scored.statistics | added, denoise(fit)
+            scored = Scored(_against(sample, means), scored.raw)
+            added, result.trial = judge(means)
+            result.trial.denoised, result.trial.raw = name, raw
+            result.notes += filter(None, [fit.model.data.caution])
+    if plot:
+        result.trial.plot = trial_plot(layout, replicates, fit, result.trial)
     result.statistics |= scored.statistics | added
     return scored
 

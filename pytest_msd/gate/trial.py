@@ -20,62 +20,57 @@ from pytest_msd.stats.trials.winners import judge_choice, named
 from pytest_msd.table import Codes, Floats
 from pytest_msd.trialdata import TrialPlotData
 
-__all__ = ["Denoised", "Layout", "denoise", "judge_trial", "winner_note"]
-
 # Three lines of 80 columns, less what wrapping and indenting waste.
 NOTE_LENGTH = 200
 
 
-class Denoised(NamedTuple):
-    """The most accurate AMMI fit of the measurements."""
+class Replicates(NamedTuple):
+    """What was measured at the points of a trial."""
 
-    means: Floats
-    """One for each point. Imputed cells are not points, so nothing is scored against them."""
-    name: str
-    caution: str | None
-    """A note for the user, if many cells had to be imputed."""
+    cells: Cells
+    values: Floats
+    point: Codes | None
+    """Of each value. None if the values are already the points' means."""
+    block: Codes | None
+    """Of each value, if the design has complete blocks."""
+
+
+class Diagnosed(NamedTuple):
+    """The AMMI family of the measurements, cross-validated if they have replicates."""
+
     model: Model
     accuracy: Accuracy | None
 
 
-def denoise(
-    layout: Layout,
-    cells: Cells,
-    values: Floats | None,
-    point: Codes | None,
-    replicate: Codes | None,
-) -> Denoised:
-    """Choose the fit by cross-validation over `values`, or without them by the FR test on `cells`.
+def diagnose(layout: Layout, replicates: Replicates) -> Diagnosed:
+    """Fit the measurements. The fixed seed keeps a verdict from varying between runs."""
+    cells, values, point, block = replicates
+    data = from_cells(layout, cells) if point is None else from_plots(layout, values, point, block)
+    model = Model(data, AMMI)
+    accuracy = cross_validate(model, enough_splits(data), seed=0) if data.can_be_split else None
+    return Diagnosed(model, accuracy)
 
-    `point` gives each value's point, and `replicate` its block if the design has complete blocks.
+
+def denoise(fit: Diagnosed) -> tuple[Floats, str]:
+    """Return the most accurate member's value at each point, and its name.
+
+    Imputed cells are not points, so nothing is scored against them.
     """
-    if values is None or point is None:
-        data = from_cells(layout, cells)
-    else:
-        data = from_plots(layout, values, point, replicate)
-    if data.error.df < 1:
+    model, accuracy = fit
+    if model.data.error.df < 1:
         raise InputError(
             "'denoise' tells signal from noise by the replicates, and no cell has two. Give each "
             "plot's value with 'replicate', or give 'sd' and 'count', or drop 'denoise'."
         )
-    model = Model(data, AMMI)
-    accuracy = cross_validate(model, enough_splits(data), seed=0) if data.can_be_split else None
     axes = accuracy.choice if accuracy else model.fr_choice
-    means = layout.points(model.fitted(axes))
-    return Denoised(means, model.name(axes), data.caution, model, accuracy)
+    return model.data.layout.points(model.fitted(axes)), model.name(axes)
 
 
 def judge_trial(
-    layout: Layout,
-    simulated: Floats,
-    measured: Floats,
-    denoised: Denoised | None = None,
-    plot: bool = False,
-    transform: Transform | None = None,
+    layout: Layout, simulated: Floats, measured: Floats, transform: Transform | None = None
 ) -> tuple[dict[str, float], TrialResult]:
     """Return the statistics that a trial adds, and the environments with the wrong winner.
 
-    `measured` is what is scored against, and so `denoised.means` where there is such a fit.
     `transform` is the one that the values have been through. Losses are in the unit before it.
     """
     split = split_variance(layout.table(simulated - measured))
@@ -95,10 +90,19 @@ def judge_trial(
         )
         for column, picked, right in zip(columns, chosen, best, strict=True)
     ]
-    result = TrialResult(wrong_winners=wrong, denoised=denoised.name if denoised else None)
-    if plot:
-        result.plot = _plot(layout, measured, denoised, [miss.environment for miss in wrong])
-    return statistics, result
+    return statistics, TrialResult(wrong_winners=wrong)
+
+
+def trial_plot(
+    layout: Layout, replicates: Replicates, fit: Diagnosed | None, result: TrialResult
+) -> TrialPlotData | None:
+    """Return the data of the figures. `fit` saves work if it has been made already."""
+    try:
+        model, accuracy = fit or diagnose(layout, replicates)
+        return plot_data(model, accuracy, [miss.environment for miss in result.wrong_winners])
+    except InputError:
+        # A table too sparse for biplots can still be judged, and a report changes no verdict.
+        return None
 
 
 def winner_note(result: TrialResult, unit: str | None) -> str:
@@ -128,16 +132,3 @@ def _yields(measured: Floats, transform: Transform | None) -> Floats:
         return measured
     shifted = np.exp(measured) if transform.kind == "log" else np.maximum(measured, 0) ** 2
     return shifted - transform.offset
-
-
-def _plot(
-    layout: Layout, measured: Floats, denoised: Denoised | None, wrong: list[str]
-) -> TrialPlotData | None:
-    if denoised:
-        return plot_data(denoised.model, denoised.accuracy, wrong)
-    cells = Cells(measured, np.full(len(measured), np.nan), np.ones(len(measured), np.intp))
-    try:
-        return plot_data(Model(from_cells(layout, cells), AMMI), None, wrong)
-    except InputError:
-        # A table too sparse for biplots can still be judged, and a report changes no verdict.
-        return None

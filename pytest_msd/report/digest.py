@@ -40,11 +40,8 @@ class Entry(NamedTuple):
         return self.status in ("error", "failed")
 
 
-def entries(run: RunResult, judged: bool = True) -> list[Entry]:
-    """Return errors and failures, then what improved, then the rest.
-
-    Outputs that were only compared are not `judged`, and must not be said to have passed.
-    """
+def entries(run: RunResult) -> list[Entry]:
+    """Return errors and failures, then what improved, then the rest."""
     titles = Counter(check.title or check.name for check in run.cases)
     found = []
     for check in run.cases:
@@ -55,7 +52,7 @@ def entries(run: RunResult, judged: bool = True) -> list[Entry]:
             found.append(Entry(title, "error", check, None))
         for variable in check.variables:
             status = _status(variable)
-            status = "scored" if status == "passed" and not judged else status
+            status = "scored" if status == "passed" and not check.gated else status
             found.append(Entry(f"{title}/{variable.name}", status, check, variable))
     return sorted(found, key=lambda entry: STATUSES.index(entry.status))
 
@@ -79,10 +76,10 @@ def verdict(run: RunResult, found: Sequence[Entry]) -> tuple[str, str]:
     return word, " ".join(sentences).strip()
 
 
-def groupings(variable: VariableResult) -> dict[str, list[GroupResult]]:
+def groupings(groups: Sequence[GroupResult]) -> dict[str, list[GroupResult]]:
     """Return the groups of each grouping."""
     found: dict[str, list[GroupResult]] = {}
-    for group in variable.groups:
+    for group in groups:
         found.setdefault(group.grouping, []).append(group)
     return found
 
@@ -98,6 +95,14 @@ def worst_groups(
         return groups[place].label not in failed, 0 if math.isnan(msd) else -msd
 
     return [groups[place] for place in sorted(sorted(range(len(groups)), key=rank)[:most])]
+
+
+def scope(variable: VariableResult) -> str:
+    """Say what the statistics describe, unless it is all the points as they were measured."""
+    fit = variable.trial and variable.trial.denoised
+    if variable.calibration:
+        return f"Of the validation points only{f', against the {fit} fit' if fit else ''}."
+    return f"Against the {fit} fit of the measurements." if fit else ""
 
 
 def unit_of(variable: VariableResult, statistic: str) -> str:

@@ -5,7 +5,7 @@ import hashlib
 import io
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import resources
 from typing import TYPE_CHECKING
 
@@ -16,12 +16,10 @@ from pytest_msd.report.digest import Entry
 from pytest_msd.report.extra import require_extra
 from pytest_msd.report.failure import headline
 from pytest_msd.report.figures.style import Panel, sheet
-from pytest_msd.results import RunResult, Statistics
+from pytest_msd.results import RunResult
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
-
-__all__ = ["render_html", "require_extra"]
 
 PAGE_BYTES = 9_000_000
 """Variables get all their figures, in the order of the page, while it stays under this size."""
@@ -33,14 +31,12 @@ _BRIEF_ROWS = 5
 _FEW = 3
 
 
-def render_html(
-    run: RunResult, models: Mapping[str, Mapping[str, Statistics]] | None = None
-) -> str:
-    """Return the report. `models` holds, for each variable, the statistics of ranked models."""
+def render_html(run: RunResult) -> str:
+    """Return the report."""
     require_extra()
     from pytest_msd.report.figures.bars import model_chart
 
-    found = digest.entries(run, judged=not models)
+    found = digest.entries(run)
     word, summary = digest.verdict(run, found)
     templates = _templates()
     script = _asset("page.js")
@@ -54,7 +50,7 @@ def render_html(
             tables.scores_table("Best first", "model", ranked),
             model_chart(ranked, units.get(name, "")),
         )
-        for name, ranked in (models or {}).items()
+        for name, ranked in run.models.items()
     ]
     return templates.get_template("page.html").render(
         run=run,

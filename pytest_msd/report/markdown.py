@@ -53,7 +53,7 @@ class _Page:
 
 def render_markdown(run: RunResult) -> str:
     """Return the verdict, the failures and, folded, the rest, in at most LIMIT bytes."""
-    found = entries(run, judged=not run.models)
+    found = entries(run)
     word, summary = verdict(run, found)
     page = _Page()
     page.blocks += [f"## {_MARKS.get(word, '')}Model accuracy: {word}", summary]

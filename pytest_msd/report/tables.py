@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_msd.catalogue import LIMITS, STATISTICS
 from pytest_msd.errors import listing
-from pytest_msd.report.digest import rest, titled, unit_of, worst_groups
+from pytest_msd.report.digest import rest, scope, titled, unit_of, worst_groups
 from pytest_msd.report.text import apart, number, percent, shorten
 from pytest_msd.results import Counts, Statistics, VariableResult
 
@@ -85,7 +85,7 @@ def groups_table(variable: VariableResult, most: int = MOST_ROWS) -> Grid:
         for row, group in zip(rows, groups, strict=True):
             row.append(_cell(group.baseline or {}, "msd"))
     note = rest(len(groups), len(variable.groups), "groups, the worst,")
-    return Grid("Groups", header, rows, note)
+    return Grid("Groups", header, rows, f"{scope(variable)} {note}".strip())
 
 
 def scores_table(caption: str, heading: str, scores: Mapping[str, Statistics]) -> Grid:
@@ -148,8 +148,8 @@ def _tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
         text = f"{near.verdict} at tolerance {tolerance}, {_p(near.p)}; true RMS error {ends}"
         yield "Equivalence", f"{text} ({1 - 2 * near.alpha:.0%} interval){_left_out(near.left_out)}"
     if variable.trial and variable.trial.denoised:
-        fit_name = variable.trial.denoised
-        yield "Denoised", f"limits use the {fit_name} fit; drift and the graphs use the raw means"
+        used = f"limits and statistics use the {variable.trial.denoised} fit"
+        yield "Denoised", f"{used}; drift, tests and single points use the raw means"
 
 
 def _matched(counts: Counts) -> str:

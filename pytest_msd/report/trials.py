@@ -112,9 +112,9 @@ def diagnosis(
     return "\n".join(lines + wrap(f"Efficiency of {family}{best}: {gain}"))
 
 
-def mega_environments(member: str, groups: Mapping[str, Sequence[str]]) -> str:
+def mega_environments(member: str, groups: Mapping[str | float, Sequence[object]]) -> str:
     """List the environments that each genotype wins."""
-    names = [shorten(name, 28) for name in list(groups)[:MOST_WINNERS]]
+    names = [shorten(str(name), 28) for name in list(groups)[:MOST_WINNERS]]
     width = max(map(len, names))
     lines = [f"Which won where, by {member}: {plural(len(groups), 'mega-environment')}"]
     for name, environments in zip(names, groups.values(), strict=False):
@@ -124,7 +124,7 @@ def mega_environments(member: str, groups: Mapping[str, Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
-def disagreement(member: str, differing: Sequence[str], total: int, loss: float) -> str:
+def disagreement(member: str, differing: Sequence[object], total: int, loss: float) -> str:
     """Say what following the cell means would cost, if a member is right."""
     if not differing:
         return "The cell means pick the same winners."

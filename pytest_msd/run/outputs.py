@@ -12,7 +12,7 @@ from pytest_msd.store.files import write_whole
 def prepare_outputs(options: Options) -> None:
     """Refuse, before any work, a report that could not be made."""
     if options.html:
-        from pytest_msd.report.html import require_extra
+        from pytest_msd.report.extra import require_extra
 
         require_extra()
 
@@ -32,7 +32,7 @@ def write_outputs(
     if options.html:
         from pytest_msd.report.html import render_html
 
-        yield partial(write, options.html, lambda: _encoded(render_html(run, run.models)))
+        yield partial(write, options.html, lambda: _encoded(render_html(run)))
     if options.markdown:
         from pytest_msd.report.markdown import render_markdown
 

@@ -27,7 +27,8 @@ def report(make, tmp_path_factory):
     variables = [make.variable("Leaf"), make.variable("root", "improved"), make.variable("stem")]
     run = make.run(*variables, hostile, broken=[make.markup], errors=[make.markup])
     path = tmp_path_factory.mktemp("report") / "report.html"
-    path.write_text(render_html(run, {make.markup: {make.markup: hostile.statistics}}), "utf-8")
+    run.models = {make.markup: {make.markup: hostile.statistics}}
+    path.write_text(render_html(run), "utf-8")
     return path.as_uri()
 
 

@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pytest
 
+from pytest_msd.cli import main
 from pytest_msd.report import html
 from pytest_msd.report.html import render_html
 from pytest_msd.results import (
@@ -106,7 +107,9 @@ def test_a_variable_without_plot_data_or_points_still_has_a_card(make):
 
 def test_ranked_models_get_bars_and_no_verdict(make):
     scores = {"v2": make.variable().statistics, "v1": make.variable().statistics}
-    text = words(render_html(make.run(make.variable()), {"biomass": scores}))
+    run = make.run(make.variable())
+    run.models, run.cases[0].gated = {"biomass": scores}, False
+    text = words(render_html(run))
     assert re.search(
         r"Compared 1 variable: 1 scored.* MSD by model .* v2 v1 [\d. ]* MSD \(g²\)", text
     )
@@ -146,10 +149,10 @@ def test_the_page_does_not_grow_with_points_or_groups(make):
         assert expected in page
 
 
-@pytest.mark.parametrize("call", ["html.require_extra()", "markdown.render_markdown(run)"])
+@pytest.mark.parametrize("call", ["extra.require_extra()", "markdown.render_markdown(run)"])
 def test_nothing_heavy_is_imported_until_a_page_is_drawn(call):
     code = (
-        "import sys; from pytest_msd.report import html, markdown;"
+        "import sys; from pytest_msd.report import extra, markdown;"
         f"from pytest_msd.results import RunResult; run = RunResult(passed=True, cases=[]); {call};"
         "print(*{'matplotlib', 'jinja2', 'numpy'} & set(sys.modules))"
     )
@@ -169,3 +172,13 @@ def test_a_real_run_writes_both_reports(pytester):
     for expected in ("Passed 1 variable", "max_mae (g) 3 1 +2", "Errors against rain", "1: day=2"):
         assert expected in text
     assert "Model accuracy: passed" in (pytester.path / "r.md").read_text("utf-8")
+
+
+def test_one_output_that_was_only_compared_has_no_verdict(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "measured.csv").write_text("site,y\na,1\nb,2\nc,4\n")
+    (tmp_path / "output.csv").write_text("site,y\na,9\nb,1\nc,7\n")
+    main(["compare", "measured.csv", "output.csv", "--keys", "site", "--json=r.json"])
+    main(["report", "r.json", "--html=r.html", "--markdown=r.md"])
+    assert "<h1>Compared</h1>" in (tmp_path / "r.html").read_text("utf-8")
+    assert "passed" not in (tmp_path / "r.md").read_text("utf-8").lower()

@@ -7,6 +7,8 @@ import pytest
 
 from pytest_msd import ammi
 from pytest_msd.cli import main
+from pytest_msd.report.figures.bars import component_charts
+from pytest_msd.results import VariableResult, from_json
 
 CASE = """
 cases:
@@ -23,12 +25,12 @@ cases:
 
 @pytest.fixture
 def check(tmp_path, monkeypatch, capsys, columns):
-    def check(measured, simulated, denoise):
+    def check(measured, simulated, denoise, *flags, more=""):
         monkeypatch.chdir(tmp_path)
         pd.DataFrame(columns(measured)).to_csv("plots.csv", index=False)
         pd.DataFrame(columns(simulated)).drop(columns="rep").to_csv("output.csv", index=False)
-        (tmp_path / "msd.yaml").write_text(CASE.replace("DENOISE", str(denoise).lower()))
-        status = main(["check", "--json=results.json"])
+        (tmp_path / "msd.yaml").write_text(more + CASE.replace("DENOISE", str(denoise).lower()))
+        status = main(["check", "--json=results.json", *flags])
         (variable,) = json.loads((tmp_path / "results.json").read_text())["cases"][0]["variables"]
         return status, " ".join(capsys.readouterr().out.split()), variable
 
@@ -51,3 +53,22 @@ def test_denoise_scores_against_the_diagnosed_fit_with_the_raw_score_beside_it(
     assert variable["statistics"]["msd"] == pytest.approx(denoised)
     assert variable["trial"]["raw"]["msd"] == pytest.approx(raw)
     assert f"Scored against AMMI1 (raw RMSD {raw**0.5:.4g})" in text
+    # Points are what was measured.
+    worst = abs(truth[::-1] - plots.mean(axis=2)).argmax()
+    assert variable["worst_points"][0]["measured"] == pytest.approx(plots.mean(axis=2).flat[worst])
+
+
+def test_a_replicated_trial_is_cross_validated_for_its_figures_without_denoise(check, plots, truth):
+    trial = check(plots, truth, denoise=False)[2]["trial"]
+    assert (trial["plot"]["validation"]["best"], trial["denoised"]) == (1, None)
+
+
+def test_bars_by_group_show_all_the_raw_points_that_drift_judges(check, plots, truth):
+    more = "defaults: {drift: 5%, groups: env, calibration: {env: [a, b]}}"
+    check(plots, truth, True, "--accept", more=more)
+    variable = check(plots, truth + 1, True, more=more)[2]
+    charts = component_charts(from_json(json.dumps(variable), VariableResult, "results"))
+    (chart,) = (chart for chart in charts if chart.title == "MSD by env")
+    was, now = (((truth + bias - plots.mean(axis=2)) ** 2).mean(axis=0) for bias in (0, 1))
+    assert chart.layers[2].top == pytest.approx(was)
+    assert chart.layers[5].top == pytest.approx(now)

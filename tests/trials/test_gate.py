@@ -7,9 +7,17 @@ from hypothesis import strategies as st
 
 from pytest_msd import InputError
 from pytest_msd.config.cases import Transform
-from pytest_msd.gate.trial import Layout, denoise, judge_trial, winner_note
+from pytest_msd.gate.trial import (
+    Replicates,
+    denoise,
+    diagnose,
+    judge_trial,
+    trial_plot,
+    winner_note,
+)
 from pytest_msd.results import TrialResult, from_json, to_json
 from pytest_msd.stats.replicates import cells_of_table
+from pytest_msd.stats.trials.layout import Layout
 
 PARTS = ("msd_genotype", "msd_environment", "msd_interaction")
 
@@ -27,11 +35,15 @@ def judge(simulated, measured, **options):
     return judge_trial(layout_of(present), simulated[present], measured[present], **options)
 
 
-def denoised(plots, raw=True):
+def measurements(plots, raw=True):
     present = ~np.isnan(plots).all(axis=2)
     table = plots[present]
-    values, point = (table.ravel(), np.indices(table.shape)[0].ravel()) if raw else (None, None)
-    return denoise(layout_of(present), cells_of_table(table), values, point, None)
+    point = np.indices(table.shape)[0].ravel() if raw else None
+    return layout_of(present), Replicates(cells_of_table(table), table.ravel(), point, None)
+
+
+def denoised(plots, raw=True):
+    return denoise(diagnose(*measurements(plots, raw)))
 
 
 def test_each_kind_of_error_lands_in_its_own_part():
@@ -116,9 +128,9 @@ def test_denoising_comes_nearer_the_truth_and_gives_no_imputed_cell(plots, truth
     plots[3, 3] = np.nan
     means = plots.mean(axis=2)
     present = ~np.isnan(means)
-    fit = denoised(plots, raw)
-    assert fit.name == "AMMI1"
-    assert np.std(fit.means - truth[present]) < np.std((means - truth)[present])
+    fitted, name = denoised(plots, raw)
+    assert name == "AMMI1"
+    assert np.std(fitted - truth[present]) < np.std((means - truth)[present])
 
 
 @pytest.mark.parametrize("raw", [True, False])
@@ -126,9 +138,9 @@ def test_denoising_keeps_the_means_if_no_imputable_member_is_as_good(raw):
     random = np.random.default_rng(0)
     plots = random.normal(0, 10, (5, 5, 1)) + random.normal(0, 0.1, (5, 5, 2))
     plots[0, :2] = np.nan
-    fit = denoised(plots, raw)
-    assert fit.name == "AMMIF"
-    assert fit.means == pytest.approx(plots.mean(axis=2).ravel()[2:])
+    fitted, name = denoised(plots, raw)
+    assert name == "AMMIF"
+    assert fitted == pytest.approx(plots.mean(axis=2).ravel()[2:])
 
 
 def test_denoising_needs_replicates(plots):
@@ -138,11 +150,14 @@ def test_denoising_needs_replicates(plots):
 
 def test_plot_data_is_bounded_and_survives_json():
     measured = np.random.default_rng(0).normal(size=(900, 30))
-    _, result = judge(-measured, measured, plot=True)
+    _, result = judge(-measured, measured)
+    result.plot = trial_plot(*measurements(measured[..., None]), None, result)
     plot = from_json(to_json(result), TrialResult, "results").plot
     assert (len(plot.genotypes.names), plot.genotypes.total, len(plot.wrong)) == (200, 900, 30)
 
 
 def test_a_table_too_sparse_to_draw_is_still_judged():
-    statistics, result = judge([[2, 1], [1, 1]], [[2, 1], [1, np.nan]], plot=True)
-    assert (statistics["winner_agreement"], result.plot) == (1, None)
+    measured = np.array([[2, 1], [1, np.nan]])
+    statistics, result = judge([[2, 1], [1, 1]], measured)
+    plot = trial_plot(*measurements(measured[..., None]), None, result)
+    assert (statistics["winner_agreement"], plot) == (1, None)

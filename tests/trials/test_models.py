@@ -182,3 +182,15 @@ def test_many_missing_cells_give_a_warning(fit_of, truth):
     with pytest.warns(UserWarning, match="6 of the trial's 48 cells") as caught:
         fit_of(truth)
     assert caught[0].filename.endswith("conftest.py")
+
+
+def test_numbered_genotypes_and_environments_keep_their_numbers():
+    table = {"entry": [1, 2, 1, 2], "year": [1990, 1990, 1991, 1991], "y": [5, 4, 3, 6]}
+    fit = ammi(table, genotype="entry", environment="year", value="y")
+    assert fit.winners(k=1) == {1990: 1, 1991: 2}
+    assert fit.mega_environments(k=0) == {2: [1990, 1991]}
+
+
+def test_ammi_axes_hold_no_main_effect(fit_of, plots):
+    partition = fit_of(plots).partition
+    assert partition["genotype"].tolist() == partition["environment"].tolist() == [0] * 5

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.report.digest import groupings, titled, unit_of, worst_groups
+from pytest_msd.report.digest import groupings, scope, titled, unit_of, worst_groups
 from pytest_msd.report.figures.axis import name_axis, size_axis
 from pytest_msd.report.figures.chart import Boxes, Chart, Line, Tag
 from pytest_msd.report.figures.style import BLUE, GREEN, INK, ORANGE
 from pytest_msd.report.text import number
-from pytest_msd.results import Statistics, VariableResult
+from pytest_msd.results import GroupResult, Statistics, VariableResult
 
 COMPONENTS = {"sb": ("SB", BLUE), "sdsd": ("SDSD", ORANGE), "lcs": ("LCS", GREEN)}
 MOST_BARS = 16
@@ -29,23 +29,23 @@ class Bar(NamedTuple):
 def component_charts(variable: VariableResult) -> Iterator[Chart]:
     """Yield the bars of the whole variable, of each grouping, and of the recorded versions."""
     unit = unit_of(variable, "msd")
-    if drift := variable.drift:
+    drift, trial = variable.drift, variable.trial
+    if drift:
         pair = [Bar("baseline", drift.baseline), Bar("now", drift.now)]
         yield stacked("MSD against the baseline", "", pair, unit)
+    if trial and trial.raw:
+        pair = [Bar("raw means", trial.raw), Bar(f"{trial.denoised} fit", variable.statistics)]
+        yield stacked("Raw beside denoised", "scored against", pair, unit)
     if variable.calibration:
-        pair = [Bar("calibration", variable.calibration), Bar("validation", variable.statistics)]
+        pair = [Bar("calibration", variable.calibration), Bar("validation", _raw(variable))]
         yield stacked("Calibration beside validation", "", pair, unit)
-    if not drift and not variable.calibration:
+    if not (drift or variable.calibration or (trial and trial.raw)):
         yield _with_limit(variable, unit)
-    for grouping, groups in groupings(variable).items():
-        shown = worst_groups(variable, groups, MOST_BARS)
-        bars = [Bar(g.label.removeprefix(f"{grouping}="), g.statistics, g.baseline) for g in shown]
-        chart = stacked(f"MSD by {grouping or 'group'}", grouping, bars, unit)
-        if len(shown) < len(groups):
-            chart.notes.append(f"The worst {len(shown)} of {len(groups):,} groups.")
-        if variable.calibration:
-            chart.notes.append("Of the validation points only.")
-        yield chart
+    # Drift and limits can judge different scores of a group. Each gate gets the bars of its own.
+    if drift and drift.groups:
+        yield from _by_group(variable, drift.groups, "")
+    if not (drift and drift.groups) or any(limit.group for limit in variable.limits):
+        yield from _by_group(variable, variable.groups, scope(variable))
     if variable.history:
         yield _history(variable, unit)
 
@@ -88,6 +88,21 @@ def stacked(title: str, label: str, bars: Sequence[Bar], unit: str) -> Chart:
     return Chart(title, x, y, [*boxes], tags, notes)
 
 
+def _by_group(variable: VariableResult, every: Sequence[GroupResult], note: str) -> Iterator[Chart]:
+    for grouping, groups in groupings(every).items():
+        shown = worst_groups(variable, groups, MOST_BARS)
+        bars = [Bar(g.label.removeprefix(f"{grouping}="), g.statistics, g.baseline) for g in shown]
+        chart = stacked(f"MSD by {grouping or 'group'}", grouping, bars, unit_of(variable, "msd"))
+        if len(shown) < len(groups):
+            chart.notes.append(f"The worst {len(shown)} of {len(groups):,} groups.")
+        chart.notes += filter(None, [note])
+        yield chart
+
+
+def _raw(variable: VariableResult) -> Statistics:
+    return (variable.trial and variable.trial.raw) or variable.statistics
+
+
 def _with_limit(variable: VariableResult, unit: str) -> Chart:
     chart = stacked("MSD and its components", "", [Bar("all points", variable.statistics)], unit)
     bounds = [
@@ -110,7 +125,7 @@ def _history(variable: VariableResult, unit: str) -> Chart:
     if variable.drift:
         bars.append(Bar("now", variable.drift.now))
     elif not variable.calibration:
-        bars.append(Bar("now", (variable.trial and variable.trial.raw) or variable.statistics))
+        bars.append(Bar("now", _raw(variable)))
     chart = stacked("MSD by version", "version", bars, unit)
     if any(version.measurements_changed for version in shown):
         chart.notes.append("* The measurements had changed.")

@@ -55,12 +55,15 @@ class Decomposition(NamedTuple):
         """Return the table as the first axes describe it."""
         return self.base + self.genotype_scores[:, :axes] @ self.environment_scores[:, :axes].T
 
-    def partition(self) -> tuple[Floats, Floats, Floats]:
-        """Return the G, E and GE sums of squares in each axis's table of products."""
+    def partition(self) -> Floats:
+        """Return, as rows, the G, E and GE sums of squares in each axis's table of products."""
         sides = (self.genotype_scores, self.environment_scores)
         level_g, level_e = (len(scores) * scores.mean(axis=0) ** 2 for scores in sides)
         spread_g, spread_e = (len(scores) * scores.var(axis=0) for scores in sides)
-        return spread_g * level_e, level_g * spread_e, spread_g * spread_e
+        parts = np.array([spread_g * level_e, level_g * spread_e, spread_g * spread_e])
+        # A main effect that was removed beforehand is left with rounding, which is not a share.
+        parts[parts < 1e-20 * parts.sum()] = 0.0
+        return parts
 
 
 def resolution(table: Floats) -> float:

@@ -1,11 +1,13 @@
 """Which genotype won where, and what it costs to believe one table when another is true."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pytest_msd.stats.trials.families import resolution
 from pytest_msd.table import Floats, Mask
+
+T = TypeVar("T")
 
 
 class Choice(NamedTuple):
@@ -28,7 +30,7 @@ def winners(table: Floats) -> Mask:
     return marks
 
 
-def named(marks: Mask, names: list[str]) -> list[list[str]]:
+def named(marks: Mask, names: list[T]) -> list[list[T]]:
     """Return the names of the marked genotypes of each environment."""
     return [[names[row] for row in column.nonzero()[0]] for column in marks.T]
 
