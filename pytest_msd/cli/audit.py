@@ -24,36 +24,49 @@ pytest-msd audit "$(git merge-base origin/main HEAD)"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("ref", metavar="REF", help="a branch, tag or commit")
-    parser.add_argument("--config", metavar="PATH", help="the YAML file (default: the nearest)")
+    default = "the nearest msd.yaml, and all below this folder"
+    parser.add_argument("--config", metavar="PATH", help=f"the YAML file (default: {default})")
 
 
 def run(options: Namespace) -> int:
     from tempfile import TemporaryDirectory
 
     from pytest_msd.cli.audit_git import Snapshot
+    from pytest_msd.cli.audit_runner import changed_options
     from pytest_msd.cli.project import config_path
+    from pytest_msd.store.files import shown
 
     given = config_path(options.config) if options.config else None
     inside = next(filter(Path.is_dir, given.parents)) if given else Path.cwd()
     with TemporaryDirectory(prefix="msd-audit-", ignore_cleanup_errors=True) as scratch:
         snapshot = Snapshot(options.ref, inside, Path(scratch))
-        findings, notes = _audit(snapshot, given or _nearest(snapshot) or config_path(None))
+        paths = [given] if given else _configs(snapshot) or [config_path(None)]
+        findings, notes = list(changed_options(snapshot)), []
+        for path in paths:
+            found, noted = _audit(snapshot, path, paths)
+            # Two files can hold cases of one name.
+            start = f"{shown(path)}: " if len(paths) > 1 else ""
+            findings += [each._replace(subject=start + each.subject) for each in found]
+            notes += noted
     print("\n".join(_lines(findings, notes, options.ref)))
     return 1 if findings else 0
 
 
-def _nearest(snapshot: "Snapshot") -> Path | None:
-    """Return the nearest msd.yaml of now or then, so that deleting it hides nothing."""
-    here = Path.cwd().resolve()
-    for folder in (here, *here.parents):
-        if (path := folder / "msd.yaml").is_file() or snapshot.name(path) in snapshot.files:
-            return path
-    return None
+def _configs(snapshot: "Snapshot") -> list[Path]:
+    """Return each msd.yaml that pytest could use from here, or could at the ref."""
+    here, names = Path.cwd().resolve(), snapshot.files | snapshot.changed
+    known = {snapshot.top / name for name in names if name.rpartition("/")[2] == "msd.yaml"}
+    above = (folder / "msd.yaml" for folder in (here, *here.parents))
+    nearest = [path for path in above if path in known or path.is_file()][:1]
+    return sorted({*nearest, *(path for path in known if path.is_relative_to(here))})
 
 
-def _audit(snapshot: "Snapshot", path: Path) -> tuple[list["Loosening"], list[str]]:
+def _audit(
+    snapshot: "Snapshot", path: Path, audited: list[Path]
+) -> tuple[list["Loosening"], list[str]]:
     from pytest_msd.cli.audit_measurements import changed_measurements, untracked_measurements
-    from pytest_msd.cli.audit_store import changed_baselines, changed_history
+    from pytest_msd.cli.audit_runner import shadowed_cases
+    from pytest_msd.cli.audit_store import changed_baselines, changed_history, new_checks
     from pytest_msd.config import load_config
     from pytest_msd.config.cases import Config
     from pytest_msd.config.loosened import Loosening, loosened
@@ -67,17 +80,21 @@ def _audit(snapshot: "Snapshot", path: Path) -> tuple[list["Loosening"], list[st
         gone = [
             Loosening(name, "it was deleted or moved, and its cases cannot be compared")
             for name in sorted(snapshot.changed & snapshot.files)
-            if Path(name).name in (path.name, "msd.yaml") and not (snapshot.top / name).exists()
+            if (file := snapshot.top / name).name in (path.name, "msd.yaml")
+            and not (file.exists() or file in audited)
         ]
-        return gone, [f"{shown(path)} is not in {snapshot.ref}, so all its cases are new."]
+        note = f"{shown(path)} is not in {snapshot.ref}, so all its cases are new."
+        return [*gone, *shadowed_cases(snapshot, new)], [note]
     old = load_config(then, f"{snapshot.ref}:{snapshot.name(then)}")
+    worse, notes = new_checks(snapshot, old, new)
     findings = [
         *loosened(old, new),
         *changed_measurements(snapshot, old, new),
         *changed_baselines(snapshot, old, new),
+        *worse,
         *changed_history(snapshot, old, new),
     ]
-    notes = [
+    notes += [
         f"{name} is not in {snapshot.ref}, so changes to those measurements cannot be seen."
         for name in untracked_measurements(snapshot, old)
     ]

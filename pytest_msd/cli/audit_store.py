@@ -26,27 +26,47 @@ from pytest_msd.store.files import shown
 from pytest_msd.store.history import read_history
 from pytest_msd.store.names import BASELINES, HISTORY, baseline_path, version_path
 
+_SUFFIX = re.compile(r"[@+][^/]*(?=\.csv$)")
+"""The part of a baseline's name that tells of its check's `where` and `variant`."""
+
 
 def changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
     """Yield each baseline that is gone, or that is not what --msd-accept could have made of it."""
-    owners = {
-        snapshot.name(baseline_path(case.folder, case.name, variable.name, "", None)): (
-            case,
-            variable,
-        )
-        for case in old.cases.values()
-        for variable in case.variables
-        if variable.drift
-    }
-    folder = (old.path.parent / BASELINES).resolve()
+    owners, folder = _owners(snapshot, old), (old.path.parent / BASELINES).resolve()
     snapshot.restore(names := snapshot.changed_under(folder))
     for name in names:
-        # The suffix tells of the check's `where` and `variant`. A file with no owner gated nothing.
-        if owner := owners.get(re.sub(r"[@+][^/]*(?=\.csv$)", "", name)):
+        # A file with no owner gated nothing.
+        if owner := owners.get(_SUFFIX.sub("", name)):
             then = snapshot.root / name
             path = new.path.parent / BASELINES / then.relative_to(folder)
             if text := _of_file(then, path, *owner, new.cases.get(owner[0].name)):
                 yield Loosening(shown(path), text)
+
+
+def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loosening], list[str]]:
+    """Return findings and notes on the baselines that old variables have gained.
+
+    A test that is given another `variant` or `where` leaves its baseline behind, unchanged.
+    """
+    owners, findings, notes = _owners(snapshot, old), [], []
+    older: dict[str, list[str]] = {}
+    for name in sorted(snapshot.files):
+        older.setdefault(_SUFFIX.sub("", name), []).append(name)
+    for name in sorted(snapshot.changed - snapshot.files):
+        if not ((owner := owners.get(stem := _SUFFIX.sub("", name))) and stem in older):
+            continue
+        snapshot.restore(older[stem])
+        path, now = snapshot.top / name, new.cases.get(owner[0].name)
+        added, others = _readable(path), (_readable(snapshot.root / n) for n in older[stem])
+        results = [_judged(other, added, *owner, now)[0] for other in others if added and other]
+        drifts = [result.drift for result in results if result.drift]
+        if drifts and all(drift.status == "worse" for drift in drifts):
+            rise = percent(min(drift.change for drift in drifts))
+            text = f"it is new, and worse than each older check of its variable: MSD {rise}"
+            findings.append(Loosening(shown(path), text))
+        else:
+            notes.append(f"{shown(path)} is new. Make sure that its check replaces no other.")
+    return findings, notes
 
 
 def changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
@@ -69,6 +89,22 @@ def changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Lo
             yield Loosening(subject, f"the record of {listing(lost, 3)} was removed or rewritten")
 
 
+def _owners(snapshot: Snapshot, config: Config) -> dict[str | None, tuple[Case, Variable]]:
+    """Return each variable that has drift, by the name of its baseline without a suffix."""
+    return {
+        snapshot.name(baseline_path(case.folder, case.name, each.name, "", None)): (case, each)
+        for case in config.cases.values()
+        for each in case.variables
+        if each.drift
+    }
+
+
+def _readable(path: Path) -> Baseline | None:
+    with suppress(InputError):
+        return read_baseline(path)
+    return None
+
+
 def _of_file(then: Path, path: Path, case: Case, variable: Variable, now: Case | None) -> str:
     try:
         new = read_baseline(path)
@@ -76,11 +112,7 @@ def _of_file(then: Path, path: Path, case: Case, variable: Variable, now: Case |
         return f"it was edited: {str(error).removeprefix(f'{shown(path)}: ').partition('. ')[0]}"
     if new is None:
         return "it was deleted"
-    try:
-        old = read_baseline(then)
-    except InputError:
-        old = None
-    if old is None:
+    if (old := _readable(then)) is None:
         return "it replaces a baseline that cannot be read, so the two cannot be compared"
     faults = "; ".join(_worse(old, new, case, variable, now))
     if new.reason and new.reason != old.reason:
@@ -92,10 +124,13 @@ def _of_file(then: Path, path: Path, case: Case, variable: Variable, now: Case |
     return faults and f"it is worse and gives no reason, as when deleted and made anew: {faults}"
 
 
-def _worse(
+def _judged(
     old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
-) -> Iterator[str]:
-    """Judge the new baseline as an output, by the older rules and today's measurements."""
+) -> tuple[VariableResult, dict[str, float]]:
+    """Judge the new baseline as an output, by the older rules and today's measurements.
+
+    Also return the groups' ratios to their best, as the ratchet would have stored them.
+    """
     result, limits = VariableResult(name=variable.name), variable.drift or DriftLimits()
     scored, best = None, None
     with suppress(InputError, DomainError):
@@ -109,10 +144,17 @@ def _worse(
         was, is_ = (f"{number(b.statistics['msd'])} on {b.statistics['n']:.0f}" for b in (old, new))
         text = f"its measurements or settings differ, and MSD went from {was} points to {is_}"
         result.failures.append(Failure(rule="settings", text=text))
+    return result, best or {}
 
-    if (drift := result.drift) and drift.change > NOTICEABLE:
-        was, is_ = (number(side["msd"]) for side in (drift.baseline, drift.now))
-        yield f"MSD {percent(drift.change)}, from {was} to {is_}"
+
+def _worse(
+    old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
+) -> Iterator[str]:
+    result, best = _judged(old, new, case, variable, now)
+    risen = result.drift if result.drift and result.drift.change > NOTICEABLE else None
+    if risen:
+        was, is_ = (number(side["msd"]) for side in (risen.baseline, risen.now))
+        yield f"MSD {percent(risen.change)}, from {was} to {is_}"
     groups = [failure.group for failure in result.failures if failure.group]
     if groups:
         yield f"MSD rose past its limit in {listing(groups, 3)}"
@@ -120,8 +162,8 @@ def _worse(
         if failure.rule in ("lost_points", "settings"):
             yield f"lost points: {failure.text}" if failure.rule == "lost_points" else failure.text
     # A group that forgets its best could creep from there.
-    reset = [g for g, ratio in (best or {}).items() if new.best.get(g, 1) > ratio + 10 * NOTICEABLE]
-    if reset and not groups and old.measurements == new.measurements:
+    reset = [g for g, ratio in best.items() if new.best.get(g, 1) > ratio + 10 * NOTICEABLE]
+    if reset and not (risen or groups) and old.measurements == new.measurements:
         yield f"the best accepted MSD of {listing(reset, 3)} was forgotten"
 
 

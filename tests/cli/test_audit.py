@@ -269,9 +269,57 @@ def test_the_config_is_found_from_below_or_named(audit, monkeypatch):
     monkeypatch.chdir("msd-baselines")
     assert "max_rmsd was removed" in audit(1)
     monkeypatch.chdir("../..")
-    assert "there is no msd.yaml" in audit(2)
+    assert "max_rmsd was removed" in audit(1)
     assert "max_rmsd was removed" in audit(1, "main", "--config", "my model/msd.yaml")
     assert "cannot be read" in audit(2, "main", "--config", "no/such.yaml")
+
+
+def test_a_folder_with_no_config_is_refused(audit, monkeypatch):
+    Path("../empty").mkdir()
+    monkeypatch.chdir("../empty")
+    assert "there is no msd.yaml" in audit(2)
+
+
+def test_every_config_below_is_audited_and_a_nearer_one_hides_no_case(audit):
+    Path("tests").mkdir()
+    Path("tests/msd.yaml").write_text(CONFIG.replace("obs.csv", "../obs.csv"))
+    assert "tests in its folder take wheat from it instead of from msd.yaml" in audit(1)
+    commit()
+    edit("tests/msd.yaml", "max_rmsd: 3", "max_rmsd: 4")
+    assert "tests/msd.yaml: wheat/yield - max_rmsd was loosened from 3 to 4" in audit(1)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "code", "words"),
+    [
+        ("variant='v2'", 2, 1, "worse than each older check of its variable: MSD +300%"),
+        ("variant='v2'", 0.5, 0, "Make sure that its check replaces no other"),
+        ("where={'year': 2020}", 1, 0, "Make sure that its check replaces no other"),
+    ],
+)
+def test_a_check_under_a_new_name_cannot_leave_its_baseline_behind(
+    audit, pytester, monkeypatch, tmp_path, call, error, code, words
+):
+    monkeypatch.chdir(tmp_path / "clone" / "my model")
+    Path("test_renamed.py").write_text(f"def test(msd): msd.check('wheat', {call})")
+    table("out.csv", error)
+    pytester.runpytest_inprocess("--msd-accept").assert_outcomes(passed=1)
+    assert words in audit(code)
+
+
+def test_options_that_get_round_the_gate_are_listed(audit):
+    Path("../ci.yml").write_text("run: pytest --msd-require-all\n")
+    commit()
+    Path("../ci.yml").rename("../moved.yml")
+    Path("pytest.ini").write_text("[pytest]\n# --msd-accept-worse needs a reason\n")
+    Path("README.md").write_text("Run pytest --msd-accept-worse=why")
+    audit(0)
+    Path("../moved.yml").write_text("run: pytest --msd-accept-worse=ci\n")
+    Path("pytest.ini").write_text("[pytest]\nmsd_config = easy.yaml\n")
+    text = audit(1)
+    assert "moved.yml - --msd-accept-worse was added" in text
+    assert "ci.yml - --msd-require-all was removed" in text
+    assert "pytest.ini - msd_config = easy.yaml was added" in text
 
 
 def test_a_new_config_passes_unless_an_old_one_is_gone(audit):
