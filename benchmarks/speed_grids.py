@@ -90,11 +90,11 @@ class Script(Process):
         np.testing.assert_allclose(self.answers[-1], self.answers[0], rtol=1e-9)
 
 
-def grid_rows(folder, days, target):
+def grid_rows(folder, days, names, target):
     write(folder, days)
     answers, size = [], f"{days * LATITUDES * LONGITUDES // 10**6} million values from NetCDF"
     chunks = "{'time': 10}"
-    peers = {k: Script(PEER % text, chunks, folder, answers) for k, text in PEERS.items()}
+    peers = {name: Script(PEER % PEERS[name], chunks, folder, answers) for name in names}
     check = ["-m", "pytest_msd.cli", "check"]
     subprocess.run(
         [sys.executable, *check, "--accept"], cwd=folder, capture_output=True, check=True
@@ -126,8 +126,9 @@ def gap_row():
 
 def rows(folder):
     yield gap_row()
-    small = list(grid_rows(folder / "small", 100, ""))
-    large = list(grid_rows(folder / "large", 1000, "2x, under 500 MB"))
+    # Imports take most of a small run, and the other peers import xarray and more.
+    small = list(grid_rows(folder / "small", 100, ["xarray"], ""))
+    large = list(grid_rows(folder / "large", 1000, PEERS, "2x, under 500 MB"))
     yield from small + large
     for tenth, whole in zip(small, large, strict=True):
         work = f"{whole.work.partition(',')[0]}, 100 million values"
