@@ -39,7 +39,7 @@ class Stacked(Field):
         values: Array = np.concatenate(blocks, axis)
         if isinstance(index[axis], slice):
             return values
-        return values.take(owners.argsort(kind="stable").argsort(), axis)
+        return np.asarray(values.take(owners.argsort(kind="stable").argsort(), axis))
 
 
 def stacked(tables: Sequence[GridTable], origin: str) -> GridTable | None:
