@@ -14,6 +14,7 @@ _FORMATS_ROW = re.compile(r'\n"?[0-9]+[sdnSDN]')
 
 FORMATS: dict[str, tuple[str, Callable[[File], object]]] = {
     "parquet": ("general.parquet", lambda file: file.head.startswith(b"PAR1")),
+    "npz": ("general.npz", lambda file: file.head.startswith(b"PK")),
     "netcdf": ("netcdf", lambda file: b"\0" in file.head or ".nc" in file.name),
     "workbook": ("general.workbook", lambda file: b"\0" in file.head or b"PK" in file.head[:2]),
     "apsimx": ("simulators.apsim_next", lambda file: file.is_database),
@@ -51,6 +52,7 @@ _NO_TABLES = {
     (b"/annex/objects/",): "a git-annex pointer, not the data. Run 'git annex get'",
     (b"<!doctype html", b"<html", b"<table"): "a web page, not a table. Download the raw file",
     (b"<?xml",): "XML, which is not read. Save it as CSV",
+    (b"\x93numpy",): "one array, with no names. Save columns: numpy.savez(path, day=day, y=y)",
     (b"%pdf-",): "a PDF document, not a table. Save the table as CSV",
     (b"\x89png", b"\xff\xd8\xff", b"gif87a", b"gif89a"): (
         "a binary image, not a table. Name another file"
