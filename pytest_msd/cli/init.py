@@ -33,7 +33,8 @@ _CONFIG, _TEST = Path("msd.yaml"), Path("test_msd.py")
 _TEST_TEXT = """\
 def test_model(msd, msd_case):
     # This judges the file that msd.yaml names, so run the model before pytest.
-    # Or run it here, and pass its output: msd.check(msd_case, simulate())
+    # Or run it here, as in msd.check(msd_case, simulate()), and remove that file's
+    # path from msd.yaml.
     msd.check(msd_case)
 """
 _SUSPECT_RATIO = 5

@@ -101,6 +101,12 @@ PAIRS = {
         {"keys": ["date", "depth"]},
         {"theta": (2, 0.25)},
     ),
+    "depths under two names, and T for temperature": (
+        "Time,Depth[m],Temp[C] 0,0.1,5.5 0,0.3,6.5 1,0.1,7.5 1,0.3,8.5",
+        "t,z,T,iters 0,0.1,6.5,1 0,0.2,1,1 0,0.3,7.5,2 1,0.1,8.5,1 1,0.2,1,3 1,0.3,9.5,1",
+        {"keys": ["Time", "Depth[m]"], "time": "Time"},
+        {"Temp[C]": (4, 1)},
+    ),
     "depth as a variable": (
         "t,depth 0.5,1.5 1.5,2.5",
         "t,depth 0.5,1.5 1,2.5 1.5,3.5",
@@ -197,6 +203,11 @@ REFUSALS = {
         "day,sw_10,sw_20 1,1,2 2,2,3",
         "day,sw 1,2 2,3",
         "REP1,REP2,REP3=SIMULATED",
+    ),
+    "a treatment or a variable": (
+        "site,stage,y A,1,1.5 A,2,2.5 B,1,1.5 B,3,2.5",
+        "site,stage,y A,1,2 B,1,3",
+        "cannot tell whether 'stage'",
     ),
     "no key": ("y 1.5 2.5", "y 1.25 2.75", "no column pairs the rows"),
     "a code for no value": (

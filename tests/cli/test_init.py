@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
@@ -116,6 +117,39 @@ def test_it_says_what_it_left_out_and_doubts_units(cli, write):
     assert "Measured, but not in the output: ph." in text
     assert "measured in l/s and simulated in m3/s" in text
     assert "about 1000 as measured and 1.1 as simulated" in text
+
+
+def test_a_column_can_be_named_without_its_unit(cli, write):
+    write("obs.csv", "day,Flow (l/s),ph", [(1, 1, 7), (2, 2, 7)])
+    write("out.csv", "day,q[l/s],et", [(1, 3, 7), (2, 4, 7)])
+    assert "obs/Flow (l/s) 2 2 100%" in cli("init obs.csv out.csv --variables flow=q").text
+
+
+def test_the_period_without_output_is_named(cli, write):
+    write("obs.csv", "day,y 1,1 5,2 20,3 30,4")
+    write("out.csv", "day,y 4,2 5,3 6,4")
+    assert "It lacks day up to 1; day from 20 on." in cli("init obs.csv out.csv").text
+
+
+def test_arrays_can_come_as_numpy_saves_them(cli):
+    week = np.array([1, 2, 30])
+    np.savetxt("obs.txt", np.c_[week, [1.5, 2.5, 3.5]], header="week y")
+    np.savez("run.npz", week=week, y=[2.5, 3.5, 4.5])
+    assert "pass obs/y 3 1 100%" in cli("init obs.txt run.npz").text
+    assert Path("msd-baselines/obs/y.csv").read_text().splitlines()[-1] == "30,4.5"
+
+
+def test_arrays_without_names_or_with_pickles_are_refused(cli):
+    np.save("run.npy", [1.5])
+    np.savez("run.npz", y=np.array([{}]))
+    assert "numpy.savez(path" in cli("init data/wheat.csv run.npy").text
+    assert "Python objects" in cli("init data/wheat.csv run.npz").text
+
+
+def test_a_model_that_blows_up_is_not_blamed_on_the_measurements(cli, write):
+    cli("init data/wheat.csv out.csv")
+    write("out.csv", "plot,y 1,2 2,nan 3,6")
+    assert "Matched 2 of 3 measurements. " in cli("check").text
 
 
 def test_years_and_sites_become_groups(cli, write):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.cli.guessing.joining import Files
+from pytest_msd.cli.guessing.joining import NUMBERS, Files
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
 from pytest_msd.cli.guessing.names import has_role, words
 from pytest_msd.cli.guessing.replicates import Repeats
@@ -58,8 +58,7 @@ class Guess:
         settings = {pair.name: self._settings(pair) for pair in self.variables}
         self._settle_replicates(settings, gate)
         self._name_keys_alike()
-        if options.max_gap:
-            self._interpolate(options.max_gap)
+        self._settle_time(options.max_gap)
         if gate and not options.groups and (groups := list(self._groups())):
             self.mapping["groups"] = groups
             self.assumed.append(f"Drift is also judged in each group of: {', '.join(groups)}.")
@@ -73,12 +72,10 @@ class Guess:
 
     def _named(self, text: str) -> Scored:
         """Read NAME, MEASURED=SIMULATED or REP1,REP2=SIMULATED."""
-        table = self.files.measured.table
-        left, _, own = (text, "", "") if table.find(text) else text.partition("=")
-        measured = [left] if table.find(left) or not own else left.split(",")
-        return Scored(
-            list(map(table.require, measured)), self.files.simulated.table.require(own or left)
-        )
+        side = self.files.measured
+        left, _, own = (text, "", "") if side.table.find(text) else text.partition("=")
+        measured = [left] if side.table.find(left) or not own else left.split(",")
+        return Scored(list(map(side.column, measured)), self.files.simulated.column(own or left))
 
     def _runs(self, gate: bool) -> int:
         """Return how many rows of output a point may have."""
@@ -167,12 +164,16 @@ class Guess:
                     simulated.source.setdefault("rename", {})[own] = name
             self.mapping["keys"].append(name)
 
-    def _interpolate(self, gap: str) -> None:
-        self.mapping["interpolate"] = {"max_gap": gap}
-        if not self.files.measured.of_kind(["date"], self.keys):
-            keys = self.mapping["keys"]
-            self.mapping["time"] = next((k for k in keys if has_role(k, "moment")), keys[-1])
-            self.assumed.append(f"The output is interpolated along {self.mapping['time']!r}.")
+    def _settle_time(self, gap: str | None) -> None:
+        """Name a time that holds no dates, so that a lag can be seen and gaps bridged."""
+        keys, side = self.mapping["keys"], self.files.measured
+        named = dict(zip(self.keys, keys, strict=True))
+        times = [named[n] for n in side.of_kind(NUMBERS, self.keys) if has_role(n, "moment")]
+        if not side.of_kind(["date"], self.keys) and (times or gap):
+            self.mapping["time"] = (times or keys)[-1]
+            self.assumed.append(f"{self.mapping['time']!r} orders each series in time.")
+        if gap:
+            self.mapping["interpolate"] = {"max_gap": gap}
 
     def _groups(self) -> Iterator[str]:
         points = self.join.points

@@ -17,9 +17,9 @@ def describe_gaps(files: Files, keys: Columns, join: Join) -> tuple[str, bool]:
         if not len(covered := key.simulated[key.simulated >= 0]):
             continue
         if key.labels.values.dtype.kind == "M" or has_role(name, "moment", "calendar"):
-            first, last = covered.min(), covered.max()
-            lacks = {f"{name} before {shown[first]}": codes < first}
-            lacks[f"{name} after {shown[last]}"] = codes > last
+            before, after = covered.min() - 1, covered.max() + 1
+            lacks = {f"{name} up to {shown[before]}": codes <= before}
+            lacks[f"{name} from {shown[after % len(shown)]} on"] = codes >= after
         else:
             levels = [shown[code] for code in np.unique(codes[key.lacking()])]
             lacks = {f"{name} {listing(levels, 5)}": key.lacking()}

@@ -63,7 +63,7 @@ def refuse_repeated_output(files: Files, join: Join, runs: int) -> None:
 
 
 def _named_otherwise(files: Files, shared: Columns) -> dict[str, str]:
-    """Find 'yr' for 'year', and dates or labels that have two names but the same values."""
+    """Find 'yr' for 'year', and columns that have two names but the same values."""
     measured, simulated = files.measured, files.simulated
     ours = [name for name in measured.names if name not in shared]
     theirs = [name for name in simulated.names if name not in shared.values()]
@@ -83,6 +83,12 @@ def _named_otherwise(files: Files, shared: Columns) -> dict[str, str]:
             timed = measured.kind(name) == "date" and any(map(is_key_name, [name, *best]))
             if timed or max(rivals) >= _KEY_LIKE:
                 found[name] = best[0]
+    for name in filter(measured.has_few_values, measured.of_kind(["float"], ours)):
+        # Whole numbers coincide by chance, but a set of depths such as 0.1 and 0.35 does not.
+        free = simulated.of_kind(["float"], (own for own in theirs if own not in found.values()))
+        same = [own for own in free if not files.key(name, own).lacking().any()]
+        if len(same) == 1:
+            found.setdefault(name, same[0])
     return found
 
 

@@ -10,6 +10,8 @@ _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SYNONYMS = {
     "yr": "year",
     "t": "time",
+    "T": "temperature",
+    "temp": "temperature",
     "trt": "treatment",
     "trno": "treatment",
     "tn": "treatment",
@@ -21,7 +23,7 @@ _SIMULATED = re.compile(
 )
 _MEAN = re.compile(r"\b(?:mean|avg|average)\b")
 _ROLES = {
-    "moment": r"date|date ?time|time|time ?stamp|datum|fecha|clock today|day|(time ?)?step",
+    "moment": r"date|(date ?)?time( ?stamp)?|datum|fecha|clock today|week|day|doy|(time ?)?step",
     "calendar": r"year|ian|month|mo|week|day|jo|doy|jul|das|dap|hour|minute|"
     r"time (s|min|h|d|days?)",
     "label": r"(site|station|location|treatment|genotype|variety|cultivar|layer|scenario|"
@@ -36,8 +38,9 @@ _SUMMARIES = {"sd": r"sd|std|std ?dev", "count": r"n|count|n ?reps?"}
 
 def words(name: str) -> str:
     """Return a name's words, without its unit: 'Leaf_weight [g]' gives 'leaf weight'."""
-    text = " ".join(_WORD.findall(fold(_CAPITAL.sub(" ", _UNIT.sub("", name)))))
-    return _SYNONYMS.get(text, text)
+    bare = _UNIT.sub("", name)
+    text = " ".join(_WORD.findall(fold(_CAPITAL.sub(" ", bare))))
+    return _SYNONYMS.get(bare) or _SYNONYMS.get(text, text)
 
 
 def has_role(name: str, *roles: str) -> bool:
@@ -52,12 +55,18 @@ def is_key_name(name: str) -> bool:
 
 def measured_stem(name: str) -> str:
     """Return what a measured column is of: 'q' for 'Q_obs', 'Qobs' or 'mean Q'."""
-    return _MEAN.sub("", _MEASURED.sub("", words(name))).strip()
+    return _stem(_MEASURED, name)
 
 
 def simulated_stem(name: str) -> str:
     """Return what a simulated column is of: 'q' for 'Q_sim'."""
-    return _MEAN.sub("", _SIMULATED.sub("", words(name))).strip()
+    return _stem(_SIMULATED, name)
+
+
+def _stem(mark: re.Pattern[str], name: str) -> str:
+    stem = _MEAN.sub("", mark.sub("", words(name))).strip()
+    # What is marked is a variable, so its 't' is no time.
+    return words("T" if stem == "t" else stem)
 
 
 def says_measured(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.cli.guessing.names import is_key_name
+from pytest_msd.cli.guessing.names import is_key_name, words
 from pytest_msd.config import parse_source
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.labels import ordered, take
@@ -65,6 +65,15 @@ class Side:
         """Return a column as a variable, with dates in days."""
         with self._naming_the_flag():
             return in_days(self.table.read(numbers=[name]).numbers[name])[self.rows]
+
+    def has_few_values(self, name: str) -> bool:
+        """Tell whether a column repeats its values as a treatment does, and no measurement."""
+        return 2 * len(np.unique(self.numbers(name))) <= len(self.rows)
+
+    def column(self, text: str) -> str:
+        """Return the column that the user means, who may leave out its unit."""
+        alike = [name for name in self.names if words(name) == words(text)]
+        return self.table.find(text) or (alike[0] if len(alike) == 1 else self.table.require(text))
 
     def drop_rows_without_values(self) -> None:
         """Forget blank rows and remarks, whose keys may be empty."""
