@@ -12,7 +12,7 @@ import numpy as np
 from pytest_msd.errors import InputError
 from pytest_msd.stats.chunks import Layers, reduce_chunks
 from pytest_msd.stats.kernel import Moments, Value
-from pytest_msd.stats.scores import statistics
+from pytest_msd.stats.scores import TOO_LARGE, statistics
 from pytest_msd.stats.tally import Job, Tally, filled, merge_tallies, tally
 from pytest_msd.table import Array, Floats
 
@@ -69,10 +69,7 @@ class Reading:
         task = partial(tally, job or self.job)
         found = reduce_chunks(task, merge_tallies, self._layers, self._what)
         if not isfinite(found.total.potential + found.total.dd):
-            raise InputError(
-                "the values are too large to square (above about 1e150). "
-                "Check whether the model has diverged, or use larger units."
-            )
+            raise InputError(TOO_LARGE)
         return found
 
 
