@@ -89,7 +89,8 @@ def judge_points(
     result.drift.reason = baseline.reason
     if corrected:
         was, is_ = (number(side["msd"]) for side in (baseline.statistics, old.statistics))
-        result.drift.measurements = f"changed, which alone moves MSD from {was} to {is_}"
+        effect = f"alone moves MSD from {was} to {is_}" if was != is_ else f"leaves MSD at {was}"
+        result.drift.measurements = f"changed, which {effect}"
     elif not complete or new is not now:
         result.drift.measurements = "changed in number"
 

@@ -187,12 +187,12 @@ class Session:
 
 
 def _fail(report: pytest.TestReport, conflict: str) -> None:
-    """Put a conflict first, since the check's other failures may only follow from it."""
+    """Show a conflict even beside other failures, which may only follow from it."""
     from pytest_msd.report.text import wrap
 
     text = "\n".join(wrap(conflict))
     if report.failed:
-        report.longrepr = f"{text}\n\n{report.longreprtext}"
+        report.sections.append(("msd", text))
     elif report.passed:
         report.outcome, report.longrepr = "failed", text
 

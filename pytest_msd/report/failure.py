@@ -91,7 +91,8 @@ def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "no
     if variable.calibration and (not moved or any(not limit.passed for limit in variable.limits)):
         judged = plural(int(variable.statistics["n"]), "point")
         lines.append(f"Limits and tests judge the {judged} not used for calibration.")
-    lines += ["", *breakdown(now, old, variable.scored_unit, verdict=verdict, titles=titles), ""]
+    unit, dated = variable.scored_unit, variable.dated
+    lines += ["", *breakdown(now, old, unit, verdict=verdict, titles=titles, dated=dated), ""]
     for lead, text in _places(variable, bool(moved)):
         lines += wrap(text, f"{lead:<{_LEAD}}", most=2)
     return lines
@@ -106,7 +107,8 @@ def _matched(variable: VariableResult) -> list[str]:
     else:
         replicates = "-".join(map(str, sorted({counts.min_replicates, counts.max_replicates})))
         text += f"{plural(counts.points, 'point')} ({counts.rows} rows, {replicates} replicates)"
-    if not drift:
+    # Without output at some points, whether their measurements changed is not known.
+    if not drift or any(failure.rule == "unmatched" for failure in variable.failures):
         return [f"{text}."]
     state = drift.measurements or "unchanged"
     both = f"{text}; measurements {state}."

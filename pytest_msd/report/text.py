@@ -107,6 +107,7 @@ def breakdown(
     *,
     verdict: str = "",
     titles: tuple[str, str] = ("baseline", "now"),
+    dated: bool = False,
 ) -> list[str]:
     """Tabulate MSD and its three components, alone or beside a baseline's."""
     sides = [now] if baseline is None else [baseline, now]
@@ -123,7 +124,7 @@ def breakdown(
         "lcs": reading("r", "r", 3),
     }
     if baseline is None and now["sb_share"] >= 0.005:
-        readings["sb"] += f": {direction(now['bias'])}"
+        readings["sb"] += f": {direction(now['bias'], dated)}"
     if baseline is None and now["sdsd_share"] >= 0.005:
         flat = now["sd_simulated"] < now["sd_measured"]
         readings["sdsd"] += f": varies too {'little' if flat else 'much'}"
