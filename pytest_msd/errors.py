@@ -13,6 +13,18 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the place, the fault and the way out."""
 
 
+class Spoilt(str):
+    """A cell that `load` leaves as text because of a fault in its column, which it can name."""
+
+    __slots__ = ("fault",)
+    fault: str
+
+    def __new__(cls, cell: str, fault: str = "") -> "Spoilt":
+        spoilt = super().__new__(cls, cell)
+        spoilt.fault = fault
+        return spoilt
+
+
 def public(function: Callable[P, R]) -> Callable[P, R]:
     """Make a function's InputError point at its caller, not at the frames inside the product."""
 

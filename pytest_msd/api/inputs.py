@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_msd.errors import InputError, plural
+from pytest_msd.errors import InputError, Spoilt, plural
 from pytest_msd.stats.replicates import Cells, cells_of_table
 from pytest_msd.stats.scales import in_days
 from pytest_msd.table import Array, Floats
@@ -118,6 +118,8 @@ def numbers(values: Any, name: str) -> Floats:
         return np.where(np.ma.getmaskarray(array), np.nan, numbers(np.ma.getdata(array), name))
     if array.dtype.kind == "M":
         return in_days(array)
+    if array.dtype.kind == "O" and array.size and isinstance(first := array.flat[0], Spoilt):
+        raise InputError(first.fault)
     try:
         if array.dtype.kind in "fiubO":
             return array.astype(np.float64, copy=False)

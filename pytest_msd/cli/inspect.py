@@ -2,10 +2,9 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from pytest_msd.errors import InputError, plural
+from pytest_msd.errors import plural
 from pytest_msd.report import text
 
 if TYPE_CHECKING:
@@ -41,19 +40,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from pytest_msd.config import parse_source
     from pytest_msd.readers import ReadOptions, open_table
+    from pytest_msd.readers.export import columns_and_faults, slips_in
 
     given = {key: getattr(options, key) for key in (*_KEYS, "missing")}
     source = {key: value for key, value in given.items() if value is not None}
     table = open_table(options.file, ReadOptions.of(parse_source({"path": options.file, **source})))
     size = table.read().size
-    columns, faults = _columns(table)
+    columns, faults = columns_and_faults(table)
+    faults |= slips_in(table, columns)
     summary = f"{table.format}, {plural(size, 'row')}, {plural(len(table.names), 'column')}"
     lines = [*text.wrap(f"{table.origin}: {summary}"), "", *_described(table, columns)]
     if size and options.rows:
         lines += _first_rows(columns, min(size, options.rows))
     if faults:
         lines += ["", "A case that uses these columns would stop:"]
-        lines += [line for fault in faults for line in text.wrap(fault, "  ")]
+        lines += [line for fault in faults.values() for line in text.wrap(fault, "  ")]
     print("\n".join(lines))
     return 0
 
@@ -62,27 +63,6 @@ def _count(argument: str) -> int:
     if not argument.isdecimal():
         raise ArgumentTypeError(f"{argument!r} is not a number of rows")
     return int(argument)
-
-
-def _columns(table: "Table") -> tuple[dict[str, "Array"], list[str]]:
-    """Return every column, as text if it has a fault, and the faults."""
-    from pytest_msd.readers.numbers import is_number
-
-    with suppress(InputError):
-        table.columns(table.names)  # In one pass, if all are sound. The table keeps them.
-    columns, faults = {}, []
-    for name in table.names:
-        try:
-            columns[name] = values = table.column(name)
-            # Text that is mostly numbers is more likely a variable with a slip than a label.
-            sample = values[:: len(values) // 1000 + 1] if values.dtype.kind == "O" else ()
-            if 2 * sum(map(is_number, sample)) > len(sample):
-                table.read(numbers=[name])
-        except InputError as error:
-            faults.append(str(error))
-            if name not in table.derived:
-                columns[name] = table.text(name)
-    return columns, faults
 
 
 def _described(table: "Table", columns: Mapping[str, "Array"]) -> list[str]:

@@ -48,10 +48,15 @@ class Pairs:
         values = self.gathered.columns[column]
         values = values if len(values) == len(measured.points) else values[measured.points]
         if measured.dated != (column in self.gathered.dated) and not np.isnan(values).all():
+            advice = "Give both sides as dates, or both as numbers."
+            if self.measurements.table.format == "dssat" and not measured.dated:
+                advice = (
+                    "If the A file gives only the day of the year, keep the experiment's X file "
+                    "beside it, or write the dates as YYDDD."
+                )
             raise InputError(
                 f"{self.case.place('variables', variable.name)}: it holds dates in the "
-                f"{'measurements' if measured.dated else 'output'} only. Give both sides as dates, "
-                "or both as numbers."
+                f"{'measurements' if measured.dated else 'output'} only. {advice}"
             )
         if measured.dated and not (measured.values % 1).any():
             # Events that were recorded by the day are simulated by the day, whatever the hour.

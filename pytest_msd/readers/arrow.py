@@ -29,7 +29,7 @@ def of_stream(data: Any, origin: str, options: ReadOptions) -> Table:
         table.num_rows,
         lambda position: raw_of(table.column(position)),
         plain=True,
-        in_memory=True,
+        watched=False,
     )
 
 

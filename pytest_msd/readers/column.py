@@ -14,6 +14,7 @@ from pytest_msd.table import Array, Floats, Labels, distinct, distinct_items
 
 _NAMED_AS_PART = re.compile(r"mo|mon|month|mm|day|dd|doy|jday|hour|hr|hh|min|minute", re.I)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]{1,20}[eE][+-][0-9]{2}")
 _CODE = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+[dD][0-9]+")
 
 
@@ -31,6 +32,11 @@ class Conventions(NamedTuple):
     delimiter: str = ""
     streamed: bool = False
     """Whether other batches may have been parsed with the usual mark."""
+
+    @property
+    def point_in_doubt(self) -> bool:
+        """Whether 1.234 may be a thousand and more, as it is where spreadsheets save semicolons."""
+        return self.delimiter == ";" and not (self.decimal or self.usual_mark)
 
 
 @lru_cache(maxsize=64)
@@ -97,6 +103,13 @@ class Column:
         stored = self._dates.of_numbers(values) if isinstance(raw, np.ndarray) else None
         return values if stored is None else stored
 
+    def part(self, raw: Raw) -> Array:
+        """Return the column as part of a date, in which a month may be given by its name."""
+        try:
+            return self.numbers(raw)
+        except BadCell:
+            return self.numbers([str(dates.month_of(cell) or cell) for cell in self.text(raw)])
+
     def apparent(self, raw: Raw) -> Array:
         """Return the column as dates, integers, floats or else text."""
         if isinstance(raw, Labels):
@@ -148,6 +161,9 @@ class Column:
             cells = ["0" if cell in empty else cell for cell in cells]
         if all(map(_PLAIN_INTEGER.fullmatch, cells)):
             return np.fromiter(map(int, cells), np.int64, len(cells)), absent, False
+        if absent is None and all(map(_SCIENTIFIC.fullmatch, cells)):
+            # What numpy.savetxt and Fortran's E format write is a number, and nobody's code.
+            return np.array(cells, np.float64), None, False
         mark = self._conventions.decimal or self._conventions.usual_mark or "."
         return objects(numbers.respelt(cells, mark)), absent, False
 
@@ -169,14 +185,16 @@ class Column:
         return values, None if absent is None else _if_any(absent)
 
     def _numbers(self, cells: Sequence[str]) -> Floats:
-        usual = self._conventions.usual_mark
-        values = numbers.plain_numbers(cells, self._mark or usual or ".", self._missing)
-        if values is not None:
-            return values
+        usual = self._conventions.usual_mark or "."
+        if self._mark or not self._conventions.point_in_doubt:
+            values = numbers.plain_numbers(cells, self._mark or usual, self._missing)
+            if values is not None:
+                return values
         if self._mark is None:
             self._mark = self._settle_mark(cells)
-            if self._conventions.streamed and self._mark not in (None, usual or "."):
-                self._check_no_other_mark(cells, usual or ".")
+            doubted = self._conventions.point_in_doubt
+            if self._conventions.streamed and not doubted and self._mark not in (None, usual):
+                self._check_no_other_mark(cells, usual)
         mark = self._mark or "."
         values = numbers.plain_numbers(cells, mark, self._missing)
         return numbers.any_numbers(cells, mark, self._missing) if values is None else values
@@ -193,7 +211,7 @@ class Column:
         # Other columns may show that this is a thousands separator only if the delimiter agrees.
         if usual == own or (self._conventions.delimiter, usual) in ((";", ","), (",", ".")):
             return usual
-        if own == "." and usual is None:
+        if own == "." and usual is None and not self._conventions.point_in_doubt:
             return own
         raise BadCell(
             row,

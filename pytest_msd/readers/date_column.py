@@ -21,7 +21,7 @@ _SERIALS = (30_000, 55_000)
 @lru_cache(maxsize=1024)
 def is_named_as_date(name: str) -> bool:
     """Tell whether a column's name says that numbers such as 20121231 in it are dates."""
-    return bool(re.search(r"(?<!up)(?<!i)date|datum|fecha|stamp", name, re.I))
+    return bool(re.search(r"(?<!up)(?<!i)date|datum|fecha|stamp|yyyymmdd", name, re.I))
 
 
 class DateColumn:
@@ -69,7 +69,12 @@ class DateColumn:
         if not cells:
             return None
         try:
-            dated = self._stated(cells) or self._evident(cells) or self._serial(cells)
+            dated = (
+                self._stated(cells)
+                or self._of_pandas(cells)
+                or self._evident(cells)
+                or self._serial(cells)
+            )
         except BadCell as bad:
             self.found = True
             raise BadCell(rows[bad.row], bad.problem) from None
@@ -120,6 +125,15 @@ class DateColumn:
             f"{shown(cells[row])} is not a date of the form {self._format!r}. "
             "Correct it, or list it under 'missing'.",
         )
+
+    def _of_pandas(self, cells: list[str]) -> Dated | None:
+        """Read milliseconds since 1970, which is how pandas writes dates in JSON."""
+        if not (self._named and cells[0].endswith("000") and cells[0].isdecimal()):
+            return None
+        # Twelve digits that start with 19 or 20 are a year, a month, a day and a time.
+        if not all(map(re.compile(r"(?!(?:19|20)[0-9]{10}$)[0-9]{9,10}000").fullmatch, cells)):
+            return None
+        return np.array(list(map(int, cells)), "M8[ms]").astype("M8[us]"), False
 
     def _evident(self, cells: list[str]) -> Dated | None:
         if not (self.found or self._ends_in_date(cells)):

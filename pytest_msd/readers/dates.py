@@ -29,7 +29,10 @@ _DAYS = (
     rf"{_NAME}[-/ ](?P<d>00?)(?:st|nd|rd|th)?(?:[-/ ]|, ?)(?P<y>0000)",
     rf"(?P<y>0000)[-/ ]{_NAME}[-/ ](?P<d>00?)",
 )
-_COMPACT = r"(?P<y>0000)(?P<m>00)(?P<d>00)(?:T?(?P<H>00)(?P<M>00)(?P<S>00)?(?P<zone>Z)?)?"
+_COMPACT = (
+    r"(?P<y>0000)(?:(?P<m>00)(?P<d>00)(?:T?(?P<H>00)(?P<M>00)(?P<S>00)?(?P<zone>Z)?)?"
+    r"|[-/]?(?P<j>000)|-(?P<whole>00))"
+)
 _ISO = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?")
 
 
@@ -41,15 +44,16 @@ def _layout(shape: str, named: bool) -> re.Match[str] | None:
     for day in _DAYS:
         if found := re.fullmatch(rf"(?:[a-z]{{3,9}},? )??{day}{_TIME}", shape, re.I):
             parts = found.groupdict()
-            if "name" in parts and not _month(parts["name"]):
+            if "name" in parts and not month_of(parts["name"]):
                 continue
             code_like = parts["y"] == "00" and parts.get("by", "/") != "/"
             return found if named or not code_like else None
     return re.fullmatch(_COMPACT, shape) if named else None
 
 
-def _month(name: str) -> int:
-    months = enumerate(_MONTHS.split(), 1)
+def month_of(name: str) -> int:
+    """Return the number of a month that is named in English, in full or in short, or else 0."""
+    months = enumerate(_MONTHS.split() if len(name) > 2 else (), 1)
     return next((number for number, full in months if full.startswith(name.lower())), 0)
 
 
@@ -76,7 +80,6 @@ def parse(
             pass  # The general path finds the cell.
     values = np.full(len(cells), NOT_A_DATE)
     zoned = np.zeros(len(cells), bool)
-    advice = "Correct it, list it under 'missing', or set 'date_format'."
     for rows, layout, field in _groups(cells, shapes, named):
         parts = layout.groupdict()
         if "a" in parts:
@@ -89,13 +92,19 @@ def parse(
                     f"'date_format' to '%d{by}%m{by}{year}' or '%m{by}%d{by}{year}'.",
                 )
             day, month = (field("a"), field("b")) if order else (field("b"), field("a"))
+        elif parts.get("whole"):
+            day, month = np.ones(len(rows), np.int64), field("whole")
         else:
-            day, month = field("d"), _month(parts["name"]) if "name" in parts else field("m")
+            day, month = field("d"), month_of(parts["name"]) if "name" in parts else field("m")
         year = field("y") if parts["y"] == "0000" else (field("y") + 31) % 100 + 1969
-        values[rows] = _calendar(year, month, day) + _time(parts, field)
+        days = _ordinal(year, field("j")) if parts.get("j") else _calendar(year, month, day)
+        values[rows] = days + _time(parts, field)
         zoned[rows] = bool(parts["zone"])
     if (bad := np.isnat(values)).any():
         row = int(bad.argmax())
+        advice = "Correct it, list it under 'missing', or set 'date_format'."
+        if re.search(r"(?i)\b(?:total|sum|mean|average)", cells[row]):
+            advice = "Delete a row of totals, or start its line with '# '."
         raise BadCell(row, f"{shown(cells[row])} is not a date. {advice}")
     if (odd := zoned != zoned[0]).any():
         raise BadCell(

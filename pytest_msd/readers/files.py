@@ -222,8 +222,8 @@ class Format(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """End every line in LF, and drop a byte-order mark and a closing Ctrl-Z."""
+    """End every line in LF, and drop a closing Ctrl-Z and the byte-order marks of joined files."""
     if "\r" in text:
         # Python's csv module writes CR CR LF on Windows unless it is told not to.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.lstrip("\ufeff").rstrip("\x1a")
+    return text.replace("\ufeff", "").rstrip("\x1a")

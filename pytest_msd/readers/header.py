@@ -18,9 +18,14 @@ _PARTS = {
     "month": ("month", "mon", "mo", "mm"),
     "day": ("day", "dd", "dom", "dy", "dayofmonth"),
     "doy": ("doy", "dayofyear", "yday", "jday", "julianday", "julian", "yearday"),
-    "hour": ("hour", "hr", "hh"),
+    "hour": ("hour",),
     "minute": ("minute",),
 }
+_AFTER = {
+    **{(day, name): "hour" for day in ("day", "doy") for name in ("hr", "hh")},
+    **{("hour", name): "minute" for name in ("min", "mn", "mi", "mm")},
+}
+"""Names that are a part only just after another. Elsewhere they are humidity, rain or a minimum."""
 _PART_OF = {name: part for part, names in _PARTS.items() for name in names}
 _UNIT_IN_NAME = re.compile(r".*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))", re.DOTALL)
 
@@ -90,10 +95,15 @@ def _own_name(name: str, names: Sequence[str]) -> str:
 
 def _date_from(names: Mapping[str, str]) -> Derived | None:
     """Offer a date where a table has its parts, and no column of that name."""
-    spelt = {re.sub(r"[ _.-]", "", fold(name)): own for name, own in names.items()}
+    spelt = [re.sub(r"[ _.-]", "", fold(name)) for name in names]
     if "date" in spelt:
         return None
-    parts = {_PART_OF[name]: own for name, own in reversed(spelt.items()) if name in _PART_OF}
+    parts: dict[str, str] = {}
+    part = ""
+    for name, own in zip(spelt, names.values(), strict=True):
+        rain = name == "mm" and "dd" not in spelt and "yyyy" not in spelt
+        part = _AFTER.get((part, name)) or ("" if rain else _PART_OF.get(name, ""))
+        parts.setdefault(part, own)
     clock = [part for part in ("hour", "minute") if part in parts and "hour" in parts]
     if {"year", "month", "day"} <= parts.keys():
         return Derived(tuple(parts[part] for part in ("year", "month", "day", *clock)), from_parts)

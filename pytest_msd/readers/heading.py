@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_msd.readers.dates import is_date
@@ -19,7 +20,7 @@ _SYMBOL = (
     r"|percent|%|\u2030|plants?|count|units?|DM|CO2|H2O|N|TS|RN|Avg|Smp|Tot|Min|Max)"
     r"(?:\^?[-\u207b]?[0-9\u00b9\u00b2\u00b3])?"
 )
-_UNIT = re.compile(rf"\(.*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[ /.*\u00b7_]+{_SYMBOL}){{0,6}}")
+_UNIT = rf"\((?![0-9.,]+\)).*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[ /.*\u00b7_]+{_SYMBOL}){{0,6}}"
 
 
 class Heading(NamedTuple):
@@ -87,19 +88,21 @@ def _header(
     """Return the row above the data that names the most columns, and is least like a title."""
     best: int | None = None
     best_rank: tuple[int, ...] = (0,)
-    paragraph = 0
+    paragraph, passed = 0, False
     for previous, at, following in zip([0, *live], live, [*live[1:], None], strict=False):
         row, kinds = rows[at], _kinds(rows[at]).ljust(width)
         paragraph += at > previous + 1
         typed = {kinds[column] for column in valued}
         named = sum(kinds[column] != _EMPTY for column in used)
-        if _VALUE in typed and _TEXT not in typed and not _is_series(row, kinds, at == live[0]):
+        top = at == live[0] or (2 * best_rank[0] <= len(used) and not passed)
+        if _VALUE in typed and _TEXT not in typed and not (top and _is_series(row, kinds)):
             # A short row with a number, such as 'Latitude,42', may still be above the header.
             if named == len(used) and at == live[0] and not row[0].rstrip().endswith(":"):
                 return None
             headed = best_rank[0] == len(used) or (named == len(used) and best is not None)
             if headed and not row[0].rstrip().endswith(":"):
                 break
+            passed |= named == len(used)
             continue
         if best is not None and valued and typed <= {_ABSENT, _EMPTY}:
             continue
@@ -121,13 +124,14 @@ def _header(
     return best if 2 * best_rank[0] > len(used) else None
 
 
-def _is_series(row: Row, kinds: str, top: bool) -> bool:
+def _is_series(row: Row, kinds: str) -> bool:
     """Tell whether a row heads its columns with years or replicates, as in 'site,2012,2013'."""
     cells = [cell.strip() for cell, kind in zip(row, kinds, strict=False) if kind == _VALUE]
-    if not (top and _TEXT in kinds and len(cells) > 1 and all(map(str.isdecimal, cells))):
+    if not (_TEXT in kinds and len(cells) > 1 and all(c.isdecimal() and len(c) < 5 for c in cells)):
         return False
-    steps = [int(cell) - index for index, cell in enumerate(cells) if len(cell) < 5]
-    return len(steps) == len(cells) and len(set(steps)) == 1
+    series = list(map(int, cells))
+    steps = {after - before for before, after in pairwise(series)}
+    return steps == {1} or (min(steps) > 0 and series[0] >= 1900 and series[-1] <= 2100)
 
 
 def _is_sentence(row: Row, data: Row) -> bool:
@@ -136,14 +140,36 @@ def _is_sentence(row: Row, data: Row) -> bool:
 
 
 def _is_units(row: Row, valued: list[int], used: list[int]) -> bool:
+    """Tell a row of units from a first row of data that has a word in place of a number."""
     kinds = _kinds(row)
-    above = [row[at].strip() for at in valued if at < len(row) and kinds[at] == _TEXT]
-    if _VALUE in "".join(k for k, cell in zip(kinds, row, strict=True) if cell.strip() != "1"):
+    # A ratio's unit is 1, but so is the first day or plot.
+    if any(k == _VALUE and (not at or row[at].strip() != "1") for at, k in enumerate(kinds)):
         return False
     if _TEXT not in kinds and _ABSENT in kinds and kinds[0] == _EMPTY:
         return True
+    above = [row[at].strip() for at in valued if at < len(row) and kinds[at] == _TEXT]
     keys = [kinds[at : at + 1] for at in used if at not in valued or at == 0]
-    return any(map(_UNIT.fullmatch, above)) or bool(above and keys and _TEXT not in keys)
+    if above and keys and _TEXT not in keys:
+        return True
+    # Beside a label, one letter is as likely a mark such as t for a trace.
+    shortest = 2 if used and used[0] not in valued else 1
+    return any(len(cell) >= shortest and re.fullmatch(_UNIT, cell) for cell in above)
+
+
+def is_note(row: Row) -> bool:
+    """Tell whether a row is a rule, or a sentence in the first cell such as a source."""
+    if len(row) == 1 and is_rule(row):
+        return True
+    words = row[0].split()
+    if len(words) < 2 or not is_blank(row[1:]) or re.search(r"[\t;|]\S", row[0]):
+        return False
+    if words[0].endswith(":"):
+        return True
+    # One that ends in a number, other than a year, may be a row that has lost its delimiters.
+    if words[-1][-1].isdigit() and not re.search(r"\b(?:19|20)[0-9]{2}\b", words[-1]):
+        return False
+    numbers = sum(word[-1].isdigit() for word in words)
+    return 2 * numbers < len(words) and (len(row) == 1 or len(words) > 3)
 
 
 def is_rule(row: Row) -> bool:

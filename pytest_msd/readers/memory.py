@@ -48,7 +48,7 @@ def of_columns(
     origin: str,
     format: str,
     options: ReadOptions,
-    in_memory: bool = True,
+    watched: bool = False,
 ) -> Table:
     """Return a table over sequences or arrays of one length."""
     names = list(map(str, keys))
@@ -72,11 +72,11 @@ def of_columns(
     def fetch(position: int) -> Raw:
         return _raw(columns[position], names[position], origin)
 
-    return ArrayTable(origin, format, names, options, size, fetch, plain=True, in_memory=in_memory)
+    return ArrayTable(origin, format, names, options, size, fetch, plain=True, watched=watched)
 
 
 def of_records(
-    records: Sequence[Any], origin: str, format: str, options: ReadOptions, in_memory: bool = True
+    records: Sequence[Any], origin: str, format: str, options: ReadOptions, watched: bool = False
 ) -> Table:
     """Return a table over dicts, named tuples or dataclasses. An absent field is missing."""
     if not records:
@@ -91,7 +91,7 @@ def of_records(
         return raw_of_objects(list(map(dict.get, records, repeat(keys[position]))))
 
     names, size = list(map(str, keys)), len(records)
-    return ArrayTable(origin, format, names, options, size, fetch, plain=True, in_memory=in_memory)
+    return ArrayTable(origin, format, names, options, size, fetch, plain=True, watched=watched)
 
 
 def _fields(record: Any, row: int, origin: str) -> Any:

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from pytest_msd.readers.cells import BadCell, among
+from pytest_msd.readers.cells import BadCell
 from pytest_msd.table import Array
 
-_NINES = (999.9, 999.99, 9999, 9999.9, 9999.99, 9999.999, 99999, 99999.9, 999999, 9999999)
-_HIGH = (*_NINES, 32767, 1e20, 1e30, 1e36, 9.96921e36, 9.969209968386869e36)
-_LOW = (99, 99.9, 99.99, 99.999, 999, 999.999, 32768, 3.4028235e38, *_HIGH)
+_NINES = [float(f"{'9' * whole}.{'9' * more}") for whole in range(2, 10) for more in range(5)]
+_LOGGERS = (6999, 7777, 7999, 8888, 32767)
+_FILLS = (9.99e8, 1e20, 1e30, 9.99e33, 1e34, 1e35, 1e36, 9.96921e36, 9.969209968386869e36, 1e37)
+_HIGH = (*(code for code in _NINES if code > 100), *_LOGGERS, *_FILLS)
+_LOW = (*_NINES, *_LOGGERS, *_FILLS, 888, 32768, 1e38, 3.4028235e38)
 _EXACT = np.array([*_HIGH, *(-code for code in _LOW)])
-_CODES = np.sort(np.append(_EXACT, _EXACT.astype(np.float32)))
+# The nearest float32 to a long row of nines is a round number, which is no code.
+_ROUNDED = _EXACT.astype(np.float32)[(np.abs(_EXACT) < 9999.9995) | (np.abs(_EXACT) > 1e10)]
+_CODES = frozenset([*_EXACT.tolist(), *_ROUNDED.tolist()])
 
 
 class Watch:
@@ -23,22 +27,23 @@ class Watch:
         """Take note of the values from this row on."""
         if values.dtype.kind not in "if" or not values.size:
             return
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        if low <= -99 or high >= 999:
-            suspect = among(values, _CODES[(low <= _CODES) & (high >= _CODES)])
-            if suspect.any():
-                codes, first = np.unique(values[suspect], return_index=True)
-                for code, row in zip(codes.tolist(), suspect.nonzero()[0][first], strict=True):
-                    self._suspects.setdefault(code, start + row)
-                rest = np.where(suspect, np.nan, values)
-                low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+        while True:
+            low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+            # A code that lies between two other values is not far outside.
+            if (code := low if low in _CODES else high) not in _CODES:
+                break
+            suspect = values == code
+            self._suspects.setdefault(code, start + int(suspect.argmax()))
+            values = np.where(suspect, np.nan, values)
         # NaN compares false, so a batch with no values changes nothing.
         self._low, self._high = min(self._low, low), max(self._high, high)
 
     def finish(self) -> None:
         """Raise BadCell for a code that lies far outside the rest of the column."""
         for code, row in sorted(self._suspects.items(), key=lambda item: item[1]):
-            if self._low > code / 2 if code < 0 else -np.inf < self._high < code / 10:
+            # Values in the hundreds are common, so 999 has to stand further out than 9999.
+            reach = code / (10 if 0 < code < 1000 else 2)
+            if self._low > reach if code < 0 else -np.inf < self._high < reach:
                 raise BadCell(
                     row,
                     f"{code:.7g} looks like a code for no value. If it is, set "

@@ -99,8 +99,8 @@ class SourceTable(PiecewiseTable):
     """A table over one source. A subclass says how to get its raw columns, and where a row is.
 
     `units` and `derived` go by the file's names. `codes` are the format's own for no value. A
-    `plain` table is of no particular program, so it gets a date from its parts, units from its
-    names and, unless it is `in_memory`, a watch for stray codes.
+    `plain` table is of no particular program, so it gets a date from its parts and units from its
+    names. One that is plain or has codes is `watched` for stray ones.
     """
 
     def __init__(
@@ -114,7 +114,7 @@ class SourceTable(PiecewiseTable):
         codes: Sequence[str] = (),
         derived: Mapping[str, Derived] | None = None,
         plain: bool = False,
-        in_memory: bool = False,
+        watched: bool = True,
     ) -> None:
         super().__init__()
         self.origin, self.format, self.plain = origin, format, plain
@@ -129,7 +129,7 @@ class SourceTable(PiecewiseTable):
         self.conventions = Conventions(
             options.missing, tuple(codes), options.date_format, options.decimal
         )
-        self._watched = plain and not in_memory and "none" not in options.missing
+        self._watched = bool(plain or codes) and watched and "none" not in options.missing
 
     @abstractmethod
     def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterable[Piece]:
@@ -180,7 +180,7 @@ class SourceTable(PiecewiseTable):
         convert = getattr(Column(name, Conventions(), list), role)
         # Without their names, parts such as a DATE of 2012366 stay numbers.
         parts = [(at, self._column("", at)) for at in map(self._header.own.__getitem__, source[0])]
-        return lambda raw: convert(source.compute(*(part.numbers(raw[at]) for at, part in parts)))
+        return lambda raw: convert(source.compute(*(part.part(raw[at]) for at, part in parts)))
 
     def _column(self, name: str, position: int) -> Column:
         def survey() -> Iterator[Sequence[str]]:

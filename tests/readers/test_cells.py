@@ -196,7 +196,7 @@ def test_a_stray_code_is_never_a_measurement(column, cells):
     assert np.isnan(values[1])
 
 
-@pytest.mark.parametrize("cells", [[-120, -99, 40], [-80, -99], [-98, 5], [8000, 9999], [1, 999]])
+@pytest.mark.parametrize("cells", [[-120, -99, 40], [-80, -99], [-98, 5], [8000, 9999], [120, 999]])
 def test_a_real_value_stays(column, cells):
     assert numbers(column(cells)) == cells
 

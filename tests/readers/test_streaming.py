@@ -90,6 +90,8 @@ def test_a_late_row_settles_the_decimal_mark(large):
 
 def test_a_late_decimal_comma_does_not_leave_earlier_thousands_misread(large):
     content = text("site;y", "s{site};1.234", "s1;2,5\n")
+    assert set(large(content).read(numbers=["y"]).numbers["y"].tolist()) == {1234, 2.5}
+    content = content.replace(";", "\t")
     with pytest.raises(InputError, match="set 'decimal'"):
         large(content).read(numbers=["y"])
     assert set(large(content, decimal=",").read(numbers=["y"]).numbers["y"].tolist()) == {1234, 2.5}

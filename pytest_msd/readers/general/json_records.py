@@ -32,13 +32,15 @@ def _open(file: File) -> Table:
         elif not any(isinstance(value, list) for value in data.values()):
             data = [data]
     if isinstance(data, dict):
-        return of_columns(list(data), list(data.values()), file.origin, "json", file.options, False)
+        return of_columns(
+            list(data), list(data.values()), file.origin, "json", file.options, watched=True
+        )
     if data != [] and not _are_records(data):
         raise InputError(
             f"{file.origin} is JSON, but no table. Write a list of records, such as "
             '[{"site": "A", "yield": 7.4}].'
         )
-    return of_records(data, file.origin, "json", file.options, False)
+    return of_records(data, file.origin, "json", file.options, watched=True)
 
 
 def _are_records(value: Any) -> bool:

@@ -10,7 +10,14 @@ import numpy as np
 from pytest_msd.errors import InputError
 from pytest_msd.readers.cells import Raw, raw_of_objects, text_of
 from pytest_msd.readers.files import File, Format
-from pytest_msd.readers.heading import SAMPLE_ROWS, Heading, find_heading, is_blank, is_comment
+from pytest_msd.readers.heading import (
+    SAMPLE_ROWS,
+    Heading,
+    find_heading,
+    is_blank,
+    is_comment,
+    is_note,
+)
 from pytest_msd.readers.numbers import is_number
 from pytest_msd.readers.tables import ArrayTable
 from pytest_msd.table import Labels
@@ -33,7 +40,7 @@ def _open(file: File) -> ArrayTable:
     lines = [
         at
         for at, row in enumerate(grid[heading.body :], heading.body)
-        if row != header and (str(row[left])[:1].isalnum() or not _is_no_row(row[left:]))
+        if row != header and not _is_no_row(row, left)
     ]
 
     def fetch(position: int) -> Raw:
@@ -136,9 +143,12 @@ def _has_values(grid: Grid, body: int, column: int) -> bool:
     return any(row[column] != "" for row in grid[body:])
 
 
-def _is_no_row(row: Sequence[Any]) -> bool:
-    cells = list(map(text_of, row))
-    return is_blank(cells) or is_comment(cells, len(cells))
+def _is_no_row(row: Sequence[Any], left: int) -> bool:
+    first = row[left]
+    if not isinstance(first, str) or (first[:1].isalnum() and row[-1] != ""):
+        return False
+    cells = list(map(text_of, row[left:]))
+    return is_blank(cells) or is_comment(cells, len(cells)) or (len(cells) > 1 and is_note(cells))
 
 
 def _whole(raw: Raw) -> Raw:

@@ -56,11 +56,8 @@ def _open(file: File) -> Table:
     derived = {name: Derived((name,), _times) for name in _STAMPS if name in layout.names}
     if derived and "date" not in layout.names:
         derived["date"] = next(iter(derived.values()))
-    table = StreamedTable(file, layout, "fluxnet", codes=("-9999",), derived=derived)
-    table.conventions = table.conventions._replace(
-        usual_mark=layout.usual_mark, delimiter=layout.delimiter
-    )
-    return table
+    # Nobody types these files, and a flux of -99 is real.
+    return StreamedTable(file, layout, "fluxnet", codes=("-9999",), derived=derived, watched=False)
 
 
 def _times(stamps: Array) -> Array:

@@ -23,7 +23,7 @@ _DATES: dict[tuple[str, ...], Callable[..., Array]] = {
     ("ian", "mo", "jo"): from_parts,
     ("ancours", "ifin"): from_day_of_year,
 }
-_CODES = ("-999.99", "-999,99")
+_CODES = ("-999.99", "-999,99", "-999")
 
 
 def _recognise(file: File) -> bool:

@@ -20,7 +20,6 @@ from pytest_msd.readers.numbers import is_number, marks_shown
 ALIGNED, ONE_COLUMN = " ", "\x1f"
 
 _DELIMITERS = "\t;|,"
-_COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
 _QUOTED = re.compile(r'"[^"\n]*"')
 WORD = re.compile(r'"[^"]*"(?!\S)|\S+')
 PHRASE = re.compile(r'"[^"]*"(?!\S)|\S+(?: \S+)*')
@@ -90,10 +89,14 @@ def _readings(
 
 
 def _has_row_names(heading: Heading, rows: Sequence[Row], lines: list[str]) -> bool:
-    """Tell whether R wrote the table, with each row's name in quotes under no name."""
-    if heading.header or len(lines) < 2 or not re.match(r'"[0-9]+"|"[^"]*"[^,]', lines[1]):
+    """Tell whether each row starts with a name that is under no heading, as R and pandas write."""
+    if heading.header or len(rows) < 2 or len(rows[1]) != len(rows[0]) + 1:
         return False
-    return lines[0][:1] == '"' and {len(row) for row in rows[1:]} == {len(rows[0]) + 1}
+    if indent := len(lines[0]) - len(lines[0].lstrip(" ")):
+        named = all(re.fullmatch(" *[0-9]+ *", line[:indent]) for line in lines[1:])
+    else:
+        named = lines[0][:1] == '"' and bool(re.match(r'"[0-9]+"|"[^"]*"[^,]', lines[1]))
+    return named and len(set(map(len, rows[1:]))) == 1
 
 
 def _fits(heading: Heading, rows: Sequence[Row], delimiter: str) -> bool:
@@ -118,7 +121,9 @@ def _fits(heading: Heading, rows: Sequence[Row], delimiter: str) -> bool:
 
 
 def _usual_mark(sample: Sequence[Row], delimiter: str, head: str) -> str | None:
-    if (delimiter == "," and '"' not in head) or not _COMMA_IN_NUMBER.search(head):
+    if delimiter == "," and '"' not in head:
+        return None
+    if delimiter != ";" and not re.search("[0-9],[0-9]", head):
         return None
     marks: set[str] = set()
     for column in range(max(map(len, sample), default=0)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from pytest_msd.errors import InputError, plural
-from pytest_msd.readers.heading import Row, is_blank, is_comment, is_rule
+from pytest_msd.readers.heading import is_blank, is_comment, is_note
 from pytest_msd.readers.numbers import is_number
 from pytest_msd.readers.text.layout import (
     ALIGNED,
@@ -51,7 +51,7 @@ def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], 
         (row, first_line + start)
         for row, start in zip(rows, starts, strict=False)
         if not (is_blank(row) or is_comment(row, width) or lines[start] == layout.header)
-        and not (width > 1 and _is_note(row))
+        and not (width > 1 and is_note(row))
     ]
     short = [line for row, line in kept if len(row) < width]
     if unended and short == [first_line + len(lines) - 1] and len(kept[-1][0]) > 1:
@@ -124,18 +124,6 @@ def _aligned(line: str, layout: Layout) -> list[str]:
             if "  " in line or "  " in layout.header:
                 return cells
     return words
-
-
-def _is_note(row: Row) -> bool:
-    """Tell whether a row is a sentence in the first cell, such as a source or a footnote."""
-    if len(row) == 1 and is_rule(row):
-        return True
-    words = row[0].split()
-    if len(words) < 2 or not is_blank(row[1:]) or re.search(r"[\t;|]\S", row[0]):
-        return False
-    return 2 * sum(word[-1].isdigit() for word in words) < len(words) and (
-        len(row) == 1 or len(words) > 3 or words[0].endswith(":")
-    )
 
 
 def _least_cells(layout: Layout) -> int:

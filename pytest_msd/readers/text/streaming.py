@@ -41,7 +41,9 @@ class StreamedTable(SourceTable):
     def __init__(self, file: File, layout: Layout, format: str, **facts: Any) -> None:
         super().__init__(file.origin, format, layout.names, file.options, **facts)
         self._file, self._layout = file, layout
-        self.conventions = self.conventions._replace(streamed=True)
+        self.conventions = self.conventions._replace(
+            usual_mark=layout.usual_mark, delimiter=layout.delimiter, streamed=True
+        )
         self._odd_line = re.compile(odd_line(layout.delimiter).pattern.encode())
         self._spaced_quote = re.compile(rb'(?m)(?:^|%b) +"' % re.escape(layout.delimiter.encode()))
         self._odd_start = np.zeros(256, bool)
@@ -85,6 +87,8 @@ class StreamedTable(SourceTable):
     def _type(self, position: int, roles: Collection[Role]) -> Any:
         """Choose floats for a column whose first cells are numbers that need no second look."""
         if set(roles) - {"numbers", "apparent"} or is_named_as_date(self._layout.names[position]):
+            return _TEXT
+        if self.conventions.point_in_doubt:
             return _TEXT
         sample = (row[position].strip() for row in self._layout.sample if position < len(row))
         absent = {*MISSING, *self.conventions.missing}
