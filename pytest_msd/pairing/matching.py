@@ -17,8 +17,9 @@ class Matcher:
     `revised` is set, and a second reading gives the final answer.
     """
 
-    def __init__(self, name: str, measured: Labels) -> None:
-        self.name, self.measured = name, measured
+    def __init__(self, name: str, measured: Labels, whole: Labels | None = None) -> None:
+        """`whole` is the column before `where` narrowed it, which must not loosen any match."""
+        self.name, self.measured, self._whole = name, measured, whole or measured
         self.revised = False
         self._seen = np.zeros(len(measured.values) + 1, bool)
         self._strays: dict[str, str] = {}
@@ -54,7 +55,7 @@ class Matcher:
     @cached_property
     def daily(self) -> bool:
         """Whether no measurement has a time of day, so that each stands for its whole day."""
-        values = self.measured.values
+        values = self._whole.values
         if values.dtype.kind != "M" or self.measured.zoned:
             return False
         return not (values.view(np.int64) % 86_400_000_000).any()
@@ -63,13 +64,17 @@ class Matcher:
     def _exact(self) -> dict[str, int]:
         return {text: code for code, text in enumerate(texts(self.measured))}
 
+    @cached_property
+    def _taken(self) -> set[str]:
+        return set(texts(self._whole))
+
     def _find_texts(self, items: list[str]) -> Array:
         exact = self._exact
         found = [exact.get(text, -1) for text in items]
         self._seen[found] = True
         if -1 in found or self._loose:
-            earlier = set(self._strays)
-            self._strays |= {t: loose(t) for t in items if t not in exact and t not in earlier}
+            earlier, taken = set(self._strays), self._taken
+            self._strays |= {t: loose(t) for t in items if t not in taken and t not in earlier}
             matches = self._one_to_one()
             self.revised |= any(matches.get(t) != self._loose.get(t) for t in earlier)
             self._loose = matches

@@ -66,6 +66,10 @@ class Measurements:
         columns = (self._batch.numbers[self.value_names[n]] for n in variable.measured_columns)
         return not all(np.isnan(column[self.case_rows]).all() for column in columns)
 
+    def whole(self, name: str) -> Labels | None:
+        """Return a key as the whole case has it, if `where` has narrowed the case."""
+        return ordered(self._labels(name, self.case_rows)) if self.where else None
+
     def filled(self, name: str, rows: Array) -> Labels:
         """Return some rows of a column that identifies them, and so cannot be empty."""
         labels = ordered(self._labels(name, rows))

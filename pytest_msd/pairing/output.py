@@ -57,7 +57,10 @@ class Output:
             c.grouping.column: column_in(table, c.grouping.column, case, "simulated", "where")
             for c in self.selection
         }
-        self.matchers = {name: Matcher(name, measurements.points.keys[name]) for name in self.keys}
+        self.matchers = {
+            name: Matcher(name, measurements.points.keys[name], measurements.whole(name))
+            for name in self.keys
+        }
         self._member_codes: dict[str, int] = {}
 
     def gather(self, columns: Sequence[str]) -> Gathered:
