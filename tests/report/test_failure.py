@@ -1,0 +1,137 @@
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pytest_msd.report.failure import explain_check
+from pytest_msd.report.summary import summary_lines
+
+COMMAND = "pytest test_a.py::test_crop --msd-"
+
+
+def explained(workspace, output, command=COMMAND, **options):
+    lines = explain_check(workspace.check(output, **options), command).split("\n")
+    assert len(lines) <= 25
+    assert max(map(len, lines)) <= 80
+    return lines
+
+
+def raised(output, by):
+    return output | {"y": output["y"] + by}
+
+
+def test_a_drift_failure_says_what_why_where_and_what_to_do(workspace, river):
+    river.define(y={"drift": {"group": "off"}, "unit": "l/s"})
+    lines = explained(workspace, raised(river.output(1), 0.5))
+    assert lines[0] == "crop/y is less accurate: MSD +25.0% (limit +5%)"
+    assert lines[1].startswith("Likely cause: the output is 0.5 l/s higher")
+    assert lines[2] == "Matched 40 of 40 measurements; measurements unchanged."
+    assert lines[4].split() == ["baseline", "now", "change"]
+    assert lines[5].split() == ["MSD", "(l/s)^2", "1.000", "1.250", "+0.250", "FAIL"]
+    assert lines[6].split()[:5] == ["SB", "mean", "0.000", "0.250", "+0.250"]
+    assert lines[10].startswith("Worst groups: year=2001 +25.0%, ")
+    assert lines[11] == "Worst point:  year=2001, day=1  measured 21, was 22, now 22.5"
+    assert lines[12].endswith("for a rise this large by chance alone")
+    assert lines[13:] == [f'Intended?     {COMMAND}accept-worse="reason"']
+
+
+def test_the_paired_test_claims_no_rise_where_the_total_fell(workspace, river):
+    lines = explained(workspace, river.output(2, 0.1, 0.1, 0.1))
+    assert lines[0] == "crop/y is less accurate: MSD in year=2001 +100% (limit +25%)"
+    assert lines[-2].endswith("the total MSD did not rise")
+
+
+def test_the_way_out_suits_the_rules_that_failed(workspace, river):
+    last = explained(workspace, river.output(1), variant="new")[-1]
+    assert last == f"To store it:  {COMMAND}accept"
+    river.define(y={"drift": "5%", "limits": {"max_msd": 1.5}})
+    assert "--msd-" not in "".join(explained(workspace, river.output(2)))
+
+
+def test_counts_calibration_and_corrections_each_fit_one_line(workspace, river):
+    twice = np.r_[:40, :40, :5]
+    variable = {"drift": "5%", "limits": {"max_msd": 0.5}}
+    river.define(river.measured(twice), y=variable, replicate="rows", calibration={"year": 2001})
+    assert explained(workspace, river.output(1))[2:5] == [
+        "Matched 40 of 40 points (85 rows, 2-3 replicates).",
+        "Measurements changed, which leaves MSD at 1.",
+        "Limits and tests judge the 30 points not used for calibration.",
+    ]
+
+
+def test_a_trial_splits_its_msd_in_one_line(workspace):
+    cells = {"g": list("aabb"), "e": list("xyxy")}
+    trial = {"genotype": "g", "environment": "e"}
+    limit = {"limits": {"max_msd": 1}}
+    workspace.define(cells | {"y": [0, 1, 2, 3]}, y=limit, keys=["g", "e"], trial=trial)
+    g, e = np.array([1, 1, -1, -1]), np.array([1, -1, 1, -1])
+    errors = 10**0.5 + 20**0.5 * g + 30**0.5 * e + 40**0.5 * g * e
+    lines = explained(workspace, cells | {"y": np.arange(4) + errors})
+    assert "Split of MSD: mean 10%, genotype 20%, environment 30%, interaction 40%" in lines
+
+
+def test_each_failed_variable_is_explained_and_no_other(workspace, river):
+    same = {"measured_column": "y", "simulated_column": "y"}
+    bounds = {"a": 0.5, "b": 2, "c": 0.25}
+    river.define(variables={n: same | {"limits": {"max_msd": b}} for n, b in bounds.items()})
+    lines = explain_check(workspace.check(river.output(1))).split("\n")
+    assert [line for line in lines if line.startswith("crop/")] == [
+        "crop/a misses a limit: msd is 1 (max_msd 0.5)",
+        "crop/c misses a limit: msd is 1 (max_msd 0.25)",
+    ]
+
+
+@pytest.mark.parametrize("length", [1, 30, 70, 200])
+@pytest.mark.parametrize("size", [1e-7, 1, 1e12])
+def test_many_failures_with_long_names_fit_one_screen(workspace, length, size):
+    def long(word):
+        return f"{word}\x1b[2J" + "w" * length
+
+    site, name = long("site"), long("variable")
+    keys = {site: np.repeat([long(n) for n in range(30)], 6), "day": np.tile(range(6), 30)}
+    random = np.random.default_rng(length)
+    y = random.uniform(1, 2, 180) * size
+    variable = {"measured_column": "y", "simulated_column": "y", "drift": "5%", "unit": long("u")}
+    case = {"keys": list(keys), "groups": [site, "day"], "name": long("case")}
+    workspace.define(keys | {"y": y}, variables={name: variable}, **case)
+    workspace.check(keys | {"y": 1.1 * y}, accept=True)
+    output = keys | {"y": y * random.uniform(-9, 9, 180)}
+    command = f"pytest {shlex.quote(f'test.py::test[{long(length) * 4}]')} --msd-"
+
+    workspace.measure(keys | {"y": np.r_[y[:-1] * 1.01, np.nan]})
+    lines = explained(workspace, output, command)
+    assert lines[-1].endswith('--msd-accept-worse="reason"')
+    variable |= {
+        "limits": {"max_msd": 0, "max_bias": 0, "min_nse": 1, "min_r": 1},
+        "group_limits": {"each": {"max_sb": 0, "min_kge": 1}},
+        "realism": {"min": 0, "max": size, "increasing": "day"},
+        "f_test": "on",
+        "regression_test": "on",
+        "measurement_error": "1%",
+    }
+    trial = {"genotype": site, "environment": "day"}
+    workspace.define(variables={name: variable}, trial=trial, **case)
+    output["y"][0] = np.nan
+    lines += explained(workspace, {key: values[:-3] for key, values in output.items()}, command)
+    lines += summary_lines(workspace.run, "--msd-")
+    assert all(line.isascii() and line.isprintable() and len(line) <= 80 for line in lines)
+    assert sum("SDSD  spread" in line for line in lines) == 2
+    assert any(" more: " in line for line in lines)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize("name", ["t" * 40, "t" * 60, "t" * 100, "t[it's a $name]" * 8])
+def test_a_long_command_can_be_pasted_into_a_shell(workspace, river, name):
+    lines = explained(workspace, river.output(2), f"pytest {shlex.quote(name)} --msd-")
+    command = "\n".join(lines[lines.index("Intended?") + 1 :]).removeprefix("pytest")
+    shell = subprocess.run(["sh", "-c", f"printf '%s\\n'{command}"], capture_output=True, text=True)
+    assert shell.stdout.splitlines() == [name, "--msd-accept-worse=reason"]
+
+
+def test_dates_are_shown_as_dates(workspace):
+    workspace.define("day,y\n1,2020-06-01\n", y={"limits": {"max_mae": 1}})
+    lines = explained(workspace, {"day": [1], "y": ["2020-06-04"]})
+    assert lines[-1] == "Worst point:  day=1  measured 2020-06-01, simulated 2020-06-04"
+    assert lines[5].endswith("bias +3 days: too late")

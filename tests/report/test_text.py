@@ -1,0 +1,80 @@
+import math
+
+import pytest
+
+from pytest_msd import compare
+from pytest_msd.report import text
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (1.23456, "1.235"),
+        (-0.0, "0"),
+        (123456.7, "123457"),
+        (1.5e9, "1.5e+09"),
+        (1.23456e-7, "1.235e-07"),
+        (math.nan, "undefined"),
+    ],
+)
+def test_numbers_have_four_digits_and_whole_ones_no_exponent(value, shown):
+    assert text.number(value) == shown
+
+
+@pytest.mark.parametrize(
+    ("share", "shown"),
+    [
+        (0.155, "+15.5%"),
+        (-0.28, "-28.0%"),
+        (1.25, "+125%"),
+        (-1e-9, "0.0%"),
+        (1e9, "+1e+11%"),
+        (math.inf, "up from zero"),
+    ],
+)
+def test_changes_are_signed_percentages(share, shown):
+    assert text.percent(share) == shown
+
+
+def test_a_value_never_looks_equal_to_the_bound_that_it_missed():
+    assert (text.apart(1.2000003, 1.2), text.apart(1.23456, 1.2)) == ("1.2000003", "1.235")
+
+
+def test_units_are_squared_as_a_whole():
+    assert [text.squared(unit) for unit in ("g", "l/s", None)] == ["g^2", "(l/s)^2", ""]
+
+
+def test_a_terminal_obeys_nothing_in_a_label():
+    assert text.printable("a\x1b[2J\n\u202e\u00e9") == "a\\x1b[2J\\n\\u202e\u00e9"
+
+
+def test_a_long_label_keeps_both_ends():
+    assert [text.shorten("abcdefghij", width) for width in (10, 8)] == ["abcdefghij", "ab...hij"]
+
+
+def test_paragraphs_hang_from_their_lead_and_can_be_cut_short():
+    lines = text.wrap("word " * 60, "Lead: ", most=2)
+    assert lines == ["Lead: " + " ".join(["word"] * 15), " " * 6 + "word " * 14 + "..."]
+    assert [len(line) for line in text.wrap("x" * 100)] == [80, 22]
+
+
+def test_tables_align_names_left_and_numbers_right():
+    assert text.table([("a", "1"), ("bcd", "22")]) == ["a     1", "bcd  22"]
+
+
+def test_the_breakdown_adds_up_and_says_which_way():
+    statistics = compare(simulated=[2, 4, 6], measured=[1, 2, 3]).to_dict()
+    assert [" ".join(line.split()) for line in text.breakdown(statistics, unit="g")] == [
+        "value share",
+        "MSD g^2 4.667",
+        "SB mean 4.000 86% bias +2 g: too high",
+        "SDSD spread 0.667 14% SD ratio 2: varies too much",
+        "LCS pattern 0.000 0% r 1",
+    ]
+
+
+def test_many_groups_are_cut_to_the_worst():
+    groups = {f"g{n}": {"n": 5, "msd": n, "sb": n, "sdsd": 0, "lcs": 0} for n in range(4)}
+    lines = text.group_table(groups, most=2)
+    assert [line.split()[0] for line in lines[1:3]] == ["g3", "g2"]
+    assert lines[3:] == ["  (the worst 2 of 4 groups)"]
