@@ -13,6 +13,8 @@ MOST_POINTS = 2000
 """Up to this many points are all kept. Of more, the figures show the density."""
 MOST_DOTS = 60
 """How many of the worst points are drawn over a density."""
+CROWDED = 200
+"""Points in a series beyond which single steps cannot be seen."""
 
 
 class Packed(Struct):
@@ -76,8 +78,8 @@ class PlotAxis(Struct, kw_only=True):
 class PlotData(Struct, kw_only=True):
     """What the figures of one variable need. The arrays have one value for each point kept.
 
-    Of more than MOST_POINTS, those kept are the worst, and the peaks and troughs of the series
-    in `series_labels`. The densities then stand for the rest.
+    Of more than MOST_POINTS, those kept are the worst, the close-up, and the peaks and troughs of
+    the series in `series_labels`. The densities then stand for the rest.
     """
 
     n: int
@@ -100,6 +102,10 @@ class PlotData(Struct, kw_only=True):
     series_labels: list[str] = []
     """Of the first few ranks."""
     series_count: int = 1
+    close_up: list[int] = []
+    """Positions of successive points around the worst of the worst series, if that is long."""
+    grew: bool = False
+    """Whether that point is the one whose error grew most since the baseline."""
     pair_density: Density | None = None
     """Of measured against simulated."""
     error_density: Density | None = None

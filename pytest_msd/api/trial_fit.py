@@ -151,6 +151,12 @@ class TrialFit:
         return {name: best for name, best in self._winners(k).items() if len(best) > 1}
 
     @public
+    def imputed_winners(self, k: int | None = None) -> list[Name]:
+        """Return the environments that are won by a genotype which was not grown there."""
+        unseen = winners(self._model.fitted(k)) & ~self._trial.data.layout.present
+        return [self.environments[index] for index in np.flatnonzero(unseen.any(axis=0))]
+
+    @public
     def mega_environments(self, k: int | None = None) -> dict[Name, list[Name]]:
         """Return each winner with the environments that it wins, the largest group first."""
         groups: dict[Name, list[Name]] = {}

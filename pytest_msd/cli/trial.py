@@ -84,6 +84,8 @@ def run(options: Namespace) -> int:
     axes = axes if options.axes is None else options.axes
     member = "the cell means" if axes is None else f"{fit.family}{axes}"
     parts.append(text.mega_environments(member, fit.mega_environments(axes)))
+    if unseen := fit.imputed_winners(axes):
+        parts[-1] += f"\n{text.imputed_winners(unseen)}"
     if axes is not None:
         found = fit.disagreement(axes)
         total = len(fit.environments)

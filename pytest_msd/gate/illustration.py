@@ -3,10 +3,11 @@
 import numpy as np
 
 from pytest_msd.config.cases import Grouping
+from pytest_msd.errors import InputError
 from pytest_msd.gate.added import normalised
 from pytest_msd.gate.fit import known_sd
 from pytest_msd.gate.standing import Standing
-from pytest_msd.pairing.labels import take
+from pytest_msd.pairing.labels import ordered, take
 from pytest_msd.pairing.pairs import Pairs
 from pytest_msd.pairing.sample import Sample, Scored
 from pytest_msd.plotdata import PlotData
@@ -33,7 +34,7 @@ def plot_of(pairs: Pairs, now: Scored, standing: Standing) -> PlotData:
     sample, measurements = now.sample, pairs.measurements
     axes: dict[str, Labels | Floats] = dict(_keys(sample))
     for name in pairs.case.covariates:
-        axes[name] = sample.combine(pairs.beside(name, sample.source), "mean")
+        axes[name] = _covariate(pairs, sample, name)
     time, others = _time_and_series(sample)
     if time and time not in axes:
         # Parts such as a year and a month give a time only together.
@@ -59,6 +60,19 @@ def plot_of(pairs: Pairs, now: Scored, standing: Standing) -> PlotData:
         series=series,
         key=sample.key,
     )
+
+
+def _covariate(pairs: Pairs, sample: Sample, name: str) -> Labels | Floats:
+    try:
+        return sample.combine(pairs.beside(name, sample.source), "mean")
+    except InputError:
+        # A column of text, such as a soil type, has a place on the axis for each of its labels.
+        table, source = sample.measurements.table, sample.source
+        labels = ordered(table.read([own := table.require(name)]).labels[own])
+        codes = labels.codes[source.rows].astype(np.float64)
+        mean, square = (sample.combine(source.means(each), "mean") for each in (codes, codes**2))
+        # A point whose rows differ in it has none.
+        return labels._replace(codes=np.where(square == mean**2, mean, -1).astype(np.intp))
 
 
 def _time_and_series(sample: Sample) -> tuple[str | None, list[Grouping]]:

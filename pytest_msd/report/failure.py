@@ -6,7 +6,14 @@ from datetime import datetime, timedelta
 
 from pytest_msd.errors import plural
 from pytest_msd.report.text import WIDTH, breakdown, number, percent, printable, shorten, wrap
-from pytest_msd.results import NEED_A_REASON, CheckResult, Failure, Point, VariableResult
+from pytest_msd.results import (
+    NEED_A_REASON,
+    CheckResult,
+    Failure,
+    Point,
+    Statistics,
+    VariableResult,
+)
 
 HEIGHT = 25
 VERBS = {
@@ -115,11 +122,16 @@ def _matched(variable: VariableResult) -> list[str]:
     return [both] if len(both) <= WIDTH else [f"{text}.", f"Measurements {state}."]
 
 
+def trial_split(statistics: Statistics) -> str:
+    """Return the shares of a trial's MSD in the mean, the two main effects and the interaction."""
+    msd = statistics["msd"]
+    return ", ".join(f"{word} {statistics[name] / msd:.0%}" for word, name in _SOURCES.items())
+
+
 def _places(variable: VariableResult, moved: bool) -> Iterator[tuple[str, str]]:
     drift, statistics = variable.drift, variable.statistics
-    if variable.trial and (msd := statistics["msd"]):
-        shares = (f"{word} {statistics[name] / msd:.0%}" for word, name in _SOURCES.items())
-        yield "Split of MSD:", ", ".join(shares)
+    if variable.trial and statistics["msd"]:
+        yield "Split of MSD:", trial_split(statistics)
     if drift and moved:
         groups = [f"{shorten(label, 30)} {percent(share)}" for label, share in drift.worst_groups]
     else:

@@ -124,6 +124,11 @@ def mega_environments(member: str, groups: Mapping[str | float, Sequence[object]
     return "\n".join(lines)
 
 
+def imputed_winners(environments: Sequence[object]) -> str:
+    """Say where the winner is a prediction, and not a result."""
+    return "\n".join(wrap(f"The winner was not grown in {listing(environments)}: it is imputed."))
+
+
 def disagreement(member: str, differing: Sequence[object], total: int, loss: float) -> str:
     """Say what following the cell means would cost, if a member is right."""
     if not differing:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.plotdata import (
+    CROWDED,
     MOST_DOTS,
     MOST_POINTS,
     AxisKind,
@@ -25,6 +26,8 @@ MOST_TICKS = 16
 MOST_STEPS = 400
 """Of a QQ plot, or of RMSD through time."""
 CELLS = 48
+CLOSE_UP = 15
+"""Steps on each side."""
 _CHUNK = 1 << 16
 
 
@@ -69,8 +72,14 @@ def plot_data(
     times = None if time is None else _scale(axes[time]).values
     ranks, labels, count = _rank_series(series, error)
     kept: Codes = np.arange(n) if not dense else np.sort(worst)
-    if dense and times is not None:
-        kept = np.union1d(kept, _outline(times, ranks, len(labels), (measured, simulated, error)))
+    near, grew = kept[:0], False
+    if times is not None:
+        series_rows = [_in_order(times, ranks, rank) for rank in range(len(labels))]
+        if len(series_rows[0]) > CROWDED:
+            near, grew = _close_up(series_rows[0], error, measured, baseline)
+        if dense:
+            outline = _outline(series_rows, (measured, simulated, error))
+            kept = np.unique(np.concatenate([kept, near, outline]))
 
     def keep(values: Array | None) -> Packed | None:
         if values is None or np.isnan(values[kept]).all():
@@ -90,6 +99,8 @@ def plot_data(
         series=keep(ranks),
         series_labels=labels,
         series_count=count,
+        close_up=kept.searchsorted(near).tolist(),
+        grew=grew,
         quantiles=None if normalised is None else _quantiles(normalised),
         rmsd_by_time=None if times is None or count == 1 else _rmsd_by_time(times, error),
     )
@@ -169,16 +180,34 @@ def _rank_series(series: Labels | None, error: Floats) -> tuple[Codes | None, li
     return rank[series.codes], labels, len(order)
 
 
-def _outline(times: Floats, ranks: Codes | None, shown: int, columns: tuple[Floats, ...]) -> Codes:
-    """Return the rows that hold the shape of the first series: the extremes of short stretches."""
-    allowed = MOST_POINTS // shown
+def _in_order(times: Floats, ranks: Codes | None, rank: int) -> Codes:
+    """Return the rows of one series, in order of time."""
+    own = np.arange(len(times)) if ranks is None else np.flatnonzero(ranks == rank)
+    return own[np.argsort(times[own], kind="stable")]
+
+
+def _close_up(
+    rows: Codes, error: Floats, measured: Floats, baseline: Floats | None
+) -> tuple[Codes, bool]:
+    """Return the rows around the error that grew most or else is largest, and whether it grew."""
+    sizes, grew = error[rows] ** 2, False
+    if baseline is not None:
+        growth = np.nan_to_num(sizes - (baseline[rows] - measured[rows]) ** 2)
+        # A change in the last digits is the processor's, and not the model's.
+        if grew := bool(growth.max() > 1e-6 * sizes.max()):
+            sizes = growth
+    middle = int(sizes.argmax())
+    return rows[max(middle - CLOSE_UP, 0) : middle + CLOSE_UP + 1], grew
+
+
+def _outline(series_rows: list[Codes], columns: tuple[Floats, ...]) -> Codes:
+    """Return the rows that hold the shape of some series: the extremes of short stretches."""
+    allowed = MOST_POINTS // len(series_rows)
     rows: list[int] = []
-    for rank in range(shown):
-        own = np.arange(len(times)) if ranks is None else np.flatnonzero(ranks == rank)
+    for own in series_rows:
         if len(own) <= allowed:
             rows += own.tolist()
             continue
-        own = own[np.argsort(times[own], kind="stable")]
         rows += [own[0], own[-1]]
         for stretch in np.array_split(own, allowed // (2 * len(columns))):
             for column in columns:

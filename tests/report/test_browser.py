@@ -25,6 +25,7 @@ def report(make, tmp_path_factory):
     hostile = make.hostile()
     hostile.trial = make.trial(make.markup)
     variables = [make.variable("Leaf"), make.variable("root", "improved"), make.variable("stem")]
+    hostile.limits[0].name = "min_winner_agreement"
     run = make.run(*variables, hostile, broken=[make.markup], errors=[make.markup])
     path = tmp_path_factory.mktemp("report") / "report.html"
     run.models = {make.markup: {make.markup: hostile.statistics}}
@@ -32,17 +33,23 @@ def report(make, tmp_path_factory):
     return path.as_uri()
 
 
-@pytest.fixture
-def page(browser, report):
-    """The open report. Whatever a test does with it must cause no message and no request."""
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all the tests, since it is slow to open, with all that it has said and asked."""
     page, messages, requests = browser.new_page(offline=True), [], []
     page.on("console", lambda message: messages.append(message.text))
     page.on("pageerror", messages.append)
     page.on("request", lambda request: requests.append(request.url))
+    return page, messages, requests
+
+
+@pytest.fixture
+def page(tab, report):
+    """The open report. Whatever a test does with it must cause no message and no request."""
+    page, messages, requests = tab
     page.goto(report)
     yield page
-    page.close()
-    assert (messages, requests) == ([], [report])
+    assert (messages, set(requests)) == ([], {report})
 
 
 def shown(page):
@@ -76,6 +83,7 @@ def test_the_page_fits_a_phone_with_everything_open(page):
     page.get_by_role("button", name="Open all").click()
     assert page.locator(".card[open]").count() == 5
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator(".limits").first.bounding_box()["width"] < 330
 
 
 def test_printing_unfolds_the_page_and_folds_it_again(page):

@@ -102,8 +102,14 @@ def test_calibration_differs_from_validation_by_shape_as_well_as_colour():
     assert "Calibration beside validation" in found
 
 
-def test_a_long_series_gets_a_close_up_where_its_error_grew_most():
-    day, baseline, simulated = np.arange(500.0), np.zeros(500), np.zeros(500)
+def test_ticks_of_tiny_numbers_have_no_stray_point():
+    texts = [text for _, text in value_axis("", np.array([0, 1e-24])).ticks]
+    assert " ".join(texts).replace("\N{MINUS SIGN}", "-") == "0 2e-25 4e-25 6e-25 8e-25 1e-24"
+
+
+@pytest.mark.parametrize("days", [500, 20_000])
+def test_a_long_series_gets_a_close_up_where_its_error_grew_most(days):
+    day, baseline, simulated = np.arange(float(days)), np.zeros(days), np.zeros(days)
     baseline[100] = simulated[100] = 9
     simulated[400] = 2
     variable = scored(simulated, 0 * day, baseline=baseline, axes={"day": day}, time="day")

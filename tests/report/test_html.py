@@ -160,10 +160,10 @@ def test_nothing_heavy_is_imported_until_a_page_is_drawn(call):
 
 
 def test_a_real_run_writes_both_reports(pytester):
-    pytester.makefile(".csv", m="day,rain,y\n1,0,1\n2,9,2\n3,4,4\n")
+    pytester.makefile(".csv", m="day,rain,soil,y\n1,0,silt,1\n2,9,clay,2\n3,4,,4\n")
     pytester.makefile(
         ".yaml",
-        msd="cases: {c: {measured: m.csv, keys: [day], time: day, covariates: [rain],"
+        msd="cases: {c: {measured: m.csv, keys: [day], time: day, covariates: [rain, soil],"
         " variables: {y: {unit: g, limits: {max_mae: 3}}}}}",
     )
     pytester.makepyfile("def test_c(msd): msd.check('c', {'day': [1, 2, 3], 'y': [1, 5, 4]})")
@@ -171,6 +171,7 @@ def test_a_real_run_writes_both_reports(pytester):
     text = words((pytester.path / "r.html").read_text("utf-8"))
     for expected in ("Passed 1 variable", "max_mae (g) 3 1 +2", "Errors against rain", "1: day=2"):
         assert expected in text
+    assert "Errors against soil clay silt" in text
     assert "Model accuracy: passed" in (pytester.path / "r.md").read_text("utf-8")
 
 

@@ -194,3 +194,9 @@ def test_numbered_genotypes_and_environments_keep_their_numbers():
 def test_ammi_axes_hold_no_main_effect(fit_of, plots):
     partition = fit_of(plots).partition
     assert partition["genotype"].tolist() == partition["environment"].tolist() == [0] * 5
+
+
+def test_a_winner_that_was_not_grown_is_marked(fit_of):
+    fit = fit_of([[np.nan, 9, 9, 9], [2, 2, 3, 2], [1, 1, 1, 2]])
+    assert (fit.winners(0)["a"], fit.imputed_winners(0)) == ("A", ["a"])
+    assert (fit.winners()["a"], fit.imputed_winners()) == ("B", [])

@@ -78,8 +78,8 @@ def _number_ticks(low: float, high: float, least: float = sys.float_info.min) ->
         decimals = max(0, -math.floor(math.log10(step)))
         texts = [f"{place:.{decimals}f}" for place in places]
     else:
-        texts = [np.format_float_scientific(p, 12, trim="-", exp_digits=1) for p in places]
-        texts = ["0" if text.startswith("0") else text.replace("+", "") for text in texts]
+        parts = (f"{place:.12e}".split("e") for place in places)
+        texts = [f"{float(m):.13g}e{int(power)}" if float(m) else "0" for m, power in parts]
     return [(p, text.replace("-", "\N{MINUS SIGN}")) for p, text in zip(places, texts, strict=True)]
 
 

@@ -32,7 +32,10 @@ def component_charts(variable: VariableResult) -> Iterator[Chart]:
     drift, trial = variable.drift, variable.trial
     if drift:
         pair = [Bar("baseline", drift.baseline), Bar("now", drift.now)]
-        yield stacked("MSD against the baseline", "", pair, unit)
+        chart = stacked("MSD against the baseline", "", pair, unit)
+        if scope(variable):
+            chart.notes.append("Drift judges all the points, as they were measured.")
+        yield chart
     if trial and trial.raw:
         pair = [Bar("raw means", trial.raw), Bar(f"{trial.denoised} fit", variable.statistics)]
         yield stacked("Raw beside denoised", "scored against", pair, unit)

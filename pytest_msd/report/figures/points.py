@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_msd.plotdata import MOST_DOTS, Curve, Density, Packed, PlotAxis, PlotData
+from pytest_msd.plotdata import CROWDED, MOST_DOTS, Curve, Density, Packed, PlotAxis, PlotData
 from pytest_msd.report.digest import titled, unit_of
 from pytest_msd.report.figures.axis import Axis, key_axis, name_axis, size_axis, value_axis
 from pytest_msd.report.figures.chart import Boxes, Chart, Dots, Layer, Line, Tag
@@ -15,9 +15,6 @@ from pytest_msd.table import Codes, Floats
 
 _SHADES = 5
 _SKETCHED = 200
-_CROWDED = 200
-"""Points in a series beyond which single steps cannot be seen."""
-_CLOSE_UP = 15
 ERROR = "simulated \N{MINUS SIGN} measured"
 
 
@@ -36,6 +33,8 @@ class Points:
         self.fitted = self._column(data.calibration) == 1
         self.rows: Codes = np.arange(len(self.error))
         """Those that scatter plots show as dots."""
+        matched = variable.counts.matched if variable.counts else 0
+        self.sampled_from = matched if matched > data.n else None
         self.dense = data.pair_density is not None
         if self.dense:
             self.rows = np.argsort(-np.abs(self.error), kind="stable")[:MOST_DOTS]
@@ -113,17 +112,13 @@ class Points:
                 chart.notes.append(f"Series {rank + 1} of {count:,}, from the largest MSD down.")
             chart.notes += self._thinning()
             yield chart
-            if rank == 0 and len(rows) > _CROWDED and not self.dense:
-                yield self._close_up(self.time, times, rows)
+            if rank == 0 and self.data.close_up and not self.sampled_from:
+                yield self._close_up(self.time, times)
 
-    def _close_up(self, time: PlotAxis, times: Floats, rows: Codes) -> Chart:
+    def _close_up(self, time: PlotAxis, times: Floats) -> Chart:
         """Return the stretch of a series around its worst point, in which a lag can be seen."""
-        squares = self.error[rows] ** 2
-        growth = np.nan_to_num(squares - (self.baseline - self.measured)[rows] ** 2)
-        worse = self.changed and growth.max() > 0
-        middle = int((growth if worse else squares).argmax())
-        near = rows[max(middle - _CLOSE_UP, 0) : middle + _CLOSE_UP + 1]
-        title = "Close-up where the error " + ("grew most" if worse else "is largest")
+        near = np.array(self.data.close_up)
+        title = "Close-up where the error " + ("grew most" if self.data.grew else "is largest")
         chart = self._curve(title, _along(time, times[near]), times, near, joined=True)
         if label := self.data.series_labels[0]:
             chart.notes.append(f"In {shorten(label, 90)}.")
@@ -140,7 +135,7 @@ class Points:
             layers.append(Line(at.repeat(3), ends, GREY, width=0.9 if len(rows) <= 100 else 0.4))
             notes.append("Bars: \N{PLUS-MINUS SIGN} 1 standard error of the measurement.")
         layers.append(Dots(at, measured, INK, "measured"))
-        width = 1.5 if len(rows) <= _CROWDED else 0.8
+        width = 1.5 if len(rows) <= CROWDED else 0.8
         if self.changed:
             line = Line(at, baseline, ORANGE, "baseline", dashed=True, width=width)
             layers.append(line if joined else Dots(at, baseline, ORANGE, "baseline", square=True))
@@ -149,7 +144,9 @@ class Points:
         line = Line(at, simulated, BLUE, name, width=width)
         layers.append(line if joined else Dots(at, simulated, BLUE, name, square=True))
         y = self._values(shorten(self.variable.name, 24), measured, simulated, baseline, low, high)
-        return Chart(title, x, y, layers, self._tags(places, self.measured, x, rows), notes)
+        # In order of size the measurements form a line, and it is the output that stands out.
+        tags = self._tags(places, self.measured if joined else self.simulated, x, rows)
+        return Chart(title, x, y, layers, tags, notes)
 
     def _trajectories(self, time: PlotAxis) -> Chart:
         times, count = time.values.unpack(), self.data.series_count
@@ -167,7 +164,7 @@ class Points:
             notes.append(f"The worst series is {shorten(self.data.series_labels[0], 90)}.")
             if self.dense and count > (shown := len(self.data.series_labels)):
                 notes.append(f"The worst {shown} of {count:,} series are drawn.")
-        name, width = "worst series" * (count > 1), 1.5 if len(worst) <= _CROWDED else 0.8
+        name, width = "worst series" * (count > 1), 1.5 if len(worst) <= CROWDED else 0.8
         layers.append(Line(times[worst], self.error[worst], BLUE, name, width=width))
         tags = self._tags(times, self.error, x, rows)
         return Chart("Error trajectories", x, self._error_axis(), layers, tags, notes)
@@ -212,16 +209,14 @@ class Points:
         return [Tag(*tag, ring=True, side=side) for tag, side in zip(ranked, sides, strict=True)]
 
     def _notes(self) -> list[str]:
-        counts, n = self.variable.counts, self.data.n
-        sampled = counts and counts.matched > n
-        whole = f"a sample of {n:,} of {counts.matched:,}" if counts and sampled else f"all {n:,}"
+        n, sampled = self.data.n, self.sampled_from
+        whole = f"a sample of {n:,} of {sampled:,}" if sampled else f"all {n:,}"
         if self.dense:
             return [f"Shading: {whole} points, on a log scale. Dots: the {len(self.rows)} worst."]
         return [f"Drawn: {whole} points, with the worst."] if sampled else []
 
     def _thinning(self) -> list[str]:
-        counts = self.variable.counts
-        if counts and counts.matched > self.data.n:
+        if self.sampled_from:
             return ["Drawn from a sample of the points."]
         return ["A long series is thinned to its peaks and troughs."] if self.dense else []
 
