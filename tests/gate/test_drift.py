@@ -158,3 +158,26 @@ def test_members_pass_when_reseeded_and_fail_when_biased_or_noisier(workspace, r
     assert workspace.stored() == before
     assert "members' mean went" in workspace.judge(ensemble(river, 1, bias=1)).failures[0].text
     assert "less accurate" in workspace.judge(ensemble(river, 1, noise=2)).failures[0].text
+
+
+def test_new_points_cannot_join_a_baseline_with_other_members(workspace, river):
+    river.define(river.measured(slice(30)), members="seed")
+    workspace.check(ensemble(river, 4), accept_worse="now stochastic")
+    workspace.measure(river.measured())
+    assert workspace.rules(ensemble(river, 4, members=9), accept=True) == [
+        "no_baseline",
+        "settings",
+    ]
+    assert workspace.rules(ensemble(river, 4), accept=True) == []
+    assert workspace.rules(ensemble(river, 4)) == []
+
+
+@pytest.mark.parametrize(("series", "method"), [(4, "cosine"), (5, "sign-flip")])
+def test_five_series_are_tested_as_wholes(workspace, series, method):
+    keys = {"site": np.arange(series).repeat(4), "day": np.tile(range(4), series)}
+    y = np.arange(4.0 * series)
+    workspace.define(keys | {"y": y}, y={"drift": "5%"}, keys=list(keys), time="day")
+    workspace.check(keys | {"y": y + 1}, accept=True)
+    paired = workspace.judge(keys | {"y": 1.1 * y + 2}).drift.paired
+    assert paired.method == method
+    assert method == "cosine" or paired.p == 1 / 2**5

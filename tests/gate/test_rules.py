@@ -189,3 +189,11 @@ def test_coverage_and_skill_come_from_their_columns(workspace):
     assert "prediction_variance" in workspace.error(DOUBLED | {"v": [1, -1, 1]})
     workspace.measure(MEASURED | {"z": [5, None, 7]})
     assert "'z' has no value at 1 measured point" in workspace.error(DOUBLED | {"v": [1, 1, 1]})
+
+
+def test_a_group_label_may_spell_out_its_part_of_a_date(workspace):
+    limits = {"group_limits": {"year(date)=2020": {"max_msd": 1}}}
+    workspace.define("date,y\n2020-01-01,1\n", y=limits, keys="date", groups="year(date)")
+    assert failures(workspace.judge({"date": ["2020-01-01"], "y": [3]})) == [
+        ("max_msd", "year=2020")
+    ]

@@ -225,3 +225,17 @@ def test_every_form_of_table_gives_the_same_score(workspace, form):
     days = [date(2020, 1, 1), date(2020, 1, 2)] * 2
     y = workspace.judge(form({"site": list("aabb"), "date": days, "y": [9.0, 2.0, 5.0, 9.0]}))
     assert (y.n, y.msd) == (2, 5)
+
+
+def test_many_shuffled_keys_each_find_their_own_row(workspace):
+    days = np.arange(20_000) * 1000
+    workspace.define({"day": days, "y": days})
+    shuffled = np.random.default_rng(0).permutation(np.r_[days, days + 1])
+    y = workspace.check({"day": shuffled, "y": shuffled + 2})["y"]
+    assert (y.n, y.msd) == (20_000, 4)
+
+
+def test_interpolation_needs_a_key_that_orders_the_series(workspace):
+    keys = {"site": ["a"], "day": ["first"]}
+    workspace.define(keys | {"y": [1]}, keys=list(keys), interpolate={"max_gap": "2d"})
+    assert "Name that key under 'time'" in workspace.error(keys | {"y": [1]})
