@@ -1,7 +1,7 @@
 """The docs are run, and their tables are checked against the code.
 
-On each page, in one folder and in order: a block with title="NAME" is written to that file, a python
-block is executed, and a console block's commands must print the lines shown below them.
+On each page, in one folder and in order: a block with title="NAME" is written to that file, a
+python block is executed, and a console block's commands must print the lines shown below them.
 """
 
 import doctest

@@ -6,14 +6,18 @@ that little cancels, and d has sums of its own, so that a small error in large v
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pytest_msd.table import Array, Codes
 
-BLOCK = 8192
-"""Four rows of this many stay in the processor's cache, and BLAS starts no threads for them."""
+BLOCK = 10_000
+"""The longest sum that is taken at once. BLAS would start threads for more, and lose by it."""
+_SLAB = 6
+"""How many blocks each call to numpy takes. Their scratch space stays in the processor's cache."""
+_ONES = np.ones(BLOCK)
 
 Value = Any
 """A float, or an array with one element for each group."""
@@ -59,20 +63,28 @@ def summarise(
     """
     if centre is None:
         centre = _mean(measured, weights)
-    sums = _sweep(simulated, measured, weights, centre, centre, 0.0)
-    *_, xx, yy, dd, _, _, absolute, cross = sums
-    potential = xx + yy + 2 * cross
-    moments = _centred(len(measured), (centre, centre, 0.0), [*sums[:-1], potential])
-    if _cancelled(moments, xx, yy, dd):
-        # Sweep again about each column's own mean. Clipping makes the pivot
-        # of a constant column that very constant, and so its sums exactly zero.
-        x, y = (
-            min(max(_mean(column, weights), float(column.min())), float(column.max()))
-            for column in (simulated, measured)
-        )
-        sums = _sweep(simulated, measured, weights, x, y, moments.bias)
-        moments = _centred(len(measured), (x, y, moments.bias), [*sums[:-2], absolute, potential])
-    return moments
+    n, sums = len(measured), _sweep(simulated, measured, weights, centre, 0.0)
+    moments, doubtful = _about_centre(n, centre, sums)
+    if not doubtful:
+        return moments
+
+    def about_mean(other: Array, own: Array, bias: float) -> Moments:
+        # Clipping makes the pivot of a constant column that very constant, and its sums zero.
+        pivot = min(max(_mean(own, weights), float(own.min())), float(own.max()))
+        return _about_centre(n, pivot, _sweep(other, own, weights, pivot, bias))[0]
+
+    # Each column in turn takes the place of y, whose sums are the ones that are taken directly.
+    y = about_mean(simulated, measured, moments.bias)
+    x = about_mean(measured, simulated, -moments.bias)
+    return y._replace(
+        x_pivot=x.y_pivot,
+        x_offset=x.y_offset,
+        bias=moments.bias + y.bias,
+        xx=x.yy,
+        xy=x.xy if x.yy < y.yy else y.xy,
+        absolute=moments.absolute,
+        potential=moments.potential,
+    )
 
 
 @np.errstate(all="ignore")
@@ -97,13 +109,8 @@ def summarise_groups(
         p, d = y - centre, np.subtract(x, y, dtype=float)
         return [p, d, p * p, d * d, p * d, abs(d), abs((x - centre) * p)]
 
-    # About one pivot, the sums of x follow from those of y and d.
-    y, d, yy, dd, yd, absolute, cross = add(weights, about_centres)
-    xx = yy + 2 * yd + dd
-    rest = [absolute, xx + yy + 2 * cross]
-    pivots = (centres, centres, 0.0)
-    moments = _centred(counts, pivots, [weight, y + d, y, d, xx, yy, dd, yy + yd, yd, *rest])
-    if not (doubtful := _cancelled(moments, 2 * (yy + dd), yy, dd)).any():
+    moments, doubtful = _about_centre(counts, centres, [weight, *add(weights, about_centres)])
+    if not doubtful.any():
         return moments
 
     (points,) = doubtful[codes].nonzero()
@@ -120,7 +127,8 @@ def summarise_groups(
         e, p, d = columns[:, at] - means.take(own[at], axis=1)
         return [e, p, d, e * e, p * p, d * d, e * p, p * d]
 
-    careful = _centred(counts, means, [weight, *add(own_weights, about_means), *rest])
+    sums = [weight, *add(own_weights, about_means), moments.absolute, moments.potential]
+    careful = _centred(counts, means, sums)
     return Moments._make(map(partial(np.where, doubtful), careful, moments))
 
 
@@ -159,38 +167,48 @@ def _mean(values: Array, weights: Array | None) -> float:
     return float(np.einsum("i,i", values, weights, dtype=np.float64) / weights.sum())
 
 
-def _sweep(
-    x: Array, y: Array, weights: Array | None, x_pivot: float, y_pivot: float, d_pivot: float
-) -> list[float]:
-    """Return the sums of 1, x, y, d, xx, yy, dd, xy, yd, |d| and |xy|, about the pivots."""
-    subtract, parts = np.subtract, []
-    # Equal blocks, so that no short one pays a whole block's overhead.
-    length = -(-len(x) // -(-len(x) // BLOCK))
-    rows = None
-    for start in range(0, len(x), length):
-        xs, ys = x[start : start + length], y[start : start + length]
-        if rows is None or len(xs) < length:
-            rows = np.empty((4, len(xs)))
-            e, p, d, ones, varying = rows[0], rows[1], rows[2], rows[3], rows[:3]
-            ones.fill(1.0)
-        subtract(xs, x_pivot, e, dtype=float)
-        subtract(ys, y_pivot, p, dtype=float)
-        subtract(xs, ys, d, dtype=float)
-        if d_pivot:
-            d -= d_pivot
-        if weights is not None:
-            # With every row times the weight's root, each product carries the weight once.
-            np.sqrt(weights[start : start + length], ones, dtype=float)
-            varying *= ones
-        xy, yy, yd, sum_y = rows.dot(p).tolist()
-        sum_x, _, sum_d, weight = rows.dot(ones).tolist()
-        xx, dd = float(e.dot(e)), float(d.dot(d))
-        np.abs(varying, varying)
-        absolute, cross = float(d.dot(ones)), float(e.dot(p))
-        parts.append([weight, sum_x, sum_y, sum_d, xx, yy, dd, xy, yd, absolute, cross])
-        if len(parts) == 64:
-            parts = [list(map(sum, zip(*parts, strict=True)))]
-    return parts[0] if len(parts) == 1 else list(map(sum, zip(*parts, strict=True)))
+def _sweep(x: Array, y: Array, weights: Array | None, pivot: float, d_pivot: float) -> list[float]:
+    """Return the sums of 1, y, d, yy, dd, yd, |d| and |xy|, with x and y about one pivot."""
+    n = len(x)
+    if n <= BLOCK:
+        return list(map(float, _sums(x, y, weights, pivot, d_pivot, np.empty((3, n)), np.dot)))
+    whole, slab = n - n % BLOCK, _SLAB * BLOCK
+    space, parts = np.empty(3 * min(n, slab)), []
+    for start, stop in pairwise([*range(0, whole, slab), whole, n]):
+        if stop > start:
+            shape = (-1, min(BLOCK, stop - start))
+            xs, ys = x[start:stop].reshape(shape), y[start:stop].reshape(shape)
+            ws = None if weights is None else weights[start:stop].reshape(shape)
+            rows = space[: 3 * xs.size].reshape(3, *xs.shape)
+            parts.append(_sums(xs, ys, ws, pivot, d_pivot, rows, np.vecdot))
+    return [float(np.hstack(column).sum()) for column in zip(*parts, strict=True)]
+
+
+def _sums(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    pivot: float,
+    d_pivot: float,
+    rows: Array,
+    dot: Callable[[Array, Array], Value],
+) -> list[Value]:
+    """Return what `_sweep` does for one block, or for each of a stack. `rows` is scratch space."""
+    e, p, d = rows[0], rows[1], rows[2]
+    np.subtract(x, y, d, dtype=float)
+    np.subtract(y, pivot, p, dtype=float)
+    if d_pivot:
+        d -= d_pivot
+    np.add(p, d, e)
+    root, weight = _ONES[: x.shape[-1]], x.size
+    if weights is not None:
+        # With every row times the weight's root, each product carries the weight once.
+        root = np.sqrt(weights, dtype=float)
+        rows *= root
+        weight = dot(root, root)
+    signed = [weight, dot(p, root), dot(d, root), dot(p, p), dot(d, d), dot(p, d)]
+    np.abs(rows, rows)
+    return [*signed, dot(d, root), dot(e, p)]
 
 
 def _add_by_group(
@@ -212,9 +230,14 @@ def _add_by_group(
     return np.asarray(sums)
 
 
-def _cancelled(moments: Moments, xx: Value, yy: Value, dd: Value) -> Value:
-    """Tell whether the pivots were too far from the means for these sums to be trusted."""
-    return (moments.xx < 0.01 * xx) | (moments.yy < 0.01 * yy) | (moments.dd < 1e-6 * dd)
+def _about_centre(n: Value, centre: Value, sums: Iterable[Value]) -> tuple[Moments, Value]:
+    """Finish what `_sweep` returns. Also tell whether too much cancelled for it to be trusted."""
+    weight, y, d, yy, dd, yd, absolute, cross = sums
+    # About one pivot, the sums of x follow from those of y and d.
+    xx = yy + 2 * yd + dd
+    every = [weight, y + d, y, d, xx, yy, dd, yy + yd, yd, absolute, xx + yy + 2 * cross]
+    found = _centred(n, (centre, centre, 0.0), every)
+    return found, (found.xx < 0.02 * (yy + dd)) | (found.yy < 0.01 * yy) | (found.dd < 1e-6 * dd)
 
 
 def _centred(n: Value, pivots: Iterable[Value], sums: Iterable[Value]) -> Moments:
