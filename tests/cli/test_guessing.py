@@ -155,6 +155,12 @@ PAIRS = {
         {},
         {"y": (2, 1)},
     ),
+    "variables with names that could be roles": (
+        "plot,seed,Rn,TN 1,1,1,1 2,2,2,2",
+        "plot,seed,Rn,TN 1,2,2,2 2,3,3,3",
+        {"keys": ["plot"], "members": None},
+        {"seed": (2, 1), "Rn": (2, 1), "TN": (2, 1)},
+    ),
     "a copy as the reference": ("x,y 1,0.5 2,0.25", "x,y 1,0.5 2,0.25", {}, {"y": (2, 0)}),
     "names that YAML would misread": (
         "NO,on,a:b,T#AD A,1,1,1 B,2,2,2",

@@ -152,6 +152,12 @@ def test_a_model_that_blows_up_is_not_blamed_on_the_measurements(cli, write):
     assert "Matched 2 of 3 measurements. " in cli("check").text
 
 
+def test_a_day_count_that_differs_beside_a_date_is_named_but_not_scored(cli, write):
+    write("obs.csv", "date,DAS,y 2020-01-01,0,1.5 2020-01-02,1,2.5")
+    write("out.csv", "date,DAS,y 2020-01-01,1,2.5 2020-01-02,2,3.5")
+    assert "though they differ: DAS. - The variables are: y." in cli("init obs.csv out.csv").text
+
+
 def test_years_and_sites_become_groups(cli, write):
     rows = [(s, f"{year}-01-0{day}") for s in "AB" for year in (2020, 2021) for day in (1, 2, 3)]
     write("obs.csv", "site,date,y", [(*row, 1.5) for row in rows])

@@ -81,14 +81,15 @@ class Guess:
         """Return how many rows of output a point may have."""
         measured, side = self.files.measured, self.files.simulated
         if "members" in self.mapping:
-            return len(side.labels(side.table.require(self.mapping["members"])).values)
-        for name in side.names if gate else ():
-            if has_role(name, "member") and not measured.table.find(name):
-                runs = len(side.labels(name).values)
-                if 1 < runs < len(side.rows) and side.kind(name) != "float":
-                    self.mapping["members"] = name
-                    self.assumed.append(f"{name!r} tells apart {runs} runs of a stochastic model.")
-                    return runs
+            return len(side.labels(side.table.require(self.mapping["members"])).values) or 1
+        named = (n for n in side.names if has_role(n, "member") and not measured.table.find(n))
+        for name in side.of_kind(("whole", "text"), named if gate else ()):
+            # Every run has as many rows, which is not so if 'seed' is a yield.
+            rows = np.unique(side.labels(name).codes, return_counts=True)[1]
+            if len(rows) > 1 and rows.min() == rows.max() > 1:
+                self.mapping["members"] = name
+                self.assumed.append(f"{name!r} tells apart {len(rows)} runs of a stochastic model.")
+                return len(rows)
         return 1
 
     def _guessed_variables(self, marked: list[Scored]) -> list[Scored]:

@@ -14,7 +14,6 @@ _SYNONYMS = {
     "temp": "temperature",
     "trt": "treatment",
     "trno": "treatment",
-    "tn": "treatment",
 }
 _MEASURED = re.compile(r"^(?:observed|measured|obs|meas)|(?:observed|measured|obs|meas)$")
 _SIMULATED = re.compile(
@@ -28,7 +27,7 @@ _ROLES = {
     r"time (s|min|h|d|days?)",
     "label": r"(site|station|location|treatment|genotype|variety|cultivar|layer|scenario|"
     r"experiment|rep|replicate|plot|block)( (id|no|nr|code))?",
-    "serial": r"column 1|unnamed 0|index|row|rn|run( ?no)?|(.* )?id",
+    "serial": r"column 1|unnamed 0|index|row|run( ?no)?|(.* )?id",
     "replicate": r"(rep|replicate|replication|plot|block|blk|sample)( ?(id|no|nr))?",
     "member": r"seed|member|ensemble( member)?|reali[sz]ation",
 }

@@ -37,7 +37,7 @@ def marked_pairs(files: Files) -> list[Scored]:
             Scored([name], own) for name, own in twins.items() if own in ours and own in theirs
         ]
     else:
-        marked = [own for own in theirs if names.says_simulated(own)]
+        marked = files.simulated.of_kind(_VALUES, filter(names.says_simulated, theirs))
         pairs = _by_stem([name for name in ours if name not in marked], marked)
     return [pair for pair in pairs if _holds_values(files, pair)]
 
@@ -51,13 +51,8 @@ def guess_variables(
         for name, own in shared_columns(files).items()
         if name not in taken and not any(name in (*p.measured, p.simulated) for p in marked)
     }
-    alike = [
-        pair
-        for pair in (Scored([name], own) for name, own in shared.items())
-        if _could_vary(pair.name) and _holds_values(files, pair)
-    ]
-    copies = [pair for pair in alike if _agree(files, join, pair)]
-    pairs = [*marked, *(pair for pair in alike if pair not in copies)]
+    differing, copies = _shared_variables(files, join, shared, assumed)
+    pairs = [*marked, *differing]
     used = {*taken, *taken.values(), *shared, *shared.values()}
     used |= {name for pair in pairs for name in (*pair.measured, pair.simulated)}
     ours, theirs = (
@@ -100,8 +95,24 @@ def summary_columns(files: Files, pair: Scored, alone: bool) -> dict[str, Any]:
     return found if ((count == 1) | ((count > 1) & (count % 1 == 0) & (sd >= 0))).all() else {}
 
 
+def _shared_variables(
+    files: Files, join: Join, shared: Columns, assumed: list[str]
+) -> tuple[list[Scored], list[Scored]]:
+    """Return the columns of one name that differ between the sides, and those that do not."""
+    differing, copies, labels = [], [], []
+    for name, own in shared.items():
+        pair = Scored([name], own)
+        if _could_vary(name) and _holds_values(files, pair):
+            (copies if _agree(files, join, pair) else differing).append(pair)
+        elif {files.measured.kind(name), files.simulated.kind(own)} <= set(NUMBERS):
+            labels += [] if _agree(files, join, pair) else [name]
+    if labels:
+        assumed.append(f"Taken for labels and not scored, though they differ: {listing(labels)}.")
+    return differing, copies
+
+
 def _could_vary(name: str) -> bool:
-    return not (names.is_key_name(name) or names.has_role(name, "serial", "replicate", "member"))
+    return not (names.is_key_name(name) or names.has_role(name, "serial", "replicate"))
 
 
 def _holds_values(files: Files, pair: Scored) -> bool:
