@@ -15,7 +15,7 @@ from pytest_msd.table import Array, Codes
 
 BLOCK = 10_000
 """The longest sum that is taken at once. BLAS would start threads for more, and lose by it."""
-_SLAB = 6
+_SLAB = 10
 """How many blocks each call to numpy takes. Their scratch space stays in the processor's cache."""
 _ONES = np.ones(BLOCK)
 

@@ -299,7 +299,7 @@ def test_memory_does_not_grow_with_the_arrays():
     compare(simulated=x, measured=y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2e6
+    assert peak < 5e6
 
 
 def test_arrays_import_nothing_heavy():
