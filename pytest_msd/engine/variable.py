@@ -214,7 +214,7 @@ def _explain(
         # A point is shown with what was measured there, and never with a fit of it.
         measured = shown.sample.cells.mean if raw else shown.sample.measured
         result.worst_points = worst_points(shown.simulated, measured, shown.sample.key)
-    if result.trial and result.failures:
+    if result.trial and any(failure.rule != "no_baseline" for failure in result.failures):
         from pytest_msd.gate.trial import winner_note
 
         result.notes.insert(0, winner_note(result.trial, result.unit))

@@ -54,7 +54,7 @@ def explain_variable(check: CheckResult, variable: VariableResult, command: str 
     """
     name = shorten(f"{check.title}/{variable.name}" if check.title else variable.name, 60)
     body = [*details(variable), *_way_out(variable, command)]
-    first, *others = variable.failures
+    first, *others = _folded(variable.failures)
     if len(body) > HEIGHT - 5:
         body = [line for line in body if line]
     room = HEIGHT - len(body)
@@ -69,6 +69,20 @@ def explain_variable(check: CheckResult, variable: VariableResult, command: str 
     notes = [line for note in variable.notes for line in wrap(note, most=3)]
     notes = notes[: max(0, room - len(lines))]
     return "\n".join([*lines, *notes, *body])
+
+
+def _folded(failures: list[Failure]) -> list[Failure]:
+    """Where the total has drifted too, one line stands for all the groups that have."""
+    groups = [f for f in failures if f.rule == "drift" and f.group is not None]
+    if len(groups) < 2 or not _total_drifted(failures):
+        return failures
+    text = f"{len(groups)} groups are past their limit too"
+    others = [f for f in failures if f.rule != "drift" or f.group is None]
+    return [*others, Failure(rule="drift", text=text)]
+
+
+def _total_drifted(failures: list[Failure]) -> bool:
+    return any(failure.rule == "drift" and failure.group is None for failure in failures)
 
 
 def headline(failure: Failure) -> str:
@@ -86,7 +100,6 @@ def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "no
         lines += [line for sentence in _matched(variable) for line in wrap(sentence, most=2)]
     if not variable.statistics:
         return lines
-    total_drift = any(f.rule == "drift" and f.group is None for f in variable.failures)
     # A limit judges the independent points, and drift all of them: show those that failed.
     moved = drift and (
         any(failure.rule == "drift" for failure in variable.failures)
@@ -94,7 +107,7 @@ def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "no
         or (drift.status != "unchanged" and drift.now["n"] == variable.statistics["n"])
     )
     now, old = (drift.now, drift.baseline) if drift and moved else (variable.statistics, None)
-    verdict = "FAIL" * total_drift
+    verdict = "FAIL" * _total_drifted(variable.failures)
     if variable.calibration and (not moved or any(not limit.passed for limit in variable.limits)):
         judged = plural(int(variable.statistics["n"]), "point")
         lines.append(f"Limits and tests judge the {judged} not used for calibration.")
@@ -114,6 +127,9 @@ def _matched(variable: VariableResult) -> list[str]:
     else:
         replicates = "-".join(map(str, sorted({counts.min_replicates, counts.max_replicates})))
         text += f"{plural(counts.points, 'point')} ({counts.rows} rows, {replicates} replicates)"
+    scored = sum(part["n"] for part in (variable.statistics, variable.calibration) if part)
+    if 0 < scored < counts.matched:
+        text += f", scored as {plural(int(scored), 'point')}"
     # Without output at some points, whether their measurements changed is not known.
     if not drift or any(failure.rule == "unmatched" for failure in variable.failures):
         return [f"{text}."]
@@ -133,7 +149,11 @@ def _places(variable: VariableResult, moved: bool) -> Iterator[tuple[str, str]]:
     if variable.trial and statistics["msd"]:
         yield "Split of MSD:", trial_split(statistics)
     if drift and moved:
-        groups = [f"{shorten(label, 30)} {percent(share)}" for label, share in drift.worst_groups]
+        groups = [
+            f"{shorten(label, 30)} {percent(share)}"
+            for label, share in drift.worst_groups
+            if not share < 0.0005
+        ]
     else:
         scored = [group for group in variable.groups if group.statistics["n"]]
         worst = sorted(scored, key=lambda group: -group.statistics["msd"])[:3]
@@ -143,13 +163,18 @@ def _places(variable: VariableResult, moved: bool) -> Iterator[tuple[str, str]]:
     if groups:
         yield "Worst groups:", ", ".join(groups)
     if variable.worst_points:
-        yield "Worst point:", _point(variable.worst_points[0], variable.dated)
+        scale = f" (after {variable.transform})" if variable.transform else ""
+        yield "Worst point:", _point(variable.worst_points[0], variable.dated) + scale
     if drift and moved and drift.paired:
         test = drift.paired
         if test.method == "too few":
             yield "Paired test:", "too few points to tell whether it is worse on new data"
         elif drift.change > 0:
-            yield "Paired test:", f"p = {number(test.p, 2)} for a rise this large by chance alone"
+            if test.p < 0.05:
+                reading = "it would likely be worse on new data too"
+            else:
+                reading = "worse on these data, and uncertain on others"
+            yield "Paired test:", f"p = {number(test.p, 2)}: {reading}"
         else:
             yield "Paired test:", f"p = {number(test.p, 2)} for a rise; the total MSD did not rise"
 

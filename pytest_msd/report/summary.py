@@ -20,6 +20,8 @@ def summary_lines(run: RunResult, flag: str) -> list[str]:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         room = max(WIDTH - sum(widths) + widths[1] - 2 * (len(widths) - 1), 16)
         lines = table(([row[0], shorten(row[1], room), *row[2:]] for row in rows), "<<")
+    if any(variable.calibration for check in run.cases for variable in check.variables):
+        lines.append("* The points not used for calibration. Drift covers the others too.")
     named = [(f"{check.title}/{v.name}", v) for check in run.cases for v in check.variables]
     for name, variable in named:
         if variable.accepted:
@@ -52,4 +54,5 @@ def _cells(variable: VariableResult) -> list[str]:
     msd = statistics["msd"]
     shares = [f"{statistics[part] / msd:.0%}" if msd else "" for part in ("sb", "sdsd", "lcs")]
     drift = percent(variable.drift.change) if variable.drift else ""
-    return [f"{statistics['n']:.0f}", number(statistics["rmsd"]), *shares, drift]
+    count = f"{'*' if variable.calibration else ''}{statistics['n']:.0f}"
+    return [count, number(statistics["rmsd"]), *shares, drift]
