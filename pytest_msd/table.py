@@ -118,6 +118,13 @@ def distinct(values: Array) -> tuple[Codes, Array]:
             (present,) = seen.nonzero()
             codes = offsets if len(present) == len(seen) else (seen.cumsum() - 1)[offsets]
             return codes, present + low
+    if values.dtype.kind == "M" and values.size <= 256:
+        # np.unique takes twice as long to set up. As an integer, NaT is equal to itself.
+        ordered = np.sort(values)
+        ticks, new = ordered.view(np.int64), np.ones(len(values), bool)
+        np.not_equal(ticks[1:], ticks[:-1], out=new[1:])
+        unique = ordered[new]
+        return unique.searchsorted(values), unique
     unique, codes = np.unique(values, return_inverse=True)
     return codes, unique
 

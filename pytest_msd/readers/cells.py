@@ -57,7 +57,8 @@ def raw_of_array(values: Array) -> Raw:
     if kind == "m":
         days: Array = values / np.timedelta64(1, "D")
         return days
-    return raw_of_objects(values.tolist())
+    items: list[Any] = values.tolist()
+    return items if kind == "U" else raw_of_objects(items)
 
 
 def raw_of_objects(items: Sequence[Any]) -> Raw:

@@ -9,10 +9,24 @@ import numpy as np
 
 from pytest_msd.readers import dates, numbers
 from pytest_msd.readers.cells import BadCell, Raw, among, objects, recoded, shown, texts_of, trimmed
-from pytest_msd.readers.date_column import DateColumn, is_named_as_date
+from pytest_msd.readers.date_column import DateColumn
 from pytest_msd.table import Array, Floats, Labels, distinct, distinct_items
 
-_NAMED_AS_PART = re.compile(r"mo|mon|month|mm|day|dd|doy|jday|hour|hr|hh|min|minute", re.I)
+_PARTS = (
+    "mo",
+    "mon",
+    "month",
+    "mm",
+    "day",
+    "dd",
+    "doy",
+    "jday",
+    "hour",
+    "hr",
+    "hh",
+    "min",
+    "minute",
+)
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]{1,20}[eE][+-][0-9]{2}")
 _CODE = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+[dD][0-9]+")
@@ -62,19 +76,21 @@ class Column:
         self._name, self._conventions, self._survey = name, conventions, survey
         self._missing, self._missing_values = _missing(conventions.missing + conventions.codes)
         self._mark = conventions.decimal
-        self._takes_integers_as_such = not (
-            conventions.codes or conventions.date_format or is_named_as_date(name)
-        )
         self._dates = DateColumn(name, conventions.date_format, self._missing, survey)
 
     def labels(self, raw: Raw) -> Labels:
         """Return the column as a key or a group."""
-        if isinstance(raw, np.ndarray) and raw.dtype == np.int64 and self._takes_integers_as_such:
+        if isinstance(raw, np.ndarray) and self._is_ready(raw):
             return Labels(*distinct(raw))
         codes, values, zoned = _coded(raw)
         try:
             if values.dtype.kind == "O":
-                values, absent, zoned = self._typed_labels(trimmed(values.tolist()))
+                spelt = values.tolist()
+                cells = trimmed(spelt)
+                typed, absent, zoned = self._typed_labels(cells)
+                if typed is cells and cells == spelt and not isinstance(raw, Labels):
+                    return Labels(codes, values)
+                values = typed if isinstance(typed, np.ndarray) else objects(typed)
             else:
                 values, absent = self._stored_labels(values)
         except BadCell as bad:
@@ -127,7 +143,7 @@ class Column:
         if values.dtype.kind == "M" or (values != np.floor(values))[~np.isnan(values)].any():
             return values
         cells = set(map(str.strip, raw))
-        if any(map(_CODE.fullmatch, cells)) and not _NAMED_AS_PART.fullmatch(self._name):
+        if any(map(_CODE.fullmatch, cells)) and self._name.lower() not in _PARTS:
             return self.text(raw)
         if np.isfinite(values).all() and all(
             len(c) < 19 and c.lstrip("-").isdigit() for c in cells
@@ -144,6 +160,14 @@ class Column:
             cells = ["" if cell in codes else cell for cell in cells]
         return objects(cells)
 
+    def _is_ready(self, values: Array) -> bool:
+        """Tell whether stored values are labels as they stand."""
+        if values.dtype.kind == "M":
+            return not np.count_nonzero(np.isnat(values))
+        return values.dtype == np.int64 and not (
+            self._conventions.codes or self._dates.may_be_stored
+        )
+
     def _is_numbers_but_for(self, cell: str, cells: Sequence[str]) -> bool:
         """Tell a fault in a column of numbers from a column of text."""
         if not (numbers.is_overflow(cell) or numbers.is_number(cell)):
@@ -151,7 +175,7 @@ class Column:
         others = {c for c in cells if not numbers.is_overflow(c) and c.strip() not in self._missing}
         return bool(others) and all(map(numbers.is_number, others))
 
-    def _typed_labels(self, cells: list[str]) -> tuple[Array, Array | None, bool]:
+    def _typed_labels(self, cells: list[str]) -> tuple[Array | list[str], Array | None, bool]:
         """Return distinct cells as dates, integers or text, and which of them are empty."""
         if found := self._dates.of_text(cells):
             return found[0], _if_any(np.isnat(found[0])), found[1]
@@ -165,7 +189,7 @@ class Column:
             # What numpy.savetxt and Fortran's E format write is a number, and nobody's code.
             return np.array(cells, np.float64), None, False
         mark = self._conventions.decimal or self._conventions.usual_mark or "."
-        return objects(numbers.respelt(cells, mark)), absent, False
+        return numbers.respelt(cells, mark), absent, False
 
     def _stored_labels(self, values: Array) -> tuple[Array, Array | None]:
         kind = values.dtype.kind
@@ -250,8 +274,9 @@ def _expanded(raw: Labels, convert: Callable[[Raw], Array]) -> Array:
 
 
 def _are_distinct(values: Array) -> bool:
-    if values.dtype.kind == "O":
-        return len(set(values.tolist())) == len(values)
+    if values.dtype.kind == "O" or len(values) < 100:
+        items = values.view(np.int64) if values.dtype.kind == "M" else values
+        return len(set(items.tolist())) == len(values)
     ordered = np.sort(values.view(np.int64) if values.dtype.kind == "M" else values)
     return not np.count_nonzero(ordered[1:] == ordered[:-1])
 

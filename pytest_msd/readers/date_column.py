@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pytest_msd.table import Array, distinct
 Dated = tuple[Array, bool]
 """datetime64[us], and whether the times had a zone."""
 
-_NAMED_AS_TIME = re.compile(r"date|datum|fecha|time|day|jour|when", re.I)
+_NAMED_AS_TIME = "(?i)date|datum|fecha|time|day|jour|when"
 _SERIALS = (30_000, 55_000)
 """A spreadsheet's numbers for the days from 1982 to 2050."""
 
@@ -41,9 +42,14 @@ class DateColumn:
         self.found = False
         """Whether the column has shown that it holds dates. Any other cell is then a fault."""
 
+    @property
+    def may_be_stored(self) -> bool:
+        """Whether the column's name lets numbers in it be dates."""
+        return self._named or bool(self._format and re.search(_NAMED_AS_TIME, self._name))
+
     def of_numbers(self, values: Array) -> Array | None:
         """Return stored numbers as dates, if the column's name says that they are."""
-        if not (self._named or (self._format and _NAMED_AS_TIME.search(self._name))):
+        if not self.may_be_stored:
             return None
         if not (self._format or self.found) and not (values >= _SERIALS[0]).any():
             return None
@@ -59,7 +65,7 @@ class DateColumn:
         if self._other:
             return None
         if not (self.found or self._format or self._named or self._ends_in_date(raw)):
-            self._other = any(cell.strip() not in self._missing for cell in raw)
+            self._other = not all(map(self._missing.__contains__, map(str.strip, raw)))
             return None
         cells = list(map(str.strip, raw))
         rows: Sequence[int] = range(len(cells))
@@ -97,11 +103,9 @@ class DateColumn:
     def _ends_in_date(self, cells: Sequence[str]) -> bool:
         """Look at the first and the last value, so that one slip does not hide the rest."""
         for order in (cells, reversed(cells)):
-            for cell in order:
-                if cell.strip() not in self._missing:
-                    if dates.is_date(cell, self._named):
-                        return True
-                    break
+            cell = next(filterfalse(self._missing.__contains__, map(str.strip, order)), "")
+            if dates.is_date(cell, self._named):
+                return True
         return False
 
     def _stated(self, cells: list[str]) -> Dated | None:
@@ -110,7 +114,7 @@ class DateColumn:
         sample = cells[:: len(cells) // 8 + 1]
         # A short number fits some formats by chance, so the column's name must agree.
         by_chance = self._format == "excel" or all(len(c) < 7 and c.isdigit() for c in sample)
-        if by_chance and not _NAMED_AS_TIME.search(self._name):
+        if by_chance and not re.search(_NAMED_AS_TIME, self._name):
             return None
         if np.isnat(dates.parse_as(sample, self._format)[0]).mean() > 0.5:
             return None

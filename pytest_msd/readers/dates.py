@@ -33,13 +33,14 @@ _COMPACT = (
     r"(?P<y>0000)(?:(?P<m>00)(?P<d>00)(?:T?(?P<H>00)(?P<M>00)(?P<S>00)?(?P<zone>Z)?)?"
     r"|[-/]?(?P<j>000)|-(?P<whole>00))"
 )
-_ISO = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?")
+_BYTE_SHAPE = bytes.maketrans(b"123456789", b"000000000")
+_ISO = re.compile(rb"(?:0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?\n)++")
 
 
 @lru_cache(maxsize=512)
 def _layout(shape: str, named: bool) -> re.Match[str] | None:
     """Match a shape. Forms that are also codes count only in a column that is named as a date."""
-    if _ISO.fullmatch(shape) is None and shape.count("0") < 3:
+    if shape.count("0") < 3:
         return None
     for day in _DAYS:
         if found := re.fullmatch(rf"(?:[a-z]{{3,9}},? )??{day}{_TIME}", shape, re.I):
@@ -72,15 +73,15 @@ def parse(
 
     `day_first` is asked only about a form such as 03/04/2012. A cell that is no date is a BadCell.
     """
-    shapes = _shapes(cells)
-    if all(map(_ISO.fullmatch, set(shapes))):
+    shapes = "\n".join([*cells, ""]).encode(errors="replace").translate(_BYTE_SHAPE)
+    if _ISO.fullmatch(shapes) and shapes.count(b"\n") == len(cells):
         try:
             return np.array(cells, "M8[us]"), False
         except ValueError:
             pass  # The general path finds the cell.
     values = np.full(len(cells), NOT_A_DATE)
     zoned = np.zeros(len(cells), bool)
-    for rows, layout, field in _groups(cells, shapes, named):
+    for rows, layout, field in _groups(cells, named):
         parts = layout.groupdict()
         if "a" in parts:
             if (order := day_first()) is None and (doubt := field("a") != field("b")).any():
@@ -118,7 +119,7 @@ def parse(
 def order_shown(cells: Sequence[str]) -> bool | None:
     """Tell whether the day comes before the month, if any cell shows it."""
     lead, dotted = 0, False
-    for _, layout, field in _groups(cells, _shapes(cells), True):
+    for _, layout, field in _groups(cells, True):
         if "a" in layout.groupdict():
             lead += int((field("a") > 12).sum()) - int((field("b") > 12).sum())
             dotted |= "." in layout["by"]
@@ -203,11 +204,12 @@ def _shapes(cells: Sequence[str]) -> list[str]:
 
 
 def _groups(
-    cells: Sequence[str], shapes: list[str], named: bool
+    cells: Sequence[str], named: bool
 ) -> Iterable[tuple[Array, re.Match[str], Callable[[str], Any]]]:
     """For each shape of a date, yield its rows, its match and a reader of its numeric fields."""
     if not cells:
         return
+    shapes = _shapes(cells)
     if len(set(shapes)) == 1:
         groups, kinds = [np.arange(len(cells))], shapes[:1]
     else:

@@ -28,6 +28,8 @@ class File:
 
     def __init__(self, path: Path, origin: str, options: ReadOptions) -> None:
         self.path, self.origin, self.options = path, origin, options
+        self.name = path.name.lower().removesuffix(".gz")
+        """The file's name in lower case, less any '.gz'."""
         try:
             with io.FileIO(path) as stream:
                 self.stamp = stamp_of(os.fstat(stream.fileno()))
@@ -42,6 +44,7 @@ class File:
         """How many bytes a format has taken into memory at once."""
         self.head = next(self.chunks(HEAD_BYTES), b"") if self.compressed else start[:HEAD_BYTES]
         """The first 64 kB, in which to look for a format's signature."""
+        self.is_database = self.head.startswith(b"SQLite format 3\0")
 
     @property
     def data(self) -> bytes | None:
@@ -76,7 +79,14 @@ class File:
         from charset_normalizer import from_bytes
 
         # A table is no prose, so the order of preference decides, and not how natural it reads.
-        fits = from_bytes(content, cp_isolation=_ENCODINGS, threshold=9, preemptive_behaviour=False)
+        fits = from_bytes(
+            content,
+            steps=1,
+            chunk_size=32,
+            threshold=9,
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
+        )
         found = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
         if found is None:
             raise InputError(
@@ -84,16 +94,6 @@ class File:
                 "Windows-1252. If it is text, state its 'encoding'."
             )
         return tidy(str(found))
-
-    @property
-    def name(self) -> str:
-        """The file's name in lower case, less any '.gz'."""
-        return self.path.name.lower().removesuffix(".gz")
-
-    @property
-    def is_database(self) -> bool:
-        """Whether the file is an SQLite database."""
-        return self.head.startswith(b"SQLite format 3\0")
 
     @property
     def has_journal(self) -> bool:

@@ -46,7 +46,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(("excel", "xlsx", "xls", "ods"), "workbook"),
     "jsonl": "json",
 }
-_PROMISED = {".parquet": "parquet", ".xlsx": "workbook", ".ods": "workbook", ".sqlite": "sqlite"}
+_PROMISED = {"parquet": "parquet", "xlsx": "workbook", "ods": "workbook", "sqlite": "sqlite"}
 _NO_TABLES = {
     (b"version https://git-lfs",): "a git-lfs pointer, not the data. Run 'git lfs pull'",
     (b"/annex/objects/",): "a git-annex pointer, not the data. Run 'git annex get'",
@@ -62,6 +62,7 @@ _NO_TABLES = {
     ),
 }
 """By how they start, in lower case."""
+_NO_TABLE = tuple(start for starts in _NO_TABLES for start in starts)
 
 
 def open_file(file: File) -> Table:
@@ -69,12 +70,12 @@ def open_file(file: File) -> Table:
     if not file.head:
         raise InputError(f"{file.origin} is empty. Check the program or the copy that wrote it.")
     start = file.head[:256].lstrip(b" \t\r\n\xef\xbb\xbf").lower()
-    for signatures, what in _NO_TABLES.items():
-        if start.startswith(signatures):
-            raise InputError(f"{file.origin} is {what}.")
+    if start.startswith(_NO_TABLE):
+        what = next(what for starts, what in _NO_TABLES.items() if start.startswith(starts))
+        raise InputError(f"{file.origin} is {what}.")
     if (stated := file.options.format) is None:
         name = recognised(file)
-        if name == "csv" and (promised := _PROMISED.get(file.path.suffix.lower())):
+        if name == "csv" and (promised := _PROMISED.get(file.name.rpartition(".")[2])):
             raise InputError(
                 f"{file.origin} is not the {promised} file that its name says. "
                 "If it is delimited text, set 'format: csv'."

@@ -27,7 +27,7 @@ _AFTER = {
 }
 """Names that are a part only just after another. Elsewhere they are humidity, rain or a minimum."""
 _PART_OF = {name: part for part, names in _PARTS.items() for name in names}
-_UNIT_IN_NAME = re.compile(r".*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))", re.DOTALL)
+_UNIT_IN_NAME = r"(?s).*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))"
 
 
 class Derived(NamedTuple):
@@ -49,6 +49,9 @@ class Header(NamedTuple):
     renamed: Mapping[str, str]
     repeated: frozenset[str]
     """Names that head several columns, so that asking for one is ambiguous."""
+    derived: frozenset[str]
+    units: Mapping[str, str]
+    """Those of names such as 'rain [mm]' and 'yield (t/ha)', by the name that callers use."""
 
 
 @lru_cache(maxsize=128)
@@ -78,13 +81,14 @@ def header_of(
     if plain and (date := _date_from({renamed.get(name, name): name for name in own})):
         offered.setdefault("date", date)
     repeated = {name for name in copies if renamed.keys().isdisjoint((name, f"{name} (2)"))}
-    return Header(own, offered, renamed, frozenset(repeated))
+    units = {renamed.get(name, name): unit for name in names if plain and (unit := _unit_in(name))}
+    added = frozenset(list(offered)[len(own) :])
+    return Header(own, offered, renamed, frozenset(repeated), added, units)
 
 
-def units_in(names: Sequence[str]) -> dict[str, str]:
-    """Return the units of names such as 'rain [mm]' and 'yield (t/ha)'."""
-    found = (_UNIT_IN_NAME.fullmatch(name) for name in names if name.endswith((")", "]")))
-    return {match[0]: (match[1] or match[2]).strip() for match in found if match}
+def _unit_in(name: str) -> str:
+    found = name.endswith((")", "]")) and re.fullmatch(_UNIT_IN_NAME, name)
+    return (found[1] or found[2]).strip() if found else ""
 
 
 def _own_name(name: str, names: Sequence[str]) -> str:

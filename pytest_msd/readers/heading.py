@@ -51,7 +51,7 @@ def is_comment(row: Row, width: int) -> bool:
 
 def find_heading(rows: Sequence[Row]) -> Heading | None:
     """Return the heading of the table that these rows begin, unless they show none."""
-    if len(rows) > 1 and _is_plain(rows[0], rows[1], rows[-1]):
+    if len(rows) > 1 and is_plain(rows[0], rows[1], rows[-1]):
         return _heading(rows, 0, None, 1)
     live = [at for at, row in enumerate(rows) if not (is_blank(row) or is_comment(row, 2))]
     if not live:
@@ -75,7 +75,8 @@ def find_heading(rows: Sequence[Row]) -> Heading | None:
     return _heading(rows, header, units, first)._replace(sure=bool(valued) or header == live[0])
 
 
-def _is_plain(header: Row, first: Row, last: Row) -> bool:
+def is_plain(header: Row, first: Row, last: Row) -> bool:
+    """Tell whether a row of names is followed at once by rows that are all of a kind."""
     if not len(header) == len(first) == len(last) > 1 or is_comment(header, 2):
         return False
     kinds = _kinds(first)

@@ -13,6 +13,8 @@ from pytest_msd.readers.options import ReadOptions
 from pytest_msd.readers.tables import ArrayTable
 from pytest_msd.table import Labels, Table, distinct
 
+_USUAL = (np.ndarray, list, tuple)
+_NO_COLUMNS = (str, bytes, Mapping, set, frozenset)
 _KINDS = "a path, a dict of columns, a list of records or a data frame"
 
 
@@ -108,10 +110,9 @@ def _fields(record: Any, row: int, origin: str) -> Any:
 
 
 def _length(column: Any, name: str, origin: str) -> int:
-    if not isinstance(column, list | tuple) and (
-        isinstance(column, str | bytes | Mapping | set | frozenset)
-        or not hasattr(column, "__len__")
-        or getattr(column, "ndim", 1) == 0
+    if getattr(column, "ndim", 1) == 0 or not (
+        isinstance(column, _USUAL)
+        or (hasattr(column, "__len__") and not isinstance(column, _NO_COLUMNS))
     ):
         raise InputError(
             f"{origin}: column {name!r} is of type {type(column).__name__}. "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -18,14 +19,14 @@ MISSING = frozenset(
 _GROUPERS = " '\u2019\u00a0\u202f\u2009"
 _FULL_WIDTH = {ord(sign) + 0xFEE0: ord(sign) for sign in "0123456789+-.,"}
 _SIGNS = {**str.maketrans("\u2212\u2013", "--"), **_FULL_WIDTH}
-_NOT_FINITE = re.compile(r"([+-]?)(?:(inf|infinity|\u221e|1\.#INF0*)|nan(\(\w*\))?|1\.#\w+)", re.I)
-_EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_PLAIN = re.compile(r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-][0-9]+)?")
-_OVERFLOW = re.compile(r"\*{3,}|#{3,}")
+_NOT_FINITE = r"(?i)([+-]?)(?:(inf|infinity|\u221e|1\.#INF0*)|nan(\(\w*\))?|1\.#\w+)"
+_EITHER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_PLAIN = r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-][0-9]+)?"
 
 
-def _pattern(mark: str, other: str) -> re.Pattern[str]:
-    grouper = f"[{other}{_GROUPERS}]"
+@cache
+def _pattern(mark: str) -> re.Pattern[str]:
+    grouper = f"[{',' if mark == '.' else '.'}{_GROUPERS}]"
     return re.compile(
         rf"([+-]?)(?=[{mark}]?[0-9])"
         rf"([0-9]*|[1-9][0-9]{{0,2}}(?:{grouper}[0-9]{{2,3}})*{grouper}[0-9]{{3}})"
@@ -34,19 +35,16 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
     )
 
 
-_NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-
-
 def number(cell: str, mark: str) -> float | None:
     """Return what a cell says, given its decimal mark, or None if it is not a number."""
     if isinstance(cell, Exact):
         return float(cell)
     cell = cell.strip().translate(_SIGNS)
-    if found := _NUMBER[mark].fullmatch(cell):
+    if found := _pattern(mark).fullmatch(cell):
         sign, whole, fraction, bare, exponent = found.groups("")
         digits = whole if whole.isdigit() else "".join(filter(str.isdigit, whole))
         return float(f"{sign}{digits}.{fraction}e{bare or exponent or 0}")
-    if found := _NOT_FINITE.fullmatch(cell):
+    if found := re.fullmatch(_NOT_FINITE, cell):
         return float(f"{found[1]}inf" if found[2] else "nan")
     return None
 
@@ -58,7 +56,7 @@ def is_number(cell: str) -> bool:
 
 def is_overflow(cell: str) -> bool:
     """Tell whether a cell is what a program prints for a number that is too wide."""
-    return bool(_OVERFLOW.search(cell))
+    return "***" in cell or "###" in cell
 
 
 def marks_shown(cells: Iterable[str]) -> Iterable[str]:
@@ -72,8 +70,9 @@ def marks_shown(cells: Iterable[str]) -> Iterable[str]:
 
 def first_doubtful(cells: Sequence[str]) -> int | None:
     """Return the position of a cell such as 1,234, which has a value under either mark."""
+    doubtful = re.compile(_EITHER).fullmatch
     for row, cell in enumerate(cells):
-        if not isinstance(cell, Exact) and _EITHER.fullmatch(cell.strip().translate(_SIGNS)):
+        if not isinstance(cell, Exact) and doubtful(cell.strip().translate(_SIGNS)):
             return row
     return None
 
@@ -84,7 +83,9 @@ def respelt(cells: list[str], mark: str) -> list[str]:
     if not (("," in joined and mark == ",") or "D+" in joined or "D-" in joined):
         return cells
     spelt = (cell.replace("D", "E").replace(mark, ".") for cell in cells)
-    return [new if _PLAIN.fullmatch(new) else old for old, new in zip(cells, spelt, strict=True)]
+    return [
+        new if re.fullmatch(_PLAIN, new) else old for old, new in zip(cells, spelt, strict=True)
+    ]
 
 
 def plain_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -> Floats | None:

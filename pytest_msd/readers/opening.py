@@ -28,9 +28,8 @@ class _Entry(NamedTuple):
     table: Table
 
     def size(self) -> int:
-        parsed = _PARSED_PER_BYTE * len(self.file.data or b"")
-        whole = _PARSED_PER_BYTE * self.file.taken_whole
-        return max(parsed, whole) + getattr(self.table, "kept_bytes", 0)
+        held = max(len(self.file.data or b""), self.file.taken_whole)
+        return _PARSED_PER_BYTE * held + getattr(self.table, "kept_bytes", 0)
 
 
 _Key = tuple[str, str, ReadOptions]
@@ -99,7 +98,7 @@ def _open_one(path: Path, origin: str, options: ReadOptions) -> Table:
 def _trim() -> None:
     """Drop the entries that were used longest ago. The newest stays, whatever its size."""
     # A table grows as its columns are read, which is soon after it is opened.
-    for key in islice(reversed(_cache), 4):
+    for key in islice(reversed(_cache), 3):
         _sizes[key] = _cache[key].size()
     total = sum(_sizes.values())
     while len(_cache) > CACHE_FILES or (total > CACHE_BYTES and len(_cache) > 1):

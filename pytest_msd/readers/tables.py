@@ -1,7 +1,6 @@
 """The tables that formats return. A format finds the cells, and these give them their types."""
 
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -11,7 +10,7 @@ import numpy as np
 from pytest_msd.errors import InputError
 from pytest_msd.readers.cells import BadCell, Raw, cells_at, join_labels, join_values
 from pytest_msd.readers.column import Column, Conventions
-from pytest_msd.readers.header import Derived, header_of, units_in
+from pytest_msd.readers.header import Derived, header_of
 from pytest_msd.readers.options import ReadOptions
 from pytest_msd.readers.sentinels import Watch
 from pytest_msd.table import Array, Batch, Labels, Table
@@ -20,6 +19,8 @@ Role = Literal["labels", "numbers", "apparent", "text"]
 Request = tuple[str, Role]
 Piece = tuple[int, Mapping[int, Raw]]
 """A number of consecutive rows, and some of their columns by position."""
+_FEW_ROWS = 1000
+"""What is kept of a table this short is too little to count."""
 
 
 class PiecewiseTable(Table):
@@ -66,19 +67,18 @@ class PiecewiseTable(Table):
     def _keep(self, requests: Sequence[Request]) -> int:
         wanted = [request for request in dict.fromkeys(requests) if request not in self._kept]
         if wanted or self._size is None:
-            sizes, pieces = zip(*self.converted(wanted), strict=True)
-            for request in wanted:
-                parts = [piece.pop(request) for piece in pieces]
-                self._kept[request] = whole = self._joined(request, parts, sizes)
-                self.kept_bytes += sum(
-                    map(_bytes, whole[:2] if request[1] == "labels" else [whole])
-                )
-            self._size = sum(sizes)
+            (size, columns), *others = self.converted(wanted)
+            if others:
+                sizes, pieces = zip((size, columns), *others, strict=True)
+                columns = {r: self._joined(r, [p.pop(r) for p in pieces], sizes) for r in wanted}
+                size = sum(sizes)
+            self._size = size
+            self._kept.update(columns)
+            if self._size > _FEW_ROWS:
+                self.kept_bytes += sum(map(_bytes, columns.values()))
         return self._size
 
     def _joined(self, request: Request, parts: list[Any], sizes: Sequence[int]) -> Any:
-        if len(parts) == 1:
-            return parts[0]
         name, role = request
         if role == "labels":
             kinds = [part.zoned if len(part.values) else None for part in parts]
@@ -119,13 +119,16 @@ class SourceTable(PiecewiseTable):
         super().__init__()
         self.origin, self.format, self.plain = origin, format, plain
         try:
-            header = header_of(tuple(names), tuple((derived or {}).items()), options.rename, plain)
+            header = header_of(
+                tuple(names), tuple(derived.items()) if derived else (), options.rename, plain
+            )
         except InputError as error:
             raise InputError(f"{origin} {error}") from None
         self._header, self.names = header, tuple(header.offered)
-        stated = {**(units_in(names) if plain else {}), **(units or {})}
-        self.units = {header.renamed.get(name, name): unit for name, unit in stated.items() if unit}
-        self.derived = frozenset(self.names[len(header.own) :])
+        self.units, self.derived = header.units, header.derived
+        if units:
+            stated = {header.renamed.get(name, name): unit for name, unit in units.items() if unit}
+            self.units = {**header.units, **stated}
         self.conventions = Conventions(
             options.missing, tuple(codes), options.date_format, options.decimal
         )
@@ -136,17 +139,12 @@ class SourceTable(PiecewiseTable):
         """Yield the columns at these positions, in at least one piece. Roles are only a hint."""
 
     def converted(self, requests: Sequence[Request]) -> Iterator[tuple[int, dict[Request, Any]]]:
-        roles: dict[int, set[Role]] = defaultdict(set)
-        for name, role in requests:
-            if isinstance(source := self._source(name, role), int):
-                roles[source].add(role)
-            else:
-                for own in source.sources:
-                    roles[self._header.own[own]].add("numbers")
-        readers = {request: self._reader(*request) for request in requests}
-        watches = {
-            r: Watch() for r in requests if self._watched and r[1] in ("numbers", "apparent")
-        }
+        roles: dict[int, set[Role]] = {}
+        readers, watches = {}, {}
+        for request in requests:
+            readers[request] = self._reader(*request, roles)
+            if self._watched and request[1] in ("numbers", "apparent"):
+                watches[request] = Watch()
         start = 0
         try:
             for size, raw in self.pieces(roles):
@@ -164,36 +162,40 @@ class SourceTable(PiecewiseTable):
             where = self.place(start + bad.row)
             raise InputError(f"{where}: column {request[0]!r}: {bad.problem}") from None
 
-    def _source(self, name: str, role: Role) -> int | Derived:
-        if name in self._header.repeated and role in ("labels", "numbers"):
+    def _reader(
+        self, name: str, role: Role, roles: dict[int, set[Role]]
+    ) -> Callable[[Mapping[int, Raw]], Any]:
+        """Return what converts a piece to this column, and add what it needs to `roles`."""
+        header = self._header
+        if name in header.repeated and role in ("labels", "numbers"):
             raise InputError(
                 f"{self.origin} has more than one column called {name!r}. Choose one with "
                 f"'rename', which knows the second as '{name} (2)'."
             )
-        return self._header.offered[name if name in self._header.offered else self.require(name)]
-
-    def _reader(self, name: str, role: Role) -> Callable[[Mapping[int, Raw]], Any]:
-        source = self._source(name, role)
+        source = header.offered[name if name in header.offered else self.require(name)]
         if isinstance(source, int):
+            roles.setdefault(source, set()).add(role)
             convert = getattr(self._column(name, source), role)
             return lambda raw: convert(raw[source])
+        for own in source.sources:
+            roles.setdefault(header.own[own], set()).add("numbers")
         convert = getattr(Column(name, Conventions(), list), role)
         # Without their names, parts such as a DATE of 2012366 stay numbers.
-        parts = [(at, self._column("", at)) for at in map(self._header.own.__getitem__, source[0])]
+        parts = [(at, self._column("", at)) for at in map(header.own.__getitem__, source.sources)]
         return lambda raw: convert(source.compute(*(part.part(raw[at]) for at, part in parts)))
 
     def _column(self, name: str, position: int) -> Column:
-        def survey() -> Iterator[Sequence[str]]:
-            role: Role = "text"
-            for _, raw in self.pieces({position: [role]}):
-                cells = raw[position]
-                cells = cells.values if isinstance(cells, Labels) else cells
-                if not isinstance(cells, np.ndarray):
-                    yield cells
-                elif cells.dtype.kind == "O":
-                    yield cells.tolist()
+        return Column(name, self.conventions, partial(self._survey, position))
 
-        return Column(name, self.conventions, survey)
+    def _survey(self, position: int) -> Iterator[Sequence[str]]:
+        role: Role = "text"
+        for _, raw in self.pieces({position: [role]}):
+            cells = raw[position]
+            cells = cells.values if isinstance(cells, Labels) else cells
+            if not isinstance(cells, np.ndarray):
+                yield cells
+            elif cells.dtype.kind == "O":
+                yield cells.tolist()
 
 
 class ArrayTable(SourceTable):
@@ -269,5 +271,7 @@ def _batch(
     )
 
 
-def _bytes(values: Array) -> int:
+def _bytes(values: Array | Labels) -> int:
+    if isinstance(values, Labels):
+        return values.codes.nbytes + _bytes(values.values)
     return values.size * 64 if values.dtype.kind == "O" else values.nbytes
