@@ -1,7 +1,7 @@
 """List what the working tree has loosened against a git ref.
 
-That is any looser or removed limit, changed setting, worse baseline, and removed
-case, variable, measurement or recorded version. It exits 1 if there is any.
+That is any looser or removed limit, changed setting or option, worse baseline,
+and removed case, variable, measurement or recorded version. It exits 1 if there is any.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -34,7 +34,6 @@ def run(options: Namespace) -> int:
     from pytest_msd.cli.audit_git import Snapshot
     from pytest_msd.cli.audit_runner import changed_options
     from pytest_msd.cli.project import config_path
-    from pytest_msd.store.files import shown
 
     given = config_path(options.config) if options.config else None
     inside = next(filter(Path.is_dir, given.parents)) if given else Path.cwd()
@@ -44,9 +43,7 @@ def run(options: Namespace) -> int:
         findings, notes = list(changed_options(snapshot)), []
         for path in paths:
             found, noted = _audit(snapshot, path, paths)
-            # Two files can hold cases of one name.
-            start = f"{shown(path)}: " if len(paths) > 1 else ""
-            findings += [each._replace(subject=start + each.subject) for each in found]
+            findings += found
             notes += noted
     print("\n".join(_lines(findings, notes, options.ref)))
     return 1 if findings else 0
@@ -87,9 +84,11 @@ def _audit(
         return [*gone, *shadowed_cases(snapshot, new)], [note]
     old = load_config(then, f"{snapshot.ref}:{snapshot.name(then)}")
     worse, notes = new_checks(snapshot, old, new)
+    # Two files can hold cases of one name.
+    start = f"{shown(path)}: " if len(audited) > 1 else ""
+    of_cases = [*loosened(old, new), *changed_measurements(snapshot, old, new)]
     findings = [
-        *loosened(old, new),
-        *changed_measurements(snapshot, old, new),
+        *(Loosening(start + subject, text) for subject, text in of_cases),
         *changed_baselines(snapshot, old, new),
         *worse,
         *changed_history(snapshot, old, new),
