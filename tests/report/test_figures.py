@@ -115,6 +115,7 @@ def test_a_long_series_gets_a_close_up_where_its_error_grew_most(days):
     variable = scored(simulated, 0 * day, baseline=baseline, axes={"day": day}, time="day")
     close = by_title(variable)["Close-up where the error grew most"]
     assert close.layers[0].x.tolist() == list(range(385, 416))
+    assert 380 < close.x.low < close.x.high < 420
 
 
 def test_versions_are_set_beside_todays_score_on_all_points_and_not_the_validation_points(make):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from pytest_msd.plotdata import CROWDED, MOST_DOTS, Curve, Density, Packed, PlotAxis, PlotData
 from pytest_msd.report.digest import titled, unit_of
@@ -119,7 +120,8 @@ class Points:
         """Return the stretch of a series around its worst point, in which a lag can be seen."""
         near = np.array(self.data.close_up)
         title = "Close-up where the error " + ("grew most" if self.data.grew else "is largest")
-        chart = self._curve(title, _along(time, times[near]), times, near, joined=True)
+        x = _along(replace(time, density=None), times[near])
+        chart = self._curve(title, x, times, near, joined=True)
         if label := self.data.series_labels[0]:
             chart.notes.append(f"In {shorten(label, 90)}.")
         return chart
