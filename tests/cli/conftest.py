@@ -1,8 +1,10 @@
+import json
 import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import yaml
 
 from pytest_msd.cli import main
 
@@ -44,3 +46,27 @@ def write(cli):
         Path(name).write_text("\n".join(lines) + "\n", encoding="utf-8")
 
     return write
+
+
+@pytest.fixture
+def the_case():
+    """Read the only case of msd.yaml."""
+
+    def read():
+        (case,) = yaml.safe_load(Path("msd.yaml").read_text(encoding="utf-8"))["cases"].values()
+        return case
+
+    return read
+
+
+@pytest.fixture
+def scores(cli):
+    """Run the gate, which must pass, and return each variable's n and MSD."""
+
+    def run():
+        assert cli("check --require-all --json out.json").code == 0
+        (case,) = json.loads(Path("out.json").read_bytes())["cases"]
+        found = {variable["name"]: variable["statistics"] for variable in case["variables"]}
+        return {name: (own["n"], pytest.approx(own["msd"])) for name, own in found.items()}
+
+    return run

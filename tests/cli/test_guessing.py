@@ -1,13 +1,9 @@
 """What `init` makes of the files that people have. Each expected score is worked out by hand."""
 
-import json
 import random
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
-import yaml
 
 # The measurements, the output, what msd.yaml must hold, and each variable's n and MSD.
 PAIRS = {
@@ -161,6 +157,7 @@ PAIRS = {
         {"keys": ["plot"], "members": None},
         {"seed": (2, 1), "Rn": (2, 1), "TN": (2, 1)},
     ),
+    "codes with leading zeros": ("gauge,y 007,1 012,2", "gauge,y 12,3 7,2", {}, {"y": (2, 1)}),
     "a copy as the reference": ("x,y 1,0.5 2,0.25", "x,y 1,0.5 2,0.25", {}, {"y": (2, 0)}),
     "names that YAML would misread": (
         "NO,on,a:b,T#AD A,1,1,1 B,2,2,2",
@@ -215,6 +212,8 @@ REFUSALS = {
         "site,stage,y A,1,2 B,1,3",
         "cannot tell whether 'stage'",
     ),
+    "a misspelt label": ("site,day,y A,1,1 a,2,2", "site,day,y A,1,2 A,2,3", "spells 'A'"),
+    "a slip in whole numbers": ("day,y,z 1,3?,1 2,#N/A!,2", "day,y,z 1,3,2 2,1,3", "obs.csv:2"),
     "no key": ("y 1.5 2.5", "y 1.25 2.75", "no column pairs the rows"),
     "a code for no value": (
         "day,y,z 1,1.5,1 2,-9999,2 3,2.5,3 4,2,4",
@@ -231,20 +230,8 @@ REFUSALS = {
 }
 
 
-def the_case():
-    (case,) = yaml.safe_load(Path("msd.yaml").read_text(encoding="utf-8"))["cases"].values()
-    return case
-
-
-def scores(cli):
-    assert cli("check --require-all --json out.json").code == 0
-    (case,) = json.loads(Path("out.json").read_bytes())["cases"]
-    found = {variable["name"]: variable["statistics"] for variable in case["variables"]}
-    return {name: (own["n"], pytest.approx(own["msd"])) for name, own in found.items()}
-
-
 @pytest.mark.parametrize("name", PAIRS)
-def test_two_files_become_a_passing_gate_on_the_right_pairs(cli, write, name):
+def test_two_files_become_a_passing_gate_on_the_right_pairs(cli, scores, the_case, write, name):
     measured, simulated, settings, expected = PAIRS[name]
     write("obs.csv", measured)
     write("out.csv", simulated)
@@ -254,7 +241,7 @@ def test_two_files_become_a_passing_gate_on_the_right_pairs(cli, write, name):
     case = the_case()
     assert {key: case.get(key) for key in settings} == settings
     assert case.get("min_matched") == settings.get("min_matched")
-    assert scores(cli) == expected
+    assert scores() == expected
 
 
 @pytest.mark.parametrize("name", REFUSALS)
@@ -283,29 +270,29 @@ def test_an_unsafe_guess_is_refused_with_the_way_out(cli, write, name):
         ("ambiguous dates", "--measured-with date_format=%d/%m/%Y", (2, 1)),
     ],
 )
-def test_the_option_that_a_refusal_names_settles_it(cli, write, name, flags, expected):
+def test_the_option_that_a_refusal_names_settles_it(cli, scores, write, name, flags, expected):
     write("obs.csv", REFUSALS[name][0])
     write("out.csv", REFUSALS[name][1])
     assert cli(f"init obs.csv out.csv {flags}").code == 0
-    assert list(scores(cli).values()) == [expected]
+    assert list(scores().values()) == [expected]
 
 
 @pytest.mark.parametrize("header", ["mean,sd,n", "y_mean,y_sd,y_n", "y,SD,count"])
-def test_means_keep_their_sd_and_count(cli, write, header):
+def test_means_keep_their_sd_and_count(cli, scores, the_case, write, header):
     write("obs.csv", f"site,{header} A,10,1.5,3 B,20,1.25,4")
     write("out.csv", "site,y A,12 B,20")
     assert cli("init obs.csv out.csv").code == 0
     mean, sd, count = header.split(",")
     variable = the_case()["variables"][mean]
     assert (variable["sd"], variable["count"]) == (sd, count)
-    assert scores(cli) == {mean: (2, 2)}
+    assert scores() == {mean: (2, 2)}
 
 
 @pytest.mark.parametrize("columns", ["Q_obs,Q_sim", "observed,predicted", "Q,Q_model"])
-def test_one_file_serves_both_sides(cli, write, columns):
+def test_one_file_serves_both_sides(cli, scores, write, columns):
     write("both.csv", f"day,rain,{columns} 1,0.5,1,2 2,0,2,3")
     assert cli("init both.csv ./both.csv").code == 0
-    assert scores(cli) == {columns.split(",")[0]: (2, 1)}
+    assert scores() == {columns.split(",")[0]: (2, 1)}
 
 
 @pytest.mark.parametrize("flags", ["", "--variables a"])
@@ -316,7 +303,7 @@ def test_a_column_is_never_scored_against_itself(cli, write, flags):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_small_counts_are_not_taken_for_keys_in_any_column_order(cli, write, seed):
+def test_small_counts_are_not_taken_for_keys_in_any_column_order(cli, scores, write, seed):
     draw = random.Random(seed)
     grid = [(a, b) for a in (10, 20, 30, 40) for b in (0.5, 1.5, 2.5)]
     measured = [(*point, draw.randrange(4), draw.randrange(4)) for point in grid]
@@ -326,89 +313,7 @@ def test_small_counts_are_not_taken_for_keys_in_any_column_order(cli, write, see
     write("obs.csv", header, [[row[at] for at in order] for row in measured])
     write("out.csv", header, [[row[at] for at in order] for row in draw.sample(simulated, 12)])
     assert cli("init obs.csv out.csv").code == 0
-    assert scores(cli) == {
+    assert scores() == {
         name: (12, sum((a[at] - b[at]) ** 2 for a, b in zip(measured, simulated, strict=True)) / 12)
         for name, at in (("pods", 2), ("tillers", 3))
     }
-
-
-DSSAT_T = (
-    "*EXP. DATA (T): DEMO2101MZ\n\n@TRNO   DATE  CWAD\n     1 21150   400\n     2 21150   900\n"
-)
-DSSAT_GROWTH = """\
-*GROWTH ASPECTS OUTPUT FILE
-
-*RUN   1        : Rainfed                   MZCER048 DEMO2101    1
- EXPERIMENT     : DEMO2101 MZ A MAIZE TRIAL
- TREATMENT  1   : Rainfed                   MZCER048
-
-@YEAR DOY   DAS  CWAD
- 2021 150    30   420
- 2021 151    31   440
-"""
-DSSAT_EVALUATE = """\
-*EVALUATION : DEMO2101MZ
-
-@RUN EXCODE        TN RN CR   HWAMS   HWAMM   LAIXS   LAIXM
-   1 DEMO2101MZ     1  1 MZ    7900    7910    3.10     -99
-   2 DEMO2101MZ     2  1 MZ    8200    8190    3.50     -99
-"""
-APSIM = """\
-ApsimVersion = 7.10 r4221
-Title = Dry
-           Date        biomass
-   (dd/mm/yyyy)        (kg/ha)
-     03/08/2021         2915.0
-     04/08/2021         2965.0
-"""
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({"DEMO2101.MZT": DSSAT_T, "PlantGro.OUT": DSSAT_GROWTH}, {"CWAD": (1, 400)}),
-        ({"Evaluate.OUT": DSSAT_EVALUATE}, {"HWAMM": (2, 100)}),
-        ({"obs.csv": "date,biomass\n2021-08-04,2960\n", "Dry.out": APSIM}, {"biomass": (1, 25)}),
-        (
-            {
-                "wheat.obs": "ian;mo;jo;jul;lai(n);HR(1)\n2006;3;29;88;1.5;-999.99\n",
-                "mod_swheat.sti": "ian;mo;jo;jul;lai(n);HR(1)\n2006;3;29;88;2;9\n",
-            },
-            {"lai(n)": (1, 0.25)},
-        ),
-    ],
-)
-def test_a_simulators_own_files_need_no_options(cli, files, expected):
-    for name, text in files.items():
-        Path(name).write_text(text)
-    assert cli(f"init {next(iter(files))} {list(files)[-1]}").code == 0
-    assert scores(cli) == expected
-
-
-def test_an_apsim_database_pairs_by_simulation_and_day(cli, write):
-    with closing(sqlite3.connect("Wheat.db")) as database:
-        database.executescript("""
-            create table _Simulations (ID integer, Name text);
-            insert into _Simulations values (1, 'Dry'), (2, 'Wet');
-            create table Report (SimulationID integer, "Clock.Today" text, Wt real);
-            insert into Report values (1, '2021-08-03 12:00:00', 5), (2, '2021-08-03 12:00:00', 9),
-                (1, '2021-08-04 12:00:00', 6), (2, '2021-08-04 12:00:00', 11);
-        """)
-    write("obs.csv", "SimulationName,Clock.Today,Wt Dry,2021-08-03,4 Wet,2021-08-04,10")
-    assert cli("init obs.csv Wheat.db").code == 0
-    assert scores(cli) == {"Wt": (2, 1)}
-
-
-@pytest.mark.parametrize(
-    ("folder", "measured", "simulated", "keys", "variables"),
-    [
-        ("dssat/pineapple", "*.PIT", "PlantGro.OUT", "TRNO date", "LAID LWAD SWAD CWAD L#SD"),
-        ("dssat/pineapple", "*.PIA", "Summary.OUT", "TRNO", "LAIX HDAT MDAT CWAM"),
-        ("stics", "SC_*.obs", "mod_sSC_*.sti", "date usm", "mafruit masec(n) lai(n)"),
-    ],
-)
-def test_real_files(cli, reference_data, folder, measured, simulated, keys, variables):
-    folder = (reference_data / "formats" / folder).as_posix()
-    assert cli(f"init '{folder}/{measured}' '{folder}/{simulated}'").code == 0
-    assert set(the_case()["keys"]) == set(keys.split())
-    assert set(scores(cli)) == set(variables.split())

@@ -48,6 +48,25 @@ def test_a_change_of_measurements_is_not_read_as_the_models(cli, release, write)
     assert "the model's own change is MSD 0.0%" in text
 
 
+@pytest.mark.parametrize(
+    ("case", "variable"),
+    [("", ", scale: 0.5"), ("members: seed", ""), ("aggregate: {by: site, how: sum}", "")],
+)
+def test_diff_scores_the_recorded_outputs_as_the_gate_did(cli, write, case, variable):
+    Path("msd.yaml").write_text(
+        "cases:\n  a:\n    measured: obs.csv\n    simulated: out.csv\n    keys: [site, day]\n"
+        f"    variables: {{y: {{drift: 5%{variable}}}}}\n    {case}"
+    )
+    points = [(site, day) for site in "AB" for day in (1, 2, 3)]
+    seeds, factor = (-1, 0, 1) if "members" in case else (0,), 2 if variable else 1
+    write("obs.csv", "site,day,y", [(*point, point[1]) for point in points])
+    for label, error in ((1, 4), (2, 2)):
+        rows = [(s, *p, factor * (p[1] + error + s / 100)) for p in points for s in seeds]
+        write("out.csv", "seed,site,day,y", rows)
+        assert cli(f"check --record {label}").code == 0
+    assert "the model's own change is MSD -75.0%" in cli("diff 1 2").text
+
+
 def test_an_unchanged_step(cli, release):
     release("10", 4)
     assert cli("diff 9 10").text == "obs/y is unchanged: MSD 16."

@@ -94,20 +94,26 @@ def _named_otherwise(files: Files, shared: Columns) -> dict[str, str]:
 
 def _plain(files: Files, possible: Columns) -> Iterator[tuple[str, str]]:
     """Yield the dates, the text and the columns that are named as keys, in that order."""
-    measured, simulated = files.measured, files.simulated
+    measured = files.measured
     named = [n for n, own in possible.items() if is_key_name(n) or is_key_name(own)]
     dates = measured.of_kind(["date"], named)
     text = [
         name
         for name in measured.of_kind(["text"], possible)
-        if simulated.kind(possible[name]) in ("text", "whole")
-        and (name in named or files.key(name, possible[name]).labels.codes.min() >= 0)
+        if name in named or _is_label(files, name, possible[name])
     ]
     # Beside a date, 'day' may well count from another start on each side.
     rest = [name for name in named if not (dates and has_role(name, "calendar"))]
     for name in dict.fromkeys([*dates, *text, *rest]):
         if measured.kind(name) != "empty":
             yield name, possible[name]
+
+
+def _is_label(files: Files, name: str, own: str) -> bool:
+    """Against whole numbers, '007' is a code, but '12 (est.)' is a slip in a variable."""
+    kind = files.simulated.kind(own)
+    codes = kind == "whole" and all(map(str.isdigit, texts(files.measured.labels(name))))
+    return (codes or kind == "text") and bool(files.key(name, own).labels.codes.min() >= 0)
 
 
 def _plain_keys(files: Files, possible: Columns, assumed: list[str]) -> dict[str, str]:

@@ -99,7 +99,9 @@ def _shared_variables(
     files: Files, join: Join, shared: Columns, assumed: list[str]
 ) -> tuple[list[Scored], list[Scored]]:
     """Return the columns of one name that differ between the sides, and those that do not."""
-    differing, copies, labels = [], [], []
+    differing: list[Scored] = []
+    copies: list[Scored] = []
+    labels = []
     for name, own in shared.items():
         pair = Scored([name], own)
         if _could_vary(name) and _holds_values(files, pair):
@@ -118,7 +120,7 @@ def _could_vary(name: str) -> bool:
 def _holds_values(files: Files, pair: Scored) -> bool:
     """Text against numbers counts, since it is a variable with cells such as '<0.1'."""
     kinds = (files.measured.kind(pair.measured[0]), files.simulated.kind(pair.simulated))
-    return kinds[0] != "empty" and (kinds[0] in _VALUES or kinds[1] == "float")
+    return kinds[0] != "empty" and (kinds[0] in _VALUES or kinds[1] in NUMBERS)
 
 
 def _agree(files: Files, join: Join, pair: Scored) -> bool:
