@@ -49,7 +49,7 @@ class Guess:
             self.keys = {pair.name: pair.simulated for pair in map(self._named, options.keys)}
         else:
             scored = {name for pair in marked for name in (*pair.measured, pair.simulated)}
-            self.keys = guess_keys(files, scored, runs, self.assumed)
+            self.keys = guess_keys(files, scored, runs)
             self._say("Rows are paired on", [Scored([k], own) for k, own in self.keys.items()])
         self.join = files.join(self.keys)
         refuse_repeated_output(files, self.join, runs)

@@ -27,14 +27,12 @@ def shared_columns(files: Files) -> dict[str, str]:
     return {name: own for name, own in found.items() if own and (name in exact or own not in exact)}
 
 
-def guess_keys(
-    files: Files, variables: Collection[str], runs: int, assumed: list[str]
-) -> dict[str, str]:
+def guess_keys(files: Files, variables: Collection[str], runs: int) -> dict[str, str]:
     """Return the keys. `variables` cannot be among them, and a point may have `runs` rows."""
     shared = shared_columns(files)
     possible = {**shared, **_named_otherwise(files, shared)}
     possible = {name: own for name, own in possible.items() if name not in variables}
-    keys = _plain_keys(files, possible, assumed)
+    keys = _plain_keys(files, possible)
     keys = _completed(files, keys, possible, runs)
     if not keys:
         raise question(
@@ -116,27 +114,21 @@ def _is_label(files: Files, name: str, own: str) -> bool:
     return (codes or kind == "text") and bool(files.key(name, own).labels.codes.min() >= 0)
 
 
-def _plain_keys(files: Files, possible: Columns, assumed: list[str]) -> dict[str, str]:
+def _plain_keys(files: Files, possible: Columns) -> dict[str, str]:
     keys: dict[str, str] = {}
     now = files.join(keys)
     for name, own in _plain(files, possible):
         then = files.join(keys | {name: own})
-        if then.matched.any():
-            told = is_key_name(name) and not (keys and has_role(name, "moment", "calendar"))
-            if told or then.counts() != now.counts():
-                keys[name], now = own, then
-            continue
-        ours, theirs = files.measured.labels(name), files.simulated.labels(own)
-        clash = (
-            f"{name!r} is {listing(texts(ours), 3)} in {files.measured.origin}, but "
-            f"{listing(texts(theirs), 3) or 'empty'} in {files.simulated.origin}"
-        )
-        if name not in files.measured.table.derived or len(ours.values) > 1 or name == "date":
+        if not then.matched.any():
+            ours, theirs = texts(files.measured.labels(name)), texts(files.simulated.labels(own))
             raise question(
-                f"no row pairs: {clash}. Check that the files belong together. If that column "
-                "is no key, name those that are with --keys."
+                f"no row pairs: {name!r} is {listing(ours, 3)} in {files.measured.origin}, but "
+                f"{listing(theirs, 3) or 'empty'} in {files.simulated.origin}. Check that the "
+                "files belong together. If that column is no key, name those that are with --keys."
             )
-        assumed.append(f"The files belong together, although {clash}.")
+        told = is_key_name(name) and not (keys and has_role(name, "moment", "calendar"))
+        if told or then.counts() != now.counts():
+            keys[name], now = own, then
     return keys
 
 
