@@ -7,6 +7,7 @@ python block is executed, and a console block's commands must print the lines sh
 import doctest
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -18,6 +19,7 @@ import pytest_msd
 from pytest_msd import cli
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.config import parse_config
+from pytest_msd.results import CheckResult, Drift, Failure, RunResult, VariableResult
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -117,3 +119,18 @@ def statistics_table():
 
 def test_the_table_of_statistics_is_the_catalogue():
     assert statistics_table() in (ROOT / "docs" / "statistics.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("record", [RunResult, CheckResult, VariableResult, Failure, Drift])
+def test_every_field_of_the_json_is_in_the_manual(record):
+    page = (ROOT / "docs" / "failures.md").read_text("utf-8")
+    assert [name for name in record.__struct_fields__ if f"`{name}`" not in page] == []
+
+
+def test_the_failure_in_the_readme_is_the_real_one(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(ROOT / "example_project", tmp_path / "example"))
+    monkeypatch.setenv("BUG", "lag")
+    (shown,) = (
+        b for language, _, b in BLOCK.findall(PAGES[0].read_text("utf-8")) if language == "text"
+    )
+    assert shown in run("pytest test_models.py::test_flow", capsys)
