@@ -33,7 +33,7 @@ def test_a_drift_failure_says_what_why_where_and_what_to_do(workspace, river):
     assert lines[6].split()[:5] == ["SB", "mean", "0.000", "0.250", "+0.250"]
     assert lines[10].startswith("Worst groups: year=2001 +25.0%, ")
     assert lines[11] == "Worst point:  year=2001, day=1  measured 21, was 22, now 22.5"
-    assert lines[12].endswith(": it would likely be worse on new data too")
+    assert lines[12].endswith(": worse on these data, and uncertain on others")
     assert lines[13:] == [f'Intended?     {COMMAND}accept-worse="reason"']
 
 
