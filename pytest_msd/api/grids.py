@@ -20,10 +20,10 @@ from pytest_msd.api.inputs import (
     spread,
 )
 from pytest_msd.errors import InputError
-from pytest_msd.stats.chunks import is_dask
-from pytest_msd.stats.reading import Reading, measured_mean
+from pytest_msd.stats.grids.chunks import is_dask
+from pytest_msd.stats.grids.reading import Reading, measured_mean
+from pytest_msd.stats.grids.tally import Fault, Job, Tally
 from pytest_msd.stats.scores import each_group
-from pytest_msd.stats.tally import Fault, Job, Tally
 from pytest_msd.table import Array, Codes
 
 if TYPE_CHECKING:

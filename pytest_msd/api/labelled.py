@@ -10,10 +10,10 @@ import xarray
 
 from pytest_msd.api.inputs import numbers
 from pytest_msd.errors import InputError, listing, suggestion
-from pytest_msd.pairing.axes import lacking, match_axis, same_places, spelt
-from pytest_msd.readers.calendars import times_of
-from pytest_msd.readers.fields import MOST_FLAT, Field, blanks_of, decoded
-from pytest_msd.stats.reading import along
+from pytest_msd.pairing.grids.axes import lacking, match_axis, same_places, spelt
+from pytest_msd.readers.grids.calendars import times_of
+from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of, decoded
+from pytest_msd.stats.grids.reading import along
 from pytest_msd.table import Array, Codes, Mask
 
 

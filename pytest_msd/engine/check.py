@@ -48,7 +48,7 @@ def run_check(
             stored[variable.name] = Stored(path, baseline_of(variable.name, path))
     measured, simulated, summary = open_measured(case), open_simulated(case, output), None
     if measured.format == "netcdf":
-        from pytest_msd.engine.grid import judge_grids
+        from pytest_msd.engine.grids.variables import judge_grids
 
         summary = judge_grids(case, measured, simulated, where, stored, request)
     if summary:

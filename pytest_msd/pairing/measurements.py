@@ -29,7 +29,7 @@ class Measurements:
     def __init__(self, case: Case, table: Table, where: Selection = ()) -> None:
         self.case, self.table, self.where = case, table, where
         self._names = {
-            name: column_in(table, name, case, *path) for name, path in _label_columns(case)
+            name: column_in(table, name, case, *path) for name, path in label_columns(case)
         }
         self._names |= {c.grouping.column: table.require(c.grouping.column) for c in where}
         self.value_names = {
@@ -89,14 +89,14 @@ class Measurements:
 
     def partition(self, groupings: Sequence[Grouping], named: bool = True) -> Partition:
         """Split the points by one grouping, or by several crossed."""
-        return _partition(groupings, [self.column(grouping) for grouping in groupings], named)
+        return partition_of(groupings, [self.column(grouping) for grouping in groupings], named)
 
     def case_labels(self) -> list[str]:
         """Return the label of every group of the whole case."""
         partitions = self.partitions
         if self.where:
             partitions = [
-                _partition(entry, [self._grouped(by, self.case_rows) for by in entry], True)
+                partition_of(entry, [self._grouped(by, self.case_rows) for by in entry], True)
                 for entry in self.case.groups
             ]
         return [label for partition in partitions for label in partition.labels]
@@ -170,7 +170,7 @@ class Measurements:
         return codes
 
 
-def _label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
+def label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Yield each column that tells rows apart, with the place in the case that names it."""
     for name in case.keys:
         yield name, ("keys",)
@@ -191,7 +191,10 @@ def _label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
             yield grouping.column, path
 
 
-def _partition(groupings: Sequence[Grouping], columns: Sequence[Labels], named: bool) -> Partition:
+def partition_of(
+    groupings: Sequence[Grouping], columns: Sequence[Labels], named: bool
+) -> Partition:
+    """Return the groups that these columns make together."""
     if len(columns) == 1 and columns[0].codes.min() >= 0:
         codes, own = columns[0].codes, [range(len(columns[0].values))]
     else:

@@ -12,7 +12,7 @@ def open_measured(case: Case) -> Table:
     table = open_table(case.measured.path, ReadOptions.of(case.measured), case.folder)
     if table.format != "netcdf":
         return table
-    from pytest_msd.pairing.alignment import narrowed
+    from pytest_msd.pairing.grids.alignment import narrowed
 
     return narrowed(case, table, [name for v in case.variables for name in v.measured_columns])
 
@@ -21,7 +21,7 @@ def open_simulated(case: Case, output: object) -> Table:
     """Take the output that a test passed, or else open the one that the case names."""
     if (table := _output(case, output)).format != "netcdf":
         return table
-    from pytest_msd.pairing.alignment import aligned, narrowed
+    from pytest_msd.pairing.grids.alignment import aligned, narrowed
 
     table = narrowed(case, table, [variable.simulated_column for variable in case.variables])
     return aligned(case, open_measured(case), table)

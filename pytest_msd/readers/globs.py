@@ -71,8 +71,8 @@ class JoinedTable(PiecewiseTable):
         open_member: Callable[[str], Any],
     ) -> None:
         super().__init__()
-        self.origin, self._captured, self._open = origin, list(captured), open_member
-        self._members = members
+        self.origin, self.captured, self.open_member = origin, list(captured), open_member
+        self.members = members
         self._conventions = Conventions(date_format=options.date_format)
         self.names, self.units = tuple(captured), {}
         self._stated: dict[str, dict[str, str]] = {}
@@ -102,9 +102,9 @@ class JoinedTable(PiecewiseTable):
                     f"Column {name!r} is in {one} in {here}, and in {other} in {there}. "
                     "Give the files one unit, or make a case for each."
                 )
-        captured = {r: self._captures(r) for r in requests if r[0] in self._captured}
-        for member, path in enumerate(self._members):
-            table = self._open(path)
+        captured = {r: self._captures(r) for r in requests if r[0] in self.captured}
+        for member, path in enumerate(self.members):
+            table = self.open_member(path)
             own = {r: self._own(table, r) for r in requests if r not in captured}
             for size, columns in table.converted([r for r in own.values() if r]):
                 piece = {r: columns[o] if o else _absent(r, size) for r, o in own.items()}
@@ -119,8 +119,8 @@ class JoinedTable(PiecewiseTable):
                 yield size, piece
 
     def place(self, row: int) -> str:
-        for path in self._members:
-            table: Table = self._open(path)
+        for path in self.members:
+            table: Table = self.open_member(path)
             if row < (size := table.read().size):
                 return table.place(row)
             row -= size
@@ -129,11 +129,11 @@ class JoinedTable(PiecewiseTable):
     def _captures(self, request: Request) -> Any:
         """Return a captured column with one row for each file, so that all get one type."""
         name, role = request
-        cells = [values[self._captured.index(name)] for values in self._members.values()]
+        cells = [values[self.captured.index(name)] for values in self.members.values()]
         try:
             return getattr(Column(name, self._conventions, list), role)(cells)
         except BadCell as bad:
-            path = list(self._members)[bad.row]
+            path = list(self.members)[bad.row]
             raise InputError(f"{path}: column {name!r}: {bad.problem}") from None
 
     def _own(self, table: Any, request: Request) -> Request | None:

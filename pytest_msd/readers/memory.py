@@ -22,7 +22,7 @@ def table_of(data: Any, origin: str, options: ReadOptions) -> Table:
     """Wrap an object. Its columns are converted only when they are asked for."""
     library = type(data).__module__.partition(".")[0]
     if library == "xarray":
-        from pytest_msd.readers.grid import of_dataset
+        from pytest_msd.readers.grids.table import of_dataset
 
         return of_dataset(data, origin, options)
     if isinstance(data, Mapping):

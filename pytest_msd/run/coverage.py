@@ -60,7 +60,7 @@ def _left_out(case: Case, selections: Sequence[Selection]) -> tuple[int, int, st
     """Count a case's points, and those that are in none of the selections. Name one of those."""
     table = open_measured(case)
     if table.format == "netcdf":
-        from pytest_msd.pairing.grid_pairs import measured_grid
+        from pytest_msd.pairing.grids.pairs import measured_grid
 
         if grid := measured_grid(case, table, baseline.MOST_POINTS):
             size, count, first = grid.left_out(case.variables, selections)

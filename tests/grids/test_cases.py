@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 from pytest_msd.cli import main
-from pytest_msd.pairing import grid_pairs
-from pytest_msd.readers import grid as grid_tables
+from pytest_msd.pairing.grids import pairs as grid_pairs
+from pytest_msd.readers.grids import table as grid_tables
 
 DRIFT = {"drift": "5%"}
 

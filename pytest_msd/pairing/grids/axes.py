@@ -7,8 +7,8 @@ import numpy as np
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.labels import texts
 from pytest_msd.pairing.matching import Matcher, find
-from pytest_msd.readers.calendars import DAY, times_of
 from pytest_msd.readers.cells import objects, text_of
+from pytest_msd.readers.grids.calendars import DAY, times_of
 from pytest_msd.table import Array, Codes, Labels, Mask, distinct
 
 _SINGLE = 4 * float(np.finfo(np.float32).eps)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.stats.chunks import Layers, reduce_chunks
+from pytest_msd.stats.grids.chunks import Layers, reduce_chunks
+from pytest_msd.stats.grids.tally import Job, Tally, filled, merge_tallies, tally
 from pytest_msd.stats.kernel import Moments, Value
 from pytest_msd.stats.scores import TOO_LARGE, statistics
-from pytest_msd.stats.tally import Job, Tally, filled, merge_tallies, tally
 from pytest_msd.table import Array, Floats
 
 SAMPLE = 20_000

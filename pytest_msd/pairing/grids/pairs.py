@@ -8,13 +8,13 @@ import numpy as np
 
 from pytest_msd.config.cases import Case, Selection, Variable
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.pairing.axes import lacking, match_axis
-from pytest_msd.pairing.grid import Grid, narrowing, odd_times
+from pytest_msd.pairing.grids.axes import lacking, match_axis
+from pytest_msd.pairing.grids.measured import Grid, narrowing, odd_times
 from pytest_msd.pairing.sources import column_in
-from pytest_msd.readers.calendars import times_of
-from pytest_msd.readers.fields import MOST_FLAT
-from pytest_msd.readers.grid import GridTable
-from pytest_msd.stats.reading import along
+from pytest_msd.readers.grids.calendars import times_of
+from pytest_msd.readers.grids.fields import MOST_FLAT
+from pytest_msd.readers.grids.table import GridTable
+from pytest_msd.stats.grids.reading import along
 from pytest_msd.table import Array, Codes, Table
 
 _WORTH_COUNTING = 10

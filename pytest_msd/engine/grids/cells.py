@@ -7,15 +7,15 @@ import numpy as np
 from pytest_msd.config.cases import Case, Source, Variable
 from pytest_msd.engine.variable import bad_weight
 from pytest_msd.errors import InputError, plural
-from pytest_msd.pairing.grid_pairs import GridPairs
-from pytest_msd.pairing.grid_scores import GridScores
+from pytest_msd.pairing.grids.pairs import GridPairs
+from pytest_msd.pairing.grids.scores import GridScores
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.output import Output
 from pytest_msd.readers import as_table
 from pytest_msd.results import Failure
-from pytest_msd.stats.reading import extremes
+from pytest_msd.stats.grids.reading import extremes
+from pytest_msd.stats.grids.tally import Fault
 from pytest_msd.stats.scales import TRANSFORMS
-from pytest_msd.stats.tally import Fault
 
 
 def cell_failures(scores: GridScores) -> Iterator[Failure]:

@@ -10,16 +10,16 @@ import numpy as np
 from pytest_msd.config.cases import Case, Grouping, Selection, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.labels import grouped, key_at, ordered, texts
-from pytest_msd.pairing.measurements import _label_columns, _partition
+from pytest_msd.pairing.measurements import label_columns, partition_of
 from pytest_msd.pairing.selection import select
 from pytest_msd.pairing.sources import column_in
-from pytest_msd.readers.calendars import Times, times_of
 from pytest_msd.readers.cells import objects
-from pytest_msd.readers.grid import GridTable
+from pytest_msd.readers.grids.calendars import Times, times_of
+from pytest_msd.readers.grids.table import GridTable
 from pytest_msd.spelling import fold
-from pytest_msd.stats.chunks import Layers, Shape, reduce_chunks
-from pytest_msd.stats.reading import Reading, along, label_hashes
-from pytest_msd.stats.tally import Job, filled
+from pytest_msd.stats.grids.chunks import Layers, Shape, reduce_chunks
+from pytest_msd.stats.grids.reading import Reading, along, label_hashes
+from pytest_msd.stats.grids.tally import Job, filled
 from pytest_msd.table import Array, Codes, Labels, Mask, distinct
 
 
@@ -28,7 +28,7 @@ class Grid:
 
     def __init__(self, case: Case, table: GridTable, where: Selection = ()) -> None:
         self.case, self.table, self.where = case, table, where
-        for name, path in _label_columns(case):
+        for name, path in label_columns(case):
             column_in(table, name, case, *path)
         self.picks, kept = narrowing(table, (*case.measured.where, *where), table.origin)
         if not all(map(len, self.picks.values())):
@@ -76,7 +76,7 @@ class Grid:
             self._columns[grouping]._replace(codes=own - 1)
             for grouping, own in zip(groupings, digits, strict=True)
         ]
-        name, codes, labels = _partition(groupings, columns, True)
+        name, codes, labels = partition_of(groupings, columns, True)
         return name, [labels[code] for code in codes.tolist()]
 
     def measured_labels(self) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.errors import InputError, listing
-from pytest_msd.readers.calendars import times_of
 from pytest_msd.readers.cells import Raw, objects, raw_of_array, text_of
-from pytest_msd.readers.fields import MOST_FLAT, Field, blanks_of, decoded
+from pytest_msd.readers.grids.calendars import times_of
+from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of, decoded
 from pytest_msd.readers.header import header_of
 from pytest_msd.readers.numbers import number
 from pytest_msd.readers.options import ReadOptions

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.readers.classic import require_whole
+from pytest_msd.readers.grids.classic import require_whole
 from pytest_msd.table import Array, Codes
 
 MOST_FLAT = 20_000_000

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.readers.fields import Field
-from pytest_msd.readers.grid import GridTable
+from pytest_msd.readers.grids.fields import Field
+from pytest_msd.readers.grids.table import GridTable
 from pytest_msd.table import Array
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pytest_msd.config.cases import Variable
-from pytest_msd.pairing.grid_pairs import GridPairs
-from pytest_msd.stats.reading import Reading
+from pytest_msd.pairing.grids.pairs import GridPairs
+from pytest_msd.stats.grids.reading import Reading
+from pytest_msd.stats.grids.tally import Grouped, Job
 from pytest_msd.stats.scores import each_group
-from pytest_msd.stats.tally import Grouped, Job
 
 Statistics = dict[str, float]
 

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from pytest_msd.errors import InputError
-from pytest_msd.readers.classic import SIGNATURES, require_whole
 from pytest_msd.readers.files import File, Format
+from pytest_msd.readers.grids.classic import SIGNATURES, require_whole
 from pytest_msd.table import Table
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -21,7 +21,7 @@ def open_netcdf(file: File) -> Table:
         )
     if file.compressed:
         raise InputError(f"{file.origin} is NetCDF inside gzip. Decompress it first.")
-    from pytest_msd.readers.grid import of_dataset
+    from pytest_msd.readers.grids.table import of_dataset
 
     require_whole(file.path, file.origin)
     store, dataset = _opened(file)

@@ -6,7 +6,7 @@ from functools import cache
 from zlib import crc32
 
 from pytest_msd.config.cases import Case, Selection, Variable
-from pytest_msd.engine.grid_cells import cell_failures, realism_failures
+from pytest_msd.engine.grids.cells import cell_failures, realism_failures
 from pytest_msd.engine.variable import (
     Judged,
     Stored,
@@ -25,10 +25,10 @@ from pytest_msd.gate.standing import Standing, judge_summary, no_baseline
 from pytest_msd.gate.unmatched import LARGEST
 from pytest_msd.gate.worst import worst_points
 from pytest_msd.outcome import Request
-from pytest_msd.pairing.grid import Grid
-from pytest_msd.pairing.grid_pairs import GridPairs, grid_pairs
-from pytest_msd.pairing.grid_scores import GridScores
-from pytest_msd.readers.grid import GridTable
+from pytest_msd.pairing.grids.measured import Grid
+from pytest_msd.pairing.grids.pairs import GridPairs, grid_pairs
+from pytest_msd.pairing.grids.scores import GridScores
+from pytest_msd.readers.grids.table import GridTable
 from pytest_msd.results import Counts, Failure, GroupResult, VariableResult
 from pytest_msd.store import baseline
 from pytest_msd.store.baseline import Baseline

@@ -6,18 +6,18 @@ import numpy as np
 
 from pytest_msd.config.cases import Case
 from pytest_msd.errors import InputError, listing
-from pytest_msd.pairing.axes import find_floats, same_places
+from pytest_msd.pairing.grids.axes import find_floats, same_places
 from pytest_msd.pairing.labels import ordered
 from pytest_msd.readers.globs import JoinedTable
-from pytest_msd.readers.grid import GridTable
-from pytest_msd.readers.stacked import stacked
+from pytest_msd.readers.grids.stacked import stacked
+from pytest_msd.readers.grids.table import GridTable
 from pytest_msd.table import Table
 
 
 def narrowed(case: Case, table: Table, columns: Sequence[str]) -> Table:
     """Return the table of these variables' cells. None of them is repeated to fill it."""
-    if isinstance(table, JoinedTable) and not table._captured:
-        parts = [narrowed(case, table._open(path), columns) for path in table._members]
+    if isinstance(table, JoinedTable) and not table.captured:
+        parts = [narrowed(case, table.open_member(path), columns) for path in table.members]
         grids = [part for part in parts if isinstance(part, GridTable)]
         return (len(grids) == len(parts) and stacked(grids, table.origin)) or table
     if not isinstance(table, GridTable):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.stats.chunks import Layers, Shape
+from pytest_msd.stats.grids.chunks import Layers, Shape
 from pytest_msd.stats.kernel import Moments, merge, summarise, summarise_groups
 from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.table import Array, Codes, Floats, Mask, distinct

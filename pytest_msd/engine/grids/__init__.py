@@ -1,0 +1,1 @@
+"""Judging grids that are too large to take as rows."""

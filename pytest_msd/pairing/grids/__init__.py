@@ -1,0 +1,1 @@
+"""Pairing two grids axis by axis, with no row for each cell."""

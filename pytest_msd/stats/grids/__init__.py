@@ -1,0 +1,1 @@
+"""Scoring grids chunk by chunk, on one core or on a cluster."""
