@@ -15,7 +15,7 @@ _FORMATS_ROW = re.compile(r'\n"?[0-9]+[sdnSDN]')
 FORMATS: dict[str, tuple[str, Callable[[File], object]]] = {
     "parquet": ("general.parquet", lambda file: file.head.startswith(b"PAR1")),
     "npz": ("general.npz", lambda file: file.head.startswith(b"PK")),
-    "netcdf": ("netcdf", lambda file: b"\0" in file.head or ".nc" in file.name),
+    "netcdf": ("grids.netcdf", lambda file: b"\0" in file.head or ".nc" in file.name),
     "workbook": ("general.workbook", lambda file: b"\0" in file.head or b"PK" in file.head[:2]),
     "apsimx": ("simulators.apsim_next", lambda file: file.is_database),
     "sqlite": ("general.sqlite", lambda file: file.is_database),
