@@ -61,6 +61,8 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     """Collect a variable's values, and refuse repeats that would be averaged unasked."""
     case, columns = measurements.case, list(map(measurements.values, variable.measured_columns))
     dated, width = any(column.dtype.kind == "M" for column in columns), len(columns)
+    if width > 1:
+        _require_one_unit(measurements, variable)
     values = in_days(columns[0]) if width == 1 else np.stack(list(map(in_days, columns)), 1).ravel()
     points, rows, replicate = measurements.points.of_row, measurements.rows, measurements.replicate
     if width > 1 or not np.isfinite(values).all():
@@ -86,6 +88,16 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
         points, owner = points[first], first.cumsum() - 1
     measured = Measured(points, values, rows, owner, replicate, None, dated)
     return _summarised(measurements, variable, measured) if variable.count else measured
+
+
+def _require_one_unit(measurements: Measurements, variable: Variable) -> None:
+    table, names = measurements.table, measurements.value_names
+    stated = {table.units.get(names[name]): name for name in variable.measured_columns}
+    if len(units := [f"{name!r} is in {unit}" for unit, name in stated.items() if unit]) > 1:
+        raise InputError(
+            f"{table.origin}: {units[0]} and {units[1]}, but they are replicates of "
+            f"{variable.name}. Give them one unit."
+        )
 
 
 def _refuse_repeats(

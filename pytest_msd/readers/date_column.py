@@ -67,6 +67,11 @@ class DateColumn:
         if not (self.found or self._format or self._named or self._ends_in_date(raw)):
             self._other = not all(map(self._missing.__contains__, map(str.strip, raw)))
             return None
+        # The usual column. A code for no value may look like a date, as 1900-01-01 does.
+        usual = len(raw) and len(self._missing) == len(numbers.MISSING) and not self._format
+        if usual and not self._zoned and (plain := dates.of_iso(raw)) is not None:
+            self.found = True
+            return plain, False
         cells = list(map(str.strip, raw))
         rows: Sequence[int] = range(len(cells))
         if not self._missing.keys().isdisjoint(cells):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -34,7 +35,7 @@ _COMPACT = (
     r"|[-/]?(?P<j>000)|-(?P<whole>00))"
 )
 _BYTE_SHAPE = bytes.maketrans(b"123456789", b"000000000")
-_ISO = re.compile(rb"(?:0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?\n)++")
+_ISO = re.compile(rb"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?\n")
 
 
 @lru_cache(maxsize=512)
@@ -73,12 +74,8 @@ def parse(
 
     `day_first` is asked only about a form such as 03/04/2012. A cell that is no date is a BadCell.
     """
-    shapes = "\n".join([*cells, ""]).encode(errors="replace").translate(_BYTE_SHAPE)
-    if _ISO.fullmatch(shapes) and shapes.count(b"\n") == len(cells):
-        try:
-            return np.array(cells, "M8[us]"), False
-        except ValueError:
-            pass  # The general path finds the cell.
+    if (plain := of_iso(cells)) is not None:
+        return plain, False
     values = np.full(len(cells), NOT_A_DATE)
     zoned = np.zeros(len(cells), bool)
     for rows, layout, field in _groups(cells, named):
@@ -114,6 +111,16 @@ def parse(
             "Give all times a zone, or none.",
         )
     return values, bool(zoned[0])
+
+
+def of_iso(cells: Sequence[str]) -> Array | None:
+    """Return cells as datetime64[us] if all are ISO dates of one form, which numpy reads."""
+    shapes = "\n".join([*cells, ""]).encode(errors="replace").translate(_BYTE_SHAPE)
+    first = shapes[: len(cells[0]) + 1]
+    if _ISO.fullmatch(first) and shapes == first * len(cells):
+        with suppress(ValueError):
+            return np.array(cells, "M8[us]")
+    return None
 
 
 def order_shown(cells: Sequence[str]) -> bool | None:

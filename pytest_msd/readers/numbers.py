@@ -119,6 +119,8 @@ def any_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -> 
 def _why_not(cell: str, mark: str) -> str:
     if is_overflow(cell):
         return f"{shown(cell)} is a number too wide for its field. Write it with a wider format."
+    if cell.startswith("="):
+        return f"{shown(cell)} is a formula with no result. Open it in a spreadsheet, and save it."
     if is_number(cell):
         return (
             f"{shown(cell)} is not a number where the decimal mark is {mark!r}. "

@@ -104,10 +104,16 @@ def test_load_keeps_the_zeros_of_a_code_but_not_of_a_month(column):
         *("31-12-2012", "12/31/12", "31.12.12", "31/Dec/2012", "31-DEC-12", "31DEC2012"),
         *("December 31, 2012", "Mon, 31 Dec 2012", "2012-Dec-31", "20121231", "201212310000"),
         *("2012-12-31T00:00:00.000000000", "2012-12-30 24:00", "12/31/2012 12:00 AM"),
+        *("2012366", "2012-366", "1356912000000"),
     ],
 )
 def test_dates_in_every_spelling(column, cell):
     assert numbers(column([cell], "date")) == [datetime(2012, 12, 31)]
+
+
+def test_a_month_is_its_first_day_under_a_name_that_says_date(column):
+    assert labels(column(["2012-02"], "date"), "date") == [datetime(2012, 2, 1)]
+    assert labels(column(["2011-12"], "season"), "season") == ["2011-12"]
 
 
 @given(
@@ -133,7 +139,10 @@ def test_the_order_of_day_and_month_comes_from_the_column_or_the_user(column):
         (["01/01/2012", "03/04/2012"], "3: .*'03/04/2012' may have .* 'date_format'"),
         (["13/04/2012", "14/04/2012", "04/15/2012"], "4: .*'04/15/2012' is not a date"),
         (["2012-02-28", "2012-02-30"], "3: .*'2012-02-30' is not a date"),
-        (["2012-02-28", "2012-02-29", "Total"], "4: .*'Total' is not a date"),
+        (
+            ["2012-02-28", "2012-02-29", "Total"],
+            "4: .*'Total' is not a date. Delete a row of totals",
+        ),
         (["2012-01-01 10:00Z", "2012-01-01 11:00"], "3: .*time zone"),
         (["41032", "41033"], "2: .*'excel' or '%y%j'"),
     ],
@@ -170,6 +179,11 @@ def test_numbers_are_dates_only_under_a_name_that_says_so(column):
         ({"Year": 2012, "DOY": 61}, date(2012, 3, 1)),
         ({"year": 2012, "month": 2, "day": 29}, date(2012, 2, 29)),
         ({"yr": 2012, "mo": 2, "day": 29, "hour": 6}, datetime(2012, 2, 29, 6)),
+        ({"year": 2012, "month": "Feb", "day": 29}, date(2012, 2, 29)),
+        ({"YYYY": 2012, "MM": 2, "DD": 3, "hh": 6, "mm": 10}, datetime(2012, 2, 3, 6, 10)),
+        ({"year": 2012, "doy": 1, "hour": 6, "min": 30}, datetime(2012, 1, 1, 6, 30)),
+        ({"year": 2012, "doy": 1, "min": 5, "HR": 20}, date(2012, 1, 1)),
+        ({"year": 2012, "day": 14, "mm": 3}, None),
         ({"year": 1988, "day": 14}, None),
         ({"year": 2013, "doy": 366}, None),
     ],
@@ -187,7 +201,19 @@ def test_parts_that_make_no_date_are_an_error_when_it_is_used():
 
 @pytest.mark.parametrize(
     "cells",
-    [[2000, -99, 9000], [-30, -99.9, 35], [1.5, -9999.0], [-9999, -9999], [3, 9999], [3, 1e20]],
+    [
+        [2000, -99, 9000],
+        [-30, -99.9, 35],
+        [1.5, -9999.0],
+        [-9999, -9999],
+        [3, 9999],
+        [3, 1e20],
+        [1200, 9999],
+        [3, 999],
+        [3, -6999],
+        [3, -99999.99],
+        [3, -1e34],
+    ],
 )
 def test_a_stray_code_is_never_a_measurement(column, cells):
     with pytest.raises(InputError, match=r"t\.tsv:[23]: column 'y': .* set 'missing: \["):
@@ -205,6 +231,8 @@ def test_a_code_can_be_declared_real_and_one_code_does_not_excuse_another(column
     assert numbers(column([1, -99], missing=("none",))) == [1, -99]
     with pytest.raises(InputError, match="-9999 looks like"):
         numbers(column([1, -99, -9999], missing=("-99",)))
+    with pytest.raises(InputError, match="-9999 looks like"):
+        numbers(column([1, -9999, -7999]))
 
 
 def test_missing_takes_words_and_any_spelling_of_a_number(column):

@@ -4,7 +4,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from pytest_msd import InputError, load
+from pytest_msd import InputError, compare, load
 from pytest_msd.readers import open_table
 from pytest_msd.readers.text import delimited
 
@@ -56,6 +56,7 @@ SAVED = {
     "last tab trimmed": CLEAN.replace(",\n", "\n").replace(",", "\t"),
     "footnotes": CLEAN + "\nSource: field book 7,,\nWeighed by hand\n",
     "header repeated": CLEAN.replace("Ames", f"{HEADER}\nAmes"),
+    "joined files": f"\ufeff{HEADER}\n" + BODY.replace("Ames", f"\ufeff{HEADER}\nAmes"),
     "code fence": f"```csv\n{CLEAN}```\n",
     "aligned": CLEAN.replace(",\n", ",NA\n").replace(",", "   "),
     "aligned by tabs and spaces": CLEAN.replace(",\n", ",.\n")
@@ -103,6 +104,15 @@ def test_a_file_saved_another_way_gives_the_same_values(write, way):
         ("site,y\n", {"site": [], "y": []}),
         ("site,y\nA,NA\nB,2\n", {"site": ["A", "B"], "y": [None, 2]}),
         ("site,y\nA,lost\nB,2\nC,3\n", {"site": ["A", "B", "C"], "y": ["lost", "2", "3"]}),
+        ("day,y\n1,lost\n2,2\n3,3\n", {"day": [1, 2, 3], "y": ["lost", "2", "3"]}),
+        ("site,y\nA,t\nB,2\nC,3\n", {"site": ["A", "B", "C"], "y": ["t", "2", "3"]}),
+        ("site,y\nA,(1.2)\nB,2\nC,3\n", {"site": ["A", "B", "C"], "y": ["(1.2)", "2", "3"]}),
+        ("site,y,z\n,1,mm\nA,2,3\n", {"site": ["A"], "y": [2], "z": [3]}),
+        ("Yields\nsite,2010,2013\nA,1.5,2\n", {"site": ["A"], "2010": [1.5], "2013": [2]}),
+        (
+            "   day    y\n0    7  1.5\n1    8  2.5\n",
+            {"column 1": [0, 1], "day": [7, 8], "y": [1.5, 2.5]},
+        ),
         ("site,2012,2013\nA,1.5,2\n", {"site": ["A"], "2012": [1.5], "2013": [2]}),
         ("day,0.1,0.5\n1,3,4\n2,5,6\n", {"day": [1, 2], "0.1": [3, 5], "0.5": [4, 6]}),
         ('"",y\n"1",2.5\n"2",3\n', {"column 1": [1, 2], "y": [2.5, 3]}),
@@ -147,6 +157,18 @@ def test_integers_may_turn_into_decimals_late(write):
     assert np.array_equal(values, [*(np.arange(30_000) % 7), 2.5])
 
 
+@pytest.mark.parametrize("content", ["a;y\nA;1.234\nB;0.987\n", "a;y\n1.5;1.234\n2;0.987\n"])
+def test_a_point_among_semicolons_is_settled_by_the_other_cells(write, content):
+    assert load(write(content))["y"].tolist() == [1.234, 0.987]
+
+
+def test_a_column_that_load_leaves_as_text_tells_compare_where_its_fault_is(write):
+    columns = load(write("plot,y\n1,6.5\n2,\n3,about 7\n4,8\n"))
+    assert columns["y"].tolist() == ["6.5", "", "about 7", "8"]
+    with pytest.raises(InputError, match=r"^t.csv:4: column 'y': 'about 7' is not a number"):
+        compare(simulated=columns["plot"], measured=columns["y"])
+
+
 def test_units_come_from_their_row_and_from_names(write):
     table = open_table(write("site,y,rain[mm],lai (m2/m2),masec(n)\n,t/ha,,,\nA,1,2,3,4\n"))
     assert table.units == {"y": "t/ha", "rain[mm]": "mm", "lai (m2/m2)": "m2/m2"}
@@ -185,6 +207,9 @@ def test_a_repeated_name_must_be_settled_before_it_is_used(write):
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "t.csv:3: the row has 2 cells"),
         ("a,b,c\n1,2,3\n4,6\n7,8,9\n", "t.csv:3: the row has 2 cells .* Keep the delimiters"),
         ("a,b\nA,2\nB;3\nC,4\n", "t.csv:3: the row has 1 cell "),
+        ("a,b\nA,2\nNorth field 7\nC,4\n", "t.csv:3: the row has 1 cell "),
+        ("a;b\nA;2\nNorth field, east,2.5\nC;4\n", "t.csv:3: the row has 1 cell "),
+        ("a;b\nA;987\nB;1.234\n", "t.csv:3: column 'b': '1.234' may have .* Set 'decimal'"),
         ("a,b,c\n1,2,3\n4,5", "t.csv:3: the file ends after 2 .* truncated"),
         ('a,b\n1,"x\n2,y\n3,z\n', "t.csv:2: a quote opens"),
         ('a,b\n1,x\n2,"y\n', "t.csv:3: a quote opens"),

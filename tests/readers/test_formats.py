@@ -1,15 +1,20 @@
 import gzip
 import json
+import re
 import sqlite3
+import subprocess
+import sys
+import warnings
 from contextlib import closing
 from datetime import date, datetime
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pytest
 
 from pytest_msd import InputError, load
-from pytest_msd.readers import files, open_table
+from pytest_msd.readers import ReadOptions, files, formats, open_table
 
 RECORDS = [
     {"site": "NA", "date": "2012-05-03", "plot": 1, "y": 1.234},
@@ -202,3 +207,45 @@ def test_a_database_is_left_untouched_and_its_journal_is_read(tmp_path):
         writer.execute("INSERT INTO plots (y) VALUES (3)")
         writer.commit()
         assert len(load("t.db")["y"]) == 3
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "split"])
+def test_the_dates_that_pandas_writes_in_json_are_dates(orient):
+    frame = DATED if orient == "records" else DATED.set_index("date")
+    with warnings.catch_warnings(action="ignore"):
+        frame.to_json("t.json", orient=orient, date_unit="ms")
+    assert lists(load("t.json")) == EXPECTED
+
+
+def test_a_footnote_in_a_sheet_is_no_row_and_a_formula_with_no_result_is_no_gap():
+    book = openpyxl.Workbook()
+    for row in (["day", "y", "z"], [1, 2.5, 1], [2, 3.5, "=B3*2"], ["Source: field book"]):
+        book.active.append(row)
+    book.save("t.xlsx")
+    assert open_table("t.xlsx").read(numbers=["y"]).numbers["y"].tolist() == [2.5, 3.5]
+    with pytest.raises(InputError, match=r"row 3: column 'z': '=B3\*2' is a formula with no res"):
+        open_table("t.xlsx").read(numbers=["z"])
+
+
+@pytest.mark.parametrize("name", formats.FORMATS)
+def test_every_listed_format_can_be_named(name):
+    Path("t.csv").write_text("a,b\n1,2\n")
+    if name == "csv":
+        assert open_table("t.csv", ReadOptions(format=name)).names == ("a", "b")
+    else:
+        with pytest.raises(InputError, match=r"^t.csv"):
+            open_table("t.csv", ReadOptions(format=name))
+
+
+def test_a_plain_table_imports_no_other_format():
+    Path("t.csv").write_text("site,y\nAmes,2.5\n")
+    script = "import sys, pytest_msd; pytest_msd.load('t.csv'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "readers.text.delimited" in modules
+    assert not re.search(r"readers\.(general|simulators|grids)|pyarrow", modules)
+
+
+def test_replicates_in_different_units_are_refused(workspace):
+    variable = {"measured_column": ["a", "b"], "limits": {"max_msd": 1e9}}
+    workspace.define("day,a,b\n,t/ha,kg/ha\n1,2,2100\n2,3,2900\n", variable)
+    assert "'a' is in t/ha and 'b' is in kg/ha" in workspace.error({"day": [1, 2], "y": [2, 3]})

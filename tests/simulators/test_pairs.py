@@ -79,3 +79,12 @@ def test_a_peak_of_unknown_day_is_not_dropped(check, write):
     measured = write("peaks.txt", "peak_dt\tpeak_va\n10d\t8s\n1889-06-00\t90\n2000-03-22\t36\n")
     simulated = write("peaks.csv", "date,peak_va\n2000-03-22,36\n")
     assert "peaks.txt:3: column 'date' is empty" in check(measured, simulated, ["date"], "peak_va")
+
+
+def test_a_day_of_the_year_beside_a_date_asks_for_the_x_file(workspace, write):
+    write("T.MZA", "*EXP. DATA (A)\n@TRNO  ADAT\n     1   195\n")
+    output = write("Summary.OUT", "*SUMMARY\n@   RUNNO   TRNO    ADAT\n        1      1 2021198\n")
+    workspace.define(keys=["TRNO"], variables={"ADAT": {"limits": {"max_rmsd": 4}}})
+    config = workspace.folder / "msd.yaml"
+    config.write_text(config.read_text().replace("obs.csv", "T.MZA"))
+    assert "keep the experiment's X file beside it" in workspace.error(output)

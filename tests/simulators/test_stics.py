@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from pytest_msd import InputError
 from pytest_msd.readers import open_table
+from pytest_msd.readers.simulators.parsing import parse_column
 
 OBSERVED = "ian;mo;jo;jul;lai(n);HR(1)\n2006;3;29;88;1.09;-999.99\n2006;4;26;116;-999.990;38\n"
 
@@ -61,3 +64,22 @@ def test_a_row_above_the_header_is_not_taken_for_a_title(read):
 def test_a_broken_row_is_refused(write, row, message):
     with pytest.raises(InputError, match=message):
         open_table(write("wheat.obs", OBSERVED + row)).read(["date"], ["lai(n)"])
+
+
+def test_minus_999_is_missing_and_any_other_code_is_questioned(read):
+    text = "ian;mo;jo;lai(n)\n2006;3;29;1.5\n2006;3;30;{}\n"
+    assert read("a.obs", text.format("-999.00"))["lai(n)"] == [1.5, None]
+    with pytest.raises(InputError, match=r"a.obs:3: column 'lai\(n\)': -99 looks like a code"):
+        read("a.obs", text.format("-99"))
+
+
+@given(st.lists(st.text("0123456789-. ", max_size=16), min_size=1, max_size=4))
+@example(["1.5", "-.25", "7", "3."])
+@example(["1.5 ", "2"])
+@example([".-5", "1.2.3", ". 5"])
+@example(["1.2.3"])
+@example(["."])
+def test_the_quick_reading_of_a_column_agrees_with_float(cells):
+    values = parse_column("\n".join(cells), len(cells), max(map(len, cells)), ())
+    if values is not None and values.dtype.kind != "M":
+        assert values.tolist() == list(map(float, cells))

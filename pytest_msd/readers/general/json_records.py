@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from pytest_msd.errors import InputError
+from pytest_msd.readers.dates import is_date
 from pytest_msd.readers.files import File, Format
 from pytest_msd.readers.memory import of_columns, of_records
 from pytest_msd.table import Table
@@ -23,12 +24,14 @@ def _open(file: File) -> Table:
         if tables:
             data = data[file.chosen("table", tables, tables)]
         elif {"columns", "data"} <= data.keys() and _are_rows(data["data"], data["columns"]):
-            data = [dict(zip(map(str, data["columns"]), row, strict=True)) for row in data["data"]]
+            names, rows = list(map(str, data["columns"])), data["data"]
+            columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+            data = _dated(data.get("index")) | columns
         elif data and all(isinstance(value, dict) for value in data.values()):
             # pandas writes each column as an object whose keys are the rows.
-            rows = {row: None for column in data.values() for row in column}
+            rows = list({row: None for column in data.values() for row in column})
             file.take_whole(8 * len(rows) * len(data))
-            data = {name: list(map(column.get, rows)) for name, column in data.items()}
+            data = _dated(rows) | {name: list(map(own.get, rows)) for name, own in data.items()}
         elif not any(isinstance(value, list) for value in data.values()):
             data = [data]
     if isinstance(data, dict):
@@ -41,6 +44,12 @@ def _open(file: File) -> Table:
             '[{"site": "A", "yield": 7.4}].'
         )
     return of_records(data, file.origin, "json", file.options, watched=True)
+
+
+def _dated(index: Any) -> dict[str, list[Any]]:
+    """Return pandas' index as a column if it holds dates, as text or as milliseconds since 1970."""
+    first = str(index[0]) if isinstance(index, list) and index else ""
+    return {"date": index} if is_date(first) or re.fullmatch("[0-9]{9,10}000", first) else {}
 
 
 def _are_records(value: Any) -> bool:

@@ -1,7 +1,8 @@
 """A table or view of an SQLite database, which is opened read-only."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -21,8 +22,9 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def query(file: File, sql: str) -> Iterator[list[Any]]:
-    """Yield a query's column names, and then its rows in lists, of which only one can be empty."""
+@contextmanager
+def connected(file: File) -> Iterator[Any]:
+    """Open a database, and explain whatever goes wrong with it."""
     import sqlite3
 
     if file.compressed:
@@ -36,10 +38,7 @@ def query(file: File, sql: str) -> Iterator[list[Any]]:
     address = f"{file.path.resolve().as_uri()}?mode=ro&immutable={int(at_rest)}"
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
-            cursor = database.execute(sql)
-            yield [column[0] for column in cursor.description]
-            yield cursor.fetchmany(_FETCHED_ROWS)
-            yield from iter(lambda: cursor.fetchmany(_FETCHED_ROWS), [])
+            yield database
     except (sqlite3.Error, UnicodeError) as error:
         raise InputError(
             f"{file.origin} cannot be read as an SQLite database ({error}). "
@@ -47,10 +46,15 @@ def query(file: File, sql: str) -> Iterator[list[Any]]:
         ) from None
 
 
-def table_names(file: File) -> list[str]:
+def table_names(database: Any) -> list[str]:
     """Return the names of a database's tables and views."""
-    _, *batches = query(file, "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
-    return [name for rows in batches for (name,) in rows if not name.startswith("sqlite_")]
+    rows = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+    return [name for (name,) in rows if not name.startswith("sqlite_")]
+
+
+def column_names(database: Any, source: str) -> list[str]:
+    """Return the columns of a quoted name, or of a query in parentheses."""
+    return [column[0] for column in database.execute(f"SELECT * FROM {source} LIMIT 0").description]
 
 
 class SqliteTable(SourceTable):
@@ -59,9 +63,11 @@ class SqliteTable(SourceTable):
     The keywords are those of SourceTable.
     """
 
-    def __init__(self, file: File, format: str, name: str, source: str, **facts: Any) -> None:
+    def __init__(
+        self, file: File, database: Any, format: str, name: str, source: str, **facts: Any
+    ) -> None:
         self._file, self._name, self._from = file, name, source
-        self._own, _ = query(file, f"SELECT * FROM {source} LIMIT 0")
+        self._own = column_names(database, source)
         super().__init__(file.origin, format, self._own, file.options, **facts)
 
     def is_large(self) -> bool:
@@ -71,24 +77,26 @@ class SqliteTable(SourceTable):
         columns = ", ".join(quoted(self._own[position]) for position in roles) or "1"
         # An index on the chosen columns would change the order of the rows.
         order = "" if self._from.startswith("(") else " NOT INDEXED"
-        batches = query(self._file, f"SELECT {columns} FROM {self._from}{order}")
-        next(batches)
-        for first in batches:
-            size, cells = 0, [list[Any]() for _ in roles]
-            for rows in chain([first], islice(batches, _BATCH_ROWS // _FETCHED_ROWS)):
-                size += len(rows)
-                for column, fetched in zip(cells, zip(*rows, strict=True), strict=False):
-                    column += fetched
-            yield size, dict(zip(roles, map(raw_of_objects, cells), strict=True))
+        with connected(self._file) as database:
+            cursor = database.execute(f"SELECT {columns} FROM {self._from}{order}")
+            fetched: Iterator[list[Any]] = iter(partial(cursor.fetchmany, _FETCHED_ROWS), [])
+            for first in chain([cursor.fetchmany(_FETCHED_ROWS)], fetched):
+                cells: list[Any] = []
+                for rows in chain([first], islice(fetched, _BATCH_ROWS // _FETCHED_ROWS)):
+                    cells += chain.from_iterable(rows)
+                width = len(roles) or 1
+                piece = {at: raw_of_objects(cells[i::width]) for i, at in enumerate(roles)}
+                yield len(cells) // width, piece
 
     def place(self, row: int) -> str:
         return f"{self.origin}, table {self._name}, row {row + 1}"
 
 
 def _open(file: File) -> SqliteTable:
-    names = table_names(file)
-    name = file.chosen("table", names, names)
-    return SqliteTable(file, "sqlite", name, quoted(name), plain=True)
+    with connected(file) as database:
+        names = table_names(database)
+        name = file.chosen("table", names, names)
+        return SqliteTable(file, database, "sqlite", name, quoted(name), plain=True)
 
 
 FORMAT = Format("sqlite", lambda file: file.is_database, _open)

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from pytest_msd.table import Labels
 MAX_CELLS = 100_000_000
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,8})"')
+_UNCALCULATED = rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^>]*><f[^>]*>([^<]*)</f><v ?(?:/>|>0?</v>)'
 
 Grid = list[list[Any]]
 
@@ -72,9 +74,12 @@ def _sheet(file: File) -> tuple[str, Grid]:
         merges = _survey(file, content) if content.startswith(_ZIP) else True
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        numbers = {name: number for number, name in enumerate(names, 1)}
         if file.options.sheet is not None:
             names = [file.chosen("sheet", names, names)]
         grids = {name: _grid(book, name, merges) for name in names}
+        for name in names if content.startswith(_ZIP) else ():
+            _show_formulas(content, numbers[name], grids[name])
     except (CalamineError, BadZipFile, zlib_error, EOFError, RuntimeError, NotImplementedError):
         raise InputError(
             f"{file.origin} cannot be read as a workbook. It may be truncated, protected by a "
@@ -87,6 +92,22 @@ def _sheet(file: File) -> tuple[str, Grid]:
         raise InputError(f"{file.origin} is empty: there are no cells in {', '.join(names)}.")
     name = file.chosen("sheet", names, filled)
     return name, grids[name]
+
+
+def _show_formulas(content: bytes, number: int, grid: Grid) -> None:
+    """Put each formula that has no result in its cell, which would else read as empty or as 0."""
+    from zipfile import ZipFile
+
+    with ZipFile(io.BytesIO(content)) as archive, suppress(KeyError):
+        # Python's libraries calculate nothing, and ask Excel to do it when it opens the file.
+        if not re.search(rb'"124519"[^>]*fullCalcOnLoad="1"', archive.read("xl/workbook.xml")):
+            return
+        sheet = archive.read(f"xl/worksheets/sheet{number}.xml")
+        found = re.findall(_UNCALCULATED, sheet) if b"</f>" in sheet else []
+        for letters, digits, formula in found:
+            row, column = int(digits) - 1, _column_number(letters) - 1
+            if row < len(grid) and column < len(grid[row]):
+                grid[row][column] = f"={formula.decode(errors='replace')}"
 
 
 def _survey(file: File, content: bytes) -> bool:

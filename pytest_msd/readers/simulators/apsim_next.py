@@ -6,7 +6,13 @@ from typing import Any
 from pytest_msd.readers.cells import BadCell, objects
 from pytest_msd.readers.column import Column, Conventions
 from pytest_msd.readers.files import File, Format
-from pytest_msd.readers.general.sqlite import SqliteTable, query, quoted, table_names
+from pytest_msd.readers.general.sqlite import (
+    SqliteTable,
+    column_names,
+    connected,
+    quoted,
+    table_names,
+)
 from pytest_msd.readers.header import Derived
 from pytest_msd.readers.tables import Piece, Role
 from pytest_msd.table import Array, Labels, Table
@@ -15,37 +21,41 @@ _CLOCKS = ("Clock.Today", "Date", "Today", "date")
 
 
 def _recognise(file: File) -> bool:
-    return file.is_database and "_Simulations" in table_names(file)
+    with connected(file) as database:
+        return "_Simulations" in table_names(database)
 
 
 def _open(file: File) -> Table:
-    tables = table_names(file)
-    name = file.chosen("table", tables, [table for table in tables if not table.startswith("_")])
-    return _Report(file, name, tables)
+    with connected(file) as database:
+        return _Report(file, database)
 
 
 class _Report(SqliteTable):
     """One table's current rows, with the name of each one's simulation and its day."""
 
-    def __init__(self, file: File, name: str, tables: list[str]) -> None:
-        own, _ = query(file, f"SELECT * FROM {quoted(name)} LIMIT 0")
+    def __init__(self, file: File, database: Any) -> None:
+        tables = table_names(database)
+        name = file.chosen("table", tables, [own for own in tables if not own.startswith("_")])
+        own = column_names(database, quoted(name))
         columns, current = "*", ""
         self._named_at = len(own) if "SimulationID" in own and "SimulationName" not in own else None
         if self._named_at is not None:
             # The numbers become names in `pieces`, which is quicker than a join.
             columns += ", SimulationID AS SimulationName"
+            self._simulations = dict(database.execute("SELECT ID, Name FROM _Simulations"))
         if "CheckpointID" in own and "_Checkpoints" in tables:
             # A saved checkpoint is a copy of an earlier run's output.
             saved = "SELECT ID FROM _Checkpoints WHERE Name != 'Current'"
-            if _rows(file, saved):
+            if database.execute(saved).fetchone():
                 current = f" WHERE CheckpointID IS NULL OR CheckpointID NOT IN ({saved})"
         clock = next((column for column in _CLOCKS if column in own), None)
         super().__init__(
             file,
+            database,
             "apsimx",
             name,
             f"(SELECT {columns} FROM {quoted(name)} NOT INDEXED{current})",
-            units=_units(file, name) if "_Units" in tables else {},
+            units=_units(database, name) if "_Units" in tables else {},
             derived={"date": Derived((clock,), _days)} if clock else {},
         )
 
@@ -53,20 +63,14 @@ class _Report(SqliteTable):
         if (at := self._named_at) is None or at not in roles:
             yield from super().pieces(roles)
             return
-        names = dict(_rows(self._file, "SELECT ID, Name FROM _Simulations"))
         for size, columns in super().pieces(roles):
             codes, numbers, _ = Column("", Conventions(), list).labels(columns[at])
-            spelt = [str(names.get(number) or "") for number in numbers.tolist()]
+            spelt = [str(self._simulations.get(number) or "") for number in numbers.tolist()]
             yield size, {**columns, at: Labels(codes, objects(spelt))}
 
 
-def _rows(file: File, sql: str) -> list[Any]:
-    _, *batches = query(file, sql)
-    return [row for rows in batches for row in rows]
-
-
-def _units(file: File, name: str) -> dict[str, Any]:
-    stated = _rows(file, "SELECT TableName, ColumnHeading, Units FROM _Units")
+def _units(database: Any, name: str) -> dict[str, Any]:
+    stated = database.execute("SELECT TableName, ColumnHeading, Units FROM _Units")
     return {column: _bare(str(unit or "")) for table, column, unit in stated if table == name}
 
 

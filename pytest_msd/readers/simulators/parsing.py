@@ -5,11 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
+from pytest_msd.readers.dates import of_iso
 from pytest_msd.table import Array
 
 MANY_CELLS = 50_000
 """From this many, pyarrow repays its import. It also takes ISO dates, and codes for no value."""
-_OF_INTEGERS = b"0123456789 -\n"
+_TENS = np.array([10**power for power in range(16)], np.float64)
 
 
 def parse_column(text: str, size: int, widest: int, missing: Collection[str]) -> Array | None:
@@ -17,13 +18,37 @@ def parse_column(text: str, size: int, widest: int, missing: Collection[str]) ->
     dated = text[4:5] == text[7:8] == "-"
     if size >= MANY_CELLS:
         return _with_arrow(text, size, dated, missing)
-    if not dated and text.strip() and ";" not in text:
-        # Integers are read several times faster, and nine digits cannot overflow.
-        whole = widest < 10 and not text.encode().translate(None, _OF_INTEGERS)
+    if dated:
+        return None if any("-" in code[1:] for code in missing) else of_iso(text.split("\n"))
+    if text.strip().strip(". ") and ";" not in text:
         with suppress(ValueError):
-            row, kind = text.replace("\n", ";"), np.int64 if whole else np.float64
-            return np.loadtxt([row], kind, comments=None, delimiter=";", ndmin=1)
+            plain = widest < 16 and not text.encode().translate(None, b"0123456789 -.\n")
+            return _decimals(text) if plain and " \n" not in f"{text}\n" else _row(text, np.float64)
     return None
+
+
+def _decimals(text: str) -> Array:
+    """Read cells such as -1.25 as integers, which is several times faster, and place the points.
+
+    Fifteen digits and a power of ten are both exact, so their quotient is the nearest float.
+    """
+    digits = _row(text.replace(".", ""), np.int64)
+    if "." not in text:
+        return digits
+    letters = np.frombuffer(f"{text}\n".encode(), np.uint8)
+    (marks,) = ((letters == ord(".")) | (letters == ord("\n"))).nonzero()
+    ends = letters[marks] == ord("\n")
+    (points,) = (~ends).nonzero()
+    if not ends[points + 1].all() or ".-" in text or ". " in text:
+        raise ValueError(text)
+    scale = np.ones(len(digits))
+    scale[points - np.arange(len(points))] = _TENS[marks[points + 1] - marks[points] - 1]
+    values: Array = digits / scale
+    return values
+
+
+def _row(text: str, kind: type[np.int64 | np.float64]) -> Array:
+    return np.loadtxt([text.replace("\n", ";")], kind, comments=None, delimiter=";", ndmin=1)
 
 
 def _with_arrow(text: str, size: int, dated: bool, missing: Collection[str]) -> Array | None:

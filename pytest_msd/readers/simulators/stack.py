@@ -1,6 +1,5 @@
 """Blocks of rows as one table, to which a format adds the columns that its file implies."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -30,11 +29,11 @@ class Stack:
         # A name that a header repeats makes two columns, and the table has users choose.
         self._sources: dict[tuple[str, int], list[tuple[Block, int]]] = {}
         for block in blocks:
-            seen: Counter[str] = Counter()
+            seen: dict[str, int] = {}
             for position, name in enumerate(block.names):
                 if name:
-                    self._sources.setdefault((name, seen[name]), []).append((block, position))
-                    seen[name] += 1
+                    seen[name] = copy = seen.get(name, -1) + 1
+                    self._sources.setdefault((name, copy), []).append((block, position))
         self._columns: dict[tuple[str, int], Callable[[], Raw]] = {
             key: partial(self.cells, *key) for key in self._sources
         }
