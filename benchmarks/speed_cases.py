@@ -114,7 +114,7 @@ def cost_of_failing(folder: Path, size: int) -> Row:
     """A lag is the dearest fault to name, since it needs the output a second time."""
     folder.mkdir()
     random, sites = np.random.default_rng(size), max(1, size // 2000)
-    days = np.datetime64("2000-01-01") + np.arange(size // sites + 1)
+    days = np.datetime64("2000-01-01") + np.arange(size // sites + 1).astype("m8[D]")
     flow = random.gamma(2, 3, (sites, len(days)))
     frame = pd.DataFrame({"site": np.arange(sites).repeat(len(days)), "date": np.tile(days, sites)})
     good, late = (frame.assign(flow=f.ravel()) for f in (flow, np.roll(flow, 1, axis=1)))

@@ -23,7 +23,7 @@ def network(sites, dates, text):
     site, day = np.divmod(RNG.permutation(sites * dates), dates)
     y = RNG.normal(size=sites)[site] + RNG.normal(size=len(site))
     frame = pd.DataFrame(
-        {"site": site, "date": np.datetime64("2000-01-01", "us") + day * 86400_000_000}
+        {"site": site, "date": np.datetime64("2000-01-01", "us") + day.astype("m8[D]")}
     )
     frame = frame.assign(y=y, x=y + RNG.normal(0, 0.5, len(y)), v=0.25, z=RNG.normal(size=len(y)))
     return frame.assign(site=frame.site.map("S{:04}".format)) if text else frame

@@ -52,7 +52,7 @@ def tables(sites, days, variables, replicates, shuffled):
     """Output for every day, and measurements on half of them."""
     random = np.random.default_rng(sites + variables)
     names = np.array([f"station-{number:05}" for number in range(sites)], object)
-    dates = np.datetime64("2001-01-01") + np.arange(days)
+    dates = np.datetime64("2001-01-01") + np.arange(days).astype("m8[D]")
     simulated = pd.DataFrame({"site": names.repeat(days), "date": np.tile(dates, sites)})
     for number in range(variables):
         simulated[f"v{number}"] = random.gamma(2, 3, len(simulated)).round(4)

@@ -68,7 +68,8 @@ def _between(labels: Labels, low: str | None, high: str | None, grouping: Groupi
             inside &= labels.values >= _period(low, labels.zoned)
         if high is not None:
             # A day, month or year as the end of a range includes all of it.
-            inside &= labels.values < _period(high, labels.zoned) + 1
+            last = _period(high, labels.zoned)
+            inside &= labels.values.astype(last.dtype) <= last
     except InputError:
         raise
     except ValueError:

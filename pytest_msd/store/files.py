@@ -68,9 +68,9 @@ def read_versioned(path: Path, kind: type[T], field: str, version: int) -> T:
 
 
 def shown(path: Path) -> str:
-    """Return a path from the working directory, if it lies within that."""
+    """Return a path from the working directory, unless its full form is the shorter."""
     with suppress(ValueError, OSError):
-        return path.relative_to(Path.cwd()).as_posix()
+        return min(Path(os.path.relpath(path)).as_posix(), str(path), key=len)
     return str(path)
 
 

@@ -63,7 +63,7 @@ def test_clusters_are_the_units_of_the_test():
 def test_a_series_is_put_in_order_of_time():
     rng = np.random.default_rng(0)
     old, new, order = rng.normal(size=40), 3 * rng.normal(size=40), rng.permutation(40)
-    days = np.datetime64("2020-01-01") + order
+    days = np.datetime64("2020-01-01") + order.astype("m8[D]")
     models = {"old": old[order], "new": new[order]}
     ranking = compare_models(simulated=models, measured=np.zeros(40), time=days)
     assert ranking.paired["new"] == paired_test(old, new, np.zeros(40), series=True)

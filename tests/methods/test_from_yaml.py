@@ -159,7 +159,10 @@ def test_a_key_that_does_not_suit_the_data_is_named_by_its_place(workspace, keys
 
 def test_the_months_of_several_years_are_drawn_as_one_series(workspace):
     months = np.arange("2020-01", "2022-01", dtype="datetime64[M]").astype("datetime64[D]")
-    days = {"date": np.concatenate([months + 3, months + 9]), "y": np.arange(48.0)}
+    days = {
+        "date": np.concatenate([months + np.timedelta64(day, "D") for day in (3, 9)]),
+        "y": np.arange(48.0),
+    }
     by = ["year(date)", "month(date)"]
     workspace.define(days, keys="date", aggregate={"by": by, "how": "mean"})
     plot = workspace.judge(days, html="out.html").plot

@@ -42,7 +42,7 @@ def variable(name="biomass", status="unchanged", sites=("east", "west"), days=12
     baseline = measured + (simulated - measured) * {"worse": 0.5, "improved": 2}.get(status, 1)
     now, old = score(simulated, measured), score(baseline, measured)
     where = text_labels(site, *sites)
-    dates = (np.datetime64("2020-05-01") + np.arange(days)).astype("M8[us]")
+    dates = (np.datetime64("2020-05-01") + np.arange(days).astype("m8[D]")).astype("M8[us]")
 
     def key(i):
         return f"site={sites[site[i]]}, date={dates[day[i]].astype('M8[D]')}"

@@ -39,7 +39,9 @@ class Times(NamedTuple):
         return [month + rest[7:] for month, rest in zip(months, in_january, strict=True)]
 
     def _lengths(self) -> Array:
-        lengths = (self.months + 1).astype("M8[ms]") - self.months.astype("M8[ms]")
+        lengths = (self.months + np.timedelta64(1, "M")).astype("M8[ms]") - self.months.astype(
+            "M8[ms]"
+        )
         return np.asarray(lengths).view(np.int64)
 
 
