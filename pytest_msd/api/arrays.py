@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_msd.api.inputs import BAD_WEIGHTS, is_xarray, numbers, paired
+from pytest_msd.api.inputs import BAD_WEIGHTS, is_xarray, numbers, paired, plain_pair
+from pytest_msd.api.labels import LabelColumn, listed
 from pytest_msd.catalogue import CORE, Limit, make_limit
 from pytest_msd.errors import InputError, public, suggestion
 from pytest_msd.report.text import breakdown, group_table, headline_statistics
 from pytest_msd.stats.grids.chunks import PIECE, is_dask
 from pytest_msd.stats.kernel import summarise
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
-from pytest_msd.table import Array, Codes, Floats
+from pytest_msd.table import Array, Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -121,24 +122,26 @@ def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = Non
     >>> round(c.sb, 3), round(c.sdsd, 3), c.lcs
     (4.0, 0.667, 0.0)
     """
-    if by is None and weights is None and _are_plain(simulated, measured):
+    if by is None and weights is None and (plain := plain_pair(simulated, measured)):
         # Clean arrays need no copy and no scan: a value that is not finite shows in the sums.
-        x, y = simulated.reshape(-1), measured.reshape(-1)
-        moments = summarise(x, y)
-        if isfinite(moments.potential):
-            return Comparison(statistics(moments), None, lambda: _points(simulated, measured))
+        x, y = plain
+        if x.size <= PIECE or _look_clean(x, y):
+            moments = summarise(x.reshape(-1), y.reshape(-1))
+            if isfinite(moments.potential):
+                return Comparison(statistics(moments), None, lambda: _points(simulated, measured))
     if _are_grids(simulated, measured, by is None and weights is None):
         from pytest_msd.api.grids import compare_grids
 
         if comparison := compare_grids(simulated, measured, by, weights):
             return comparison
-    pairs = paired(simulated, measured, by=by, weights=weights)
+    column = LabelColumn("by", by)
+    pairs = paired(simulated, measured, by=column.to_pair, weights=weights)
     x, y = pairs.simulated, pairs.measured
     w = None if weights is None else _weights(pairs.alongside["weights"])
     groups = None
     if by is not None:
-        codes, labels = group_codes(pairs.alongside["by"])
-        groups = Groups(labels, score_groups(x, y, codes, len(labels), w))
+        codes, labels = column.codes(pairs)
+        groups = Groups(listed(labels), score_groups(x, y, codes, len(labels), w))
     return Comparison(score(x, y, w), groups, lambda: (x, y, pairs.name))
 
 
@@ -181,17 +184,6 @@ def assert_msd(
     return comparison
 
 
-def _are_plain(simulated: Any, measured: Any) -> bool:
-    return (
-        type(simulated) is type(measured) is np.ndarray
-        and simulated.shape == measured.shape
-        and simulated.size > 0
-        and simulated.dtype.kind in "fiu"
-        and measured.dtype.kind in "fiu"
-        and (simulated.size <= PIECE or _look_clean(simulated, measured))
-    )
-
-
 def _look_clean(simulated: Array, measured: Array) -> bool:
     """Tell from a glance whether large arrays are likely to be scored in one sweep, uncopied."""
     flat = measured.ndim == 1 or (simulated.flags.c_contiguous and measured.flags.c_contiguous)
@@ -204,7 +196,7 @@ def _are_grids(simulated: Any, measured: Any, alone: bool) -> bool:
     return any(is_xarray(side) or is_dask(side) for side in (simulated, measured))
 
 
-def _points(simulated: Array, measured: Array) -> Points:
+def _points(simulated: Any, measured: Any) -> Points:
     pairs = paired(simulated, measured)
     return pairs.simulated, pairs.measured, pairs.name
 
@@ -221,16 +213,7 @@ def _limits(bounds: Mapping[str, Any]) -> list[Limit]:
     return limits
 
 
-def _weights(values: Array) -> Floats:
-    weights = numbers(values, "weights")
+def _weights(weights: Floats) -> Floats:
     if not ((weights > 0) & (weights < np.inf)).all():
         raise InputError(BAD_WEIGHTS)
     return weights
-
-
-def group_codes(by: Array) -> tuple[Codes, list[Any]]:
-    """Return each point's group, and the groups' labels in order."""
-    from pytest_msd.api.labels import label_codes
-
-    codes, values = label_codes(by, "`by`")
-    return codes, values.tolist() if values.dtype.kind != "M" else list(values)

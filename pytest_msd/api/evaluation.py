@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Detailed = Callable[[], CheckResult]
 """Makes the check again, with everything that a report would hold."""
 _DETAILS = {"groups", "regression", "worst_points", "drift", "trial", "notes"}
+_WITH_WILLMOTT = {"willmott_d", "statistics", "calibration"}
 
 
 class Evaluation(Mapping[str, "Findings"]):
@@ -52,7 +53,11 @@ class Findings:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name in self._result.statistics or name in VariableResult.__struct_fields__:
+        known = self._result.statistics
+        # A large grid is read again for Willmott's index, and only if that is asked for.
+        if name in _WITH_WILLMOTT and known and "willmott_d" not in known:
+            return getattr(self._full(), name)
+        if name in known or name in VariableResult.__struct_fields__:
             return getattr(self._full() if name in _DETAILS else self._result, name)
         raise AttributeError(f"no statistic {name!r}. {suggestion(name, self._result.statistics)}")
 
@@ -66,7 +71,7 @@ class Findings:
         from pytest_msd.api.plots import comparison_html
 
         groups = {label: vars(group) for label, group in self.groups.items()}
-        return comparison_html(self._result.statistics, groups)
+        return comparison_html(self.statistics, groups)
 
     @property
     def groups(self) -> dict[str, "Comparison"]:

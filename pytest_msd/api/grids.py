@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_msd.api.arrays import Comparison, Groups, Points, group_codes
+from pytest_msd.api.arrays import Comparison, Groups, Points
 from pytest_msd.api.inputs import (
     BAD_WEIGHTS,
+    NO_WEIGHT,
     NOTHING_MEASURED,
     infinite_measured,
     is_xarray,
@@ -19,6 +20,7 @@ from pytest_msd.api.inputs import (
     other_shapes,
     spread,
 )
+from pytest_msd.api.labels import label_codes, listed
 from pytest_msd.errors import InputError
 from pytest_msd.stats.grids.chunks import is_dask
 from pytest_msd.stats.grids.reading import Reading, measured_mean
@@ -125,6 +127,7 @@ def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Compa
         name: [arrays[name]] for name in ("measured", "simulated", "weights") if name in arrays
     }
     layers["present"] = [mask for masks in present.values() for mask in masks]
+    layers["weighed"] = present.get("weights", [])
     job = Job(shape, largest=_LARGEST)
     labels: list[Any] = []
     if by is not None:
@@ -169,7 +172,8 @@ def _numbered(by: Array) -> tuple[Codes, list[Any]]:
     grouped = ~np.ma.getmaskarray(by) & (values == values)
     if values.dtype == object:
         grouped &= values != np.array(None)
-    own, labels = group_codes(values[grouped])
+    own, names = label_codes(values[grouped], "by")
+    labels = listed(names)
     if values.dtype.kind == "f" and all(label.is_integer() for label in labels):
         # A mask holds floats only so that it can hold NaN.
         labels = list(map(int, labels))
@@ -184,7 +188,7 @@ def _refuse_faults(found: Tally, shape: tuple[int, ...], frame: "Frame | None") 
         return name_places(flat, shape, frame.axes if frame else ())
 
     if not found.points:
-        raise InputError(NOTHING_MEASURED)
+        raise InputError(NO_WEIGHT if found.weightless else NOTHING_MEASURED)
     if frame and (fault := found.faults.get("absent")):
         raise InputError(frame.lacks(fault.first[0][0]))
     if fault := found.faults.get("infinite"):

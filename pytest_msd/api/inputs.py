@@ -14,9 +14,10 @@ from pytest_msd.table import Array, Floats
 
 NOTHING_MEASURED = "there is nothing to compare: measured is empty, or all NaN or masked."
 BAD_WEIGHTS = (
-    "weights must be finite and above zero at every measured point. "
-    "To leave a point out, make its measured value NaN."
+    "weights must be finite and not negative at every measured point. "
+    "To leave a point out, give it the weight 0."
 )
+NO_WEIGHT = "there is nothing to compare: the weights are 0 at every measured point."
 
 
 class Pairs(NamedTuple):
@@ -51,6 +52,7 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
     """Pair by position, or by label if both sides have labels, and drop what was not measured.
 
     Each array `alongside` has a value for every point, or is one value for all, or is None.
+    A point whose `weights` is zero is dropped too, whatever was simulated there.
     """
     given = {"simulated": simulated} | {k: v for k, v in alongside.items() if v is not None}
     axes = measured.axes if _is_pandas(measured) else ()
@@ -72,6 +74,10 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
     kept = np.asarray(cells.count.reshape(x.shape) > 0 if cells else y == y)
     if not kept.any():
         raise InputError(NOTHING_MEASURED)
+    if "weights" in given:
+        given["weights"] = numbers(spread(given["weights"], x.shape, "weights"), "weights")
+        if not (kept := kept & (given["weights"] != 0)).any():
+            raise InputError(NO_WEIGHT)
     if (lost := kept & ~np.isfinite(x)).any():
         places = name_places(np.flatnonzero(lost), x.shape, axes)
         raise missing_simulated(int(lost.sum()), int(kept.sum()), places)
@@ -80,6 +86,29 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
     table, cells = None if table is None else table[chosen], cells and cells.take(chosen)
     means = cells.mean if cells else y.reshape(-1)[chosen]
     return Pairs(x.reshape(-1)[chosen], means, table, others, kept, dated, axes, cells)
+
+
+def plain_pair(simulated: Any, measured: Any) -> tuple[Array, Array] | None:
+    """Return numeric arrays of one shape, if the two are that and have no labels to pair by."""
+    if type(simulated) is not np.ndarray or type(measured) is not np.ndarray:
+        both = _is_pandas(simulated) and _is_pandas(measured)
+        if both and not (measured.ndim == 1 and simulated.index.equals(measured.index)):
+            return None
+        simulated, measured = _bare(simulated, "simulated"), _bare(measured, "measured")
+    plain = (
+        type(simulated) is type(measured) is np.ndarray
+        and simulated.shape == measured.shape
+        and simulated.size > 0
+        and simulated.dtype.kind in "fiu"
+        and measured.dtype.kind in "fiu"
+    )
+    return (simulated, measured) if plain else None
+
+
+def _bare(values: Any, name: str) -> Any:
+    if isinstance(values, list | tuple):
+        return _array(values, name)
+    return values.values if _is_pandas(values) else values
 
 
 def other_shapes(simulated: tuple[int, ...], measured: tuple[int, ...]) -> InputError:

@@ -1,5 +1,6 @@
 """xarray objects as callers pass them, laid on the cells of the measurements."""
 
+import re
 from collections.abc import Hashable, Mapping
 from functools import reduce
 from typing import Any, NamedTuple
@@ -8,13 +9,20 @@ import numpy as np
 import pandas
 import xarray
 
-from pytest_msd.api.inputs import numbers
+from pytest_msd.api.inputs import numbers, spread
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.pairing.grids.axes import lacking, match_axis, same_places, spelt
 from pytest_msd.readers.grids.calendars import times_of
 from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of, decoded
 from pytest_msd.stats.grids.reading import along
 from pytest_msd.table import Array, Codes, Mask
+
+_PLACE = re.compile(
+    r"time|date|year|season|month|week|day|doy|dayofyear|hour|step|[xyz]|r?(lat|lon)(g?itude)?"
+    r"|depth|height|p?lev|level|layer|site|station|(land|grid)?(cell|point)",
+    re.IGNORECASE,
+)
+"""Dimensions that would be averaged away, were they taken for replicates."""
 
 
 class Laid(NamedTuple):
@@ -129,7 +137,9 @@ class Frame:
         simulated = self._labelled[1]
         extra = tuple(dim for dim in self.grid.dims if dim not in simulated.dims)
         labels = self.grid[extra[0]].values if extra else np.arange(1)
-        placed = len(labels) > 1 and (labels.dtype.kind == "f" or times_of(labels))
+        placed = len(labels) > 1 and (
+            labels.dtype.kind == "f" or times_of(labels) or _PLACE.fullmatch(str(extra[0]))
+        )
         if len(extra) > 1 or placed:
             raise self._other_dimensions(simulated, "simulated")
         return extra
@@ -166,13 +176,13 @@ class _Axis:
 def loaded(measured: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any], list[Any]]:
     """Return the measurements and the other arrays as numpy's, cell by cell, and the axes."""
     frame = Frame(given["simulated"], measured)
-    absent: list[Mask] = []
+    absent: dict[str, list[Mask]] = {}
 
     def read(values: Any, name: str) -> Any:
         if (laid := frame.lay(values, name)) is None:
             return values
         array = frame.whole(laid, name)
-        absent.extend(~mask for mask in laid.present)
+        absent[name] = [~mask for mask in laid.present]
         if times := times_of(array):
             if not times.standard.all():
                 raise InputError(f"{name} has dates such as 30 February. Convert its calendar.")
@@ -181,9 +191,12 @@ def loaded(measured: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any], l
 
     measured = read(frame.side("measured"), "measured")
     given = {k: read(frame.side(k) if k == "simulated" else v, k) for k, v in given.items()}
-    if absent:
+    if lacks := [mask for masks in absent.values() for mask in masks]:
         due = (measured == measured).reshape(*frame.shape, -1).any(axis=-1)
-        if (lost := due & reduce(np.logical_or, absent)).any():
+        if "weights" in given:
+            weights = numbers(spread(given["weights"], frame.shape, "weights"), "weights")
+            due &= reduce(np.logical_or, absent.get("weights", ()), weights != 0)
+        if (lost := due & reduce(np.logical_or, lacks)).any():
             raise InputError(frame.lacks(int(lost.argmax())))
     return measured, given, frame.axes
 

@@ -81,6 +81,11 @@ def label_codes(labels: Array, name: str) -> tuple[Codes, Array]:
     return np.argsort(order).take(codes), values[order]
 
 
+def listed(labels: Array) -> list[Any]:
+    """Return labels as plain values. Dates stay numpy's, since the finest would turn to numbers."""
+    return list(labels if labels.dtype.kind == "M" else labels.tolist())
+
+
 def _missing(name: str) -> InputError:
     return InputError(f"{name} is missing at a measured point. Give every point one.")
 

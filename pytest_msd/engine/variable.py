@@ -18,12 +18,11 @@ from pytest_msd.gate.standing import Standing, judge_points, judge_summary, no_b
 from pytest_msd.gate.unmatched import LARGEST, check_matched
 from pytest_msd.outcome import Request
 from pytest_msd.pairing.pairs import Pairs
-from pytest_msd.pairing.replicates import Measured
 from pytest_msd.pairing.sample import DomainError, Sample, Scored
 from pytest_msd.results import Counts, Failure, GroupResult, Statistics, VariableResult
 from pytest_msd.spelling import fold
 from pytest_msd.store.baseline import Baseline
-from pytest_msd.table import Floats, Table
+from pytest_msd.table import Table
 
 Units = tuple[str | None, str | None]
 
@@ -77,6 +76,11 @@ def judge_variable(
 def _paired(pairs: Pairs, variable: Variable, result: VariableResult) -> Scored | None:
     """Score the points that have a finite simulated value, and fail any others."""
     measured, raw = pairs.measured[variable.name], pairs.simulated(variable)
+    weights = pairs.beside(pairs.case.weights, measured) if pairs.case.weights else None
+    if weights is not None and not (counted := weights != 0).all():
+        if not counted.any():
+            raise no_weight(pairs.case, variable)
+        measured, raw, weights = measured.only(counted), raw[counted], weights[counted]
     total = len(measured.points)
     result.counts = counts = Counts(rows=len(measured.values), points=total, matched=total)
     if (each := measured.counts()) is not None:
@@ -88,7 +92,11 @@ def _paired(pairs: Pairs, variable: Variable, result: VariableResult) -> Scored 
         measured, raw, counts.matched = measured.only(matched), raw[matched], int(matched.sum())
         if not counts.matched:
             return None
-    return Scored(Sample(pairs.measurements, variable, measured, _weights(pairs, measured)), raw)
+        weights = None if weights is None else weights[matched]
+    if weights is not None and (bad := ~((weights > 0) & (weights < LARGEST))).any():
+        point = pairs.measurements.points.key(int(measured.points[bad.argmax()]))
+        raise bad_weight(pairs.case, weights[bad][0], point)
+    return Scored(Sample(pairs.measurements, variable, measured, weights), raw)
 
 
 def _judged(
@@ -237,21 +245,19 @@ def not_measured(
         result.failures.append(Failure(rule="lost_points", text=f"{text}, and none is measured"))
 
 
-def _weights(pairs: Pairs, measured: Measured) -> Floats | None:
-    if not (name := pairs.case.weights):
-        return None
-    weights = pairs.beside(name, measured)
-    if (bad := ~((weights > 0) & (weights < LARGEST))).any():
-        point = pairs.measurements.points.key(int(measured.points[bad.argmax()]))
-        raise bad_weight(pairs.case, weights[bad][0], point)
-    return weights
+def no_weight(case: Case, variable: Variable) -> InputError:
+    """Return the error for weights that leave out every point."""
+    return InputError(
+        f"{case.place('weights')}: {case.weights!r} is 0 wherever {variable.name} is measured, "
+        "so there is nothing to score. Check it, and any 'where'."
+    )
 
 
 def bad_weight(case: Case, weight: float, point: str) -> InputError:
     """Return the error for a weight that cannot be used."""
     return InputError(
         f"{case.place('weights')}: {case.weights!r} is {weight:g} at {point}. Every "
-        "measured point needs a weight above zero; leave others out with 'where'."
+        "measured point needs a finite weight of zero or more; zero leaves it out."
     )
 
 

@@ -1,7 +1,6 @@
 """The rules `f_test`, `equivalence` and `regression_test`. One that cannot be computed fails."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -25,18 +24,27 @@ from pytest_msd.table import Floats, distinct
 def check_fit(scored: Scored, result: VariableResult) -> Iterator[Failure]:
     """Put the tests that the variable asks for in its result, and yield their failures."""
     variable = scored.sample.variable
-    rules: tuple[tuple[str, Any, Callable[[Scored, Any, VariableResult], str | None]], ...] = (
-        ("f_test", variable.f_test, _f_test),
-        ("equivalence", variable.equivalence, _equivalence),
-        ("regression_test", variable.regression_alpha, _regression),
-    )
-    for rule, asked, judge in rules:
-        try:
-            text = asked and judge(scored, asked, result)
-        except InputError as error:
-            text = f"it cannot be computed: {error}"
-        if text:
-            yield Failure(rule=rule, text=text[0].lower() + text[1:].removesuffix("."))
+    if f_test := variable.f_test:
+        yield from _rule("f_test", lambda: _f_test(scored, f_test, result))
+    if asked := variable.equivalence:
+        yield from _rule("equivalence", lambda: _equivalence(scored, asked, result))
+    if variable.regression_alpha:
+        yield from check_regression(variable.regression_alpha, result)
+
+
+def check_regression(alpha: float, result: VariableResult) -> Iterator[Failure]:
+    """Test slope 1 and intercept 0, for which the result's statistics are enough."""
+    result.regression = test = regression_test(result.statistics)
+    return _rule("regression_test", lambda: regression_failure(test, alpha))
+
+
+def _rule(rule: str, judge: Callable[[], str | None]) -> Iterator[Failure]:
+    try:
+        text = judge()
+    except InputError as error:
+        text = f"it cannot be computed: {error}"
+    if text:
+        yield Failure(rule=rule, text=text[0].lower() + text[1:].removesuffix("."))
 
 
 def known_sd(sample: Sample) -> Floats | None:
@@ -75,11 +83,6 @@ def _equivalence(scored: Scored, asked: EquivalenceTest, result: VariableResult)
     )
     result.statistics["msd_corrected"] = result.equivalence.msd_corrected
     return equivalence_failure(result.equivalence)
-
-
-def _regression(scored: Scored, alpha: float, result: VariableResult) -> str | None:
-    result.regression = regression_test(scored.statistics)
-    return regression_failure(result.regression, alpha)
 
 
 def _by_block(sample: Sample) -> Floats:

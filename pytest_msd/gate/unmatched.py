@@ -1,10 +1,11 @@
 """The rule `unmatched`: every measured point needs one finite simulated value."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 
 import numpy as np
 
+from pytest_msd.config.cases import Case
 from pytest_msd.pairing.labels import key_at, ordered, text_at, texts
 from pytest_msd.pairing.output import Output
 from pytest_msd.results import Failure
@@ -25,24 +26,35 @@ def check_matched(
     key = output.measurements.points.key
     broken = (present & ~(abs(values) < LARGEST)).any(axis=1)
     if broken.any():
-        examples = "; ".join(key(point) for point in points[broken][:2].tolist())
-        yield Failure(
-            rule="unmatched",
-            text=f"the output is NaN, missing or infinite at {int(broken.sum())} of {total} "
-            f"measured points, such as {examples}",
-        )
+        yield not_finite(int(broken.sum()), total, "; ".join(map(key, points[broken][:2].tolist())))
     absent = points[~matched & ~broken]
-    if total - len(absent) < max(case.min_matched * total * (1 - 1e-12), 1):
-        fault = "no row of output" + (" for some member" if case.members else "")
-        if case.max_gap is not None:
-            fault = "no row of output, nor two within max_gap"
+    fault = "no row of output" + (" for some member" if case.members else "")
+    if case.max_gap is not None:
+        fault = "no row of output, nor two within max_gap"
+
+    def examples() -> str:
+        return f"{'; '.join(map(key, absent[:2].tolist()))}. {_nearest(output, int(absent[0]))}"
+
+    yield from check_absent(case, len(absent), total, fault, examples)
+
+
+def not_finite(count: int, total: int, examples: str) -> Failure:
+    """Return the failure for output that is there, but is no number. Nothing excuses it."""
+    return Failure(
+        rule="unmatched",
+        text=f"the output is NaN, missing or infinite at {count} of {total} measured points, "
+        f"such as {examples}",
+    )
+
+
+def check_absent(
+    case: Case, count: int, total: int, fault: str, examples: Callable[[], str]
+) -> Iterator[Failure]:
+    """Yield a failure if more points lack output than `min_matched` excuses."""
+    if total - count < max(case.min_matched * total * (1 - 1e-12), 1):
         needed = f" (min_matched {case.min_matched:.0%})" if case.min_matched < 1 else ""
-        examples = "; ".join(key(point) for point in absent[:2].tolist())
-        yield Failure(
-            rule="unmatched",
-            text=f"{len(absent)} of {total} have {fault}{needed}, such as {examples}. "
-            + _nearest(output, int(absent[0])),
-        )
+        text = f"{count} of {total} have {fault}{needed}, such as {examples()}"
+        yield Failure(rule="unmatched", text=text)
 
 
 def _nearest(output: Output, point: int) -> str:

@@ -6,11 +6,11 @@ from zlib import crc32
 import numpy as np
 
 from pytest_msd.config.cases import Case, Selection, Variable
-from pytest_msd.errors import InputError, suggestion
+from pytest_msd.errors import InputError
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.output import Output
 from pytest_msd.pairing.replicates import Measured, measured_values
-from pytest_msd.pairing.sources import column_in
+from pytest_msd.pairing.sources import column_in, output_column
 from pytest_msd.pairing.timeline import Timeline
 from pytest_msd.stats.scales import in_days
 from pytest_msd.table import Floats, Table
@@ -99,13 +99,7 @@ class Pairs:
         }
         found = {}
         for name, path in (either | ({case.weights: ("weights",)} if case.weights else {})).items():
-            if not measured.find(name):
-                if not (own := simulated.find(name)):
-                    advice = suggestion(name, (*measured.names, *simulated.names))
-                    raise InputError(
-                        f"{case.place(*path)}: neither {measured.origin} nor {simulated.origin} "
-                        f"has a column {name!r}. {advice}"
-                    )
+            if own := output_column(measured, simulated, name, case, *path):
                 found[name] = own
         for v in case.variables:
             if name_ := v.prediction_variance:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_msd.config.cases import Variable
+from pytest_msd.config.cases import Transform, Variable
 from pytest_msd.errors import InputError, plural
 from pytest_msd.pairing.measurements import Measurements, Partition
 from pytest_msd.pairing.replicates import Measured
@@ -129,13 +129,9 @@ class Sample:
             result = scale.apply(values + transform.offset)
         if len(outside := np.flatnonzero(~np.isfinite(result))):
             first = int(outside[0])
-            zeros = transform.kind == "log" and values.flat[outside].min() == 0
-            raise DomainError(
-                f"{transform.kind} needs values {scale.domain} {0 - transform.offset:g}, unlike "
-                f"{plural(len(outside), f'{side} value')}, such as {values.flat[first]:g} at "
-                f"{self.key(point_of(first))}"
-                + (". For zeros, give an offset: transform: {log: 0.01}" if zeros else "")
-            )
+            value, least = values.flat[first], values.flat[outside].min()
+            key = self.key(point_of(first))
+            raise DomainError(outside_domain(transform, side, len(outside), value, key, least))
         return result
 
 
@@ -163,6 +159,18 @@ class Scored:
             )
             groups.update(zip(labels, each_group(columns), strict=True))
         return groups
+
+
+def outside_domain(
+    transform: Transform, side: str, count: int, value: float, key: str, least: float
+) -> str:
+    """Describe the values that a transform cannot take, from one of them and from the least."""
+    zeros = transform.kind == "log" and least == 0
+    return (
+        f"{transform.kind} needs values {TRANSFORMS[transform.kind].domain} "
+        f"{0 - transform.offset:g}, unlike {plural(count, f'{side} value')}, such as {value:g} at "
+        f"{key}" + (". For zeros, give an offset: transform: {log: 0.01}" if zeros else "")
+    )
 
 
 def mean_of_members(table: Floats) -> Floats:

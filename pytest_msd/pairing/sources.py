@@ -1,7 +1,7 @@
 """Opening the tables that a case names, and finding its columns in them."""
 
 from pytest_msd.config.cases import Case
-from pytest_msd.errors import InputError, placed
+from pytest_msd.errors import InputError, placed, suggestion
 from pytest_msd.pairing.selection import select_rows
 from pytest_msd.readers import ReadOptions, as_table, columns_of, open_table
 from pytest_msd.table import Array, Table
@@ -43,6 +43,20 @@ def column_in(table: Table, name: str, case: Case, *path: str) -> str:
     """Return a column's own spelling, or an error at the place in the YAML that names it."""
     with placed(case.place, *path):
         return table.require(name)
+
+
+def output_column(
+    measured: Table, simulated: Table, name: str, case: Case, *path: str
+) -> str | None:
+    """Find a column that may come from either side. None means that the measurements have it."""
+    if measured.find(name):
+        return None
+    if not (own := simulated.find(name)):
+        raise InputError(
+            f"{case.place(*path)}: neither {measured.origin} nor {simulated.origin} has a column "
+            f"{name!r}. {suggestion(name, (*measured.names, *simulated.names))}"
+        )
+    return own
 
 
 def measured_columns(case: Case) -> dict[str, Array]:

@@ -308,3 +308,15 @@ def test_arrays_import_nothing_heavy():
         "print({'pyarrow', 'scipy', 'pandas', 'yaml', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_text_groups_follow_their_index_and_skip_what_is_left_out(dtype):
+    by = pd.Series(["b", None, "a", "b", "c"], [4, 3, 2, 1, 0], dtype=dtype)
+    c = compare(
+        simulated=pd.Series([9.0, 2, 3, 9, 6]),
+        measured=pd.Series([0, 0, 0, np.nan, 0]),
+        by=by,
+        weights=[0, 1, 1, 1, 3],
+    )
+    assert {label: group.bias for label, group in c.groups.items()} == {"a": 3, "b": 5}

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.cli import main
+from pytest_msd.outcome import Request
 from pytest_msd.pairing.grids import pairs as grid_pairs
 from pytest_msd.readers.grids import table as grid_tables
+from pytest_msd.run.project import Project
 
 DRIFT = {"drift": "5%"}
 
@@ -219,3 +222,33 @@ def test_a_file_for_each_year_makes_one_grid(workspace, world, case, path, monke
     assert world.agrees(workspace.judge(None).statistics)
     world.simulated[11:].to_netcdf("out_a.nc")
     assert "2001-12-01" in workspace.error(None)
+
+
+@pytest.mark.parametrize("side", ["measured", "simulated"])
+def test_land_fraction_leaves_the_sea_out(workspace, world, case, path, side):
+    land = world.area.where(world.region != 2, 0)
+    case(DRIFT, weights="land", groups=["region"])
+    output = world.simulated.where(land > 0).to_dataset()
+    if side == "measured":
+        land.rename("land").to_netcdf("obs.nc", mode="a")
+    else:
+        output["land"] = land
+    result = workspace.judge(turned(output), accept=True)
+    assert result.passed
+    assert world.agrees(result.statistics, land > 0, land)
+    assert result.counts.points == result.n
+    assert [g.label for g in result.groups] == ["region=(empty)", "region=1", "region=3"]
+    assert "unmatched" in workspace.rules(output.isel(lat=slice(1, None)))
+    assert "'land' is 0 wherever y is measured" in workspace.error(output, where={"region": 2})
+
+
+def test_evaluate_gives_willmotts_index_of_a_large_grid(workspace, world, case, large):
+    case()
+    project = Project(workspace.folder / "msd.yaml", workspace.folder)
+
+    def result(**asked):
+        return project.check("crop", world.simulated, Request(**asked), None, None).result
+
+    found = Evaluation(result(), lambda: result(details=True))["y"]
+    assert found.willmott_d == pytest.approx(world.expected()["willmott_d"])
+    assert world.agrees(found.statistics)

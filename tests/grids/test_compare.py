@@ -161,8 +161,10 @@ def test_grids_that_do_not_align_are_refused(world, message, change):
 
 def test_bad_weights_and_groups_are_refused(world):
     given = {"simulated": world.simulated, "measured": world.measured}
-    with pytest.raises(InputError, match="above zero"):
-        compare(**given, weights=world.area.where(world.region == 1, 0))
+    with pytest.raises(InputError, match="not negative"):
+        compare(**given, weights=world.area.where(world.region == 1, -1))
+    with pytest.raises(InputError, match="are 0 at every measured point"):
+        compare(**given, weights=world.area * 0)
     with pytest.raises(InputError, match="weights has no lat=40;"):
         compare(**given, weights=world.area[1:])
     with pytest.raises(InputError, match="by has no lat=40;"):
@@ -239,3 +241,28 @@ def test_models_are_compared_by_label(world):
     outputs = {name: change(world.simulated) for name, change in REARRANGED.items()}
     ranked = pytest_msd.compare_models(simulated=outputs, measured=world.measured)
     assert all(world.agrees(ranked[name].to_dict()) for name in outputs)
+
+
+@pytest.mark.parametrize("form", ["memory", "dask", "numpy", "replicates"])
+def test_a_cell_of_weight_zero_needs_no_output(world, form):
+    land = world.area.where((world.region != 2) & (world.area.lat < 41.5), 0)
+    simulated, measured = world.simulated.where(land > 0), world.measured
+    given = {"simulated": simulated[:, :-1], "measured": measured, "weights": land}
+    if form == "dask":
+        given["measured"] = measured.chunk(time=7, lat=2)
+    elif form == "replicates":
+        given["measured"] = measured.expand_dims(plot=2)
+    elif form == "numpy":
+        weights = np.broadcast_to(land.values, measured.shape)
+        given = {"simulated": simulated.values, "measured": measured.values, "weights": weights}
+    assert world.agrees(compare(**given), land > 0, land)
+    if form != "numpy":
+        with pytest.raises(InputError, match=r"has no lat=41\.6"):
+            compare(**given | {"weights": land.where(land.lat < 41.2, 0)[:-1]})
+
+
+@pytest.mark.parametrize("dim", ["year", "time", "depth", "site"])
+def test_years_and_places_are_never_averaged_as_replicates(dim):
+    measured = xr.DataArray([[1.0, 3.0], [5.0, 7.0]], {dim: [1, 2]}, ("crop", dim))
+    with pytest.raises(InputError, match="has the dimensions"):
+        compare(simulated=measured.mean(dim), measured=measured)

@@ -61,11 +61,13 @@ def test_stated_units_label_the_result_and_a_failure_shows_both(workspace):
     assert (y.unit, y.msd, y.notes) == ("kg", 0, [])
 
 
-def test_weights_come_from_either_side_and_must_be_positive(workspace):
+def test_weights_come_from_either_side_and_zero_leaves_a_point_out(workspace):
     workspace.define({"day": [1, 2], "y": [0, 0]}, weights="area")
     output = {"day": [1, 2], "y": [1, 3], "area": [3, 1]}
     assert workspace.judge(output).msd == pytest.approx(3)
-    assert "'area' is 0 at day=2" in workspace.error(output | {"area": [3, 0]})
+    assert "'area' is -1 at day=2" in workspace.error(output | {"area": [3, -1]})
+    assert workspace.judge(output | {"area": [3, 0], "y": [1, None]}).counts.points == 1
+    assert "'area' is 0 wherever y is measured" in workspace.error(output | {"area": [0, 0]})
     workspace.measure({"day": [1, 2], "y": [0, 0], "area": [1, 3]})
     assert workspace.judge(output).msd == pytest.approx(7)
 

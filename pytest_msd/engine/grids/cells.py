@@ -6,16 +6,17 @@ import numpy as np
 
 from pytest_msd.config.cases import Case, Source, Variable
 from pytest_msd.engine.variable import bad_weight
-from pytest_msd.errors import InputError, plural
+from pytest_msd.errors import InputError
+from pytest_msd.gate.unmatched import check_absent, not_finite
 from pytest_msd.pairing.grids.pairs import GridPairs
 from pytest_msd.pairing.grids.scores import GridScores
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.output import Output
+from pytest_msd.pairing.sample import outside_domain
 from pytest_msd.readers import as_table
 from pytest_msd.results import Failure
 from pytest_msd.stats.grids.reading import extremes
 from pytest_msd.stats.grids.tally import Fault
-from pytest_msd.stats.scales import TRANSFORMS
 
 
 def cell_failures(scores: GridScores) -> Iterator[Failure]:
@@ -34,31 +35,15 @@ def cell_failures(scores: GridScores) -> Iterator[Failure]:
     if fault := faults.get("weights"):
         raise bad_weight(case, fault.first[0][1], examples(fault, 1))
     if fault := faults.get("broken"):
-        yield Failure(
-            rule="unmatched",
-            text=f"the output is NaN, missing or infinite at {fault.size} of {total} measured "
-            f"points, such as {examples(fault)}",
-        )
-    fault = faults.get("absent")
-    if fault and total - fault.size < max(case.min_matched * total * (1 - 1e-12), 1):
-        needed = f" (min_matched {case.min_matched:.0%})" if case.min_matched < 1 else ""
-        yield Failure(
-            rule="unmatched",
-            text=f"{fault.size} of {total} have no cell of output{needed}, such as "
-            f"{examples(fault, 1)}. {scores.pairs.lacks(fault.first[0][0])}",
-        )
+        yield not_finite(fault.size, total, examples(fault))
+    if absent := faults.get("absent"):
+        example = f"{examples(absent, 1)}. {scores.pairs.lacks(absent.first[0][0])}"
+        yield from check_absent(case, absent.size, total, "no cell of output", lambda: example)
     for side in ("measured", "simulated"):
         if (fault := faults.get(side)) and (transform := variable.transform):
-            value = fault.first[0][1]
-            zeros = transform.kind == "log" and value == 0
-            yield Failure(
-                rule="domain",
-                text=f"{transform.kind} needs values {TRANSFORMS[transform.kind].domain} "
-                f"{0 - transform.offset:g}, unlike {plural(fault.size, f'{side} value')}, such as "
-                f"{value:g} at {examples(fault, 1)}"
-                + ". For zeros, give an offset: transform: {log: 0.01}"
-                * zeros,
-            )
+            values, key = [value for _, value in fault.first], examples(fault, 1)
+            text = outside_domain(transform, side, fault.size, values[0], key, min(values))
+            yield Failure(rule="domain", text=text)
 
 
 def realism_failures(pairs: GridPairs, variable: Variable) -> Iterator[Failure]:

@@ -12,6 +12,7 @@ from pytest_msd.engine.variable import (
     Stored,
     add_group_baselines,
     add_statistics,
+    no_weight,
     not_measured,
     note_units,
     stated_units,
@@ -29,7 +30,7 @@ from pytest_msd.pairing.grids.measured import Grid
 from pytest_msd.pairing.grids.pairs import GridPairs, grid_pairs
 from pytest_msd.pairing.grids.scores import GridScores
 from pytest_msd.readers.grids.table import GridTable
-from pytest_msd.results import Counts, Failure, GroupResult, VariableResult
+from pytest_msd.results import Counts, GroupResult, VariableResult
 from pytest_msd.store import baseline
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.table import Table
@@ -88,6 +89,8 @@ def _judge(scores: GridScores, stored: Stored | None, request: Request) -> Judge
         result.failures += cell_failures(scores)
         if matched and not outside:
             judged = _judged(scores, stored, request, result)
+    elif found.weightless:
+        raise no_weight(case, variable)
     else:
         anywhere = bool(pairs.grid.where and Grid(case, measured).left_out([variable])[0])
         not_measured(case, measured, anywhere, stored, result)
@@ -119,7 +122,9 @@ def _judged(
         )
     add_statistics(case, result, independent, fitted)
     if variable.regression_alpha:
-        result.failures += _regression(result, variable.regression_alpha)
+        from pytest_msd.gate.fit import check_regression
+
+        result.failures += check_regression(variable.regression_alpha, result)
     result.groups = [
         GroupResult(label=label, grouping=name, statistics=statistics)
         for name, label, statistics in scores.groups(independent=True)
@@ -140,14 +145,6 @@ def _limits_willmott(variable: Variable) -> bool:
     named = (limit for _, limits in variable.group_limits for limit in limits)
     limits = (*variable.limits, *variable.each_limits, *named)
     return any(limit.statistic.name == "willmott_d" for limit in limits)
-
-
-def _regression(result: VariableResult, alpha: float) -> list[Failure]:
-    from pytest_msd.stats.fit import regression_failure, regression_test
-
-    text = regression_failure(regression_test(result.statistics), alpha)
-    sentence = text and text[0].lower() + text[1:].removesuffix(".")
-    return [Failure(rule="regression_test", text=sentence)] if sentence else []
 
 
 def _snapshot(scores: GridScores) -> Baseline:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.config.cases import Case, Selection, Variable
-from pytest_msd.errors import InputError, suggestion
+from pytest_msd.errors import InputError
 from pytest_msd.pairing.grids.axes import lacking, match_axis
 from pytest_msd.pairing.grids.measured import Grid, narrowing, odd_times
-from pytest_msd.pairing.sources import column_in
+from pytest_msd.pairing.sources import column_in, output_column
 from pytest_msd.readers.grids.calendars import times_of
 from pytest_msd.readers.grids.fields import MOST_FLAT
 from pytest_msd.readers.grids.table import GridTable
@@ -52,15 +52,9 @@ class GridPairs:
         layers = self.grid.layers(variable) | {"present": self._present}
         layers["simulated"] = [self._values(self.columns[variable.name])]
         if name := self.case.weights:
-            measured, own = self.grid.table, self.output.find(name)
-            if not (measured.find(name) or own):
-                raise InputError(
-                    f"{self.case.place('weights')}: neither {measured.origin} nor "
-                    f"{self.output.origin} has a column {name!r}. "
-                    + suggestion(name, (*measured.names, *self.output.names))
-                )
-            ours = measured.find(name) or not own
-            layers["weights"] = [self.grid.values(name) if ours else self._values(str(own))]
+            own = output_column(self.grid.table, self.output, name, self.case, "weights")
+            layers["weights"] = [self._values(own) if own else self.grid.values(name)]
+            layers["weighed"] = self._present if own else []
         return layers | {"hashes": self.grid.hashes}
 
     def lacks(self, place: int) -> str:

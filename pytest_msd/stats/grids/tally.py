@@ -1,8 +1,9 @@
 """All that one reading learns about a piece of two grids, in a form that merges with other pieces.
 
 The roles of the arrays are `measured`, `simulated` and `weights`; `kept`, masks of the cells that
-count; `present`, of those that the output has; `fitted`, of those that the model was fitted to;
-`codes`, which number groups from 1; and `hashes`, an odd number for each label of each axis.
+count; `present`, of those that the output has; `weighed`, of those that the weights have; `fitted`,
+of those that the model was fitted to; `codes`, which number groups from 1; and `hashes`, an odd
+number for each label of each axis.
 """
 
 from collections.abc import Sequence
@@ -54,6 +55,8 @@ class Tally(NamedTuple):
     groups: list[Grouped]
     faults: dict[str, Fault]
     """By kind: absent, infinite, broken, weights, measured (its domain) or simulated (likewise)."""
+    weightless: int
+    """Those that were measured, but are no points since their weight is zero."""
     fingerprint: int = 0
     worst: Sequence[tuple[int, float, float]] = ()
     """Flat index, simulated and measured value, from the largest error down."""
@@ -119,6 +122,9 @@ def tally(job: Job, layers: Layers, start: Shape) -> Tally:
     weights = [filled(array).astype(float, copy=False) for array in layers.get("weights", ())]
     piece = _Piece(measured.shape, start, job.shape)
     piece.keep(piece.at(reduce(np.logical_and, layers.get("kept", ()), measured == measured)))
+    due = piece.size
+    if weights and not weights[0].all():
+        piece.keep(~piece.at(reduce(np.logical_and, layers.get("weighed", ()), weights[0] == 0)))
     points = piece.size
     if present := layers.get("present"):
         piece.keep(piece.at(reduce(np.logical_and, present)), "absent")
@@ -149,7 +155,7 @@ def tally(job: Job, layers: Layers, start: Shape) -> Tally:
     groups = [
         _grouped(job, at, codes, piece, (x, y, w), total) for at in range(len(job.partitions))
     ]
-    result = Tally(points, total, groups, piece.faults)
+    result = Tally(points, total, groups, piece.faults, due - points)
     if job.fingerprint:
         hashes = [_hash(piece, values, layers["hashes"]) for values in (measured, *weights)]
         result = result._replace(fingerprint=hashes[0] + _SCRAMBLE * sum(hashes[1:]))
@@ -168,6 +174,7 @@ def merge_tallies(a: Tally, b: Tally) -> Tally:
         merge(a.total, b.total) if a.total.n and b.total.n else a.total if a.total.n else b.total,
         list(map(_merge_groups, a.groups, b.groups)),
         faults,
+        a.weightless + b.weightless,
         (a.fingerprint + b.fingerprint) % 2**64,
         worst[:EXAMPLES],
         [*a.sample, *b.sample],
