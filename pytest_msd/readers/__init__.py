@@ -1,5 +1,9 @@
 """Files and in-memory tables as columns.
 
+`opening` keeps the files that were read, `formats` chooses a format, and the formats in `text`,
+`general`, `simulators` and `grids` find the cells. `tables` hands each column's cells to `column`,
+which gives them a type with the help of `numbers`, `dates` and `sentinels`.
+
 To add a format, write a module with a `files.Format` and list it in `formats.FORMATS`.
 """
 

@@ -235,7 +235,9 @@ class Column:
         # Other columns may show that this is a thousands separator only if the delimiter agrees.
         if usual == own or (self._conventions.delimiter, usual) in ((";", ","), (",", ".")):
             return usual
-        if own == "." and usual is None and not self._conventions.point_in_doubt:
+        # A spreadsheet does not pad its cells, and a program does not group its digits.
+        padded = cells[row].startswith(" ")
+        if own == "." and usual is None and (padded or not self._conventions.point_in_doubt):
             return own
         raise BadCell(
             row,

@@ -57,9 +57,12 @@ _NO_TABLES = {
     (b"\x89png", b"\xff\xd8\xff", b"gif87a", b"gif89a"): (
         "a binary image, not a table. Name another file"
     ),
-    (b"bzh91ay", b"\xfd7zxz", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): (
-        "compressed, but not by gzip. Unpack it"
-    ),
+    (
+        *(b"bzh%d1ay" % level for level in range(10)),
+        b"\xfd7zxz",
+        b"\x28\xb5\x2f\xfd",
+        b"7z\xbc\xaf",
+    ): ("compressed, but not by gzip. Unpack it"),
 }
 """By how they start, in lower case."""
 _NO_TABLE = tuple(start for starts in _NO_TABLES for start in starts)

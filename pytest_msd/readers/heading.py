@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pytest_msd.readers.dates import is_date
 from pytest_msd.readers.numbers import MISSING, is_number, is_overflow
 
 SAMPLE_ROWS = 200
 Row = Sequence[str]
+T = TypeVar("T")
 
 _EMPTY, _ABSENT, _VALUE, _TEXT = " -0a"
 _DIGITS = str.maketrans("023456789", "1" * 9)
@@ -49,15 +50,20 @@ def is_comment(row: Row, width: int) -> bool:
     return width > 1 and is_blank(row[1:]) and first not in MISSING
 
 
-def find_heading(rows: Sequence[Row]) -> Heading | None:
+def taken_as_data(rows: Sequence[T], short: bool) -> Sequence[T]:
+    """Return the lower half, or just the end of a table that is `short` beside its notes."""
+    return rows[-2:] if short else rows[len(rows) // 2 :]
+
+
+def find_heading(rows: Sequence[Row], short: bool = False) -> Heading | None:
     """Return the heading of the table that these rows begin, unless they show none."""
     if len(rows) > 1 and is_plain(rows[0], rows[1], rows[-1]):
         return _heading(rows, 0, None, 1)
     live = [at for at, row in enumerate(rows) if not (is_blank(row) or is_comment(row, 2))]
     if not live:
         return None
-    # The lower half is taken to be data, and shows which columns there are and what they hold.
-    lower = live[len(live) // 2 :]
+    # The data show which columns there are, and what they hold.
+    lower = taken_as_data(live, short)
     body = [_kinds(rows[at]) for at in lower[:: len(lower) // 12 + 1]]
     width = max(map(len, body))
     columns = ["".join(kinds) for kinds in zip(*(k.ljust(width) for k in body), strict=True)]

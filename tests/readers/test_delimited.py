@@ -41,6 +41,7 @@ SAVED = {
     "spaces after commas": CLEAN.replace(",", ", ").replace("Ames", '"Ames"'),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "title": "Wheat trial, north field, 2012\n" + CLEAN,
+    "long preamble": "".join(f"Note {n} on how it was done\n" for n in range(15)) + CLEAN,
     "padded title": "Wheat trial,,\n,,\n" + CLEAN,
     "metadata": "Station:,Ames\nLatitude:,42.0\n\n" + CLEAN,
     "comments": '# a, b, c\n# the 5" pipe\n\n' + CLEAN.replace("Ames", "# note\nAmes"),
@@ -162,6 +163,10 @@ def test_a_point_among_semicolons_is_settled_by_the_other_cells(write, content):
     assert load(write(content))["y"].tolist() == [1.234, 0.987]
 
 
+def test_a_point_is_decimal_in_the_padded_cells_of_a_program(write):
+    assert load(write("day;y\n1;   12.500\n2;  113.250\n"))["y"].tolist() == [12.5, 113.25]
+
+
 def test_a_column_that_load_leaves_as_text_tells_compare_where_its_fault_is(write):
     columns = load(write("plot,y\n1,6.5\n2,\n3,about 7\n4,8\n"))
     assert columns["y"].tolist() == ["6.5", "", "about 7", "8"]
@@ -210,6 +215,7 @@ def test_a_repeated_name_must_be_settled_before_it_is_used(write):
         ("a,b\nA,2\nNorth field 7\nC,4\n", "t.csv:3: the row has 1 cell "),
         ("a;b\nA;2\nNorth field, east,2.5\nC;4\n", "t.csv:3: the row has 1 cell "),
         ("a;b\nA;987\nB;1.234\n", "t.csv:3: column 'b': '1.234' may have .* Set 'decimal'"),
+        ("day      y\n" + "  1  2.125\n" * 10 + "  2  2.1", "t.csv:12: the file ends inside"),
         ("a,b,c\n1,2,3\n4,5", "t.csv:3: the file ends after 2 .* truncated"),
         ('a,b\n1,"x\n2,y\n3,z\n', "t.csv:2: a quote opens"),
         ('a,b\n1,x\n2,"y\n', "t.csv:3: a quote opens"),

@@ -86,3 +86,16 @@ def test_a_damaged_file_gives_whole_columns_or_a_message(write, format, edits):
             with suppress(InputError):
                 sizes.add(len(table.read([name]).labels[name].codes))
     assert len(sizes) <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("mod_sa.sti", "ian;mo;jo;y\n" + "2006;3;9;1.125\n" * 3 + "2006;3;10;5.675"),
+        ("a.out", "ApsimVersion = 7\nday     y\n ()  (mm)\n" + "  1 1.125\n" * 3 + "  2 5.675"),
+    ],
+)
+def test_output_that_stops_inside_its_last_number_is_refused(read, name, text):
+    assert read(name, text)["y"] == [1.125] * 3 + [5.675]
+    with pytest.raises(InputError, match=f"{name}:[57]: the file is cut short"):
+        read(name, text[:-2])

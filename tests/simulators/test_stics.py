@@ -79,6 +79,7 @@ def test_minus_999_is_missing_and_any_other_code_is_questioned(read):
 @example([".-5", "1.2.3", ". 5"])
 @example(["1.2.3"])
 @example(["."])
+@example(["78 ."])
 def test_the_quick_reading_of_a_column_agrees_with_float(cells):
     values = parse_column("\n".join(cells), len(cells), max(map(len, cells)), ())
     if values is not None and values.dtype.kind != "M":

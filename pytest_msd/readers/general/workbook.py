@@ -150,7 +150,12 @@ def _grid(book: Any, name: str, merges: bool) -> Grid:
 
 
 def _heading(grid: Grid) -> Heading | None:
-    return find_heading([list(map(text_of, row)) for row in grid[:SAMPLE_ROWS]])
+    rows = [list(map(text_of, row)) for row in grid[:SAMPLE_ROWS]]
+    usual = find_heading(rows)
+    if usual and usual.sure and sum(map(bool, usual.names)) > 1:
+        return usual
+    short = find_heading(rows, short=True)
+    return short if short and short.sure and sum(map(bool, short.names)) > 1 else usual
 
 
 def _is_table(grid: Grid) -> bool:

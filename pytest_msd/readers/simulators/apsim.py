@@ -54,6 +54,8 @@ def _open(file: File) -> Table:
     if len(units) != len(block.names):
         raise lines.miscounted(first - 1, len(units), len(block.names))
     stack = Stack(file, lines, [block], _CODES)
+    if "ApsimVersion" in head["constants"] and "," not in head["names"]:
+        stack.require_whole()
     if title := _TITLE.search(head["constants"]):
         stack.put_constant("Title", title[1].strip())
     stated = dict(zip(block.names, units, strict=True))

@@ -39,7 +39,7 @@ def _decimals(text: str) -> Array:
     (marks,) = ((letters == ord(".")) | (letters == ord("\n"))).nonzero()
     ends = letters[marks] == ord("\n")
     (points,) = (~ends).nonzero()
-    if not ends[points + 1].all() or ".-" in text or ". " in text:
+    if not ends[points + 1].all() or any(odd in f"{text}\n" for odd in (".-", ". ", " .\n")):
         raise ValueError(text)
     scale = np.ones(len(digits))
     scale[points - np.arange(len(points))] = _TENS[marks[points + 1] - marks[points] - 1]

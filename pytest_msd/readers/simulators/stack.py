@@ -67,6 +67,20 @@ class Stack:
             raise self._fault(name, BadCell(int(np.isnat(values).argmin()), problem))
         return values
 
+    def require_whole(self) -> None:
+        """Refuse output that stops inside its last row, whose last number may have lost digits."""
+        lines, rows = self._lines, self.rows[-4:].tolist()
+        if lines.closed or rows[-1] != len(lines.starts) - 1:
+            return
+        # Output has rows of one width, or else a last field of one width.
+        texts = [lines[row].rstrip() for row in rows]
+        *above, last = (len(text.rpartition(";")[2]) for text in texts)
+        if len(above) == 3 and len(set(above)) == 1 and last < above[0]:
+            raise InputError(
+                f"{lines.place(rows[-1])}: the file is cut short. Run the simulator again. If the "
+                "row is whole, end it with a line break."
+            )
+
     def put(self, name: str, fetch: Callable[[], Raw]) -> None:
         """Add or replace a column, which is computed on request and may raise BadCell."""
         self._columns[name, 0] = fetch

@@ -45,6 +45,8 @@ def _open(file: File) -> Table:
     filled = cells.filled()
     filled[headers] = False
     stack = Stack(file, lines, cells.blocks(headers, filled.nonzero()[0], False), _CODES)
+    if ".sti" in file.name:
+        stack.require_whole()
     own = {name.lower(): name for name in stack.names}
     for parts, build in _DATES.items():
         if "date" not in stack and all(part in own for part in parts):

@@ -11,6 +11,8 @@ from pytest_msd.readers.text.splitting import MAX_LINE, odd_line, split, too_lon
 
 SMALL_BYTES = 1 << 15
 """Up to this size Python splits the cells, which is quicker than starting pyarrow's reader."""
+_WIDE = 1000
+"""From this many columns, the memory that pyarrow sets aside for each outweighs its speed."""
 _TOP = 1 << 16
 
 
@@ -30,7 +32,7 @@ def _open(file: File) -> SourceTable:
     # A wide table needs more than the usual top to show some of its rows.
     head = top[:_TOP] if top.count("\n", 0, _TOP) > 8 else top[: 2 * MAX_LINE]
     layout = layout_of(head, file.data is not None and len(head) == len(top), file.origin)
-    if file.data is None or len(top) > SMALL_BYTES:
+    if file.data is None or (len(top) > SMALL_BYTES and len(layout.names) < _WIDE):
         from pytest_msd.readers.text.streaming import StreamedTable
 
         return StreamedTable(file, layout, "csv", units=layout.units, plain=True)

@@ -14,6 +14,7 @@ from pytest_msd.readers.heading import (
     find_heading,
     is_blank,
     is_comment,
+    taken_as_data,
 )
 from pytest_msd.readers.numbers import is_number, marks_shown
 
@@ -52,11 +53,10 @@ def layout_of(head: str, whole: bool, origin: str) -> Layout:
     if stated := re.fullmatch(r'"?sep=(.)"?\1*', lines[0]):
         lines[0] = ""
     unsure = None
-    for delimiter, rows, starts in _readings(lines, stated[1] if stated else None):
-        heading = find_heading(rows)
-        if heading and _has_row_names(heading, rows, lines):
+    for delimiter, rows, starts, heading in _headed(lines, stated[1] if stated else None):
+        if _has_row_names(heading, rows, lines):
             heading.names.insert(0, "")
-        if heading and _fits(heading, rows, delimiter):
+        if _fits(heading, rows, delimiter):
             names, sample = heading.names, rows[heading.body :]
             skipped = starts[heading.body] if sample else len(lines)
             mark = _usual_mark(sample, delimiter, head)
@@ -73,11 +73,21 @@ def layout_of(head: str, whole: bool, origin: str) -> Layout:
     )
 
 
-def _readings(
+def _headed(
     lines: list[str], stated: str | None
+) -> Iterator[tuple[str, Sequence[Row], Sequence[int], Heading]]:
+    """Yield the readings that show a heading, and then those that do if the table is short."""
+    for short in (False, True):
+        for delimiter, rows, starts in _readings(lines, stated, short):
+            if heading := find_heading(rows, short):
+                yield delimiter, rows, starts, heading
+
+
+def _readings(
+    lines: list[str], stated: str | None, short: bool
 ) -> Iterator[tuple[str, Sequence[Row], Sequence[int]]]:
     """Yield each likely delimiter, with the rows that it gives and the lines where they start."""
-    lower = [line for line in lines[len(lines) // 2 :][-12:] if line.strip() and line[0] != "#"]
+    lower = [line for line in taken_as_data(lines, short)[-12:] if line.strip() and line[0] != "#"]
     bare = _QUOTED.sub("", "\n".join(lower or lines)).split("\n")
     text = "".join(bare)
     for delimiter in stated or _DELIMITERS:

@@ -37,6 +37,11 @@ def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], 
     starts: Sequence[int] = range(len(lines))
     if layout.delimiter == ALIGNED:
         rows = [_aligned(line, layout) for line in lines]
+        if unended and stops_short(lines[-11:]):
+            raise InputError(
+                f"{layout.origin}:{first_line + len(lines) - 1}: the file ends inside a row. If it "
+                "is truncated, copy or write it again. If not, end it with a line break."
+            )
     elif '"' in text:
         rows, starts = records([*lines, END], layout.delimiter)
         _check_quotes(rows, starts, first_line, layout)
@@ -63,6 +68,12 @@ def split(text: str, first_line: int, layout: Layout) -> tuple[list[list[str]], 
     for row, line in kept:
         _check_width(row, line, least, layout)
     return [row for row, _ in kept], [line for _, line in kept]
+
+
+def stops_short(last: Sequence[str] | Sequence[bytes]) -> bool:
+    """Tell whether the last of eleven lines is shorter than the others, which have one width."""
+    *above, width = (len(line.rstrip()) for line in last)
+    return len(above) == 10 and len(set(above)) == 1 and 0 < width < above[0]
 
 
 @cache

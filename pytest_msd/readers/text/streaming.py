@@ -23,7 +23,7 @@ from pytest_msd.readers.numbers import MISSING, is_number
 from pytest_msd.readers.tables import Piece, Role, SourceTable
 from pytest_msd.readers.text.blocks import blocks_of, threaded
 from pytest_msd.readers.text.layout import ALIGNED, Layout
-from pytest_msd.readers.text.splitting import MAX_LINE, odd_line, split
+from pytest_msd.readers.text.splitting import MAX_LINE, odd_line, split, stops_short
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
@@ -104,6 +104,8 @@ class StreamedTable(SourceTable):
         (ends,) = (letters == _NEWLINE).nonzero()
         count = len(ends) + (not block.endswith(b"\n"))
         if not self._is_regular(block, plain, letters, ends) or (aligned and b'"' in block):
+            return _Parsed(count, block)
+        if aligned and not block.endswith(b"\n") and stops_short(block.rsplit(b"\n", 11)[-11:]):
             return _Parsed(count, block)
         as_text = {at: _TEXT if kind == pa.float64() else kind for at, kind in types.items()}
         for attempt in (types, as_text) if as_text != types else (types,):
