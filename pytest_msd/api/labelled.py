@@ -13,7 +13,8 @@ from pytest_msd.api.inputs import numbers, spread
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.pairing.grids.axes import lacking, match_axis, same_places, spelt
 from pytest_msd.readers.grids.calendars import times_of
-from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of, decoded
+from pytest_msd.readers.grids.conventions import decoded
+from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of
 from pytest_msd.stats.grids.reading import along
 from pytest_msd.table import Array, Codes, Mask
 

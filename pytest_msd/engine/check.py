@@ -47,6 +47,10 @@ def run_check(
             )
             stored[variable.name] = Stored(path, baseline_of(variable.name, path))
     measured, simulated, summary = open_measured(case), open_simulated(case, output), None
+    if "netcdf" in (measured.format, simulated.format):
+        from pytest_msd.pairing.grids.periods import require_same_periods
+
+        require_same_periods(case, measured, simulated)
     if measured.format == "netcdf":
         from pytest_msd.engine.grids.variables import judge_grids
 

@@ -78,9 +78,9 @@ def test_a_group_is_named_by_table(tmp_path):
 
 
 def test_times_that_cannot_be_decoded_are_named(tmp_path):
-    time = ("time", [0, 1], {"units": "months since 2001-01-01"})
+    time = ("time", [0, 1], {"units": "moons since 2001-01-01"})
     xr.Dataset({"y": ("time", [1.5, 2.5])}, {"time": time}).to_netcdf(tmp_path / "a.nc")
-    with pytest.raises(InputError, match="months since 2001-01-01"):
+    with pytest.raises(InputError, match="moons since 2001-01-01"):
         load(tmp_path / "a.nc")
 
 

@@ -1,14 +1,12 @@
 """One variable of a grid, which is read a block at a time and in any order of its cells."""
 
-import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.readers.grids.classic import require_whole
 from pytest_msd.table import Array, Codes
 
 MOST_FLAT = 20_000_000
@@ -21,7 +19,6 @@ _UNWRITTEN = {
     "f8": 15 * 2.0**119,
 }
 """What NetCDF leaves in a cell that was never written, unless the variable names its own value."""
-_PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset")
 
 
 class Blanks(NamedTuple):
@@ -112,9 +109,13 @@ def blanks_of(variable: Any, missing: Sequence[float] = (), as_stored: bool = Fa
         return Blanks()
     stored = np.dtype(encoding.get("dtype", variable.dtype))
     step, origin = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
+    unmasked = list(_mistyped(encoding, stored))
     unwritten = _UNWRITTEN.get(stored.str[1:])
     if unwritten and "source" in encoding and "_FillValue" not in encoding:
-        codes += (float(np.array(unwritten).astype(variable.dtype) * step + origin),)
+        unmasked.append(unwritten)
+    with np.errstate(all="ignore"):
+        as_read = np.array(unmasked, variable.dtype if variable.dtype.kind == "f" else float)
+        codes += tuple((as_read * step + origin).tolist())
     stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
     bounds = [-np.inf, np.inf]
     for side, bound in enumerate(stated if as_stored and np.shape(stated) == (2,) else ()):
@@ -165,25 +166,16 @@ class View:
         return values.transpose(np.argsort(self.order).tolist())
 
 
-def decoded(dataset: Any, origin: str) -> Any:
-    """Apply whatever fill values, packing and calendars an xarray Dataset has not yet had."""
-    import xarray
+def _mistyped(encoding: Mapping[str, Any], stored: np.dtype[Any]) -> Iterator[float]:
+    """Yield what xarray leaves unmasked, since a code is of another type than the values.
 
-    variables = dataset.variables.values()
-    for source in {variable.encoding.get("source") for variable in variables} - {None}:
-        require_whole(source, origin)
-    if not any(
-        " since " in str(v.attrs.get("units")) or v.attrs.keys() & _PACKING for v in variables
-    ):
-        return dataset
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return xarray.decode_cf(dataset, decode_timedelta=False)
-    except (ValueError, OverflowError, TypeError) as error:
-        raise InputError(
-            f"{origin} breaks the CF conventions: {str(error).split('. Try')[0]}. "
-            "Correct that attribute."
-        ) from None
+    The double 1e20 is not the float 1e20, and the text '-9999' is no number at all.
+    """
+    for key in ("missing_value", "_FillValue"):
+        for code in np.ravel(encoding.get(key, ())):
+            if code.dtype != stored:
+                with suppress(ValueError):
+                    yield float(code.astype(str))
 
 
 def _as_slice(picks: Codes) -> slice | Codes:

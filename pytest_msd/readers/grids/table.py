@@ -10,7 +10,8 @@ import numpy as np
 from pytest_msd.errors import InputError, listing
 from pytest_msd.readers.cells import Raw, objects, raw_of_array, text_of
 from pytest_msd.readers.grids.calendars import times_of
-from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of, decoded
+from pytest_msd.readers.grids.conventions import Period, bounds_name, decoded, period_of
+from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of
 from pytest_msd.readers.header import header_of
 from pytest_msd.readers.numbers import number
 from pytest_msd.readers.options import ReadOptions
@@ -19,7 +20,8 @@ from pytest_msd.spelling import fold
 from pytest_msd.table import Array, Labels
 
 BATCH_ROWS = 1 << 19
-_BARE = "only positions"
+_BARE, _PERIOD = "only positions", "period of each time"
+"""Attributes that stay with a variable when it is renamed, or joined to those of other files."""
 
 
 class GridTable(SourceTable):
@@ -53,6 +55,11 @@ class GridTable(SourceTable):
     def is_bare(self, name: str) -> bool:
         """Tell whether a column only counts the positions of a dimension that has no coordinate."""
         return _BARE in self.fields[name].variable.attrs
+
+    def period(self, name: str) -> Period | None:
+        """Return what each time of a column stands for, if it has bounds."""
+        period: Period | None = self.fields[name].variable.attrs.get(_PERIOD)
+        return period
 
     def labels(self, name: str) -> Labels:
         """Return a column at its own cells, laid out so that it broadcasts against the grid."""
@@ -144,13 +151,17 @@ def of_dataset(
     codes = (number(code.replace(",", "."), ".") for code in options.missing)
     missing = [code for code in codes if code is not None]
     fields, coordinates = {}, []
+    for own in data.coords:
+        if period := period_of(variables[own], variables):
+            variables[own] = variables[own].copy(deep=False)
+            variables[own].attrs[_PERIOD] = period
     for name, (own, variable) in zip(offered, variables.items(), strict=True):
         blanks = blanks_of(variable, missing, bool(release)) if own in data.data_vars else None
         fields[name] = Field(variable, f"{origin}: {name!r}", blanks)
         coordinates += [name] * (own in data.coords)
     if not fields:
         raise InputError(f"{origin} has no variables. If they are in a group, name it as 'table'.")
-    bounds = {variable.attrs.get("bounds") for variable in variables.values()}
+    bounds = set(map(bounds_name, variables.values()))
     main = [variables[name] for name in data.data_vars if name not in bounds]
     largest = max(main or variables.values(), key=lambda variable: (variable.size, variable.ndim))
     sizes = dict(largest.sizes)
