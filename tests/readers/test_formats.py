@@ -257,3 +257,14 @@ def test_a_short_table_is_found_below_long_notes_in_a_sheet():
         book.active.append(row)
     book.save("t.xlsx")
     assert lists(load("t.xlsx")) == {"day": [1, 2], "y": [2.5, 3.5]}
+
+
+def test_a_row_of_totals_is_never_dropped_but_may_stand_in_the_output(workspace):
+    rows = "date,y\n2012-01-01,1\n2012-01-02,2\n"
+    Path("out.csv").write_text(rows + "Total,3\n")
+    workspace.define(rows, keys=["date"], simulated={"path": "out.csv", "missing": ["Total"]})
+    assert workspace.judge("out.csv").msd == 0
+    workspace.measure(rows + "Total,3\n")
+    assert "obs.csv:4: column 'date': 'Total' is not a date. Delete" in workspace.error("out.csv")
+    workspace.measure(rows + "# Total,3\n")
+    assert workspace.judge("out.csv").msd == 0
