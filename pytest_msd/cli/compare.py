@@ -11,6 +11,7 @@ from pytest_msd.options import declare, parsed
 
 if TYPE_CHECKING:
     from pytest_msd.api.models import Ranking
+    from pytest_msd.config.cases import Case
     from pytest_msd.pairing.pairs import Pairs
     from pytest_msd.results import CheckResult
 
@@ -29,13 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.guessing.case import Guess
+    from pytest_msd.cli.guessing.case import assumptions, guess_case
     from pytest_msd.cli.project import case_name, write_reports
     from pytest_msd.config import parse_case
     from pytest_msd.engine.check import run_check
     from pytest_msd.pairing.pairs import Pairs
     from pytest_msd.pairing.sources import open_measured, open_simulated
-    from pytest_msd.report.text import printable
+    from pytest_msd.report.text import group_table, printable
     from pytest_msd.results import RunResult
     from pytest_msd.run.outputs import prepare_outputs
     from pytest_msd.run.session import request_of
@@ -44,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
     request = request_of(flags, details=True)
     if len(set(options.simulated)) < len(options.simulated):
         raise InputError("an output is named twice. Name each once.")
-    guess = Guess(options, options.measured, options.simulated[0], gate=False)
+    guess = guess_case(options, options.measured, options.simulated[0], gate=False)
     mapping = guess.mapping
     name, several = case_name(options.measured), len(options.simulated) > 1
     cases, checks = {}, []
@@ -55,8 +56,15 @@ def run(options: argparse.Namespace) -> int:
         checks[-1].gated = False
     result = RunResult(passed=all(check.passed for check in checks), cases=checks)
 
-    blocks = ["\n".join(["Assumed:", *guess.assumptions()])] if guess.assumed else []
-    if several and result.passed:
+    blocks = ["\n".join(["Assumed:", *assumptions(guess)])] if guess.assumed else []
+    if several and result.passed and _is_large_grid(cases[options.simulated[0]]):
+        for variable in mapping["variables"]:
+            scores = {path: c[variable].statistics for path, c in zip(cases, checks, strict=True)}
+            ranked = dict(sorted(scores.items(), key=lambda item: item[1]["msd"]))
+            result.models[variable] = ranked
+            lines = [printable(variable), *group_table(ranked, len(ranked), "model")]
+            blocks.append("\n".join([*lines, "Grids this large get no paired test."]))
+    elif several and result.passed:
         paired = {
             path: Pairs(case, open_measured(case), open_simulated(case, None), ())
             for path, case in cases.items()
@@ -73,6 +81,14 @@ def run(options: argparse.Namespace) -> int:
     print("\n\n".join(blocks))
     write_reports(result, flags)
     return 0 if result.passed else 1
+
+
+def _is_large_grid(case: "Case") -> bool:
+    from pytest_msd.pairing.grids.pairs import measured_grid
+    from pytest_msd.pairing.sources import open_measured
+    from pytest_msd.store import baseline
+
+    return measured_grid(case, open_measured(case), baseline.MOST_POINTS) is not None
 
 
 def _described(check: "CheckResult") -> str:

@@ -20,6 +20,7 @@ from pytest_msd.report.text import number, printable, wrap
 
 if TYPE_CHECKING:
     from pytest_msd.cli.guessing.case import Guess
+    from pytest_msd.cli.guessing.grids import GridGuess
     from pytest_msd.outcome import Outcome
     from pytest_msd.results import CheckResult
 
@@ -50,16 +51,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.guessing.case import Guess
+    from pytest_msd.cli.guessing.case import assumptions, guess_case
     from pytest_msd.cli.guessing.writing import PREAMBLE, case_text
     from pytest_msd.cli.project import case_name
 
     name = options.name or case_name(options.measured)
-    guess = Guess(options, _portable(options.measured), _portable(options.simulated), gate=True)
+    guess = guess_case(
+        options, _portable(options.measured), _portable(options.simulated), gate=True
+    )
     outcome = _first_check(name, guess)
     guess.assumed += _doubts(outcome.result)
     if guess.assumed:
-        print("Assumed:", *guess.assumptions(), "", sep="\n")
+        print("Assumed:", *assumptions(guess), "", sep="\n")
     if not outcome.result.passed:
         print(*_explained(outcome.result), sep="\n")
         return 1
@@ -81,13 +84,14 @@ def _portable(path: str) -> str:
     return (full.relative_to(here) if inside else Path(path)).as_posix()
 
 
-def _first_check(name: str, guess: "Guess") -> "Outcome":
+def _first_check(name: str, guess: "Guess | GridGuess") -> "Outcome":
     """Check the guessed case, excusing the measurements that have no row of output.
 
     A `where` would hide later measurements. With `min_matched` they are still due, and the
     baselines keep any point that is matched today from being lost.
     """
     from pytest_msd.cli.guessing.coverage import describe_gaps
+    from pytest_msd.cli.guessing.grids import GridGuess
     from pytest_msd.cli.guessing.writing import PREAMBLE, case_text
     from pytest_msd.config import parse_config
     from pytest_msd.engine.check import run_check
@@ -99,6 +103,9 @@ def _first_check(name: str, guess: "Guess") -> "Outcome":
         return run_check(case, None, Request(accept=True), baseline_of=lambda name, path: None)
 
     outcome = check()
+    if isinstance(guess, GridGuess):
+        # Grids that overlap in part are more often misaligned than meant to.
+        return outcome
     share = _matched_share(outcome.result)
     if not 0 < share < 100 or {"min_matched", "interpolate"} & guess.mapping.keys():
         return outcome

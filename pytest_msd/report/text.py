@@ -151,13 +151,15 @@ def direction(bias: float, dated: bool = False) -> str:
     return "too high" if bias > 0 else "too low"
 
 
-def group_table(groups: Mapping[str, Mapping[str, float]], most: int = 20) -> list[str]:
+def group_table(
+    groups: Mapping[str, Mapping[str, float]], most: int = 20, title: str = "group"
+) -> list[str]:
     """Tabulate the components of each group, or of the worst if there are many."""
     labels = list(groups)
     if len(labels) > most:
         labels = sorted(labels, key=lambda label: -groups[label]["msd"])[:most]
     names = ("msd", "sb", "sdsd", "lcs")
-    rows = [["  group", "n", *(name.upper() for name in names)]]
+    rows = [[f"  {title}", "n", *(name.upper() for name in names)]]
     for label in labels:
         values = (number(groups[label][name]) for name in names)
         rows.append([f"  {shorten(label, 22)}", f"{groups[label]['n']:.0f}", *values])

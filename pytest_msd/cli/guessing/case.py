@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from pytest_msd.cli.guessing.grids import GridGuess, guess_grids
 from pytest_msd.cli.guessing.joining import NUMBERS, Files
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
 from pytest_msd.cli.guessing.names import has_role, words
 from pytest_msd.cli.guessing.replicates import Repeats
-from pytest_msd.cli.guessing.sides import Side, question
+from pytest_msd.cli.guessing.sides import Side, self_comparison, unit_setting
 from pytest_msd.cli.guessing.variables import Scored, guess_variables, marked_pairs, summary_columns
 from pytest_msd.errors import listing
 from pytest_msd.report.text import wrap
@@ -19,6 +20,19 @@ from pytest_msd.spelling import fold
 _MOST_GROUPS = 100
 _LEAST_POINTS = 5
 """Drift skips smaller groups."""
+
+
+def guess_case(
+    options: Namespace, measured: str, simulated: str, gate: bool
+) -> "Guess | GridGuess":
+    """Guess from the dimensions of two grids, or else from the rows of two tables."""
+    given = options, measured, simulated, gate
+    return guess_grids(*given) or Guess(*given)
+
+
+def assumptions(guess: "Guess | GridGuess") -> list[str]:
+    """Return what was assumed, as lines of a list."""
+    return [line for text in guess.assumed for line in wrap(text, "- ")]
 
 
 class Guess:
@@ -66,10 +80,6 @@ class Guess:
         if not given:
             self._list_unused()
 
-    def assumptions(self) -> list[str]:
-        """Return what was assumed, as lines of a list."""
-        return [line for text in self.assumed for line in wrap(text, "- ")]
-
     def _named(self, text: str) -> Scored:
         """Read NAME, MEASURED=SIMULATED or REP1,REP2=SIMULATED."""
         side = self.files.measured
@@ -112,10 +122,7 @@ class Guess:
     def _refuse_self_comparison(self) -> None:
         for measured, own in self.variables:
             if own in measured and self.files.are_one():
-                raise question(
-                    f"{own!r} would be scored against itself, which can never fail. Name another "
-                    "file, or pair two columns of this one: --variables MEASURED=SIMULATED"
-                )
+                raise self_comparison(own)
 
     def _settings(self, pair: Scored) -> dict[str, Any]:
         settings: dict[str, Any] = {}
@@ -125,12 +132,7 @@ class Guess:
             settings["simulated_column"] = pair.simulated
         ours = self.files.measured.table.units.get(pair.measured[0])
         theirs = self.files.simulated.table.units.get(pair.simulated)
-        if ours and theirs and ours != theirs:
-            self.assumed.append(
-                f"{pair.name} is measured in {ours} and simulated in {theirs}, which are taken to "
-                "be one unit. If they are not, give it a 'scale' in msd.yaml."
-            )
-        return settings | ({"unit": unit} if (unit := ours or theirs) else {})
+        return settings | unit_setting(pair.name, ours, theirs, self.assumed)
 
     def _settle_replicates(self, settings: dict[str, dict[str, Any]], gate: bool) -> None:
         columns = [name for pair in self.variables for name in pair.measured]

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_msd.cli.guessing.names import is_key_name
-from pytest_msd.cli.guessing.sides import Side
+from pytest_msd.cli.guessing.sides import Side, are_one
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.pairing.points import Points
@@ -57,11 +56,7 @@ class Files:
 
     def are_one(self) -> bool:
         """Tell whether both sides are the same rows of the same file."""
-        first, second = (
-            side.source | {"path": Path(side.source["path"]).resolve()}
-            for side in (self.measured, self.simulated)
-        )
-        return first == second
+        return are_one(self.measured.source, self.simulated.source)
 
     def join(self, keys: Columns) -> Join:
         """Pair the rows."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,38 @@ def question(text: str, *lines: str) -> InputError:
     return InputError("\n".join([*wrapped, *lines]).removeprefix("error: "))
 
 
+def are_one(*sources: dict[str, Any]) -> bool:
+    """Tell whether two sources are the same rows of the same file."""
+    first, second = (source | {"path": Path(source["path"]).resolve()} for source in sources)
+    return first == second
+
+
+def self_comparison(name: str) -> InputError:
+    """Return the error for a column that is both sides of a variable."""
+    return question(
+        f"{name!r} would be scored against itself, which can never fail. Name another "
+        "file, or pair two columns of this one: --variables MEASURED=SIMULATED"
+    )
+
+
+def unit_setting(
+    name: str, ours: str | None, theirs: str | None, assumed: list[str]
+) -> dict[str, Any]:
+    """Return a variable's 'unit' if either file states one, and say so if the two differ."""
+    if ours and theirs and ours != theirs:
+        assumed.append(
+            f"{name} is measured in {ours} and simulated in {theirs}, which are taken to "
+            "be one unit. If they are not, give it a 'scale' in msd.yaml."
+        )
+    return {"unit": unit} if (unit := ours or theirs) else {}
+
+
 class Side:
     """`name` is 'measured' or 'simulated'. `rows` are those that its `where` keeps."""
 
     def __init__(self, name: str, path: str, settings: Sequence[str] | None) -> None:
         self.name = name
-        self.source: dict[str, Any] = {"path": path, **_settings(settings or ())}
+        self.source = source_of(path, settings)
         source = parse_source(self.source)
         with self._naming_the_flag():
             self.table = table = open_table(source.path, ReadOptions.of(source))
@@ -108,9 +135,10 @@ class Side:
             raise InputError(f"{error}\nOn the command line, that is: {flag}") from None
 
 
-def _settings(pairs: Sequence[str]) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    for pair in pairs:
+def source_of(path: str, pairs: Sequence[str] | None) -> dict[str, Any]:
+    """Return a source as msd.yaml would have it, from its path and settings such as sheet=2012."""
+    settings: dict[str, Any] = {"path": path}
+    for pair in pairs or ():
         key, equals, value = pair.partition("=")
         column, colon, other = value.partition(":")
         if not equals or key == "path" or (key in ("rename", "where") and not colon):
