@@ -57,6 +57,16 @@ def test_case(case):
     assert msd <= 4
     assert msd <= 1.05 * json.loads(Path(f"stored/{case}.json").read_text())["msd"]
 """
+WITH_PARTS = """
+@pytest.mark.parametrize("case", CASES)
+def test_case(case):
+    pairs = paired(case)
+    x, y = pairs["flow_simulated"], pairs["flow"]
+    sd_x, sd_y, msd = x.std(ddof=0), y.std(ddof=0), msd_of(pairs)
+    sb, sdsd, lcs = (x - y).mean() ** 2, (sd_x - sd_y) ** 2, 2 * sd_x * sd_y * (1 - x.corr(y))
+    assert msd <= 4 and sb <= 1 and sdsd <= 1 and lcs <= 4
+    assert msd <= 1.05 * json.loads(Path(f"stored/{case}.json").read_text())["msd"]
+"""
 REGRESSIONS = """
 @pytest.mark.parametrize("case", CASES)
 def test_case(case, num_regression):
@@ -83,7 +93,8 @@ def many_cases(folder: Path, count: int, with_peers: bool) -> list[Row]:
         (folder / "stored" / f"{case}.json").write_text(json.dumps({"msd": msd}))
         cases.append(
             f"  {case}:\n    measured: data/{case}.csv\n    keys: [site, date]\n"
-            "    variables:\n      flow: {drift: 5%, limits: {max_msd: 4}}\n"
+            "    variables:\n      flow:\n        drift: 5%\n"
+            "        limits: {max_msd: 4, max_sb: 1, max_sdsd: 1, max_lcs: 4}\n"
         )
     files = {
         "msd.yaml": "cases:\n" + "".join(cases),
@@ -91,6 +102,7 @@ def many_cases(folder: Path, count: int, with_peers: bool) -> list[Row]:
         "pytest.ini": "[pytest]\n",
         "test_ours.py": OURS,
         "test_by_hand.py": SCORE + BY_HAND,
+        "test_with_parts.py": SCORE + WITH_PARTS,
         "test_regressions.py": SCORE + REGRESSIONS,
     }
     for name, text in files.items():
@@ -103,11 +115,13 @@ def many_cases(folder: Path, count: int, with_peers: bool) -> list[Row]:
     snapshots = [*PYTEST, "-p", "pytest_regressions.plugin", "-p", "pytest_datadir.plugin"]
     Process([*snapshots, "test_regressions.py", "--regen-all"], folder)()
     peers = {
-        "pandas by hand": Process([*PYTEST, "test_by_hand.py"], folder),
+        "pandas, the same limits": Process([*PYTEST, "test_with_parts.py"], folder),
+        "pandas, MSD alone": Process([*PYTEST, "test_by_hand.py"], folder),
         "pytest-regressions": Process([*snapshots, "test_regressions.py"], folder),
     }
     target = "2.5x" if count > 1 else ""
-    return [race(work, ours, {name: peer}, target, rounds=4) for name, peer in peers.items()]
+    times, peak = best_times({"": ours, **peers}), ours.peak
+    return [Row(work, times[""], n, times[n], target, peak, peer.peak) for n, peer in peers.items()]
 
 
 def cost_of_failing(folder: Path, size: int) -> Row:

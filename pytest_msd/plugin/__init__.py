@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pytest_msd.plugin.session import Session
 
 _SESSION = pytest.StashKey["Session"]()
+_RUNNING = pytest.StashKey[pytest.Item]()
 
 
 class _AsInstalled:
@@ -59,10 +60,15 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         item.add_marker("msd")
 
 
-@pytest.fixture
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    item.config.stash[_RUNNING] = item
+
+
+@pytest.fixture(scope="session")
 def msd(request: pytest.FixtureRequest) -> "Msd":
     """Judge a model against the cases in msd.yaml: check, evaluate and measured."""
-    return _session(request.config).fixture_for(request.node)
+    return _session(request.config).fixture(lambda: request.config.stash[_RUNNING])
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -22,18 +22,19 @@ class CheckFailed(AssertionError):
     """A check that broke a rule. Its message is the whole explanation."""
 
 
+class Test(NamedTuple):
+    """The test that is running, its msd.yaml, and the outcomes that its next report will carry."""
+
+    item: pytest.Item
+    project: Project
+    outcomes: list[Outcome]
+
+
 class Msd:
     """Judges outputs against the cases of the test's msd.yaml."""
 
-    def __init__(
-        self,
-        item: pytest.Item,
-        project: Callable[[], Project],
-        request: Request,
-        outcomes: list[Outcome],
-    ) -> None:
-        self._item, self._project, self._request = item, project, request
-        self._outcomes = outcomes
+    def __init__(self, test: Callable[[], Test], request: Request) -> None:
+        self._test, self._request = test, request
 
     @public
     def check(
@@ -50,22 +51,23 @@ class Msd:
         names one of several ways to run the model. Each such check has its own baselines.
         """
         __tracebackhide__ = True
-        outcome, evaluation = self._judge(self._request, case, simulated, where, variant)
-        self._outcomes.append(outcome)
+        item, project, outcomes = self._test()
+        outcome, evaluation = _judge(project, self._request, case, simulated, where, variant)
+        outcomes.append(outcome)
         result = outcome.result
-        if getattr(self._item.config.option, "xmlpath", None):
+        if getattr(item.config.option, "xmlpath", None):
             own = {
                 f"{result.title}/{variable.name}.{name}": f"{value:.10g}"
                 for variable in result.variables
                 for name, value in variable.statistics.items()
             }
             # A test that is run again still has the properties of its first attempt.
-            others = [entry for entry in self._item.user_properties if entry[0] not in own]
-            self._item.user_properties[:] = [*others, *own.items()]
+            others = [entry for entry in item.user_properties if entry[0] not in own]
+            item.user_properties[:] = [*others, *own.items()]
         if result.error is not None:
             raise InputError(explain_check(result))
         if not result.passed:
-            raise CheckFailed(explain_check(result, self._command()))
+            raise CheckFailed(explain_check(result, _command(item)))
         return evaluation
 
     @public
@@ -81,7 +83,9 @@ class Msd:
         It is not a check: it fails no test, stores nothing and counts as no coverage.
         """
         __tracebackhide__ = True
-        outcome, evaluation = self._judge(Request(), case, simulated, where, variant)
+        outcome, evaluation = _judge(
+            self._test().project, Request(), case, simulated, where, variant
+        )
         if outcome.result.error is not None:
             raise InputError(explain_check(outcome.result))
         return evaluation
@@ -91,35 +95,37 @@ class Msd:
         """Return a case's measurements as a dict of numpy arrays."""
         from pytest_msd.pairing.sources import measured_columns
 
-        return measured_columns(self._project().case(case))
+        return measured_columns(self._test().project.case(case))
 
-    def _judge(
-        self,
-        request: Request,
-        case: str,
-        simulated: Any,
-        where: Mapping[str, Any] | None,
-        variant: str | None,
-    ) -> tuple[Outcome, Evaluation]:
-        if simulated is None:
-            # Taking this for no argument would judge a stale file, and could pass.
-            raise InputError("the output is None. Return it from the model, or pass its path.")
-        project, output = self._project(), None if simulated is _UNSET else simulated
-        outcome = project.check(case, output, request, where, variant)
 
-        @cache
-        def detailed() -> CheckResult:
-            again = project.check(case, output, _EVERYTHING, where, variant)
-            if again.digest != outcome.digest:
-                raise InputError(f"the output of {case} has changed since. Evaluate it again.")
-            return again.result
+def _judge(
+    project: Project,
+    request: Request,
+    case: str,
+    simulated: Any,
+    where: Mapping[str, Any] | None,
+    variant: str | None,
+) -> tuple[Outcome, Evaluation]:
+    if simulated is None:
+        # Taking this for no argument would judge a stale file, and could pass.
+        raise InputError("the output is None. Return it from the model, or pass its path.")
+    output = None if simulated is _UNSET else simulated
+    outcome = project.check(case, output, request, where, variant)
 
-        return outcome, Evaluation(outcome.result, detailed)
+    @cache
+    def detailed() -> CheckResult:
+        again = project.check(case, output, _EVERYTHING, where, variant)
+        if again.digest != outcome.digest:
+            raise InputError(f"the output of {case} has changed since. Evaluate it again.")
+        return again.result
 
-    def _command(self) -> str:
-        config = self._item.config
-        file, here = self._item.path, config.invocation_params.dir
-        file = file.relative_to(here) if file.is_relative_to(here) else file
-        words = ["pytest", "".join([file.as_posix(), *self._item.nodeid.partition("::")[1:]])]
-        words += [f"--msd-config={path}" for path in [config.option.msd_config] if path]
-        return f"{shlex.join(words)} --msd-"
+    return outcome, Evaluation(outcome.result, detailed)
+
+
+def _command(item: pytest.Item) -> str:
+    config = item.config
+    file, here = item.path, config.invocation_params.dir
+    file = file.relative_to(here) if file.is_relative_to(here) else file
+    words = ["pytest", "".join([file.as_posix(), *item.nodeid.partition("::")[1:]])]
+    words += [f"--msd-config={path}" for path in [config.option.msd_config] if path]
+    return f"{shlex.join(words)} --msd-"

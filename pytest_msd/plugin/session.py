@@ -1,7 +1,7 @@
 """The plugin's part in a run that uses it: results travel in the tests' reports to one writer."""
 
-from collections.abc import Generator
-from functools import cached_property, partial
+from collections.abc import Callable, Generator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,12 +46,16 @@ class Session:
             except InputError as error:
                 raise pytest.UsageError(str(error)) from None
 
-    def fixture_for(self, item: pytest.Item) -> "Msd":
-        """Return the value of a test's `msd` fixture."""
-        from pytest_msd.plugin.fixture import Msd
+    def fixture(self, running: Callable[[], pytest.Item]) -> "Msd":
+        """Return the value of the `msd` fixture, which serves whichever test is running."""
+        from pytest_msd.plugin.fixture import Msd, Test
 
-        outcomes = self._pending.setdefault(item.nodeid, [])
-        return Msd(item, partial(self._project, item.path), self._run.request, outcomes)
+        def test() -> Test:
+            item = running()
+            outcomes = self._pending.setdefault(item.nodeid, [])
+            return Test(item, self._project(item.path), outcomes)
+
+        return Msd(test, self._run.request)
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         """Run a test for each case, unless it names its own."""

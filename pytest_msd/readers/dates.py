@@ -41,7 +41,7 @@ _ISO = re.compile(rb"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?\n")
 @lru_cache(maxsize=512)
 def _layout(shape: str, named: bool) -> re.Match[str] | None:
     """Match a shape. Forms that are also codes count only in a column that is named as a date."""
-    if shape.count("0") < 3:
+    if shape.count("0") < 3 or (not named and shape.lstrip("-").strip("0") in ("", ".")):
         return None
     for day in _DAYS:
         if found := re.fullmatch(rf"(?:[a-z]{{3,9}},? )??{day}{_TIME}", shape, re.I):

@@ -166,3 +166,21 @@ def test_junit_carries_the_statistics_of_the_last_attempt(suite):
     properties = [(entry.get("name"), entry.get("value")) for entry in test.iter("property")]
     assert [value for name, value in properties if name == "crop[year=2001]/y.msd"] == ["4"]
     assert ("crop[year=2001]/y.n", "6") in properties
+
+
+def test_a_fixture_of_any_scope_can_read_the_measurements_and_run_the_model_once(suite):
+    suite.write("""
+        @pytest.fixture(scope="module")
+        def output(msd):
+            measured = msd.measured("crop")
+            return measured | {"y": measured["y"] + 4}
+
+        def test_crop(msd, output):
+            msd.check("crop", output)
+
+        def test_river(msd, output):
+            assert msd.evaluate("river", output)["y"].bias == 4
+    """)
+    run = suite.run()
+    run.assert_outcomes(passed=1, failed=1)
+    run.stdout.fnmatch_lines(["*rmsd is 4 g (max_rmsd 3)*"])
