@@ -100,24 +100,27 @@ def rows(folder):
     x, y = pair(100_000_000, random)
     yield race("`compare`, n = 100,000,000", lambda: ours(x, y), {}, "12x the time", rounds=2)
 
-    for size, count, text in (
-        (1_000, 10, True),
-        (10**6, 10**4, False),
-        (10**6, 10**4, True),
-        (10**7, 10**5, False),
+    for size, count, kind in (
+        (1_000, 10, "object"),
+        (10**6, 10**4, "integer"),
+        (10**6, 10**4, "object"),
+        (10**6, 10**4, "string"),
+        (10**6, 10**4, "category"),
+        (10**7, 10**5, "integer"),
     ):
         x, y = pair(size, random)
         group = random.integers(0, count, size)
-        names = np.array([f"site {number}" for number in range(count)], object)
-        frame = pd.DataFrame({"x": x, "y": y, "group": names[group] if text else group})
+        if kind != "integer":
+            names = np.array([f"site {number}" for number in range(count)], object)
+            group = pd.Series(names[group], dtype=kind)
+        frame = pd.DataFrame({"x": x, "y": y, "group": group})
 
         def grouped(frame=frame):
             return compare(simulated=frame["x"], measured=frame["y"], by=frame["group"]).groups
 
         found = [[getattr(c, name) for c in grouped().values()] for name in NAMES]
         np.testing.assert_allclose(found, with_pandas(frame), rtol=1e-6, atol=1e-9)
-        work = (
-            f"`compare`, {size:,} shuffled points, {count:,} {'text' if text else 'integer'} groups"
-        )
+        labels = kind if kind == "integer" else f"text ({kind})"
+        work = f"`compare`, {size:,} shuffled points, {count:,} {labels} groups"
         peers = {"pandas": lambda frame=frame: with_pandas(frame)}
         yield race(work, grouped, peers, "2x", rounds=2 if size > 1e6 else 7)

@@ -10,7 +10,10 @@ from pytest_msd.errors import InputError
 from pytest_msd.stats.cross_validation import Runs
 from pytest_msd.table import Array, Codes, distinct
 
-_SLOT_BITS = 16
+_SLOT_BITS = 18
+_BULK = 4096
+"""From this many cells on, text is numbered by its bytes."""
+_BLOCK = 1 << 14
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -48,13 +51,19 @@ class LabelColumn:
         if labels is None:
             raise _missing(self.name)
         if (text := self._text) is None:
-            bulky = type(labels) is np.ndarray and labels.dtype.kind == "U" and len(labels) > 4096
-            return _examples(np.ascontiguousarray(labels)) if bulky else (labels, None)
-        # The row numbers come back as a view of themselves unless some were dropped or moved.
-        if not np.may_share_memory(labels, self._rows):
+            return _examples(labels) if _is_bulky(labels) else (labels, None)
+        if not np.array_equal(labels, self._rows):
             if np.isnan(labels).any():
                 raise _missing(self.name)
             text = text.take(labels.astype(np.intp))
+        if hasattr(text, "cat"):
+            codes, used = distinct(text.array.codes)
+            if used[0] < 0:
+                raise _missing(self.name)
+            return codes, text.array.categories.to_numpy()[used]
+        of_objects = text.dtype == object or getattr(text.dtype, "storage", None) == "python"
+        if of_objects and _is_bulky(cells := np.asarray(text)):
+            return _examples(cells)
         codes, names = text.factorize()
         if codes.min() < 0:
             raise _missing(self.name)
@@ -75,9 +84,12 @@ def label_codes(labels: Array, name: str) -> tuple[Codes, Array]:
     if values.dtype != object:
         return codes, values
     items = values.tolist()
-    if any(item is None or item != item for item in items):
-        raise _missing(name)
-    order = sorted(range(len(items)), key=lambda i: (type(items[i]).__name__, items[i]))
+    if set(map(type, items)) != {str}:
+        # pandas' NA is neither equal nor unequal to itself.
+        if any(item is None or str(item) == "<NA>" or item != item for item in items):
+            raise _missing(name)
+        items = [(type(item).__name__, item) for item in items]
+    order = sorted(range(len(items)), key=items.__getitem__)
     return np.argsort(order).take(codes), values[order]
 
 
@@ -90,18 +102,42 @@ def _missing(name: str) -> InputError:
     return InputError(f"{name} is missing at a measured point. Give every point one.")
 
 
+def _is_bulky(cells: Array) -> bool:
+    """Tell whether these are many texts, of which equal ones mostly have equal bytes."""
+    if type(cells) is not np.ndarray or len(cells) <= _BULK:
+        return False
+    if cells.dtype != object:
+        return cells.dtype.kind == "U"
+    # Equal labels are one object after `read_csv` or a merge, but not after a format of each.
+    some = cells[:: len(cells) // _BULK].tolist()
+    return 2 * (len(some) - len(set(map(id, some)))) > len(some) - len(set(some))
+
+
 def _examples(texts: Array) -> tuple[Codes, Array]:
-    """Return each cell's position among a few of the cells, and those cells, which may repeat."""
-    letters = texts.view(np.uint32).reshape(len(texts), -1)
-    hashes = np.einsum("ij,j", letters, np.full(letters.shape[1], _SCRAMBLE).cumprod())
-    hashes >>= 64 - _SLOT_BITS
-    slots = hashes.view(np.int64)
-    rows = np.full(1 << _SLOT_BITS, -1)
-    rows[slots] = np.arange(len(slots), dtype=np.int32)
-    used = rows >= 0
-    codes = (used.cumsum() - 1).take(slots)
-    rows = rows[used]
+    """Return each cell's position among a few of the cells, and those cells, which may repeat.
+
+    Cells with the same bytes are equal, whether those are letters or the address of an object.
+    """
+    if texts.dtype == object:
+        words = np.frombuffer(texts.tobytes(), np.uintp)
+        hashes = words * _SCRAMBLE
+    else:
+        words = np.ascontiguousarray(texts).view(np.uint32).reshape(len(texts), -1)
+        factors = np.full(words.shape[1], _SCRAMBLE).cumprod() >> 32
+        hashes = np.einsum("ij,j", words, factors.astype(np.uint32) | 1)
+    hashes >>= 8 * hashes.itemsize - _SLOT_BITS
+    slots = hashes.view(f"i{hashes.itemsize}").astype(np.intp, copy=False)
+    table = np.full(1 << _SLOT_BITS, -1, np.int32)
+    table[slots] = np.arange(len(slots), dtype=np.int32)
+    rows = table[used := np.flatnonzero(table >= 0)]
+    table[used] = np.arange(len(used))
+    codes, known, width = table.take(slots), words[rows], words[0].size
     # A cell whose slot went to another label is an example of its own.
-    (others,) = (texts[rows].take(codes) != texts).nonzero()
+    strays = []
+    for start in range(0, len(codes), _BLOCK):
+        at = slice(start, start + _BLOCK)
+        unlike = np.flatnonzero(known.take(codes[at], axis=0) != words[at]) // width
+        strays.append(start + unlike[np.diff(unlike, prepend=-1) > 0])
+    others = np.concatenate(strays)
     codes[others] = len(rows) + np.arange(len(others))
     return codes, texts[np.concatenate([rows, others])]

@@ -320,3 +320,22 @@ def test_text_groups_follow_their_index_and_skip_what_is_left_out(dtype):
         weights=[0, 1, 1, 1, 3],
     )
     assert {label: group.bias for label, group in c.groups.items()} == {"a": 3, "b": 5}
+
+
+@pytest.mark.parametrize("form", ["U", object, "series", "string", "category", "unshared"])
+def test_many_text_labels_keep_their_own_groups(form):
+    group = np.random.default_rng(0).integers(0, 3000, 20_000)
+    by = np.array([f"site {number}" for number in range(3000)], object)[group]
+    if form == "unshared":
+        by = pd.Series([f"site {number}" for number in group], dtype=object)
+    elif form in ("U", object):
+        by = by.astype(form)
+    else:
+        by = pd.Series(by, dtype=object if form == "series" else form)
+    groups = compare(simulated=group, measured=0 * group, by=by).groups
+    assert list(groups) == sorted(f"site {number}" for number in set(group))
+    assert all(own.msd == int(label[5:]) ** 2 for label, own in groups.items())
+    if form != "U":
+        by[7] = pd.NA
+        with pytest.raises(InputError, match="by is missing"):
+            compare(simulated=group, measured=0 * group, by=by)

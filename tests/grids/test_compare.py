@@ -266,3 +266,10 @@ def test_years_and_places_are_never_averaged_as_replicates(dim):
     measured = xr.DataArray([[1.0, 3.0], [5.0, 7.0]], {dim: [1, 2]}, ("crop", dim))
     with pytest.raises(InputError, match="has the dimensions"):
         compare(simulated=measured.mean(dim), measured=measured)
+
+
+def test_a_series_of_groups_follows_its_labels_to_replicated_stations():
+    measured = xr.DataArray([[0.0, 0], [0, 0]], {"site": [*"ab"]}, ("site", "plot"))
+    by = xr.DataArray(["south", "north"], {"site": [*"ba"]}).to_series().astype(object)
+    c = compare(simulated=measured[:, 0] + [1, 2], measured=measured, by=by)
+    assert (c.groups["north"].bias, c.groups["south"].bias) == (1, 2)
