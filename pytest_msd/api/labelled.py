@@ -11,7 +11,7 @@ import xarray
 
 from pytest_msd.api.inputs import numbers, spread
 from pytest_msd.errors import InputError, listing, suggestion
-from pytest_msd.pairing.grids.axes import lacking, match_axis, same_places, spelt
+from pytest_msd.pairing.grids.axes import is_curved, lacking, match_axis, same_places, spelt
 from pytest_msd.readers.grids.calendars import times_of
 from pytest_msd.readers.grids.conventions import decoded
 from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of
@@ -87,7 +87,7 @@ class Frame:
                 )
             else:
                 unlabelled.add(dim)
-        self._require_same_places(values, name, unlabelled, picks)
+        self._require_same_places(values, name, unlabelled, picks, present)
         return Laid(field.arranged(self.dims, picks), present, field.in_memory)
 
     def lacks(self, point: int) -> str | None:
@@ -152,12 +152,22 @@ class Frame:
         )
 
     def _require_same_places(
-        self, values: Any, name: str, dims: set[Hashable], picks: Mapping[Hashable, Codes]
+        self,
+        values: Any,
+        name: str,
+        dims: set[Hashable],
+        picks: Mapping[Hashable, Codes],
+        present: list[Mask],
     ) -> None:
         """Cells that pair by position must agree in coordinates such as a curved grid's."""
         for key in values.coords.keys() & self.grid.coords.keys():
             ours, theirs = self.grid[key].variable, values[key].variable
-            if dims.intersection(ours.dims) and set(ours.dims) == set(theirs.dims):
+            counted = is_curved(key, ours) and all(
+                values[d].dtype.kind in "iu" for d in theirs.dims
+            )
+            if (dims.intersection(ours.dims) or (counted and not present)) and set(
+                ours.dims
+            ) == set(theirs.dims):
                 theirs = theirs.isel(picks, missing_dims="ignore").transpose(*ours.dims)
                 if not same_places(ours.values, theirs.values):
                     raise InputError(

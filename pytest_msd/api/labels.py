@@ -119,7 +119,7 @@ def _examples(texts: Array) -> tuple[Codes, Array]:
     Cells with the same bytes are equal, whether those are letters or the address of an object.
     """
     if texts.dtype == object:
-        words = np.frombuffer(texts.tobytes(), np.uintp)
+        words: Array = np.frombuffer(texts.tobytes(), np.uintp)
         hashes = words * _SCRAMBLE
     else:
         words = np.ascontiguousarray(texts).view(np.uint32).reshape(len(texts), -1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pytest_msd import compare
+from pytest_msd import InputError, compare
 
 STARTS, ENDS = [0.0, 31, 59], [31.0, 59, 90]
 
@@ -80,3 +80,18 @@ def test_a_monthly_mean_never_pairs_with_one_day(series, bounded):
     write("obs.nc", [1.0, 2, 3], STARTS, bounds=(STARTS, ENDS))
     write("out.nc", days, days, bounds=(days, days + 1) if bounded else None)
     assert "spans 31 d in obs.nc and 1 d in out.nc" in series.error("out.nc")
+
+
+def test_two_curved_grids_do_not_pair_by_the_numbers_of_their_cells(workspace, case, path):
+    lat = np.arange(20.0).reshape(4, 5)
+    coords = {"j": range(4), "i": range(5), "latitude": (("j", "i"), lat)}
+    measured = xr.DataArray(lat, coords, ("j", "i"), name="y")
+    measured.to_netcdf("obs.nc")
+    case(keys=["j", "i"])
+    other = measured.assign_coords(latitude=measured.latitude + 1)
+    assert "other values of 'latitude'" in workspace.error(other)
+    with pytest.raises(InputError, match="'latitude' differs"):
+        compare(simulated=other, measured=measured)
+    for same in (measured.T, measured[::-1], measured[:, ::-1]):
+        assert workspace.judge(same + 2).msd == 4
+        assert compare(simulated=same + 2, measured=measured).msd == 4

@@ -6,7 +6,7 @@ import numpy as np
 
 from pytest_msd.config.cases import Case
 from pytest_msd.errors import InputError, listing
-from pytest_msd.pairing.grids.axes import find_floats, same_places
+from pytest_msd.pairing.grids.axes import find_floats, is_curved, same_places
 from pytest_msd.pairing.labels import ordered
 from pytest_msd.readers.globs import JoinedTable
 from pytest_msd.readers.grids.stacked import stacked
@@ -42,7 +42,7 @@ def aligned(case: Case, measured: Table, simulated: Table) -> Table:
             if ours is None or theirs is None:
                 continue
             kinds = measured.fields[ours].kind + simulated.fields[theirs].kind
-            if measured.is_bare(ours) or simulated.is_bare(theirs):
+            if _are_positions(measured, simulated, ours, theirs):
                 _require_same_cells(case, measured, simulated, ours, theirs)
             elif "f" in kinds and set(kinds) <= set("fiu"):
                 simulated = _snapped(measured, simulated, ours, theirs)
@@ -50,6 +50,21 @@ def aligned(case: Case, measured: Table, simulated: Table) -> Table:
         measured.release()
         simulated.release()
     return simulated
+
+
+def _are_positions(measured: GridTable, simulated: GridTable, ours: str, theirs: str) -> bool:
+    """Tell whether a key has no coordinate, or only numbers a curved grid alike on both sides."""
+    if measured.is_bare(ours) or simulated.is_bare(theirs):
+        return True
+    one, other = measured.fields[ours], simulated.fields[theirs]
+    coordinates = ((name, measured.fields[name].variable) for name in measured.coordinates)
+    curved = (own for name, own in coordinates if is_curved(name, own))
+    dims = next((own.dims for own in curved if set(one.dims) & set(own.dims)), None)
+    if dims is None or len(one.dims) != 1 or not {one.kind, other.kind} <= set("iu"):
+        return False
+    # In another order, the two sides' latitudes cannot be compared cell by cell.
+    axes = [(measured.fields.get(str(dim)), simulated.fields.get(str(dim))) for dim in dims]
+    return all(a and b and np.array_equal(a.whole(), b.whole()) for a, b in [(one, other), *axes])
 
 
 def _snapped(measured: GridTable, simulated: GridTable, ours: str, theirs: str) -> GridTable:
@@ -64,20 +79,19 @@ def _snapped(measured: GridTable, simulated: GridTable, ours: str, theirs: str) 
 def _require_same_cells(
     case: Case, measured: GridTable, simulated: GridTable, ours: str, theirs: str
 ) -> None:
-    """A dimension that has no coordinate pairs by position, which needs the very same grid."""
+    """A dimension that only counts cells pairs by position, which needs the very same grid."""
     one, other = measured.fields[ours], simulated.fields[theirs]
     fault = f"has length {one.size} in {measured.origin} and {other.size} in {simulated.origin}"
     if one.size == other.size:
         for name in set(measured.coordinates).intersection(simulated.coordinates):
             a, b = measured.fields[name], simulated.fields[name]
             alike = one.dims[0] in a.dims and dict(a.variable.sizes) == dict(b.variable.sizes)
-            everything = (slice(None),) * len(a.dims)
-            if alike and not same_places(a.whole(), b.block(a.dims, everything)):
+            if alike and not same_places(a.whole(), b.block(a.dims, (slice(None),) * len(a.dims))):
                 fault = f"has other values of {name!r} in {simulated.origin}"
                 break
         else:
             return
     raise InputError(
-        f"{case.place('keys')}: {ours!r} has no coordinate, so it pairs by position, but it "
+        f"{case.place('keys')}: {ours!r} only counts the cells, so it pairs by position, but it "
         f"{fault}. Name a coordinate as the key, or put both on one grid."
     )

@@ -1,6 +1,6 @@
 """Pairing two grids by their coordinates, one axis at a time. Nothing is regridded."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,6 +79,11 @@ def find_floats(known: Array, values: Array) -> Codes:
         rounding = min(_SINGLE * abs(known[np.isfinite(known)]).max(initial=0), 0.25)
         slack = np.fmin(np.fmin(gaps[:-1], gaps[1:]) / 100, rounding)
         return np.where(abs(known[nearest] - values) <= slack[nearest], nearest, -1)
+
+
+def is_curved(name: object, coordinate: Any) -> bool:
+    """Tell a curved grid's latitudes or longitudes. Numbers along its axes are just positions."""
+    return coordinate.ndim > 1 and any(part in str(name).lower() for part in ("lat", "lon"))
 
 
 def same_places(one: Array, other: Array) -> bool:

@@ -167,15 +167,14 @@ class View:
 
 
 def _mistyped(encoding: Mapping[str, Any], stored: np.dtype[Any]) -> Iterator[float]:
-    """Yield what xarray leaves unmasked, since a code is of another type than the values.
+    """Yield what xarray leaves unmasked, since `missing_value` is of another type than the values.
 
     The double 1e20 is not the float 1e20, and the text '-9999' is no number at all.
     """
-    for key in ("missing_value", "_FillValue"):
-        for code in np.ravel(encoding.get(key, ())):
-            if code.dtype != stored:
-                with suppress(ValueError):
-                    yield float(code.astype(str))
+    for code in np.ravel(encoding.get("missing_value", ())):
+        if code is not None and code.dtype != stored:
+            with suppress(ValueError):
+                yield float(code.astype(str))
 
 
 def _as_slice(picks: Codes) -> slice | Codes:
