@@ -170,3 +170,30 @@ def test_cells_hold_the_mean_variance_and_count_of_the_replicates():
 def test_the_variance_of_replicates_survives_a_large_offset():
     cells = cells_of_rows(1e9 + np.array([1.0, 7, 2, 3]), np.array([0, 1, 0, 0]), 2)
     assert cells.variance[0] == 1
+
+
+def test_a_flat_group_among_others_is_exactly_flat():
+    x, y = np.random.default_rng(6).gamma(2, 1, (2, 200))
+    codes = np.arange(200) % 2
+    x[codes == 1] = 0.1
+    varied, flat = each_group(score_groups(x, y, codes, 2))
+    assert (flat["sd_simulated"], flat["lcs"], np.isnan(flat["r"])) == (0, 0, True)
+    assert_exact(varied, exact(x[::2], y[::2]))
+
+
+def test_a_group_may_interrupt_a_long_run_of_another():
+    codes = np.repeat([0, 1, 0], [40, 2, 40])
+    groups = score_groups(1.0 + 2 * codes, np.zeros(82), codes, 2)
+    assert groups["mae"].tolist() == [1, 3]
+
+
+def test_a_flat_group_stays_flat_after_a_chunk_that_lacks_it():
+    x, y, codes = np.array([5, 0.1, 0.1]), np.array([6, 0.7, 0.7]), np.array([0, 1, 1])
+    chunks = (summarise_groups(x[at], y[at], codes[at], 2) for at in ([0], [0], [1], [2]))
+    flat = each_group(statistics(reduce(merge, chunks)))[1]
+    assert (flat["sd_simulated"], flat["sd_measured"], flat["mean_measured"]) == (0, 0, 0.7)
+
+
+def test_equal_replicates_have_no_variance_at_all():
+    cells = cells_of_rows(np.full(3, 0.1), np.zeros(3, int), 1)
+    assert (cells.mean[0], cells.variance[0]) == (0.1, 0)

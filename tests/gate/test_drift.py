@@ -181,3 +181,41 @@ def test_five_series_are_tested_as_wholes(workspace, series, method):
     paired = workspace.judge(keys | {"y": 1.1 * y + 2}).drift.paired
     assert paired.method == method
     assert method == "cosine" or paired.p == 1 / 2**5
+
+
+def test_a_perfect_output_that_stays_perfect_has_not_changed(workspace, river):
+    workspace.check(river.output(0), accept=True)
+    y = workspace.judge(river.output(0))
+    assert (y.drift.change, y.drift.status) == (0, "unchanged")
+
+
+@pytest.mark.parametrize(("msd", "rules"), [(1.04, []), (1.06, ["drift"])])
+def test_a_group_limit_of_zero_leaves_only_the_share_of_the_total(workspace, river, msd, rules):
+    river.define(y={"drift": {"group": "0%"}})
+    assert workspace.rules(river.output(msd, 0.95, 1, 1)) == rules
+
+
+def test_small_groups_are_not_listed_when_groups_are_not_gated(workspace, river):
+    river.define(y={"drift": {"group": "off"}}, groups="day")
+    assert workspace.judge(river.output(1.01)).notes == []
+
+
+def test_rounding_in_a_nearly_perfect_output_is_no_improvement(workspace, river):
+    workspace.check(river.output(0, factor=1 + 5e-13), accept=True)
+    y = workspace.judge(river.output(0), accept=True)
+    assert (y.drift.status, y.accepted) == ("unchanged", None)
+
+
+def test_a_report_has_the_groups_of_the_baseline_when_nothing_changed(workspace, river):
+    y = workspace.judge(river.output(1))
+    assert [group.baseline["msd"] for group in y.groups] == [1] * 4
+
+
+def test_refreshed_members_keep_the_names_of_the_runs_that_gave_them(workspace, river):
+    river.define(members="seed")
+    output = ensemble(river, 4, members=3)
+    workspace.check(output, accept_worse="now stochastic")
+    workspace.measure(river.table(river.y + 0.01))
+    y = workspace.judge(output | {"seed": output["seed"] + 7}, accept=True)
+    assert y.accepted == "refreshed for the changed measurements"
+    assert "\nyear,day,seed=0,seed=1,seed=2\n" in workspace.baseline.read_text()

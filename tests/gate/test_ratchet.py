@@ -131,3 +131,9 @@ def test_drift_off_needs_and_writes_no_baseline(workspace):
     workspace.define({"day": [1], "y": [1]}, y=variable, drift="5%")
     assert workspace.rules({"day": [1], "y": [2]}, accept=True) == []
     assert workspace.stored() == {}
+
+
+def test_a_variable_that_was_never_measured_here_has_nothing_to_accept(workspace):
+    workspace.define("day,y,z\n1,1,\n2,2,2\n", variables=["y", "z"], drift="5%")
+    result = workspace.check({"day": [1], "y": [1], "z": [1]}, {"day": 1}, accept_worse="why")
+    assert (result.passed, result["z"].accepted) == (True, None)

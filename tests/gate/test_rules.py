@@ -197,3 +197,85 @@ def test_a_group_label_may_spell_out_its_part_of_a_date(workspace):
     assert failures(workspace.judge({"date": ["2020-01-01"], "y": [3]})) == [
         ("max_msd", "year=2020")
     ]
+
+
+def test_the_variance_of_a_prediction_is_scaled_with_it(workspace):
+    # The SD of 10 becomes 1, and errors of 1.9 and 2 lie on either side of 1.96.
+    added = {"prediction_variance": "v", "scale": 0.1, "limits": {"min_coverage": 0.1}}
+    workspace.define({"day": [1, 2], "y": [0, 0]}, y=added)
+    assert workspace.judge({"day": [1, 2], "y": [19, 20], "v": [100, 100]}).coverage == 0.5
+
+
+def test_no_skill_can_be_shown_against_a_perfect_naive_prediction(workspace):
+    workspace.define(MEASURED | {"z": [1, 2, 3]}, y={"naive": "z", "limits": {"min_skill": -99}})
+    assert workspace.judge(DOUBLED).failures[0].text.startswith("skill is undefined")
+    workspace.measure(MEASURED | {"z": [1, None, 3]})
+    assert "such as day=2" in workspace.error(DOUBLED)
+
+
+def test_a_percentage_error_of_a_negative_measurement_is_positive(workspace):
+    workspace.define(MEASURED | {"y": [-1, -2, -3]}, y={"f_test": "on", "measurement_error": "50%"})
+    assert workspace.judge(DOUBLED | {"y": [-2, -4, -6]}).f_test.f == pytest.approx(4)
+
+
+def test_a_known_error_allows_for_the_offset_of_a_logarithm(workspace):
+    # At 3 + 1, an SD of 2 is one of 0.5 in the logarithm. The error is log(8 / 4).
+    variable = {"f_test": "on", "measurement_error": 2, "transform": {"log": 1}}
+    workspace.define({"day": [1], "y": [3]}, y=variable)
+    f = workspace.judge({"day": [1], "y": [7]}).f_test.f
+    assert f == pytest.approx((0.6931471805599453 / 0.5) ** 2)
+
+
+@pytest.mark.parametrize(("asked", "used"), [({}, "unequal"), ({"variance": "equal"}, "equal")])
+def test_equivalence_pools_the_variance_only_if_asked(workspace, asked, used):
+    workspace.define(PLOTS, y={"equivalence": {"tolerance": 99} | asked}, replicate="plot")
+    y = workspace.judge({"day": [1, 2], "y": [12, 20]})
+    assert (y.passed, y.equivalence.variance) == (True, used)
+
+
+def test_blocks_that_an_aggregate_cannot_keep_apart_fail_the_test(workspace):
+    case = {"replicate": "plot", "blocks": True, "aggregate": {"by": "site"}}
+    plots = "site,day,plot,y\na,1,p,9\na,1,q,11\na,2,p,19\n"
+    workspace.define(plots, y={"f_test": "on"}, **case)
+    (failure,) = workspace.judge({"day": [1, 2], "y": [10, 20]}).failures
+    assert failure.text == (
+        "it cannot be computed: the blocks are incomplete, so 'aggregate' cannot keep them apart"
+    )
+
+
+@pytest.mark.parametrize("bound", [-1000, 1000])
+@pytest.mark.parametrize(("side", "sign"), [("min", -1), ("max", 1)])
+def test_a_bound_of_realism_forgives_only_rounding(workspace, side, sign, bound):
+    workspace.define({"day": [1], "y": [1]}, y={"realism": {side: bound}})
+    assert workspace.rules({"day": [1], "y": [bound + sign * 0.9e-9]}) == []
+    assert workspace.rules({"day": [1], "y": [bound + sign * 1.1e-9]}) == ["realism"]
+
+
+@pytest.mark.parametrize("level", [-1000, 0, 1000])
+def test_a_direction_forgives_only_rounding(workspace, level):
+    workspace.define({"day": [1], "y": [1]}, y={"realism": {"increasing": "day"}})
+    assert workspace.rules({"day": [1, 2], "y": [level, level - 0.9e-12 * abs(level)]}) == []
+    assert workspace.rules({"day": [1, 2], "y": [level, level - 1.1e-9]}) == ["realism"]
+
+
+def test_a_direction_is_judged_after_scale(workspace):
+    workspace.define({"day": [1], "y": [1]}, y={"realism": {"increasing": "day"}, "scale": 10})
+    (failure,) = workspace.judge({"day": [1, 2], "y": [3, 2]}).failures
+    assert failure.text.endswith("most from 30 to 20 at day=2")
+
+
+def test_a_direction_may_follow_a_column_that_is_no_key(workspace):
+    workspace.define({"day": [1], "y": [1]}, y={"realism": {"increasing": "heat"}}, time="day")
+    output = {"day": [1, 2, 3, 4], "heat": [5, 5, 9, None]}
+    # Rows of the same heat have no order, and a row with none is on no series.
+    assert workspace.rules(output | {"y": [2, 1, 3, 0]}) == []
+    (failure,) = workspace.judge(output | {"y": [1, 4, 3, 5]}).failures
+    assert failure.text.endswith("turns back 1 time, most from 4 to 3 at day=3")
+
+
+def test_realism_ignores_rows_that_the_source_leaves_out(workspace):
+    (workspace.folder / "sim.csv").write_text("day,run,y\n1,b,1\n2,b,2\n3,a,-5\n")
+    source = {"path": "sim.csv", "where": {"run": "b"}}
+    realism = {"realism": {"min": 0, "increasing": "day"}}
+    workspace.define({"day": [1], "y": [1]}, y=realism, simulated=source)
+    assert workspace.rules(None) == []

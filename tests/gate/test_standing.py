@@ -124,6 +124,51 @@ def test_respelt_labels_still_find_their_baseline(workspace):
     assert (y.passed, y.drift.baseline["msd"]) == (True, 2.5)
 
 
+def test_swapped_keys_that_hold_the_same_numbers_are_not_mistaken_for_each_other(workspace):
+    plots = {"row": [1, 1, 2, 2], "range": [1, 2, 1, 2], "y": [10, 20, 30, 40]}
+    workspace.define(plots, y={"drift": "5%"}, keys=["row", "range"])
+    workspace.check(plots | {"y": [11, 21, 31, 41]}, accept=True)
+    workspace.define(y={"drift": "5%"}, keys=["range", "row"])
+    y = workspace.judge(plots | {"y": [12, 22, 32, 42]})
+    assert (y.drift.baseline["msd"], y.drift.now["msd"], y.passed) == (1, 4, False)
+
+
+def test_a_new_label_does_not_take_the_place_of_one_that_it_resembles(workspace):
+    workspace.define("day,y\nab,1\nx,2\n", y={"drift": "5%"})
+    output = {"day": ["ab", "AB", "x"], "y": [2, 9, 9]}
+    workspace.check(output, accept=True)
+    workspace.measure("day,y\nab,1\nAB,5\n")
+    y = workspace.judge(output)
+    assert (list(texts(y)), y.drift.baseline["msd"]) == (["lost_points", "no_baseline"], 1)
+
+
+def test_lost_points_are_not_reported_as_a_correction(workspace, river):
+    workspace.measure(river.measured(slice(39)))
+    assert workspace.judge(river.output(1)).drift.measurements == "changed in number"
+
+
+def test_added_points_may_be_of_any_size(workspace, river):
+    workspace.measure(river.measured(slice(30)))
+    workspace.check(river.output(1), accept_worse="three years")
+    workspace.measure(river.table(np.r_[river.y[:30], 100 * river.y[30:]]))
+    assert workspace.rules(river.output(1)) == ["no_baseline"]
+
+
+def test_a_zero_written_with_a_sign_is_the_same_measurement(workspace):
+    workspace.define("day,y\n1,0.0\n2,1.5\n", y={"drift": "5%"})
+    output = {"day": [1, 2], "y": [1, 1]}
+    workspace.check(output, accept=True)
+    workspace.measure("day,y\n1,-0.0\n2,1.5\n")
+    assert workspace.judge(output).drift.measurements is None
+
+
+def test_no_drift_is_reported_across_a_change_of_units_or_scale(workspace, river):
+    workspace.measure(river.measured(factor=1000))
+    assert workspace.judge(river.output(1, factor=1000)).drift is None
+    river.define(river.measured(), y={"drift": "5%", "transform": "log"})
+    assert workspace.judge(river.output(1)).drift is None
+
+
 def test_the_baseline_holds_values_after_scale(workspace, river):
     river.define(y={"drift": "5%", "scale": 0.5})
     assert workspace.judge(river.output(1, factor=2)).drift.change == 0
@@ -173,6 +218,17 @@ class TestStatisticsOnly:
         y = workspace.judge(river.output(1 / 3), accept=True)
         assert (y.passed, y.drift.change, y.accepted) == (True, 0, None)
 
+    @pytest.mark.parametrize("factor", [1e-3, 1e3])
+    def test_ten_digits_are_compared_in_any_unit(self, workspace, river, factor):
+        river.define(river.measured(factor=factor), y={"drift": "0%"})
+        workspace.check(river.output(1 / 3, factor=factor), accept_worse="other units")
+        assert workspace.judge(river.output(1 / 3, factor=factor)).drift.change == 0
+        assert workspace.rules(river.output((1 + 1e-7) / 3, factor=factor)) == ["drift"]
+
+    def test_no_drift_is_reported_across_a_change_of_scale(self, workspace, river):
+        river.define(y={"drift": "5%", "transform": "log"})
+        assert workspace.judge(river.output(1)).drift is None
+
     def test_a_group_cannot_creep(self, workspace, river):
         assert workspace.rules(river.output(1.2, 0.9, 0.9, 0.9), accept=True) == []
         assert workspace.rules(river.output(1.3, 0.8, 0.8, 0.8), accept=True) == ["drift"]
@@ -202,3 +258,11 @@ class TestStatisticsOnly:
         workspace.check(river.output(0.1, 0.1, 1, 1), accept=True)
         workspace.measure(river.measured() | {"soil": river.year > 2003})
         assert workspace.rules(river.output(0.1, 0.1, 1, 1)) == ["settings"]
+
+
+def test_the_points_that_a_baseline_shares_keep_their_weights(workspace):
+    workspace.define("day,y,area\n2,0,3\n3,0,1\n", y={"drift": "5%"}, weights="area")
+    output = {"day": [1, 2, 3], "y": [5, 1, 3]}
+    workspace.check(output, accept=True)
+    workspace.measure("day,y,area\n1,0,9\n2,0,3\n3,0,1\n")
+    assert workspace.judge(output).drift.now["msd"] == pytest.approx(3)

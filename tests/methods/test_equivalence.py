@@ -125,3 +125,60 @@ def test_an_error_far_above_the_noise_is_pinned_down():
 def test_an_unmet_assumption_is_named_and_never_passes(given, message):
     with pytest.raises(InputError, match=message):
         assert_equivalent(**{**VECTOR, "tolerance": 9, **given})
+
+
+@pytest.mark.parametrize(
+    "noise", [{"sd": 2, "variance": "equal"}, {"sd": 2}, {"measurement_error": 2}], ids=str
+)
+def test_the_corrected_msd_is_the_msd_less_the_variance_of_a_mean(noise):
+    test = equivalence_test(simulated=[13, 19], measured=[10, 20], count=2, **noise, tolerance=1)
+    assert test.msd_corrected == pytest.approx((9 + 1) / 2 - 4 / 2)
+
+
+def test_a_percentage_of_a_measured_zero_adds_no_noise():
+    given = {"simulated": [1, 13], "measurement_error": "10%", "tolerance": 9}
+    assert equivalence_test(**given, measured=[0, 10]).msd_corrected == pytest.approx(5 - 1 / 2)
+    with pytest.raises(InputError, match="not above zero"):
+        equivalence_test(**given, measured=[0, 0])
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(5.9, "equivalent"), (6.1, "inconclusive")])
+def test_all_the_error_of_an_unreplicated_point_counts_against_the_model(error, verdict):
+    # One point in four, so an error of 6 alone uses up a tolerance of 3.
+    plots = [[9.99, 10.01], [19.99, 20.01], [29.99, 30.01], [40, math.nan]]
+    test = equivalence_test(simulated=[10, 20, 30, 40 + error], measured=plots, tolerance=3)
+    assert (test.verdict, test.left_out, test.p < 0.05) == (verdict, 1, True)
+    assert ("too large to leave out" in " ".join(repr(test).split())) == (error > 6)
+
+
+def test_an_exact_unreplicated_point_does_not_make_up_for_the_others():
+    given = VECTOR | {"simulated": [2**0.5] * 10 + [0] * 10, "measured": [0] * 20}
+    test = equivalence_test(**given | {"count": [3] * 10 + [1] * 10}, tolerance=1.5)
+    assert test.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("alpha", "chance"), [(0.05, 0.15), (0.3, 0.5)])
+def test_an_error_below_the_noise_is_credited_only_down_to_a_likely_one(alpha, chance):
+    def high(msd):
+        given = VECTOR | {"simulated": [msd**0.5] * 10}
+        return equivalence_test(**given, tolerance=1, alpha=alpha).high
+
+    least = 0.5 * stats.f.ppf(chance, 10, 20)
+    assert high(0) == pytest.approx(high(least))
+    assert high(1.02 * least) > high(0) > 0
+
+
+def test_an_alpha_of_zero_is_refused():
+    with pytest.raises(InputError, match="between 0 and"):
+        equivalence_test(**VECTOR, tolerance=1, alpha=0)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+@pytest.mark.parametrize("bias", [-3, 3])
+def test_in_blocks_the_squares_of_bias_and_pattern_add(bias, unit):
+    simulated = bias + np.resize([4.0, -4], 10)
+    given = {"simulated": unit * simulated, "measured": unit * in_blocks(1, 1e-4)}
+    test = equivalence_test(**given, tolerance=unit, blocks=True)
+    margin = stats.t.isf(0.05, 3) * math.sqrt(1 / 3)
+    expected = (16 + (3 - margin) ** 2, 16 + (3 + margin) ** 2)
+    assert (test.low / unit**2, test.high / unit**2) == pytest.approx(expected, rel=5e-3)

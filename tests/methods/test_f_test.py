@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from pytest_msd import InputError, assert_f_test, f_test
+from pytest_msd.stats.fit import fit_failure
 
 NAN = math.nan
 PLOTS = np.array([[9, 11, 10.5], [19, 22, 20], [31, 28, 30], [42, 39, 40.5]])
@@ -185,3 +186,55 @@ print(sorted({"scipy.stats", "scipy.optimize", "pandas", "pyarrow"} & set(sys.mo
 def test_an_option_that_cannot_be_honoured_is_refused(options, reason):
     with pytest.raises(InputError, match=reason):
         f_test(simulated=[12, 20], measured=[[9, 11], [19, 22]], **options)
+
+
+def test_blocks_that_all_miss_alike_fail_on_the_bias():
+    test = f_test(simulated=PLOTS.mean(1) + 1, measured=PLOTS, blocks=True)
+    p_bias = stats.ttest_1samp((PLOTS.mean() + 1 - PLOTS).mean(0), 0).pvalue
+    assert test.p == pytest.approx(2 * p_bias)
+    assert f"in blocks (bias p = {p_bias:.3g};" in " ".join(repr(test).split())
+    assert f_test(simulated=PLOTS.mean(1), measured=PLOTS, blocks=True).p == 1
+
+
+@pytest.mark.parametrize("unit", [-1e20, -1, 1e-20])
+def test_copied_blocks_are_told_from_real_ones_in_any_unit(unit):
+    expected = numbers(f_test(simulated=MODEL, measured=PLOTS, blocks=True))
+    test = f_test(simulated=unit * MODEL, measured=unit * PLOTS, blocks=True)
+    assert numbers(test) == pytest.approx(expected)
+    copies = unit * (np.array([[0], [1.1], [70.7]]) + np.array([0, 0.3, 0.7]))
+    with pytest.raises(InputError, match="differ only by a constant"):
+        f_test(simulated=[0, 0, 0], measured=copies, blocks=True)
+
+
+def test_blocks_need_two_points():
+    with pytest.raises(InputError, match="1 point in 3 blocks"):
+        f_test(simulated=MODEL[:1], measured=PLOTS[:1], blocks=True)
+
+
+@pytest.mark.parametrize("unit", [-1e20, 1e20])
+def test_replicates_that_differ_only_by_rounding_are_equal_in_any_unit(unit):
+    plots = unit * np.array([[0.3, 0.1 + 0.2], [3e-9, np.nextafter(3e-9, 1)]])
+    with pytest.raises(InputError, match="replicates of every point are equal"):
+        f_test(simulated=[1, 2], measured=plots)
+
+
+@pytest.mark.parametrize(
+    ("sd", "variance"),
+    [([0, 0, 2], "equal"), ([0, 2, 2], "equal"), ([0, 0.01, 0.9], "unequal")],
+)
+def test_points_whose_replicates_are_equal_have_no_say_in_bartletts_test(sd, variance):
+    test = f_test(simulated=[11, 21, 31], measured=[10, 20, 30], sd=sd, count=4)
+    assert test.variance == variance
+    assert test.f == pytest.approx(4 / np.mean(np.square(sd)))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("p", "passes"), [(0.0011, True), (0.0009, False)])
+def test_an_unreplicated_point_fails_only_for_a_gross_error(p, passes, sign):
+    # The widest SD is the root of 2, which triples for a value thrice the largest of the others.
+    error = 3 * math.sqrt(2 * stats.f.isf(p, 1, 2))
+    plots = sign * np.array([[9, 11], [19, 21], [60, NAN]])
+    test = f_test(simulated=sign * np.array([10, 20, 60 + error]), measured=plots)
+    assert (test.p, test.p_left_out) == pytest.approx((1, p))
+    assert (fit_failure(test, 0.05) is None) == passes
+    assert f"where p = {p}" in " ".join(repr(test).split())

@@ -73,3 +73,16 @@ def test_a_regression_test_that_cannot_be_computed_fails_its_gate(simulated, mea
 def test_an_undefined_p_never_passes():
     test = FitTest(f=math.nan, df1=2, df2=2, p=math.nan, variance="equal")
     assert "undefined" in fit_failure(test, 0.05)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_three_points_are_enough_for_the_regression_test_in_any_unit(unit):
+    # The line is y = x + 1, which leaves 6 on one degree of freedom and explains 3 on two.
+    test = regress(unit * np.array([1, 2, 3]), unit * np.array([3, 1, 5]))
+    assert (test.f, test.df2, test.p) == pytest.approx((0.25, 1, stats.f.sf(0.25, 2, 1)))
+
+
+@pytest.mark.parametrize("unit", [1, 1e30])
+def test_an_offset_of_one_last_bit_is_no_evidence_against_the_line(unit):
+    measured = unit * np.linspace(1.1, 1.2, 5)
+    assert regression_failure(regress(np.nextafter(measured, np.inf), measured), 0.05) is None

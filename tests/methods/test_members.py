@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -102,3 +103,74 @@ def test_a_few_members_that_diverge_cannot_hide_in_the_noise_that_they_cause(ast
     drift = judge_members(old, new, np.zeros(30), 0.05)
     assert (drift.worse, drift.improved) == (True, False)
     assert "astray" in drift.text
+
+
+def centred(seed, members, noise, error=ERROR):
+    """Return runs whose mean has exactly this error."""
+    table = runs(seed, members, noise)
+    return table - table.mean(axis=1, keepdims=True) + (MEASURED + error)[:, None]
+
+
+def single_msds(table):
+    return ((table - MEASURED[:, None]) ** 2).mean(axis=0)
+
+
+def stated_p(old, new):
+    return float(re.search(r"p = (\S+)\)", judge_members(old, new, MEASURED, 0.05).text)[1])
+
+
+@pytest.mark.parametrize(("before", "after", "p"), [(6, 7, 1 / 1716), (12, 10, 1e-4)])
+def test_members_that_are_all_worse_have_the_least_p_of_a_permutation(before, after, p):
+    assert stated_p(centred(0, before, 0.1), centred(1, after, 3)) == pytest.approx(p, rel=0.01)
+
+
+@pytest.mark.parametrize(("before", "after", "noise"), [(3, 5, 3), (60, 45, 1.2)])
+def test_very_few_or_many_members_have_the_t_test_of_their_logarithms(before, after, noise):
+    old, new = centred(0, before, 1), centred(1, after, noise)
+    logs = (np.log(single_msds(table)) for table in (new, old))
+    expected = stats.ttest_ind(*logs, alternative="greater").pvalue
+    assert stated_p(old, new) == pytest.approx(expected, rel=0.05, abs=0)
+
+
+def test_a_better_mean_is_no_improvement_if_each_run_is_a_little_worse():
+    signs = np.resize([1.0, -1], 400)
+    old = (MEASURED + 1)[:, None] + 0 * signs
+    new = MEASURED[:, None] + 1.01 * signs
+    assert judge_members(old, new, MEASURED, 0.05)[:2] == (False, False)
+    assert judge_members(old, new - 0.02 * signs, MEASURED, 0.05)[:2] == (False, True)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_perfect_members_allow_only_rounding_in_any_unit(unit):
+    measured = unit * MEASURED
+    exact = np.repeat(measured[:, None], 4, axis=1)
+    assert not judge_members(exact, exact * (1 + 0.9e-12), measured, 0.05).worse
+    assert not judge_members(exact * (1 + 0.9e-12), exact, measured, 0.05).improved
+    assert judge_members(exact, exact * (1 + 1.2e-12), measured, 0.05).worse
+
+
+def test_unequal_numbers_of_members_are_both_scored_as_the_larger():
+    old, new = runs(0, 20), runs(1, 5)
+    was, now = (group_msd(table).mean() for table in (old, new))
+    now -= new.var(axis=1, ddof=1).mean() * (1 / 5 - 1 / 20)
+    text = judge_members(old, new, MEASURED, 0.05).text
+    assert f"from {was:.4g} to {now:.4g} (as for 20 members)" in text
+
+
+@pytest.mark.parametrize(("before", "after", "share"), [(20, 5, 1 / 5 - 1 / 20), (5, 20, 0)])
+def test_a_group_is_allowed_the_noise_that_fewer_members_add(before, after, share):
+    old, new, one = runs(0, before), runs(1, after), np.zeros(30, int)
+    variance = sum(jackknife_variance(table, MEASURED) for table in (old, new))
+    expected = stats.t.isf(0.001, 23) * variance**0.5 + share * new.var(axis=1, ddof=1).mean()
+    assert group_noise(old, new, MEASURED, one, 1) == pytest.approx([expected])
+
+
+@pytest.mark.parametrize(("error", "worse"), [(4.9, False), (5.1, True)])
+def test_a_run_is_astray_once_the_mean_is_five_times_as_far_off_as_the_worst_was(error, worse):
+    old = np.resize([1.0, -1, 0.1, -0.1], (1, 8))
+    new = old + np.r_[8 * error, [0] * 7]
+    assert judge_members(old, new, np.zeros(1), 0.05).worse == worse
+
+
+def test_two_members_are_enough():
+    assert judge_members(runs(0, 2, 0.01), runs(1, 2, 0.01, bias=1), MEASURED, 0.05).worse

@@ -6,6 +6,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from pytest_msd.pairing.matching import Matcher
+from pytest_msd.table import Labels
+
 NAN = float("nan")
 
 
@@ -239,3 +242,45 @@ def test_interpolation_needs_a_key_that_orders_the_series(workspace):
     keys = {"site": ["a"], "day": ["first"]}
     workspace.define(keys | {"y": [1]}, keys=list(keys), interpolate={"max_gap": "2d"})
     assert "Name that key under 'time'" in workspace.error(keys | {"y": [1]})
+
+
+def test_min_matched_never_excuses_one_member_that_is_not_finite(workspace):
+    workspace.define({"day": [1, 2], "y": [1, 2]}, members="seed", min_matched="50%")
+    output = {"seed": [1, 1, 2, 2], "day": [1, 2, 1, 2], "y": [1, 2, 1, NAN]}
+    assert "infinite at 1 of 2 measured points" in failure(workspace.judge(output))
+
+
+def test_one_matched_point_can_be_enough(workspace):
+    workspace.define({"day": [1, 2], "y": [1, 2]}, min_matched="10%")
+    assert workspace.rules({"day": [1], "y": [1]}) == []
+
+
+def test_the_nearest_key_has_one_wrong_part_sooner_than_two_close_ones(workspace):
+    workspace.define({"a": [5], "b": [5], "y": [1]}, keys=["a", "b"])
+    output = {"a": [4, 5, 5], "b": [4.5, 1000.5, 900.5], "y": [1, 1, 1]}
+    assert failure(workspace.judge(output)).endswith("key is a=5, b=900.5")
+
+
+@pytest.mark.parametrize(
+    ("known", "value", "code"),
+    [
+        ([0.5, 1.5, 2.5, 3.5], 2.5 + 4.9e-12, 2),
+        ([0.5, 1.5, 2.5, 3.5], 2.5 - 4.9e-12, 2),
+        ([0.5, 1.5, 2.5, 3.5], 2.5 + 5.1e-12, -1),
+        ([0.5, 1.5, 2.5, 3.5], 3.5 + 4.9e-12, 3),
+        ([-2500.5, 0], -2500.5 + 4.9e-9, 0),
+        ([-2500.5, 0], -2500.5 - 5.1e-9, -1),
+        ([-2500.5, 0], 2e-12, 1),
+        ([-2500.5, 0], 3e-12, -1),
+        ([1e14], 1e14 + 0.5, -1),
+        ([0], 0.0, 0),
+    ],
+)
+def test_keys_held_as_floats_match_to_half_of_the_twelfth_digit(known, value, code):
+    matcher = Matcher("depth", Labels(np.arange(len(known)), np.array(known, float)))
+    assert matcher.codes(Labels(np.array([0]), np.array([value])), "output").tolist() == [code]
+
+
+def test_long_numbers_held_as_text_match_only_to_the_last_digit(workspace):
+    workspace.define({"day": ["12345678901234567", "x"], "y": [1, 1]})
+    assert workspace.judge({"day": ["12345678901234568", "x"], "y": [1, 1]}).counts.matched == 1

@@ -120,3 +120,22 @@ def test_a_repeat_in_another_batch_is_found(workspace):
     workspace.define({"day": [1], "y": [0]})
     output = {"day": [1, 2, 1], "y": [1, 2, 3]}
     assert workspace.error(InBatches(output, 1)) == workspace.error(output)
+
+
+def test_a_loose_match_is_undone_among_others_that_stand(workspace):
+    workspace.define({"site": ["ab", "cd"], "day": [1, 1], "y": [0, 0]}, keys=["site", "day"])
+    output = {"site": ["AB", "CD", "ab"], "day": [1, 1, 1], "y": [100, 2, 4]}
+    assert workspace.judge(InBatches(output, 2)).bias == 3
+
+
+def test_the_worst_unrealistic_row_is_named_whichever_batch_holds_it(workspace):
+    workspace.define({"day": [1], "y": [0]}, y={"realism": {"min": 0}})
+    (failure,) = workspace.judge(InBatches({"day": [1, 2, 3], "y": [-1, -7, -2]}, 1)).failures
+    assert failure.text == "3 rows of output below 0; the worst is -7 at day=2"
+
+
+def test_members_are_stored_in_the_order_of_their_names_whichever_comes_first(workspace):
+    workspace.define({"day": [1], "y": [0]}, y={"drift": "5%"}, members="seed")
+    output = {"seed": [10, 2, 1], "day": [1] * 3, "y": [7, 5, 3]}
+    workspace.check(InBatches(output, 1), accept=True)
+    assert workspace.baseline.read_text().endswith("\nday,seed=1,seed=2,seed=10\n1,3.0,5.0,7.0\n")

@@ -96,3 +96,85 @@ def test_unusable_measurements_are_an_error(workspace, measured, case, words):
 def test_a_row_with_no_measurement_needs_no_key(workspace):
     workspace.define("day,note,y\n1,,2\n,rain,\n2,,NA\n3,,NA\n")
     assert workspace.judge({"day": [1], "y": [3]}).counts.rows == 1
+
+
+def two_by_two(y):
+    """Tell whether a result is that of PLOTS against 12 and 20, where F = 2 on (2, 2) df."""
+    return (y.f_test.f, y.f_test.df1, y.f_test.df2) == pytest.approx((2, 2, 2))
+
+
+def test_each_replicate_may_have_a_row_for_each_variable(workspace):
+    rows = "day,plot,y,z\n" + "".join(f"{r},\n{r[:3]},,5\n" for r in PLOTS.split()[1:])
+    variables = {"y": FIT, "z": {"limits": {"max_msd": 0.5}}}
+    workspace.define(rows, variables=variables, replicate="plot")
+    result = workspace.check({"day": [1, 2], "y": [12, 20], "z": [5, 5]})
+    assert (result.passed, two_by_two(result["y"])) == (True, True)
+
+
+def test_a_repeated_replicate_is_named_and_not_its_neighbour(workspace):
+    workspace.define(PLOTS + "2,q,22\n", replicate="plot")
+    assert "day=2, plot=q is measured twice" in workspace.error(OUTPUT)
+
+
+@pytest.mark.parametrize(
+    ("measured", "columns"),
+    [("day,a,b\n1,9,11\n2,19,21\n", "ab"), ("day,a,b,c\n1,9,11,\n2,19,21,\n", "abc")],
+)
+def test_two_columns_are_replicates_and_a_third_may_be_empty(workspace, measured, columns):
+    workspace.define(measured, y=FIT | {"measured_column": list(columns)})
+    assert two_by_two(workspace.judge({"day": [1, 2], "y": [12, 20]}))
+
+
+def test_columns_of_replicates_are_followed_through_an_aggregate(workspace):
+    wide = "site,day,a,b\nn,1,4,5\nn,2,5,6\ns,3,9,10\ns,4,10,11\n"
+    total = {"by": "site", "how": "sum"}
+    workspace.define(wide, y=FIT | {"measured_column": ["a", "b"]}, aggregate=total)
+    assert two_by_two(workspace.judge({"day": [1, 2, 3, 4], "y": [6, 6, 10, 10]}))
+
+
+def test_named_replicates_of_several_columns_are_each_their_own(workspace):
+    # Variance 20/3 and errors of 2 and 0, so F = (4 x 4 / 2) / (20/3).
+    wide = "site,day,plot,a,b\nn,1,p,7,9\nn,1,q,11,13\ns,2,p,17,19\ns,2,q,21,23\n"
+    case = {"replicate": "plot", "aggregate": {"by": "site"}}
+    workspace.define(wide, y=FIT | {"measured_column": ["a", "b"]}, **case)
+    test = workspace.judge({"day": [1, 2], "y": [12, 20]}).f_test
+    assert (test.f, test.df2) == pytest.approx((1.2, 6))
+
+
+def test_blocks_stay_apart_beside_unmeasured_rows_and_excused_points(workspace):
+    rows = "day,plot,y,z\n0,p,5,\n0,q,6,\n1,p,9,\n1,q,11,\n2,p,21,\n2,q,19,\n3,p,,1\n"
+    variables = {"y": {"f_test": "on"}, "z": {"limits": {"max_msd": 1}}}
+    workspace.define(rows, variables=variables, replicate="plot", blocks=True, min_matched="50%")
+    test = workspace.judge({"day": [1, 2, 3], "y": [12, 20, 0], "z": [1, 1, 1]}).f_test
+    # The errors have a variance of 2, and the table has a residual of 4.
+    assert (test.variance, test.f) == ("blocks", pytest.approx(2 * 2 / 4))
+
+
+def test_an_excused_point_takes_its_summary_with_it(workspace):
+    rows = f"day,y,s,k\n0,5,99,7\n1,10,{2**0.5},2\n2,20,{2**0.5},2\n"
+    workspace.define(rows, y=FIT | {"sd": "s", "count": "k"}, min_matched="50%")
+    assert two_by_two(workspace.judge({"day": [1, 2], "y": [12, 20]}))
+
+
+def test_an_sd_of_zero_is_pooled_with_the_others(workspace):
+    workspace.define("day,y,s,k\n1,10,0,2\n2,20,2,2\n", y=FIT | {"sd": "s", "count": "k"})
+    assert two_by_two(workspace.judge({"day": [1, 2], "y": [12, 20]}))
+
+
+def test_a_known_error_needs_only_the_count_of_each_mean(workspace):
+    variable = {"f_test": "on", "measurement_error": 2, "count": "k"}
+    workspace.define("day,y,k\n1,10,3\n2,20,5\n", y=variable)
+    assert workspace.judge({"day": [1, 2], "y": [12, 20]}).f_test.f == pytest.approx(3 / 2)
+
+
+def test_replicates_of_sparse_keys_make_one_point_each(workspace):
+    keys = {name: [*range(200)] * 2 for name in "ab"}
+    workspace.define(keys | {"y": [1] * 200 + [3] * 200}, keys=list(keys), replicate="rows")
+    y = workspace.judge({"a": range(200), "b": range(200), "y": [5] * 200})
+    assert (y.passed, y.n, y.msd) == (True, 200, 9)
+
+
+def test_a_point_cannot_have_two_summaries(workspace):
+    rows = "day,y,s,k\n1,9,1,2\n1,11,1,2\n2,20,1,2\n"
+    workspace.define(rows, y=FIT | {"sd": "s", "count": "k"}, replicate="rows")
+    assert "a mean with its count takes one row" in workspace.error(OUTPUT)

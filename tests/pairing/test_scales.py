@@ -177,3 +177,60 @@ def test_each_member_is_interpolated_on_its_own(workspace):
     workspace.define({"day": [2], "y": [0]}, **series)
     output = {"seed": list("bbaa"), "day": [1, 5, 0, 4], "y": [0, 4, 10, 20]}
     assert workspace.judge(output).bias == (1 + 15) / 2
+
+
+def test_members_that_the_source_leaves_out_are_not_counted(workspace):
+    (workspace.folder / "sim.csv").write_text("Seed,run,day,y\n1,b,1,2\n2,a,1,90\n3,b,1,4\n")
+    source = {"path": "sim.csv", "where": {"run": "b"}}
+    workspace.define({"day": [1], "y": [0]}, members="seed", simulated=source)
+    assert workspace.judge(None).bias == 3
+
+
+def test_a_row_with_no_member_is_named(workspace):
+    (workspace.folder / "sim.csv").write_text("seed,day,y\n1,1,2\n2,1,3\n,1,4\n3,1,5\n")
+    workspace.define({"day": [1], "y": [0]}, members="seed")
+    assert workspace.error("sim.csv").startswith("sim.csv:4: column 'seed' is empty")
+
+
+def test_a_thousand_members_are_the_most(workspace):
+    def output(members):
+        return {"seed": range(members), "day": [1] * members, "y": [2] * members}
+
+    workspace.define({"day": [1], "y": [0]}, members="seed")
+    assert workspace.judge(output(1000)).msd == 4
+    assert "'seed' has more than 1000 values" in workspace.error(output(1001))
+
+
+def test_a_lone_time_of_zero_is_not_taken_for_a_date(workspace):
+    workspace.define({"day": [0], "y": [0]}, time="DAY", interpolate={"max_gap": 2})
+    assert workspace.judge({"day": [-0.5, 0.5], "y": [2, 4]}).bias == 3
+
+
+def test_an_excused_point_takes_its_weight_with_it(workspace):
+    measured = {"day": [1, 2, 3], "y": [0] * 3, "area": [9, 3, 1]}
+    workspace.define(measured, weights="area", min_matched="50%")
+    assert workspace.judge({"day": [2, 3], "y": [1, 3]}).msd == pytest.approx(3)
+
+
+def test_a_value_outside_the_domain_is_placed_among_replicates_and_members(workspace):
+    case = {"y": ANY | {"transform": "log"}, "replicate": "rows", "members": "seed"}
+    output = {"seed": [1, 1, 1, 2, 2, 2], "day": [1, 2, 3] * 2, "y": [1] * 6}
+    workspace.define("day,y\n1,1\n1,1\n2,-1\n3,1\n", **case)
+    assert workspace.judge(output).failures[0].text.endswith("such as -1 at day=2")
+    workspace.measure("day,y\n1,1\n2,1\n3,1\n")
+    text = workspace.judge(output | {"y": [1, -1, 0, 1, 1, 1]}).failures[0].text
+    assert text.endswith("2 simulated values, such as -1 at day=2")
+
+
+@pytest.mark.parametrize("replicate", ["plot", "rows"])
+def test_uneven_replicates_are_averaged_before_they_are_summed(workspace, replicate):
+    plots = "site,day,plot,y\na,1,p,9\na,1,q,11\na,2,p,20\n"
+    workspace.define(plots, replicate=replicate, aggregate={"by": "site", "how": "sum"})
+    assert workspace.judge({"day": [1, 2], "y": [10, 21]}).bias == 1
+
+
+def test_groups_follow_an_aggregate_that_only_reorders_the_points(workspace):
+    measured = {"day": [1, 2], "site": ["b", "a"], "y": [0, 0]}
+    workspace.define(measured, aggregate={"by": "site"}, groups="day")
+    y = workspace.judge({"day": [1, 2], "y": [1, 3]})
+    assert {g.label: g.statistics["bias"] for g in y.groups} == {"day=1": 1, "day=2": 3}

@@ -167,3 +167,62 @@ def test_narrowing_does_not_let_a_label_match_another_that_was_measured(workspac
     workspace.define("line,y\n1.1,1\n1.10,2\n", keys="line")
     output = {"line": ["1.1"], "y": [2]}
     assert workspace.rules(output, where={"line": "1.10"}) == ["unmatched"]
+
+
+def test_a_key_may_be_binned(workspace):
+    workspace.define(MEASURED, keys="age", groups=[{"bin": "age", "edges": [40]}])
+    y = workspace.judge({"age": MEASURED["age"], "y": OUTPUT["y"]})
+    assert [(g.label, total(g.statistics)) for g in y.groups] == [("age<40", 7), ("age>=40", 56)]
+
+
+def test_a_label_that_looks_like_a_bin_keeps_its_equals_sign(workspace):
+    workspace.define("day,size,y\n1,<5,0\n", groups="size")
+    assert [g.label for g in workspace.judge({"day": [1], "y": [1]}).groups] == ["size=<5"]
+
+
+@pytest.mark.parametrize(
+    "where",
+    [{"date": {"not": "2021-01-01"}}, {"date": {"to": "2020"}}, {"year(date)": 2020}],
+    ids=["negated", "range", "part"],
+)
+def test_output_cannot_omit_a_key_that_where_leaves_one_value_by_chance(workspace, where):
+    workspace.define("date,day,y\n2020-01-01,1,1\n2021-01-01,1,5\n", keys=["date", "day"])
+    assert "no column 'date'" in workspace.error({"day": [1], "y": [7]}, where=where)
+
+
+def test_output_cannot_omit_a_key_whose_one_selected_value_names_two(workspace):
+    workspace.define("site,day,y\nab,1,1\nAB,2,5\n", keys=["site", "day"])
+    assert "no column 'site'" in workspace.error({"day": [1, 2], "y": [1, 5]}, where={"site": "Ab"})
+
+
+def test_an_exact_label_selects_no_other_that_resembles_it(workspace):
+    workspace.define("day,line,y\n1,1.1,0\n2,1.10,0\n")
+    assert workspace.judge({"day": [1, 2], "y": [1, 2]}, where={"line": "1.10"}).bias == 2
+
+
+def test_an_empty_date_belongs_to_no_year(workspace):
+    workspace.define("day,sown,y\n1,2019-05-01,0\n2,2020-05-01,0\n3,,0\n", groups="year(sown)")
+    y = workspace.judge({"day": [1, 2, 3], "y": [1, 2, 4]})
+    found = {group.label: total(group.statistics) for group in y.groups}
+    assert found == {"year=(empty)": 4, "year=2019": 1, "year=2020": 2}
+
+
+def test_a_day_as_the_end_of_a_range_includes_all_its_hours(workspace):
+    hours = {"t": ["2020-05-01 00:00", "2020-05-01 23:00", "2020-05-02 00:00"], "y": [0] * 3}
+    workspace.define(hours, keys="t")
+    y = workspace.judge(hours | {"y": [1, 2, 4]}, where={"t": {"to": "2020-05-01"}})
+    assert total(y.statistics) == 3
+
+
+def test_a_zoned_time_selects_by_the_instant(workspace):
+    hours = {"t": ["2020-05-01T06:00Z", "2020-05-01T08:00Z"], "y": [0, 0]}
+    workspace.define(hours, keys="t")
+    output = hours | {"y": [1, 2]}
+    assert workspace.judge(output, where={"t": "2020-05-01T08:00+02:00"}).bias == 1
+    assert "both have a time zone" in workspace.error(output, where={"t": "2020-05-01T08:00"})
+
+
+@pytest.mark.parametrize("end", ["20200301", "today", "now"])
+def test_a_number_or_a_word_is_never_taken_for_a_date(workspace, end):
+    workspace.define(MEASURED, keys="date")
+    assert "needs dates, such as" in workspace.error(OUTPUT, where={"date": {"to": end}})

@@ -1,0 +1,61 @@
+"""A lag is found in the whole output, and stated in the unit of its rows."""
+
+import numpy as np
+import pytest
+
+ROWS = np.arange(40)
+
+
+def wave(rows):
+    return 10 + np.sin(rows / 3)
+
+
+def cause(workspace, name, times, late=2, scale=1):
+    """Delay a model that was measured at every third row, at two sites."""
+
+    def table(y, rows=ROWS):
+        return {"site": np.repeat(["a", "b"], len(rows)), name: np.tile(times[rows], 2), "y": y}
+
+    measured = table(np.r_[wave(ROWS[5:35:3]), 2 * wave(ROWS[5:35:3])], ROWS[5:35:3])
+    workspace.define(measured, y={"drift": "5%", "scale": scale}, keys=["site", name], time=name)
+    old, new = (table(np.r_[wave(at), 2 * wave(at)] / scale) for at in (ROWS, ROWS - late))
+    workspace.check(old, accept=True)
+    return workspace.judge(new).drift.cause
+
+
+def every(step, unit, start="2020-01-01"):
+    return (np.datetime64(start, unit) + step * ROWS).astype("datetime64[s]")
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "words"),
+    [
+        ("date", every(1, "D"), "2 days"),
+        ("date", every(7, "D"), "14 days"),
+        ("date", every(30, "D"), "60 days"),
+        ("date", every(1, "M"), "2 months"),
+        ("date", every(3, "h"), "6 hours"),
+        ("date", every(30, "m"), "60 minutes"),
+        ("date", every(10, "s"), "20 seconds"),
+        ("date", every(1, "D") + np.timedelta64(1, "D") * (ROWS > 19), "2 days"),
+        ("date", every(2, "D") - np.timedelta64(1, "D") * (ROWS // 3), "2 steps"),
+        ("day", 5 * ROWS, "10 days"),
+        ("day", 30 * ROWS + ROWS % 2, "2 steps"),
+        ("depth", 5 * ROWS, "2 steps"),
+    ],
+)
+def test_a_lag_is_stated_in_the_unit_of_the_rows(workspace, name, times, words):
+    found = cause(workspace, name, times)
+    assert found.kind == "lag"
+    assert f" {words} late" in found.text
+
+
+def test_an_early_output_is_told_from_a_late_one_after_scale(workspace):
+    assert " 3 days early" in cause(workspace, "day", ROWS, late=-3, scale=10).text
+
+
+def test_series_of_one_row_each_have_no_lag(workspace):
+    rows = {"site": list("abcdef"), "day": [1] * 6, "y": ROWS[:6]}
+    workspace.define(rows, y={"drift": "5%"}, keys=["site", "day"], time="day")
+    workspace.check(rows, accept=True)
+    assert workspace.judge(rows | {"y": ROWS[:6] + 1}).drift.cause.kind == "offset"
