@@ -79,14 +79,19 @@ def write(folder, days):
 class Script(Process):
     """A process that prints its statistics, which must be those of all the others."""
 
+    peak = None
+
     def __init__(self, text, chunks, folder, answers):
         super().__init__(["-c", OPEN.replace("CHUNKS", chunks) + text], folder)
         self.answers = answers
 
     def __call__(self):
-        if (done := self._run(self.arguments)).returncode:
+        # One run gives both the time and the peak, since a peer's takes many seconds.
+        done = self._run(["-S", "-c", self._GO_BETWEEN, *self.arguments])
+        if not (answer := done.stderr.splitlines()[-1]).startswith("["):
             raise RuntimeError(done.stderr)
-        self.answers.append(json.loads(done.stdout))
+        self.peak = int(done.stdout)
+        self.answers.append(json.loads(answer))
         np.testing.assert_allclose(self.answers[-1], self.answers[0], rtol=1e-9)
 
 
