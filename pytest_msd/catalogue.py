@@ -142,7 +142,9 @@ def make_limit(name: str, bound: float) -> Limit:
     if not math.isfinite(bound):
         raise InputError(f"{name} must be a finite number, not {bound}. Give one, or remove it.")
     if bound < 0 and LIMITS[name].kind in ("error", "signed"):
-        raise InputError(f"{name} bounds a magnitude, so {bound:g} is never met. Drop the sign.")
+        raise InputError(
+            f"{name} bounds a magnitude, so {bound:g} can never be met. Drop the sign."
+        )
     return Limit(name, bound)
 
 
