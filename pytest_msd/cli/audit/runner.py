@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_msd.cli.audit_git import Snapshot
+from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.config import load_config
 from pytest_msd.config.cases import Config
 from pytest_msd.config.loosened import Loosening

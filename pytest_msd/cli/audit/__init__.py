@@ -12,7 +12,7 @@ from pytest_msd.errors import plural
 from pytest_msd.report.text import wrap
 
 if TYPE_CHECKING:
-    from pytest_msd.cli.audit_git import Snapshot
+    from pytest_msd.cli.audit.git import Snapshot
     from pytest_msd.config.loosened import Loosening
 
 EXAMPLES = """\
@@ -31,8 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from tempfile import TemporaryDirectory
 
-    from pytest_msd.cli.audit_git import Snapshot
-    from pytest_msd.cli.audit_runner import changed_options
+    from pytest_msd.cli.audit.git import Snapshot
+    from pytest_msd.cli.audit.runner import changed_options
     from pytest_msd.cli.project import config_path
 
     given = config_path(options.config) if options.config else None
@@ -61,9 +61,9 @@ def _configs(snapshot: "Snapshot") -> list[Path]:
 def _audit(
     snapshot: "Snapshot", path: Path, audited: list[Path]
 ) -> tuple[list["Loosening"], list[str]]:
-    from pytest_msd.cli.audit_measurements import changed_measurements, untracked_measurements
-    from pytest_msd.cli.audit_runner import shadowed_cases
-    from pytest_msd.cli.audit_store import changed_baselines, changed_history, new_checks
+    from pytest_msd.cli.audit.measurements import changed_measurements, untracked_measurements
+    from pytest_msd.cli.audit.runner import shadowed_cases
+    from pytest_msd.cli.audit.store import changed_baselines, changed_history, new_checks
     from pytest_msd.config import load_config
     from pytest_msd.config.cases import Config
     from pytest_msd.config.loosened import Loosening, loosened

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_msd.cli.audit_git import Snapshot
+from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.config.cases import Case, Config, Variable
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, plural

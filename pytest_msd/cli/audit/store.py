@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_msd.cli.audit_git import Snapshot
-from pytest_msd.cli.audit_measurements import beside
+from pytest_msd.cli.audit.git import Snapshot
+from pytest_msd.cli.audit.measurements import beside
 from pytest_msd.config.cases import Case, Config, DriftLimits, Variable
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, listing
