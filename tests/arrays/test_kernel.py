@@ -197,3 +197,14 @@ def test_a_flat_group_stays_flat_after_a_chunk_that_lacks_it():
 def test_equal_replicates_have_no_variance_at_all():
     cells = cells_of_rows(np.full(3, 0.1), np.zeros(3, int), 1)
     assert (cells.mean[0], cells.variance[0]) == (0.1, 0)
+
+
+def test_groups_keep_their_digits_after_a_chunk_that_lacks_them():
+    x, y = HARD["offset by a billion"](*np.random.default_rng(7).normal(size=(2, 30)))
+    codes = np.arange(30) // 10 > 0
+    chunks = np.split(np.arange(30), 3)
+    parts = (summarise_groups(x[at], y[at], codes[at].astype(int), 2) for at in chunks)
+    found = each_group(statistics(reduce(merge, parts)))[1]
+    assert_exact(found, exact(x[10:], y[10:]))
+    assert found["mean_measured"] - 1e9 == pytest.approx(np.mean(y[10:] - 1e9), abs=1e-6)
+    assert found["sd_simulated"] == pytest.approx(np.std(x[10:] - 1e9), rel=1e-12)

@@ -59,3 +59,24 @@ def test_series_of_one_row_each_have_no_lag(workspace):
     workspace.define(rows, y={"drift": "5%"}, keys=["site", "day"], time="day")
     workspace.check(rows, accept=True)
     assert workspace.judge(rows | {"y": ROWS[:6] + 1}).drift.cause.kind == "offset"
+
+
+@pytest.mark.parametrize("late", [-12, -7, -5, 4, 6, 24])
+def test_a_lag_of_a_jagged_series_is_found_with_no_slope_to_follow(workspace, late):
+    days, rain = np.arange(30, 170, 7), np.random.default_rng(0).gamma(2, 1, 200)
+    workspace.define({"day": days, "y": rain[days]}, y={"drift": "5%"}, time="day")
+    workspace.check({"day": range(200), "y": rain}, accept=True)
+    text = workspace.judge({"day": range(200), "y": np.roll(rain, late)}).drift.cause.text
+    assert f" {abs(late)} days {'late' if late > 0 else 'early'}" in text
+
+
+@pytest.mark.parametrize("late", [-41, 37])
+def test_a_long_lag_of_a_smooth_series_is_followed_down_its_slope(workspace, late):
+    def growth(day):
+        return {"day": day, "y": 1 / (1 + np.exp((150 - day) / 30))}
+
+    days = np.arange(300)
+    workspace.define(growth(days[50:250:10]), y={"drift": "5%"}, time="day")
+    workspace.check(growth(days), accept=True)
+    text = workspace.judge(growth(days - late) | {"day": days}).drift.cause.text
+    assert f" {abs(late)} days {'late' if late > 0 else 'early'}" in text

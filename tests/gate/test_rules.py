@@ -279,3 +279,11 @@ def test_realism_ignores_rows_that_the_source_leaves_out(workspace):
     realism = {"realism": {"min": 0, "increasing": "day"}}
     workspace.define({"day": [1], "y": [1]}, y=realism, simulated=source)
     assert workspace.rules(None) == []
+
+
+def test_the_genotype_and_environment_of_a_trial_need_not_be_keys(workspace):
+    plots = {"day": [1, 2, 3, 4], "gen": list("AABB"), "env": list("abab"), "y": [10, 8, 9, 10]}
+    limits = {"limits": {"min_winner_agreement": 0.6}}
+    workspace.define(plots, y=limits, trial={"genotype": "gen", "environment": "env"})
+    y = workspace.judge({"day": [1, 2, 3, 4], "y": [10, 9, 9, 8]})
+    assert (y.statistics["winner_agreement"], y.passed) == (0.5, False)

@@ -94,3 +94,16 @@ def test_holm_steps_down_and_skips_nan():
     adjusted = holm([0.04, math.nan, 0.01, 0.03, 0.9])
     assert adjusted == pytest.approx([0.09, math.nan, 0.04, 0.09, 0.9], nan_ok=True)
     assert holm([]).size == 0
+
+
+def test_an_output_that_is_better_at_a_few_points_and_nowhere_worse_is_still_too_few():
+    assert math.isnan(paired_test(np.ones(3), np.zeros(3), np.zeros(3)).p)
+
+
+def test_many_points_in_few_clusters_still_flip_as_clusters():
+    old, new, clusters = np.full(1200, 0.1), np.full(1200, 0.2), np.arange(1200) % 6
+    assert paired_test(old, new, np.zeros(1200), clusters=clusters).p == 1 / 2**6
+
+
+def test_holm_never_exceeds_one():
+    assert holm([0.6, 0.7]).tolist() == [1, 1]

@@ -139,3 +139,9 @@ def test_members_are_stored_in_the_order_of_their_names_whichever_comes_first(wo
     output = {"seed": [10, 2, 1], "day": [1] * 3, "y": [7, 5, 3]}
     workspace.check(InBatches(output, 1), accept=True)
     assert workspace.baseline.read_text().endswith("\nday,seed=1,seed=2,seed=10\n1,3.0,5.0,7.0\n")
+
+
+def test_a_repeat_beside_an_interpolated_point_is_placed_in_any_batch(workspace):
+    workspace.define({"day": [2], "y": [0]}, time="day", interpolate={"max_gap": 9})
+    output = {"day": [0, 1, 3, 5, 3], "y": [1, 2, 3, 4, 5]}
+    assert workspace.error(InBatches(output, 2)) == workspace.error(output)

@@ -234,3 +234,15 @@ def test_groups_follow_an_aggregate_that_only_reorders_the_points(workspace):
     workspace.define(measured, aggregate={"by": "site"}, groups="day")
     y = workspace.judge({"day": [1, 2], "y": [1, 3]})
     assert {g.label: g.statistics["bias"] for g in y.groups} == {"day=1": 1, "day=2": 3}
+
+
+def test_events_keep_their_hours_if_any_was_measured_with_one(workspace):
+    workspace.define("day,y\n1,2020-06-01 00:00\n2,2020-06-10 06:00\n")
+    output = {"day": [1, 2], "y": ["2020-06-01 12:00", "2020-06-10 18:00"]}
+    assert workspace.judge(output).bias == 0.5
+
+
+def test_a_column_that_neither_side_has_is_named(workspace):
+    workspace.define({"day": [1], "y": [0], "area": [1]}, weights="arae")
+    error = workspace.error({"day": [1], "y": [1]})
+    assert "neither obs.csv nor the output has a column 'arae'. Did you mean 'area'?" in error
