@@ -4,7 +4,7 @@ x is simulated, y is measured and d = x - y. Sums are taken about pivots that li
 that little cancels, and d has sums of its own, so that a small error in large values stays exact.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -212,13 +212,18 @@ def _sums(
 
 
 def _add_by_group(
-    codes: Codes, size: int, weights: Array | None, terms: Callable[[slice], Iterable[Array]]
+    codes: Codes,
+    size: int,
+    weights: Array | None,
+    terms: Callable[[slice], Sequence[Array] | Array],
 ) -> Array:
     """Return a row of sums for each of the terms, which are made a block at a time."""
-    length = max(BLOCK, 2 * size)
     sums: Value = 0.0
-    for start in range(0, max(len(codes), 1), length):
-        at = slice(start, start + length)
+    part: Value = 0.0
+    # Adding term by term gathers rounding, so the sums start afresh every so many blocks.
+    stretch = BLOCK * (1 + 4 * size // BLOCK)
+    for start in range(0, max(len(codes), 1), BLOCK):
+        at = slice(start, start + BLOCK)
         own = codes[at].astype(np.intp, copy=False)
         rows = terms(at) if weights is None else [row * weights[at] for row in terms(at)]
         changes = own[1:] != own[:-1]
@@ -226,8 +231,11 @@ def _add_by_group(
             # Long runs of one group are summed first, which is both quicker and more exact.
             starts = np.append(0, changes.nonzero()[0] + 1)
             own, rows = own[starts], [np.add.reduceat(row, starts, dtype=float) for row in rows]
-        sums = sums + np.array([np.bincount(own, row, size) for row in rows])
-    return np.asarray(sums)
+        if start % stretch == 0:
+            sums, part = sums + part, np.zeros((len(rows), size))
+        for total, row in zip(part, rows, strict=True):
+            np.add.at(total, own, row.astype(float, copy=False))
+    return np.asarray(sums + part)
 
 
 def _about_centre(n: Value, centre: Value, sums: Iterable[Value]) -> tuple[Moments, Value]:
