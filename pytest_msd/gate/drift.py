@@ -12,6 +12,8 @@ from pytest_msd.results import Drift, Failure, VariableResult
 Scores = Mapping[str, Mapping[str, float]]
 NOTICEABLE = 1e-6
 """A smaller change of MSD, as a share of itself, is the noise of a compiler or a processor."""
+SINGLE_MEMBERS = "single members"
+"""Where a baseline keeps no values, the group that pairs each member with each measurement."""
 _GROUP_FLOOR = 0.05
 
 
@@ -61,17 +63,21 @@ def judge_drift(
         least = before * best.get(label, 1.0)
         if beyond(least, after, NOTICEABLE):
             ratios[label] = least / after
-        if new.groups[label]["n"] < FEWEST:
+        if new.groups[label]["n"] < FEWEST and label != SINGLE_MEMBERS:
             small.append(label)
         elif beyond(before, after, 0):
             rises.append((label, before, after, least))
     rises.sort(key=lambda rise: -_change(*rise[1:3]))
-    for label, before, after, least in rises if limits.group is not None else ():
-        allowed = max((limits.group or 0) * least, _GROUP_FLOOR * now)
-        if after - least > max(allowed, noise.groups[label] if noise else 0):
+    for label, before, after, least in rises:
+        share, floor = limits.group, _GROUP_FLOOR * now
+        if label == SINGLE_MEMBERS:
+            share, floor = limits.total, 0.0
+        if share is None:
+            continue
+        if after - least > max(share * least, floor, noise.groups[label] if noise else 0):
             since = " from its best" if least < before else ""
-            text = f"MSD in {label} {_rise(least, after, limits.group or 0)}{since}"
-            bound = f"(limit +{100 * (limits.group or 0):g}%)"
+            text = f"MSD in {label} {_rise(least, after, share)}{since}"
+            bound = f"(limit +{100 * share:g}%)"
             failures.append(Failure(rule="drift", group=label, text=f"{text} {bound}"))
     if small and limits.group is not None:
         result.notes.append(too_small("Drift skips", small))

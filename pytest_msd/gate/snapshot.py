@@ -7,9 +7,11 @@ from hashlib import sha256
 import numpy as np
 
 from pytest_msd.config.cases import Case, Variable
+from pytest_msd.gate.drift import SINGLE_MEMBERS
 from pytest_msd.pairing.labels import loose, ordered, take, texts
 from pytest_msd.pairing.sample import Sample, Scored
 from pytest_msd.spelling import fold
+from pytest_msd.stats.scores import score
 from pytest_msd.store import baseline as stored
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import cell, cells_of
@@ -41,11 +43,18 @@ def snapshot(scored: Scored, members: list[str]) -> Baseline:
         rms=root_mean_square(sample.source.values),
     )
     if rows is None:
-        baseline.groups = scored.groups
+        baseline.groups = scored.groups | (_single_members(scored) if case.members else {})
     else:
         names = [f"{case.members}={member}" for member in members] or [variable.name]
         baseline.columns, baseline.rows, baseline.values = [*case.keys, *names], rows, scored.raw
     return baseline
+
+
+def _single_members(scored: Scored) -> dict[str, dict[str, float]]:
+    """Score the members unaveraged, since their mean does not show a model that became noisier."""
+    sample, count = scored.sample, scored.members.shape[1]
+    weights = None if sample.weights is None else sample.weights.repeat(count)
+    return {SINGLE_MEMBERS: score(scored.members.ravel(), sample.measured.repeat(count), weights)}
 
 
 def root_mean_square(values: Floats) -> float:

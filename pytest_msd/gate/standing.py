@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pytest_msd.config.cases import DriftLimits
 from pytest_msd.errors import plural
-from pytest_msd.gate.drift import Noise, Side, judge_drift
+from pytest_msd.gate.drift import SINGLE_MEMBERS, Noise, Side, judge_drift
 from pytest_msd.gate.snapshot import (
     fingerprint,
     key_rows,
@@ -107,7 +107,7 @@ def judge_summary(
     result: VariableResult, today: Baseline, baseline: Baseline, limits: DriftLimits
 ) -> Standing:
     """Judge against a baseline that keeps only statistics, and so needs the same measurements."""
-    if _changed_settings(result, baseline, today.settings):
+    if _changed_settings(result, baseline, today.settings) or _resized(result, baseline, today):
         return Standing()
     shared = [label for label in today.groups if label in baseline.groups]
     regrouped = any(today.groups[label]["n"] != baseline.groups[label]["n"] for label in shared)
@@ -166,6 +166,21 @@ def _changed_settings(result: VariableResult, baseline: Baseline, settings: dict
     if changes:
         result.failures.append(Failure(rule="settings", text="; ".join(changes)))
     return bool(changes)
+
+
+def _resized(result: VariableResult, baseline: Baseline, today: Baseline) -> bool:
+    """More members have a better mean, which could hide a worse model."""
+    pooled = [side.groups.get(SINGLE_MEMBERS) for side in (baseline, today)]
+    if not (pooled[0] and pooled[1]) or today.measurements != baseline.measurements:
+        return False
+    was, now = pooled[0]["n"] / baseline.statistics["n"], pooled[1]["n"] / today.statistics["n"]
+    if was != now:
+        text = (
+            f"the number of members went from {was:g} to {now:g}, and a baseline this large "
+            "keeps no values to allow for that"
+        )
+        result.failures.append(Failure(rule="settings", text=text))
+    return was != now
 
 
 def _words(setting: str) -> list[str]:
