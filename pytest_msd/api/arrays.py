@@ -177,7 +177,8 @@ def assert_msd(
         from pytest_msd.results import CheckResult
 
         result = comparison._as_result()
-        judge_limits(result, overall, in_groups)
+        # Naming every group keeps small ones from being skipped, which a pass could not tell of.
+        judge_limits(result, overall, named={group.label: in_groups for group in result.groups})
         if result.failures:
             result.worst_points = comparison._as_result(worst=True).worst_points
             raise AssertionError(explain_variable(CheckResult(name=""), result))
