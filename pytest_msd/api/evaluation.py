@@ -1,8 +1,10 @@
 """What `msd.check` and `msd.evaluate` return: a result that prints and plots."""
 
 from collections.abc import Callable, Iterator, Mapping
+from math import nan
 from typing import TYPE_CHECKING, Any
 
+from pytest_msd.catalogue import STATISTICS
 from pytest_msd.errors import suggestion
 from pytest_msd.report.failure import details, explain_variable
 from pytest_msd.results import CheckResult, VariableResult, to_plain
@@ -43,7 +45,11 @@ class Evaluation(Mapping[str, "Findings"]):
 
 
 class Findings:
-    """One variable. Its statistics, and the fields of its JSON, are attributes."""
+    """One variable. Its statistics, and the fields of its JSON, are attributes.
+
+    If the rule `unmatched` failed, those statistics are NaN, because an output that broke at its
+    hard points would score better. `statistics` still has the score of the matched points.
+    """
 
     __slots__ = ("_detailed", "_result")
 
@@ -53,6 +59,8 @@ class Findings:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name in STATISTICS and name != "n" and self._is_partial():
+            return nan
         known = self._result.statistics
         # A large grid is read again for Willmott's index, and only if that is asked for.
         if name in _WITH_WILLMOTT and known and "willmott_d" not in known:
@@ -70,7 +78,7 @@ class Findings:
     def _repr_html_(self) -> str:
         from pytest_msd.api.plots import comparison_html
 
-        groups = {label: vars(group) for label, group in self.groups.items()}
+        groups = {group.label: group.statistics for group in self._full().groups}
         return comparison_html(self.statistics, groups)
 
     @property
@@ -78,13 +86,19 @@ class Findings:
         """The score of each group, by label."""
         from pytest_msd.api.arrays import Comparison
 
-        return {group.label: Comparison(group.statistics) for group in self._full().groups}
+        scores = {group.label: group.statistics for group in self._full().groups}
+        if self._is_partial():
+            scores = {label: dict.fromkeys(s, nan) | {"n": s["n"]} for label, s in scores.items()}
+        return {label: Comparison(statistics) for label, statistics in scores.items()}
 
     def plot(self) -> "Figure":
         """Draw the figures of the report. It needs the [report] extra."""
         from pytest_msd.api.plots import plot_variable
 
         return plot_variable(self._full())
+
+    def _is_partial(self) -> bool:
+        return any(failure.rule == "unmatched" for failure in self._result.failures)
 
     def _full(self) -> VariableResult:
         return self._detailed()[self._result.name]
