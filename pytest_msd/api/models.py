@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pytest_msd.api.arrays import Comparison, compare
-from pytest_msd.api.inputs import Pairs, paired
+from pytest_msd.api.inputs import Pairs, is_xarray, paired
 from pytest_msd.api.labels import label_codes
 from pytest_msd.api.settings import by_name
 from pytest_msd.errors import InputError, public, suggestion
@@ -110,7 +110,8 @@ def compare_models(
     against the best on D = its squared error less the best's, point by point, by flipping the signs
     of D. That takes the points as independent. If they are not, give each point's `cluster`, such
     as its site, whose signs flip together; or its `time` in a single series, for a t-test of the
-    mean of D against its slowest cosine waves.
+    mean of D against its slowest cosine waves. Measurements that are indexed by distinct dates
+    have those as their `time`.
 
     >>> ranking = compare_models(simulated={"v1": [2, 3, 4], "v2": [1, 2, 4]}, measured=[1, 2, 3])
     >>> list(ranking), ranking["v1"].msd
@@ -120,6 +121,8 @@ def compare_models(
         raise InputError("simulated must map each model's name to its values: {'v1': x1, ...}.")
     if cluster is not None and time is not None:
         raise InputError("give cluster or time, not both. For several series, give cluster.")
+    if cluster is None and time is None:
+        time = _dates_of(measured)
     points, scores = {}, {}
     for model, values in outputs.items():
         try:
@@ -142,6 +145,18 @@ def compare_models(
         for model in others
     }
     return Ranking({model: scores[model] for model in (best, *others)}, tests)
+
+
+def _dates_of(measured: Any) -> Array | None:
+    """Return the times of a pandas or xarray series that is indexed by distinct dates."""
+    if getattr(measured, "ndim", 0) != 1:
+        return None
+    index = measured.get_index(measured.dims[0]) if is_xarray(measured) else None
+    index = getattr(measured, "index", None) if index is None else index
+    # Every kind of index of dates has years, whatever its calendar or zone.
+    if index is None or not hasattr(index, "year") or not index.is_unique:
+        return None
+    return np.asarray(index.asi8)
 
 
 def _dependence(pairs: Pairs) -> tuple[Array | slice, Codes | None]:
