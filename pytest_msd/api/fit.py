@@ -20,7 +20,7 @@ from pytest_msd.stats.fit import (
     lack_of_fit,
 )
 from pytest_msd.stats.replicates import Cells
-from pytest_msd.stats.scores import TOO_LARGE, score
+from pytest_msd.stats.scores import LARGEST, TOO_LARGE, score
 from pytest_msd.table import Floats
 
 
@@ -221,7 +221,7 @@ def _sample(
     pairs = paired(simulated, measured, sd=sd, count=count, measurement_error=error)
     values = pairs.measured if pairs.replicates is None else pairs.replicates.reshape(-1)
     for column in pairs.simulated, values:
-        if max(np.fmax.reduce(column), -np.fmin.reduce(column)) > 1e150:
+        if max(np.fmax.reduce(column), -np.fmin.reduce(column)) > LARGEST:
             raise InputError(TOO_LARGE)
     given = {name: numbers(values, name) for name, values in pairs.alongside.items()}
     known_sd = given.pop("measurement_error", None)
@@ -266,7 +266,7 @@ def _summarised(pairs: Pairs, given: dict[str, Floats], known: bool) -> Cells:
             ~((count >= 1) & (count < 2**53) & (count == count.round())),
             "a whole number from 1",
         ),
-        ("sd", (sd < 0) | (sd > 1e150), "finite and not negative"),
+        ("sd", (sd < 0) | (sd > LARGEST), "finite and not negative"),
     ):
         if bad.any():
             raise InputError(

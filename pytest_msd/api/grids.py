@@ -25,14 +25,13 @@ from pytest_msd.errors import InputError
 from pytest_msd.stats.grids.chunks import is_dask
 from pytest_msd.stats.grids.reading import Reading, measured_mean
 from pytest_msd.stats.grids.tally import Fault, Job, Tally
-from pytest_msd.stats.scores import each_group
+from pytest_msd.stats.scores import LARGEST, each_group
 from pytest_msd.table import Array, Codes
 
 if TYPE_CHECKING:
     from pytest_msd.api.labelled import Frame
     from pytest_msd.results import VariableResult
 
-_LARGEST = 1e150
 _MOST_LABELS = 20_000_000
 
 
@@ -128,7 +127,7 @@ def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Compa
     }
     layers["present"] = [mask for masks in present.values() for mask in masks]
     layers["weighed"] = present.get("weights", [])
-    job = Job(shape, largest=_LARGEST)
+    job = Job(shape, largest=LARGEST)
     labels: list[Any] = []
     if by is not None:
         codes, labels = _numbered(arrays["by"])

@@ -15,12 +15,13 @@ from pytest_msd.gate.groups import add_unscored, named_limits
 from pytest_msd.gate.limits import judge_limits
 from pytest_msd.gate.snapshot import snapshot
 from pytest_msd.gate.standing import Standing, judge_points, judge_summary, no_baseline
-from pytest_msd.gate.unmatched import LARGEST, check_matched
+from pytest_msd.gate.unmatched import check_matched
 from pytest_msd.outcome import Request
 from pytest_msd.pairing.pairs import Pairs
 from pytest_msd.pairing.sample import DomainError, Sample, Scored
 from pytest_msd.results import Counts, Failure, GroupResult, Statistics, VariableResult
 from pytest_msd.spelling import fold
+from pytest_msd.stats.scores import LARGEST
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.table import Table
 

@@ -9,10 +9,8 @@ from pytest_msd.config.cases import Case
 from pytest_msd.pairing.labels import key_at, ordered, text_at, texts
 from pytest_msd.pairing.output import Output
 from pytest_msd.results import Failure
+from pytest_msd.stats.scores import LARGEST
 from pytest_msd.table import Codes, Floats, Labels, Mask
-
-LARGEST = 1e150
-"""Beyond this a value cannot be squared, and counts as infinite."""
 
 
 def check_matched(

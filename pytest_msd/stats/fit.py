@@ -13,6 +13,7 @@ import numpy as np
 from pytest_msd.errors import InputError, plural
 from pytest_msd.results import FitTest, RegressionTest
 from pytest_msd.stats.replicates import Cells
+from pytest_msd.stats.scores import LARGEST
 from pytest_msd.stats.student import t_tail
 from pytest_msd.table import Array, Floats
 
@@ -226,7 +227,7 @@ def regression_failure(test: RegressionTest | None, alpha: float) -> str | None:
 
 def _check_known(sd: Floats) -> None:
     # Beyond these bounds its square is zero or infinite.
-    if unusable := np.count_nonzero(~((sd > 1e-150) & (sd < 1e150))):
+    if unusable := np.count_nonzero(~((sd > 1 / LARGEST) & (sd < LARGEST))):
         raise InputError(
             f"the measurement error is not above zero at {plural(int(unusable), 'point')}, or not "
             "finite (a percentage of a measured zero is zero). Give it as a positive SD."

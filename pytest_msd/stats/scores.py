@@ -12,6 +12,8 @@ from pytest_msd.errors import InputError
 from pytest_msd.stats.kernel import Moments, Value, choose, summarise, summarise_groups
 from pytest_msd.table import Array, Codes
 
+LARGEST = 1e150
+"""Beyond this a value cannot be squared, and counts as infinite."""
 TOO_LARGE = (
     "the values are too large to square (above about 1e150). "
     "Check whether the model has diverged, or use larger units."

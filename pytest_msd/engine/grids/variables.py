@@ -23,7 +23,6 @@ from pytest_msd.gate.groups import add_unscored, named_limits
 from pytest_msd.gate.limits import judge_limits
 from pytest_msd.gate.snapshot import settings_of
 from pytest_msd.gate.standing import Standing, judge_summary, no_baseline
-from pytest_msd.gate.unmatched import LARGEST
 from pytest_msd.gate.worst import worst_points
 from pytest_msd.outcome import Request
 from pytest_msd.pairing.grids.measured import Grid
@@ -31,6 +30,7 @@ from pytest_msd.pairing.grids.pairs import GridPairs, grid_pairs
 from pytest_msd.pairing.grids.scores import GridScores
 from pytest_msd.readers.grids.table import GridTable
 from pytest_msd.results import Counts, GroupResult, VariableResult
+from pytest_msd.stats.scores import LARGEST
 from pytest_msd.store import baseline
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.table import Table
