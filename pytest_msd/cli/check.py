@@ -4,6 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
+from pytest_msd.errors import InputError
 from pytest_msd.options import declare, parsed
 
 EXAMPLES = """\
@@ -29,9 +30,19 @@ def run(options: argparse.Namespace) -> int:
 
     session = Run(parsed(options), Path.cwd())
     session.prepare()
-    path = config_path(options.config)
-    project = Project(path, path.parent)
-    names = [project.case(name).name for name in dict.fromkeys(options.cases or project.cases)]
+    try:
+        path = config_path(options.config)
+        project = Project(path, path.parent)
+        names = [project.case(name).name for name in dict.fromkeys(options.cases or project.cases)]
+        if options.accept_worse in project.cases:
+            # With the reason forgotten, every case would be accepted instead of this one.
+            raise InputError(
+                f"--accept-worse took the case {options.accept_worse!r} for its reason. "
+                'Give both: pytest-msd check CASE --accept-worse="reason"'
+            )
+    except InputError as error:
+        session.abandon(error)
+        raise
     config = ["--config", options.config] if options.config else []
     for name in names:
         session.add(outcome := project.check(name, None, session.request))

@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.run.outputs import prepare_outputs
     from pytest_msd.run.session import request_of
 
-    prepare_outputs(flags := parsed(options))
+    prepare_outputs(flags := parsed(options), Path.cwd())
     request = request_of(flags, details=True)
     if len(set(options.simulated)) < len(options.simulated):
         raise InputError("an output is named twice. Name each once.")

@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.results import RunResult
     from pytest_msd.run.outputs import prepare_outputs
 
-    prepare_outputs(flags := parsed(options))
+    prepare_outputs(flags := parsed(options), Path.cwd())
     shards = [_read(name) for name in options.results]
     checks = sorted((check for shard in shards for check in shard.cases), key=lambda c: c.identity)
     incomplete = [*_repeated(checks), *_missing(checks, options.config)]
@@ -44,7 +44,8 @@ def run(options: argparse.Namespace) -> int:
     for check in checks:
         if not check.passed:
             print(explain_check(check), end="\n\n")
-    print("\n".join([*summary_lines(result, "--msd-"), "Passed." if result.passed else "Failed."]))
+    verdict = "Passed." if any(check.gated for check in checks) else "Scored, with no gate."
+    print("\n".join([*summary_lines(result, "--msd-"), verdict if result.passed else "Failed."]))
     write_reports(result, flags)
     unusable = incomplete or any(check.error is not None for check in checks)
     return 2 if unusable else 0 if result.passed else 1
@@ -66,23 +67,25 @@ def _repeated(checks: Sequence["CheckResult"]) -> Iterator[str]:
 
 def _missing(checks: Sequence["CheckResult"], given: str | None) -> Iterator[str]:
     from pytest_msd.cli.project import config_path
-    from pytest_msd.config import load_config
-    from pytest_msd.run.coverage import unchecked_cases
-    from pytest_msd.store.files import shown
+    from pytest_msd.config import configs_below
+    from pytest_msd.run.coverage import uncovered
 
-    names = sorted({check.config for check in checks})
-    if names == [""] and not given:
-        # The results of `compare` have no YAML file.
+    # The results of `compare` have no YAML file, and cover no case.
+    gated = [check for check in checks if check.gated]
+    if checks and not gated and not given:
         return
-    if len(names) > 1 or (names and not given and Path(names[0]).is_file()):
-        if given:
-            raise InputError(
-                f"the results come from {len(names)} YAML files. Leave out --config, and run this "
-                "in pytest's rootdir."
-            )
-        due = {name: Path(name).resolve() for name in names}
+    names = sorted({check.config for check in gated}) or [""]
+    if len(names) > 1 and given:
+        raise InputError(
+            f"the results come from {len(names)} YAML files. Leave out --config, and run this "
+            "in pytest's rootdir."
+        )
+    if len(names) > 1 or (not given and Path(names[0]).is_file()):
+        paths = {name: Path(name).resolve() for name in names}
     else:
-        due = {"".join(names): config_path(given)}
-    for name, path in due.items():
-        own = [check for check in checks if check.config == name]
-        yield from unchecked_cases(load_config(path, shown(path)), own)
+        paths = {names[0]: config_path(given)}
+    due = list(paths.values())
+    if not given and all(path.name == "msd.yaml" for path in due):
+        # A shard that is missing may have been the only one to use its YAML file.
+        due += [path.resolve() for path in configs_below(Path.cwd())]
+    yield from uncovered([(paths[check.config], check) for check in gated], due)

@@ -1,6 +1,8 @@
 """Finding msd.yaml, and turning it into cases."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,9 @@ from pytest_msd.config.kinds import MOST_VALUES, Fault, Fields, Step, dotted
 from pytest_msd.config.layout import CASE, FILE, build_case
 from pytest_msd.errors import InputError
 
+_NOT_SEARCHED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
+"""The folders that pytest skips by default."""
+
 
 def find_config(start: Path, stop: Path | None = None) -> Path | None:
     """Return the nearest msd.yaml, from a file or folder up to `stop`, which is also searched."""
@@ -22,6 +27,15 @@ def find_config(start: Path, stop: Path | None = None) -> Path | None:
         if stop is not None and folder == stop.absolute():
             break
     return None
+
+
+def configs_below(start: Path, skipped: Sequence[str] = _NOT_SEARCHED) -> Iterator[Path]:
+    """Yield each msd.yaml in a folder and those under it, but for environments and `skipped`."""
+    for folder, folders, files in os.walk(start):
+        ignored = "pyvenv.cfg" in files or "conda-meta" in folders
+        folders[:] = [f for f in folders if not (ignored or any(fnmatch(f, p) for p in skipped))]
+        if "msd.yaml" in files:
+            yield Path(folder, "msd.yaml")
 
 
 def load_config(path: Path, shown: str) -> Config:

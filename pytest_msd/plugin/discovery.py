@@ -1,12 +1,11 @@
 """The YAML files that a run is answerable for, including those whose tests are gone."""
 
 import os
-from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
 
-from pytest_msd.config import find_config
+from pytest_msd.config import configs_below, find_config
 
 
 def configs_under_test(config: pytest.Config) -> list[Path]:
@@ -16,10 +15,5 @@ def configs_under_test(config: pytest.Config) -> list[Path]:
     for argument in config.args:
         start = Path(os.path.normpath(config.invocation_params.dir / argument.partition("::")[0]))
         found += filter(None, [find_config(start, config.rootpath)])
-        for folder, folders, files in os.walk(start):
-            ignored = "pyvenv.cfg" in files or "conda-meta" in folders
-            folders[:] = [
-                f for f in folders if not (ignored or any(fnmatch(f, p) for p in skipped))
-            ]
-            found += [Path(folder, name) for name in files if name == "msd.yaml"]
+        found += configs_below(start, skipped)
     return found

@@ -11,6 +11,7 @@ from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.errors import InputError, public
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.report.failure import explain_check
+from pytest_msd.report.text import printable
 from pytest_msd.results import CheckResult
 from pytest_msd.run.project import Project
 
@@ -56,8 +57,9 @@ class Msd:
         outcomes.append(outcome)
         result = outcome.result
         if getattr(item.config.option, "xmlpath", None):
+            # pytest escapes a property's value for XML, but not its name.
             own = {
-                f"{result.title}/{variable.name}.{name}": f"{value:.10g}"
+                printable(f"{result.title}/{variable.name}.{name}"): f"{value:.10g}"
                 for variable in result.variables
                 for name, value in variable.statistics.items()
             }

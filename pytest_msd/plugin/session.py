@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_msd.errors import InputError, plural
+from pytest_msd.errors import InputError, listing, plural
 from pytest_msd.options import parsed
 from pytest_msd.plugin.rootdir import refuse_lost_rootdir
 
@@ -40,9 +40,7 @@ class Session:
         if any(self._options) and not self._is_worker:
             refuse_lost_rootdir(config)
             try:
-                self._run.prepare()
-                if self._options.config:
-                    self._project(config.rootpath)
+                self._prepare()
             except InputError as error:
                 raise pytest.UsageError(str(error)) from None
 
@@ -109,6 +107,12 @@ class Session:
         elif exitstatus == pytest.ExitCode.TESTS_FAILED and not self._failed:
             faults.append("The run failed outside any test.")
         self._result = self._run.finish(self._due(), faults, store=not cut_short)
+        failed = [check.title for check in self._result.cases if not check.passed]
+        if failed and self._options.require_all and exitstatus == pytest.ExitCode.OK:
+            self._result.errors.append(
+                f"{listing(failed)} did not pass, but no test failed. With --msd-require-all, "
+                "a check cannot be marked xfail or have its error caught."
+            )
         if self._result.errors and exitstatus in (
             pytest.ExitCode.OK,
             pytest.ExitCode.NO_TESTS_COLLECTED,
@@ -131,6 +135,15 @@ class Session:
         from pytest_msd.run.session import Run
 
         return Run(self._options, self._config.invocation_params.dir)
+
+    def _prepare(self) -> None:
+        self._run.prepare()
+        try:
+            if self._options.config:
+                self._project(self._config.rootpath)
+        except InputError as error:
+            self._run.abandon(error)
+            raise
 
     def _receive(self, report: pytest.TestReport) -> None:
         test, outcomes = report.nodeid, self._pending.get(report.nodeid)

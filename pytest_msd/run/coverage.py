@@ -5,37 +5,54 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_msd.config import load_config, parse_where
+from pytest_msd.config import describe_where, load_config, parse_where
 from pytest_msd.config.cases import Case, Config, Selection
 from pytest_msd.errors import listing, plural
-from pytest_msd.outcome import Outcome
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.sources import open_measured
 from pytest_msd.results import CheckResult
 from pytest_msd.store import baseline
 from pytest_msd.store.files import shown
-from pytest_msd.store.names import BASELINES
+from pytest_msd.store.names import BASELINES, baseline_path, safe
 
 
-def uncovered(outcomes: Sequence[Outcome], configs: Iterable[Path]) -> Iterator[str]:
-    """Yield an error for whatever these YAML files, and those of the checks, have unchecked."""
-    paths = sorted({*configs, *(Path(outcome.config) for outcome in outcomes)})
-    if not paths:
+def uncovered(checks: Iterable[tuple[Path, CheckResult]], due: Iterable[Path]) -> Iterator[str]:
+    """Yield an error for whatever the YAML files have unchecked: those due, and each check's."""
+    by_file: dict[Path, list[CheckResult]] = {path: [] for path in due}
+    for path, check in checks:
+        by_file.setdefault(path, []).append(check)
+    if not by_file:
         yield "No check was made, and there is no msd.yaml here to say which are due."
-    for path in paths:
-        checks = [outcome.result for outcome in outcomes if outcome.config == str(path)]
-        yield from unchecked_cases(load_config(path, shown(path)), checks)
-    if all(outcome.result.error is None for outcome in outcomes):
-        used = {Path(path) for outcome in outcomes for path in outcome.baselines}
-        stored = {file for path in paths for file in (path.parent / BASELINES).rglob("*.csv")}
-        if unused := sorted(filter(Path.is_file, stored - used)):
-            yield (
-                f"No check used {plural(len(unused), 'baseline')}: "
-                f"{listing(map(shown, unused), 5)}. Restore the tests, or delete the files."
-            )
+    used: set[Path] = set()
+    for path, own in sorted(by_file.items()):
+        config = load_config(path, shown(path))
+        place = f"{shown(path)}: " if len(by_file) > 1 else ""
+        yield from (place + error for error in _unchecked_cases(config, own))
+        used.update(_baselines(config, own))
+    stored = {file for path in by_file for file in (path.parent / BASELINES).rglob("*.csv")}
+    if all(check.error is None for own in by_file.values() for check in own) and (
+        unused := sorted(filter(Path.is_file, stored - used))
+    ):
+        yield (
+            f"No check used {plural(len(unused), 'baseline')}: "
+            f"{listing(map(shown, unused), 5)}. Run the checks, or delete the files."
+        )
 
 
-def unchecked_cases(config: Config, checks: Sequence[CheckResult]) -> Iterator[str]:
+def _baselines(config: Config, checks: Sequence[CheckResult]) -> Iterator[Path]:
+    """Yield the files that the checks used, and those of a case that is reported as missing."""
+    names = {check.name for check in checks}
+    for name in config.cases.keys() - names:
+        yield from config.cases[name].folder.joinpath(BASELINES, safe(name)).glob("*.csv")
+    for check in checks:
+        if (case := config.cases.get(check.name)) and check.error is None:
+            where = describe_where(parse_where(check.where)) if check.where else ""
+            for variable in case.variables:
+                if variable.drift:
+                    yield baseline_path(case.folder, case.name, variable.name, where, check.variant)
+
+
+def _unchecked_cases(config: Config, checks: Sequence[CheckResult]) -> Iterator[str]:
     """Yield an error for the cases that no check names, and for each that is checked in part."""
     names = {check.name for check in checks}
     if missing := [name for name in config.cases if name not in names]:

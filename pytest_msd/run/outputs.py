@@ -1,20 +1,52 @@
 """The report files of a run."""
 
+import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from pytest_msd.errors import InputError
 from pytest_msd.options import Options
 from pytest_msd.results import RunResult, to_json
 from pytest_msd.store.files import write_whole
 
+_KINDS = {
+    "json": ((".json",), b'"schema":'),
+    "markdown": ((".md", ".markdown", ""), b"Model accuracy:"),
+    "html": ((".html", ".htm"), b"<!DOCTYPE html>"),
+}
+"""Each report's usual suffixes, and what stands near its start. GitHub's summary has no suffix."""
 
-def prepare_outputs(options: Options) -> None:
-    """Refuse, before any work, a report that could not be made."""
+
+def prepare_outputs(options: Options, folder: Path) -> None:
+    """Refuse, before any work, a report that could not be made or would replace something else."""
+    taken = set()
+    for kind, (suffixes, mark) in _KINDS.items():
+        if not (name := getattr(options, kind)):
+            continue
+        path = folder / Path(name).expanduser()
+        if path.suffix.lower() not in suffixes and _holds_other_than(mark, path):
+            # A forgotten value puts the next word, often the measurements, in the report's place.
+            raise InputError(
+                f"{name} exists and is no {kind} report, so it is not replaced. "
+                "Give the report another path."
+            )
+        if (target := os.path.realpath(path)) in taken:
+            raise InputError(f"two reports would be written to {name}. Give each its own path.")
+        taken.add(target)
     if options.html:
         from pytest_msd.report.extra import require_extra
 
         require_extra()
+
+
+def _holds_other_than(mark: bytes, path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(start := file.read(64)) and mark not in start
+    return False
 
 
 def write_outputs(

@@ -1,6 +1,7 @@
 """The checks of a run, from the first that arrives to the files that are written at the end."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +43,14 @@ class Run:
 
     def prepare(self) -> None:
         """Refuse, before any work, what could not be done at the end."""
-        prepare_outputs(self.options)
+        prepare_outputs(self.options, self.folder)
+
+    def abandon(self, error: InputError) -> None:
+        """Report that no check could be made, so that an earlier run's pass does not stand."""
+        run = RunResult(passed=False, errors=[str(error)], cases=[])
+        for write in write_outputs(run, self.options, self.folder, self.messages):
+            with suppress(InputError):
+                write()
 
     def add(self, outcome: Outcome, source: str = "") -> str | None:
         """Take an outcome. Return an error if the same check was already made with other output."""
@@ -82,7 +90,7 @@ class Run:
         if options.require_all:
             from pytest_msd.run.coverage import uncovered
 
-            attempt(partial(uncovered, outcomes, configs))
+            attempt(partial(uncovered, [(Path(o.config), o.result) for o in outcomes], configs))
         if self.request.accept:
             from pytest_msd.run.storing import Keeper
 

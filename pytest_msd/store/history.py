@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from pytest_msd.errors import InputError
 from pytest_msd.results import Statistics, to_json
-from pytest_msd.store.baseline import Baseline, parse_baseline
+from pytest_msd.store.baseline import KEPT, Baseline, parse_baseline
 from pytest_msd.store.files import read_versioned, shown, write_whole
 from pytest_msd.store.names import HISTORY, version_path
 
@@ -31,6 +31,10 @@ class Entry(Struct, kw_only=True):
     output: list[str]
     """The lines of a baseline that holds this version's output."""
 
+    def __post_init__(self) -> None:
+        if absent := [name for name in KEPT if name not in self.statistics]:
+            raise ValueError(f"the statistics lack {absent[0]}")
+
     @property
     def name(self) -> str:
         """What messages call it."""
@@ -38,7 +42,13 @@ class Entry(Struct, kw_only=True):
 
     def baseline(self) -> Baseline:
         """Return the version's output."""
-        return parse_baseline("\n".join(self.output).encode())
+        try:
+            return parse_baseline("\n".join(self.output).encode())
+        except InputError:
+            raise InputError(
+                f"{HISTORY}: a recorded output of {self.name} was edited or damaged. "
+                "Restore its file from version control."
+            ) from None
 
 
 class Recorded(Struct, kw_only=True):

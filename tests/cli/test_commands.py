@@ -187,3 +187,57 @@ def test_a_missing_or_repeated_case_is_an_error(cli, shards, given, message):
 def test_results_with_no_checks_never_pass(cli, gate, text):
     Path("odd.json").write_text(text)
     assert cli("report odd.json").code == 2
+
+
+def test_the_scores_of_compare_cover_no_case(cli, shards):
+    shards()
+    Path("south.txt").write_bytes(Path("obs.csv").read_bytes())
+    assert cli("compare south.txt south.csv --keys day --json scores.json").code == 0
+    assert cli("report scores.json").lines[-1] == "Scored, with no gate."
+    assert "No check covers 2 cases" in cli("report scores.json --config msd.yaml").text
+    ran = cli("report north.json scores.json")
+    assert (ran.code, "No check covers 1 case: south." in ran.text) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "victim"),
+    [
+        ("compare --json obs.csv north.csv south.csv", "obs.csv"),
+        ("check --markdown msd.yaml", "msd.yaml"),
+        ("report --html north.json south.json", "north.json"),
+    ],
+)
+def test_a_report_with_its_path_forgotten_replaces_no_input(cli, shards, line, victim):
+    shards()
+    before = Path(victim).read_bytes()
+    ran = cli(line)
+    assert (ran.code, f"{victim} exists and is no" in ran.text) == (2, True)
+    assert Path(victim).read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", ["json", "markdown", "html"])
+def test_a_report_of_any_name_replaces_its_last_copy(cli, gate, output, kind):
+    Path("report.txt").touch()
+    assert cli(f"check --{kind} report.txt").code == 0
+    first = Path("report.txt").read_bytes()
+    output("north.csv", 3)
+    assert [cli(f"check --{kind} report.txt").code for _ in range(2)] == [1, 1]
+    assert Path("report.txt").read_bytes() != first
+
+
+def test_two_reports_cannot_share_a_path(cli, gate):
+    assert cli("check --json out --markdown ./out").code == 2
+    assert not Path("out").exists()
+
+
+def test_a_case_is_never_taken_for_a_forgotten_reason(cli, gate, output):
+    output("south.csv", 3)
+    assert cli("check --accept-worse north").code == 2
+    assert cli("check south").code == 1
+
+
+def test_a_run_that_cannot_start_leaves_no_earlier_pass(cli, gate):
+    assert cli("check --json out.json").code == 0
+    Path("msd.yaml").write_text(CONFIG.replace("drift", "drfit"))
+    assert cli("check --json out.json").code == 2
+    assert (results()["passed"], "drfit" in results()["errors"][0]) == (False, True)

@@ -184,3 +184,10 @@ def test_a_fixture_of_any_scope_can_read_the_measurements_and_run_the_model_once
     run = suite.run()
     run.assert_outcomes(passed=1, failed=1)
     run.stdout.fnmatch_lines(["*rmsd is 4 g (max_rmsd 3)*"])
+
+
+def test_junit_stays_well_formed_whatever_a_check_is_called(suite):
+    suite.write(r"def test_crop(msd): msd.check('crop', model(), variant='<a\x1b\uffff&')")
+    suite.run("--junitxml=out.xml", "--msd-accept").assert_outcomes(passed=1)
+    entries = ElementTree.parse(suite.path / "out.xml").iter("property")
+    assert r"crop[<a\x1b\uffff&]/y.msd" in [entry.get("name") for entry in entries]

@@ -146,7 +146,54 @@ def test_require_all_finds_a_config_whose_tests_are_gone(suite):
     (suite.path / "sub" / "msd.yaml").write_text((suite.path / "msd.yaml").read_text())
     result = suite.run("--msd-accept", "--msd-require-all")
     assert result.ret == FAILED
-    assert "Error: No check covers 2 cases: crop, river." in result.outlines
+    assert "Error: sub/msd.yaml: No check covers 2 cases: crop, river." in result.outlines
+
+
+@pytest.mark.parametrize("output", ["model(4)", "'absent.csv'"])
+def test_require_all_is_not_met_by_a_check_whose_failure_is_excused(suite, output):
+    suite.write(f"""
+        def test_river(msd): msd.check("river", model())
+        @pytest.mark.xfail
+        def test_crop(msd): msd.check("crop", {output})
+    """)
+    assert suite.run("--msd-accept").ret == 0
+    result = suite.run("--msd-require-all")
+    assert result.ret == FAILED
+    result.stdout.fnmatch_lines(["Error: crop did not pass, but no test failed.*"])
+
+
+@pytest.mark.parametrize("given", ["top.json", "sub.json"])
+def test_report_misses_a_shard_that_had_its_own_config(suite, capsys, given):
+    suite.write(EVERY_CASE)
+    suite.write(EVERY_CASE, "sub/test_sub")
+    for name in ("msd.yaml", "obs.csv"):
+        (suite.path / "sub" / name).write_text((suite.path / name).read_text())
+    suite.run("--msd-accept", "--msd-json=top.json", "test_model.py")
+    suite.run("--msd-accept", "--msd-json=sub.json", "sub")
+    assert main(["report", "top.json", "sub.json"]) == 0
+    assert main(["report", "top.json", "--config", "msd.yaml"]) == 0
+    assert main(["report", given]) == 2
+    assert "msd.yaml: No check covers 2 cases: crop, river." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["variant='Implicit'", "where={'year': [2002, 2001.0]}", "where={'day': {'to': 10 / 3}}"],
+)
+def test_report_misses_a_shard_whose_case_another_covers(suite, capsys, part):
+    suite.write(EVERY_CASE + f"def test_part(msd): msd.check('crop', model(), {part})")
+    for name in ("each", "part"):
+        suite.run("--msd-accept", f"--msd-json={name}.json", "-k", name)
+    assert main(["report", "each.json", "part.json"]) == 0
+    assert main(["report", "each.json"]) == 2
+    assert "No check used 1 baseline:" in capsys.readouterr().out
+
+
+def test_a_named_config_that_is_unusable_leaves_no_earlier_pass(suite):
+    suite.write(EVERY_CASE)
+    assert suite.run("--msd-accept", "--msd-json=out.json").ret == 0
+    assert suite.run("--msd-config=absent.yaml", "--msd-json=out.json").ret == USAGE
+    assert suite.json()["passed"] is False
 
 
 @pytest.mark.parametrize("name", [name for name, (value, _) in FLAGS.items() if value])
