@@ -58,6 +58,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def pytest_itemcollected(item: pytest.Item) -> None:
     if "msd" in getattr(item, "fixturenames", ()):
         item.add_marker("msd")
+        # The test may run in a forked child, whose results this process must receive.
+        _session(item.config)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,5 +1,6 @@
 """The plugin's part in a run that uses it: results travel in the tests' reports to one writer."""
 
+import os
 from collections.abc import Callable, Generator
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +32,7 @@ class Session:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._options = config, parsed(config.option, "msd_")
         self._is_worker = hasattr(config, "workerinput")
+        self._process = os.getpid()
         self._projects: dict[Path, Project] = {}
         self._by_test_file: dict[Path, Project] = {}
         self._pending: dict[str, list[Outcome]] = {}
@@ -76,7 +78,8 @@ class Session:
             return report
         if call.excinfo and report.failed:
             _without_traceback(report, call.excinfo)
-        if self._is_worker:
+        # pytest-forked runs a test in a child, of which only the reports come back.
+        if self._is_worker or os.getpid() != self._process:
             from pytest_msd.results import pack
 
             vars(report)["msd_outcomes"] = pack(outcomes)

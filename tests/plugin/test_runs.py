@@ -1,5 +1,7 @@
 """The verdict of a whole run, however its tests are chosen, shared out or repeated."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,29 @@ def test_xdist_a_part_and_renamed_tests_give_the_entries_of_a_serial_run(suite):
     suite.run("--msd-json=part.json", "--msd-accept", "-k", "renamed").assert_outcomes(failed=1)
     assert suite.json("part.json")["cases"] == [e for e in entries if e["title"] == "river"]
     assert files(suite) == expected
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_check_in_a_forked_child_is_stored_and_listed(suite):
+    suite.write("def test_crop(msd): msd.check('crop', model(2))")
+    suite.pytester.makeconftest("""
+        import os, pickle
+        from _pytest.runner import runtestprotocol
+
+        def pytest_runtest_protocol(item):
+            if not os.fork():
+                with open("reports", "wb") as file:
+                    pickle.dump(runtestprotocol(item, log=False), file)
+                os._exit(0)
+            os.wait()
+            with open("reports", "rb") as file:
+                for report in pickle.load(file):
+                    item.ihook.pytest_runtest_logreport(report=report)
+            return True
+    """)
+    for flags in (["--msd-accept"], []):
+        result = suite.pytester.runpytest_subprocess("-p", "msd", *flags)
+        result.stdout.re_match_lines(["pass +crop/y +12 +2 "])
 
 
 def test_a_crashed_worker_leaves_no_json_that_says_passed(suite):
