@@ -81,11 +81,11 @@ def _missing(checks: Sequence["CheckResult"], given: str | None) -> Iterator[str
             "in pytest's rootdir."
         )
     if len(names) > 1 or (not given and Path(names[0]).is_file()):
-        paths = {name: Path(name).resolve() for name in names}
+        paths = {name: Path.cwd() / name for name in names}
     else:
         paths = {names[0]: config_path(given)}
     due = list(paths.values())
     if not given and all(path.name == "msd.yaml" for path in due):
         # A shard that is missing may have been the only one to use its YAML file.
-        due += [path.resolve() for path in configs_below(Path.cwd())]
+        due += configs_below(Path.cwd())
     yield from uncovered([(paths[check.config], check) for check in gated], due)

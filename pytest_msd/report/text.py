@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 WIDTH = 80
 # Control characters, marks that break a line or reverse the text after them, and what XML forbids.
@@ -140,8 +141,16 @@ def breakdown(
         rows.append([f"  {title:<17}", *(format(side[name], form) for side in sides), last])
     lines = table(rows)
     width = max(map(len, lines))
+    # A note is cut between words, since part of a number reads as another number.
+    cut = partial(
+        textwrap.shorten,
+        width=max(WIDTH - width - 2, 4),
+        placeholder=" ...",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
     return [
-        f"{line:<{width}}  {note}"[:WIDTH].rstrip()
+        f"{line:<{width}}  {cut(note)}"[:WIDTH].rstrip()
         for line, note in zip(lines, ["", *readings.values()], strict=True)
     ]
 

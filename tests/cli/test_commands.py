@@ -241,3 +241,12 @@ def test_a_run_that_cannot_start_leaves_no_earlier_pass(cli, gate):
     Path("msd.yaml").write_text(CONFIG.replace("drift", "drfit"))
     assert cli("check --json out.json").code == 2
     assert (results()["passed"], "drfit" in results()["errors"][0]) == (False, True)
+
+
+def test_report_looks_for_baselines_beside_a_linked_config(cli, shards):
+    shards()
+    Path("shared").mkdir()
+    Path("msd.yaml").symlink_to(Path("msd.yaml").rename("shared/base.yaml"))
+    assert cli("report north.json south.json").code == 0
+    Path("msd-baselines/north/y+implicit.csv").touch()
+    assert "No check used 1 baseline" in cli("report north.json south.json").text

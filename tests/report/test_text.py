@@ -78,3 +78,10 @@ def test_many_groups_are_cut_to_the_worst():
     lines = text.group_table(groups, most=2)
     assert [line.split()[0] for line in lines[1:3]] == ["g3", "g2"]
     assert lines[3:] == ["  (the worst 2 of 4 groups)"]
+
+
+def test_a_note_that_does_not_fit_is_never_cut_within_a_number():
+    old = {"msd": 1e14, "sb": 1e14, "sdsd": 0, "lcs": 0, "bias": 1e7, "sd_ratio": 1, "r": 1}
+    now = old | {"msd": 1.94e23, "sb": 1.94e23, "bias": -4.4e11}
+    line = text.breakdown(now, old, "kilograms per hectare per day")[2]
+    assert line.endswith("bias +10000000 -> ...")
