@@ -12,6 +12,7 @@ from pytest_msd.pairing.repeats import contrast
 from pytest_msd.pairing.sources import column_in
 from pytest_msd.stats.replicates import Cells, cells_of_rows
 from pytest_msd.stats.scales import in_days
+from pytest_msd.stats.scores import LARGEST
 from pytest_msd.table import Array, Codes, Floats, Mask
 
 
@@ -145,7 +146,7 @@ def _summarised(measurements: Measurements, variable: Variable, measured: Measur
             (count >= 1) & (count < 1e15) & (count == count.round()),
             "a whole number from 1",
         ),
-        (variable.sd, sd, ((sd >= 0) & (sd < 1e150)) | ~needs_sd, "an SD of zero or more"),
+        (variable.sd, sd, ((sd >= 0) & (sd < LARGEST)) | ~needs_sd, "an SD of zero or more"),
     ):
         if not sound.all():
             bad = int(sound.argmin())

@@ -38,7 +38,6 @@ class Sample:
         if aggregate := measurements.case.aggregate:
             self._combine(measurements.partition(aggregate.by))
         owner = self.owner
-        self.untransformed = self.values
         self.values = self._transformed(
             self.values, "measured", lambda row: row if owner is None else int(owner[row])
         )

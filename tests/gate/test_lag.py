@@ -24,7 +24,7 @@ def cause(workspace, name, times, late=2, scale=1):
 
 
 def every(step, unit, start="2020-01-01"):
-    return (np.datetime64(start, unit) + step * ROWS).astype("datetime64[s]")
+    return (np.datetime64(start, unit) + np.timedelta64(step, unit) * ROWS).astype("datetime64[s]")
 
 
 @pytest.mark.parametrize(
