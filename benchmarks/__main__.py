@@ -24,7 +24,7 @@ def duration(seconds: float) -> str:
 
 
 def line(row: Row) -> str:
-    theirs = (duration(row.theirs), f"{row.theirs / row.ours:.2f}x") if row.theirs else ("", "")
+    theirs = (duration(row.theirs), f"{row.theirs / row.ours:.3g}x") if row.theirs else ("", "")
     peaks = [peak / 1e6 for peak in (row.our_memory, row.their_memory) if peak is not None]
     memory = " / ".join(f"{peak:.{0 if peak >= 10 else 1}f}" for peak in peaks)
     cells = (row.work, duration(row.ours), row.peer, *theirs, row.target, memory)

@@ -6,7 +6,7 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 Job = Callable[[], object]
@@ -48,6 +48,13 @@ def race(work: str, ours: Job, peers: Mapping[str, Job], target: str = "", round
         row.our_memory = ours.peak
         row.their_memory = getattr(peers.get(row.peer), "peak", None)
     return row
+
+
+def tenfold(large: Row, small: Row) -> Row:
+    """Set a job beside itself on a tenth of the input, for which it may take 12x the time."""
+    return replace(
+        large, peer="itself, at a tenth", theirs=small.ours, target="0.083x", their_memory=None
+    )
 
 
 class Process:

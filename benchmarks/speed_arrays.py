@@ -8,7 +8,7 @@ import xarray
 from HydroErr import HydroErr
 from modelskill import metrics
 
-from benchmarks.harness import Row, best_times, extra_memory, race
+from benchmarks.harness import Row, best_times, extra_memory, race, tenfold
 from pytest_msd import compare
 
 NAMES = ("msd", "bias", "r", "nse", "kge")
@@ -90,6 +90,7 @@ def rows(folder):
         row = against(f"`compare`, n = {size:,}", x, y, PEERS, target)
         row.our_memory = extra_memory(lambda x=x, y=y: ours(x, y))
         yield row
+    ten_million = row
     yield Row("`np.dot` on the same 10 million pairs", best_times({"": lambda: np.dot(x, y)})[""])
     y[random.random(len(y)) < 0.1] = np.nan
     peers = {"hydroeval": with_hydroeval}
@@ -98,8 +99,9 @@ def rows(folder):
     yield row
     del x, y
     x, y = pair(100_000_000, random)
-    yield race("`compare`, n = 100,000,000", lambda: ours(x, y), {}, "12x the time", rounds=2)
+    yield tenfold(race("`compare`, n = 100,000,000", lambda: ours(x, y), {}, rounds=2), ten_million)
 
+    by_integers = []
     for size, count, kind in (
         (1_000, 10, "object"),
         (10**6, 10**4, "integer"),
@@ -123,4 +125,7 @@ def rows(folder):
         labels = kind if kind == "integer" else f"text ({kind})"
         work = f"`compare`, {size:,} shuffled points, {count:,} {labels} groups"
         peers = {"pandas": lambda frame=frame: with_pandas(frame)}
-        yield race(work, grouped, peers, "2x", rounds=2 if size > 1e6 else 7)
+        row = race(work, grouped, peers, "2x", rounds=2 if size > 1e6 else 7)
+        by_integers += [row] if kind == "integer" else []
+        yield row
+    yield tenfold(*reversed(by_integers))

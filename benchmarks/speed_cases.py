@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Process, Row, best_times, race
+from benchmarks.harness import Process, Row, best_times, race, tenfold
 from pytest_msd.outcome import Request
 from pytest_msd.report.failure import explain_check
 from pytest_msd.run.project import Project
@@ -109,9 +109,9 @@ def many_cases(folder: Path, count: int, with_peers: bool) -> list[Row]:
         (folder / name).write_text(text)
     ours = Process([*PYTEST, *PLUGIN, "test_ours.py"], folder)
     Process([*ours.arguments, "--msd-accept"], folder)()
-    work = f"pytest, {count:,} cases of 50 points with drift"
+    work = f"pytest, {count:,} case{'s' * (count > 1)} of 50 points with drift"
     if not with_peers:
-        return [race(work, ours, {}, "12x the time", rounds=1)]
+        return [race(work, ours, {}, rounds=1)]
     snapshots = [*PYTEST, "-p", "pytest_regressions.plugin", "-p", "pytest_datadir.plugin"]
     Process([*snapshots, "test_regressions.py", "--regen-all"], folder)()
     peers = {
@@ -166,8 +166,8 @@ def idle_plugin(folder: Path) -> Row:
 
 def rows(folder: Path):
     yield from many_cases(folder / "one", 1, with_peers=True)
-    yield from many_cases(folder / "many", 500, with_peers=True)
-    yield from many_cases(folder / "more", 5000, with_peers=False)
+    yield from (many := many_cases(folder / "many", 500, with_peers=True))
+    yield tenfold(*many_cases(folder / "more", 5000, with_peers=False), many[0])
     for size in (50, 2000, 200_000):
         yield cost_of_failing(folder / f"fail{size}", size)
     yield idle_plugin(folder / "idle")

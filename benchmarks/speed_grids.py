@@ -8,7 +8,7 @@ from functools import partial
 import netCDF4
 import numpy as np
 
-from benchmarks.harness import Process, Row, best_times, extra_memory, race
+from benchmarks.harness import Process, Row, best_times, extra_memory, race, tenfold
 from pytest_msd import compare
 
 LATITUDES, LONGITUDES = 250, 400
@@ -136,5 +136,4 @@ def rows(folder):
     large = list(grid_rows(folder / "large", 1000, PEERS, "2x, under 500 MB"))
     yield from small + large
     for tenth, whole in zip(small, large, strict=True):
-        work = f"{whole.work.partition(',')[0]}, 100 million values"
-        yield Row(work, whole.ours, "itself, on 10 million", tenth.ours, "0.083x (12x the time)")
+        yield tenfold(whole, tenth)

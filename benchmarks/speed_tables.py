@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import Process, Row, race
+from benchmarks.harness import Process, Row, race, tenfold
 from pytest_msd.outcome import Request
 from pytest_msd.run.project import Project
 
@@ -129,13 +129,13 @@ def from_frames(folder: Path, work: str, *shape) -> Row:
 def rows(folder: Path):
     large = "1 million measured and 2 million simulated rows, 1,000 groups"
     yield from_files(folder / "a", "1,000 and 2,000 rows", "2x", 10, 200, 1, 1, False)
-    yield from_files(folder / "b", large, "2x, half the memory", 1000, 2000, 1, 1, False)
+    million = from_files(folder / "b", large, "2x, half the memory", 1000, 2000, 1, 1, False)
+    yield million
     yield from_files(folder / "c", "the same, shuffled", "2x", 1000, 2000, 1, 1, True)
     harder = "the same, shuffled, with 5 variables, 4 replicates and a fifth missing"
     yield from_files(folder / "d", harder, "2x", 1000, 2000, 5, 4, True)
     more = "10 and 20 million rows, 10,000 groups"
-    yield from_files(
-        folder / "e", more, "12x the time", 10_000, 2000, 1, 1, False, with_peers=False
-    )
+    largest = from_files(folder / "e", more, "", 10_000, 2000, 1, 1, False, with_peers=False)
+    yield tenfold(largest, million)
     yield from_frames(folder / "f", "1,000 and 2,000 shuffled rows", 10, 200, 1, 1, True)
     yield from_frames(folder / "g", "1 and 2 million shuffled rows", 1000, 2000, 1, 1, True)
