@@ -22,7 +22,10 @@ KEPT = ("n", "msd", "sb", "sdsd", "lcs", "bias", "sd_ratio", "r")
 _FLOATS = json.Decoder(list[float])
 """It reads seventeen digits several times faster than float() does, and as exactly."""
 _TITLE = "# pytest-msd baseline, format "
-_RESOLVE = "Keep the target branch's file (git checkout main -- FILE), then run --msd-accept."
+_RESOLVE = (
+    "Keep the target branch's file (git checkout main -- FILE), "
+    "then run pytest --msd-accept or pytest-msd check --accept."
+)
 
 
 class Baseline(Struct, kw_only=True):

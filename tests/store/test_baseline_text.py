@@ -79,7 +79,7 @@ def test_a_damaged_baseline_is_an_error_that_no_flag_overwrites(workspace, river
     error = workspace.error(river.output(0.1), accept_worse="anything")
     assert error.startswith("msd-baselines/crop/y.csv: ")
     assert words in error
-    assert re.search("Keep the target branch's file .* run --msd-accept", error)
+    assert re.search("Keep the target branch's file .* --msd-accept .* check --accept", error)
     assert workspace.stored() == before
 
 
