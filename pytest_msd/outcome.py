@@ -36,8 +36,6 @@ class Outcome(Struct, kw_only=True):
     """The YAML file's full path."""
     digest: int = 0
     """Of the output, to tell whether a check that was made twice was the same."""
-    baselines: list[str] = []
-    """The files that it used, or would."""
     writes: list[Write] = []
     snapshots: dict[str, str] = {}
     """Each variable's output as the text of a baseline, for the history."""

@@ -64,7 +64,6 @@ def run_check(
 
     result = blank_result(case.name, where, variant)
     outcome = Outcome(result=result, digest=digest)
-    outcome.baselines = [str(entry.path) for entry in stored.values()]
     if request.accept:
         outcome.writes = _accept(judged, stored, request.reason)
     for each in judged:

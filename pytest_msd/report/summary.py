@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from pytest_msd.errors import plural
 from pytest_msd.report.text import WIDTH, number, percent, shorten, table, wrap
 from pytest_msd.results import CheckResult, RunResult, VariableResult
 
 _COLUMNS = ("", "", "n", "RMSD", "SB", "SDSD", "LCS", "drift")
+_MOST_NOTES = 3
 
 
 def summary_lines(run: RunResult, flag: str) -> list[str]:
@@ -28,6 +30,11 @@ def summary_lines(run: RunResult, flag: str) -> list[str]:
             lines += wrap(f"Baseline of {name}: {variable.accepted}")
         elif variable.passed and variable.drift and variable.drift.measurements:
             lines += wrap(f"The measurements of {name} have {variable.drift.measurements}.")
+    # A failure shows its own notes. Those of a pass say what it did not cover.
+    notes = [f"{name}: {n}" for name, v in named if v.passed and v.statistics for n in v.notes]
+    lines += [line for note in notes[:_MOST_NOTES] for line in wrap(note, most=3)]
+    if rest := len(notes[_MOST_NOTES:]):
+        lines.append(f"{flag}html shows {plural(rest, 'more note')}.")
     improved = [
         f"{name} ({percent(v.drift.change)})"
         for check in run.cases

@@ -135,3 +135,20 @@ def test_dates_are_shown_as_dates(workspace):
     lines = explained(workspace, {"day": [1], "y": ["2020-06-04"]})
     assert lines[-1] == "Worst point:  day=1  measured 2020-06-01, simulated 2020-06-04"
     assert lines[5].endswith("bias +3 days: too late")
+
+
+def test_a_pass_says_which_groups_its_limits_skipped(workspace):
+    names = ["a", "b", "c", "d"]
+    table = {"site": ["big"] * 5 + ["small"] * 2, "day": np.arange(7)}
+    table |= dict.fromkeys(names, np.arange(7.0))
+    limits = {"group_limits": {"each": {"min_r": 0.5}}}
+    variables = dict.fromkeys(names, limits)
+    workspace.define(table, variables=variables, keys=["site", "day"], groups=["site"])
+    assert workspace.check(table).passed
+    assert summary_lines(workspace.run, "--msd-")[5:] == [
+        *(
+            f"crop/{v}: Limits on skill skip groups of fewer than 5 points: site=small."
+            for v in "abc"
+        ),
+        "--msd-html shows 1 more note.",
+    ]
