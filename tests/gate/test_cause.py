@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import constants
 
 from pytest_msd.gate.cause import Change, explain
 
@@ -214,3 +215,42 @@ def test_few_shifts_are_asked_for(new, most):
     calls = []
     cause(FLOW, new, calls=calls)
     assert len(calls) <= most
+
+
+def test_five_points_are_enough_for_a_cause_and_ten_to_single_one_out():
+    assert cause(FLOW[:5], FLOW[:5] + 1).kind == "offset"
+    assert cause(FLOW[:10], FLOW[:10] + (DAYS[:10] == 4)).kind == "points"
+
+
+def test_a_small_group_is_not_named_where_a_larger_one_explains_much_more():
+    # The plot has 10 x 11^2 of the 1300 that changed, which is 93%. Its quarter has it all.
+    plot = DAYS // 10
+    new = FLOW + (QUARTER == 0) + 10 * (plot == 3)
+    found = cause(FLOW, new, groups={"quarter": QUARTER, "plot": plot})
+    assert found.text == "only quarter=0 changed (explains 100% of the change)"
+
+
+@pytest.mark.parametrize(
+    ("factor", "units"),
+    [
+        (constants.day / constants.hour, "hours and days"),
+        (constants.minute, "seconds, minutes"),
+        (constants.year / constants.day, "days and years"),
+        (constants.day / constants.minute, "minutes and days"),
+        (constants.hour, "seconds and hours"),
+        (constants.day, "seconds and days"),
+        (constants.day * constants.liter, "seconds and days"),
+        (constants.kmh, "m/s and km/h"),
+        (constants.inch / constants.centi, "inches and cm"),
+        (constants.foot, "feet and metres"),
+        (constants.foot**3, "cubic feet and cubic metres"),
+        (constants.foot**3 / constants.liter, "cubic feet and litres"),
+        (constants.pound, "pounds and kg"),
+        (constants.acre / constants.hectare, "acres and hectares"),
+        (constants.calorie, "calories and joules"),
+        (44.009 / 12.011, "C and CO2"),
+        (constants.degree, "degrees and radians"),
+    ],
+)
+def test_a_factor_between_two_units_names_them(factor, units):
+    assert f"a likely unit slip: {units}" in cause(FLOW, FLOW * factor).text

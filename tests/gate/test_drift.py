@@ -219,3 +219,13 @@ def test_refreshed_members_keep_the_names_of_the_runs_that_gave_them(workspace, 
     y = workspace.judge(output | {"seed": output["seed"] + 7}, accept=True)
     assert y.accepted == "refreshed for the changed measurements"
     assert "\nyear,day,seed=0,seed=1,seed=2\n" in workspace.baseline.read_text()
+
+
+@pytest.mark.parametrize(
+    ("limit", "msd", "text"),
+    [("0%", 1.2, "+20.0% (limit +0%)"), ("50%", 1.50001, "+50.001% (limit +50%)")],
+)
+def test_a_rise_in_a_group_is_stated_beside_its_own_limit(workspace, river, limit, msd, text):
+    river.define(y={"drift": {"total": "20%", "group": limit}})
+    y = workspace.judge(river.output(msd, 1, 1, 1))
+    assert failures(y) == [("drift", "year=2001", f"MSD in year=2001 {text}")]

@@ -95,3 +95,15 @@ def test_two_curved_grids_do_not_pair_by_the_numbers_of_their_cells(workspace, c
     for same in (measured.T, measured[::-1], measured[:, ::-1]):
         assert workspace.judge(same + 2).msd == 4
         assert compare(simulated=same + 2, measured=measured).msd == 4
+
+
+def test_a_mean_stamped_at_midnight_never_pairs_with_the_next_day(series):
+    write("out.nc", [1.0, 2, 3], [1.0, 2, 3], bounds=([0.0, 1, 2], [1.0, 2, 3]))
+    write("obs.nc", [2.0, 3], [1.0, 2])
+    assert "'time' of out.nc is the end of its period" in series.error("out.nc")
+
+
+def test_two_days_are_enough_to_show_that_the_output_is_not_monthly(series):
+    write("obs.nc", [1.0, 2, 3], STARTS, bounds=(STARTS, ENDS))
+    write("out.nc", [1.0, 1], [0.0, 1])
+    assert "spans 31 d in obs.nc and 1 d in out.nc" in series.error("out.nc")

@@ -67,3 +67,77 @@ def test_measurements_that_change_places_in_a_large_grid_are_noticed(workspace, 
     world.measured[0, 4, :2] = world.measured.values[0, 4, 1::-1].copy()
     world.measured.to_netcdf("obs.nc")
     assert workspace.rules(world.simulated) == ["settings"]
+
+
+def test_large_coordinates_a_third_apart_do_not_pair():
+    northing = np.array([5e6, 5e6 + 1000])
+    with pytest.raises(InputError, match="has no y=5000000"):
+        compare(simulated=line([1, 2], y=northing + 1 / 3), measured=line([1, 2], y=northing))
+
+
+def test_numbers_pair_with_their_text_among_other_labels(workspace, case, path):
+    measured = line([1, 2], depth=[0.5, 2.0]).rename("y")
+    simulated = line([9, 5, 4], depth=["top", "2", "0.5"]).rename("y")
+    assert compare(simulated=simulated, measured=measured).msd == 9
+    measured.to_netcdf("obs.nc")
+    case(keys=["depth"])
+    assert workspace.judge(simulated).msd == 9
+
+
+def test_numbers_for_times_are_answered_with_the_first_of_them():
+    with pytest.raises(InputError, match=r"has no t=2020-01-01.*its first is 7"):
+        compare(simulated=line(range(4), t=[7, 8, 9, 10]), measured=line(range(4), t=HOURS))
+
+
+@pytest.mark.parametrize(
+    ("times", "advice"), [(HOURS[[0, 0]], "Keep one of them"), (HOURS[:2], "one value a day")]
+)
+def test_a_repeated_day_is_told_from_the_hours_of_one(times, advice):
+    with pytest.raises(InputError, match=advice):
+        compare(simulated=line([1, 2], t=times), measured=line([1], t=HOURS[:1]))
+
+
+def test_sums_that_overflow_are_refused():
+    measured = line([1e149, -1e149], lon=[1, 2])
+    with pytest.raises(InputError, match="too large"):
+        compare(simulated=-measured, measured=measured, weights=abs(measured))
+
+
+def test_a_group_of_one_cell_is_scored():
+    measured, by = line([0, 0, 0], lon=[1, 2, 3]), line([1, 1, 2], lon=[1, 2, 3]).astype(int)
+    found = compare(simulated=line([1, 3, 5], lon=[1, 2, 3]), measured=measured, by=by)
+    assert [(group.n, group.bias) for group in found.groups.values()] == [(2, 2), (1, 5)]
+
+
+def test_a_key_that_the_output_lacks_is_named(workspace, world, case, path):
+    case()
+    assert "'lon'" in workspace.error(world.simulated.rename(lon="easting"))
+
+
+def test_a_mask_of_the_output_that_leaves_no_cell_is_refused(workspace, world, case, large):
+    world.simulated.to_netcdf("out.nc")
+    case(simulated={"path": "out.nc", "where": {"lat": {"from": 80}}})
+    assert "it selects no cell" in workspace.error(None)
+
+
+def test_variables_of_different_dimensions_cannot_share_a_case(workspace, world, case, path):
+    limits = {"limits": {"max_msd": 9}}
+    case(variables={"y": limits, "area": limits})
+    output = world.simulated.to_dataset().assign(area=world.area)
+    assert "'area' has the dimensions (lat" in workspace.error(output)
+
+
+@pytest.mark.parametrize("month", [0, 11, 23])
+@pytest.mark.parametrize("value", [199, 401])
+def test_one_unrealistic_cell_fails_a_large_grid(workspace, world, case, large, month, value):
+    case({"realism": {"min": 200, "max": 400}, "limits": {"max_msd": 9}})
+    world.simulated[month, 0, 0] = value
+    assert workspace.rules(world.simulated) == ["realism"]
+
+
+def test_a_measured_axis_with_no_values_is_refused(workspace, case):
+    line([1], depth=[np.nan]).rename("y").to_netcdf("obs.nc")
+    case(keys=["depth"])
+    error = workspace.error(line([1], depth=[0.5]).rename("y"))
+    assert "'depth'" in error
+    assert "empty" in error

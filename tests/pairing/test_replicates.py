@@ -178,3 +178,24 @@ def test_a_point_cannot_have_two_summaries(workspace):
     rows = "day,y,s,k\n1,9,1,2\n1,11,1,2\n2,20,1,2\n"
     workspace.define(rows, y=FIT | {"sd": "s", "count": "k"}, replicate="rows")
     assert "a mean with its count takes one row" in workspace.error(OUTPUT)
+
+
+def test_columns_of_dates_are_dates_beside_an_empty_one(workspace):
+    wide = "site,a,b,c\nn,2020-05-01,2020-05-03,\n"
+    variable = {"measured_column": list("abc"), "limits": {"max_msd": 99}}
+    workspace.define(wide, y=variable, keys=["site"])
+    (workspace.folder / "out.csv").write_text("site,y\nn,2020-05-06\n")
+    y = workspace.judge("out.csv")
+    assert (y.dated, y.bias) == (True, 4)
+
+
+def test_error_bars_are_standard_errors_of_the_mean(workspace):
+    # A variance of 12 / 3 among four plots, and one of 18 between two.
+    workspace.define("day,y\n1,1\n1,1\n1,1\n1,5\n2,0\n2,6\n", replicate="rows")
+    assert workspace.judge(OUTPUT).plot.standard_error.unpack() == pytest.approx([1, 3])
+
+
+def test_groups_follow_their_rows_when_the_measurements_are_out_of_order(workspace):
+    workspace.define("day,site,y\n2,b,0\n1,a,0\n", groups="site")
+    biases = {group.label: group.statistics["bias"] for group in workspace.judge(OUTPUT).groups}
+    assert biases == {"site=a": 2, "site=b": 4}

@@ -246,3 +246,9 @@ def test_a_column_that_neither_side_has_is_named(workspace):
     workspace.define({"day": [1], "y": [0], "area": [1]}, weights="arae")
     error = workspace.error({"day": [1], "y": [1]})
     assert "neither obs.csv nor the output has a column 'arae'. Did you mean 'area'?" in error
+
+
+@pytest.mark.parametrize("scale", [0.5, 1, 2])
+def test_scale_multiplies_the_output_alone(workspace, scale):
+    workspace.define({"day": [1], "y": [3]}, y=ANY | {"scale": scale})
+    assert workspace.judge({"day": [1], "y": [10]}).bias == 10 * scale - 3

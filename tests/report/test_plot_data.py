@@ -79,3 +79,19 @@ def test_many_points_become_a_density_that_keeps_the_worst_point_and_the_peaks()
     expected = np.histogram2d(simulated, measured, 48)[0]
     np.testing.assert_array_equal(data.pair_density.counts.unpack(), expected.ravel())
     assert [axis.density.counts.unpack().sum() for axis in data.axes] == [n, n - 1001]
+
+
+def test_each_point_carries_the_rank_of_its_series():
+    sites = Labels(np.array([0, 1, 2, 1]), np.array(["a", "b", "c"], object))
+    data = plot_data(
+        simulated=np.array([2.0, 1, 3, 1]), measured=np.zeros(4), series=sites, key=str
+    )
+    assert [data.series_labels[round(rank)] for rank in data.series.unpack()] == [*"abcb"]
+
+
+def test_the_density_along_a_text_axis_has_a_column_for_each_label():
+    codes = np.repeat([0, 1, 2], [30_000, 20_000, 10_000])
+    soil = Labels(codes, np.array(["clay", "loam", "sand"], object))
+    data = plot_data(simulated=1.0 * codes, measured=0.0 * codes, axes={"soil": soil}, key=str)
+    counts = data.axes[0].density.counts.unpack().reshape(3, -1)
+    assert counts.sum(axis=1) == pytest.approx([30_000, 20_000, 10_000])

@@ -161,3 +161,25 @@ def test_a_table_too_sparse_to_draw_is_still_judged():
     statistics, result = judge([[2, 1], [1, 1]], measured)
     plot = trial_plot(*measurements(measured[..., None]), None, result)
     assert (statistics["winner_agreement"], plot) == (1, None)
+
+
+def test_one_replicated_cell_is_enough_to_denoise():
+    means = np.add.outer([1.0, 4, 6], [10, 30, 20])
+    plots = np.dstack([means, np.full((3, 3), np.nan)])
+    plots[0, 0] = [10, 12]
+    assert denoised(plots, raw=False)[0] == pytest.approx(means.ravel())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_last_member_is_the_cell_means_so_rounding_never_ranks_them(seed):
+    random = np.random.default_rng(seed)
+    plots = 100 * np.eye(3, 4)[..., None] + random.normal(size=(3, 4, 2))
+    accuracy = diagnose(*measurements(plots)).accuracy
+    assert (accuracy.choice, accuracy.rmspd_means) == (2, accuracy.rmspd[2])
+
+
+def test_the_biplots_of_a_large_trial_keep_both_ends_of_an_axis():
+    # No interaction, so the genotypes lie along one GGE axis in the order of their means.
+    measured = np.add.outer(np.arange(400.0), [10, 30, 20])
+    plot = trial_plot(*measurements(measured[..., None]), None, judge(measured, measured)[1])
+    assert set(plot.genotypes.names) == {f"G{n}" for n in (*range(100), *range(300, 400))}

@@ -200,3 +200,25 @@ def test_a_winner_that_was_not_grown_is_marked(fit_of):
     fit = fit_of([[np.nan, 9, 9, 9], [2, 2, 3, 2], [1, 1, 1, 2]])
     assert (fit.winners(0)["a"], fit.imputed_winners(0)) == ("A", ["a"])
     assert (fit.winners()["a"], fit.imputed_winners()) == ("B", [])
+
+
+def test_both_tests_keep_no_axis_of_an_additive_table(fit_of):
+    means = np.add.outer([1.0, 4, 6], [10, 30, 20, 50])
+    fit = fit_of(np.dstack([means - 1, means + 1]))
+    assert (fit.fr_axes, fit.gollob_axes) == (0, 0)
+
+
+def test_both_tests_keep_every_axis_that_is_far_above_the_noise(fit_of):
+    # Three genotypes have two axes of interaction.
+    means = 100 * np.eye(3, 4)
+    fit = fit_of(np.dstack([means - 1, means + 1]))
+    assert (fit.fr_axes, fit.gollob_axes) == (2, 2)
+
+
+def test_gollobs_test_keeps_no_axis_that_the_missing_cells_put_out_of_reach(fit_of):
+    random = np.random.default_rng(0)
+    plots = random.normal(0, 10, (3, 4, 1)) + random.normal(0, 0.01, (3, 4, 2))
+    assert fit_of(plots).gollob_axes == 2
+    # Imputing by one axis needs three cells in each environment, and this leaves two.
+    plots[0, 0] = np.nan
+    assert fit_of(plots).gollob_axes == 0
