@@ -73,10 +73,10 @@ class Timeline:
         """Return the usual time from one row to the next, such as (30, 'minute')."""
         gaps = np.diff(self._times)[self._series[1:] == self._series[:-1]][:1000]
         usual = float(np.median(gaps)) if len(gaps) else 0.0
-        if self.dated and 28 <= usual <= 31 and len(set(gaps.tolist())) > 1:
-            return 1, "month"
         if not usual or np.mean(abs(gaps - usual) < 1e-6 * usual) < 0.9:
-            return 1, "step"
+            # Months differ in length, unlike the steps between a fixed step's holes.
+            lengths = {gap for gap in gaps.tolist() if 28 <= gap <= 31}
+            return 1, "month" if self.dated and 28 <= usual <= 31 and len(lengths) > 1 else "step"
         if not self.dated:
             return (usual, self._name) if self._name.lower() in dict(_UNITS) else (1, "step")
         seconds = round(usual * 86400)
