@@ -223,9 +223,8 @@ class TrialFit:
         ]
         if model.family != AMMI:
             parts.append(text.partition(self.partition, self.anova))
-        parts.append(
-            text.verdict(self.family, self.fr_axes, self.gollob_axes, self.signal, self.noise)
-        )
+        tests = self.fr_axes, self.fr_choice is not None, self.gollob_axes
+        parts.append(text.verdict(self.family, *tests, self.signal, self.noise))
         return "\n\n".join(parts)
 
     def _winners(self, k: int | None) -> dict[Name, list[Name]]:

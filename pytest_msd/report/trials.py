@@ -81,11 +81,15 @@ def partition(columns: Columns, sources: Columns) -> str:
     return "\n".join(table([*rows, ["In the trial", *(squares(totals[key]) for key in keys)]]))
 
 
-def verdict(family: str, fr: int | None, gollob: int | None, signal: float, noise: float) -> str:
+def verdict(
+    family: str, fr: int | None, accepted: bool, gollob: int | None, signal: float, noise: float
+) -> str:
     """Say what the tests choose, and how much of the interaction is real."""
     if fr is None:
         return "Without replicates there is no error to test the axes against."
     chosen = f"At the 5% level the FR test chooses {family}{fr}, and Gollob's {family}{gollob}."
+    if not accepted:
+        chosen = f"The FR test rejects {family}{fr}, and the missing cells allow no more axes."
     whole = signal + noise
     parts = (
         f"The interaction is about {_share(signal, whole)} signal and {_share(noise, whole)} noise."

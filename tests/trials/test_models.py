@@ -222,3 +222,12 @@ def test_gollobs_test_keeps_no_axis_that_the_missing_cells_put_out_of_reach(fit_
     # Imputing by one axis needs three cells in each environment, and this leaves two.
     plots[0, 0] = np.nan
     assert fit_of(plots).gollob_axes == 0
+
+
+def test_a_printed_fit_chooses_no_member_that_the_fr_test_rejects(fit_of):
+    means = 100 * np.eye(3, 4)
+    plots = np.dstack([means - 1, means + 1])
+    assert "the FR test chooses AMMI2" in str(fit_of(plots))
+    plots[0, 3] = np.nan
+    assert "The FR test rejects AMMI0, and the missing cells allow no" in str(fit_of(plots))
+    assert "chooses" not in str(fit_of(plots))
