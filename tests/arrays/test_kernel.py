@@ -208,3 +208,22 @@ def test_groups_keep_their_digits_after_a_chunk_that_lacks_them():
     assert_exact(found, exact(x[10:], y[10:]))
     assert found["mean_measured"] - 1e9 == pytest.approx(np.mean(y[10:] - 1e9), abs=1e-6)
     assert found["sd_simulated"] == pytest.approx(np.std(x[10:] - 1e9), rel=1e-12)
+
+
+@pytest.mark.parametrize("at", [0, -1])
+def test_a_far_point_of_little_weight_costs_its_group_no_digits(at):
+    x, y = np.random.default_rng(8).normal(size=(2, 50))
+    x, weights = x + 1e6, np.ones(50)
+    x[at], weights[at] = 3e7, 1e-16
+    found = each_group(score_groups(x, y, np.zeros(50, int), 1, weights))[0]
+    variance = np.cov(x - 1e6, aweights=weights, ddof=0)
+    assert found["sd_simulated"] ** 2 == pytest.approx(variance, rel=1e-12)
+
+
+def test_weighted_groups_that_are_flat_at_any_level_are_exactly_flat():
+    random = np.random.default_rng(9)
+    codes, levels = np.arange(7000) % 1000, random.gamma(2, 1, 1000)
+    y, weights = random.gamma(2, 1, (2, 7000))
+    groups = score_groups(levels[codes], y, codes, 1000, weights)
+    assert not groups["sd_simulated"].any()
+    assert groups["mean_simulated"].tolist() == levels.tolist()

@@ -254,3 +254,13 @@ def test_a_small_group_is_not_named_where_a_larger_one_explains_much_more():
 )
 def test_a_factor_between_two_units_names_them(factor, units):
     assert f"a likely unit slip: {units}" in cause(FLOW, FLOW * factor).text
+
+
+def test_points_that_only_hold_noise_are_not_listed_with_a_broken_one():
+    new = FLOW + 0.1 * np.sin(DAYS) + 50 * (DAYS == 17)
+    assert cause(FLOW, new).text.startswith("1 point changed: day 17 ")
+
+
+@pytest.mark.parametrize(("factor", "text"), [(-1.0015, "-1"), (10.08, "10.1")])
+def test_a_factor_that_is_only_near_a_round_one_is_given_as_it_is(factor, text):
+    assert f"is multiplied by {text} (" in cause(FLOW, FLOW * factor).text

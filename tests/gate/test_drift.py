@@ -229,3 +229,10 @@ def test_a_rise_in_a_group_is_stated_beside_its_own_limit(workspace, river, limi
     river.define(y={"drift": {"total": "20%", "group": limit}})
     y = workspace.judge(river.output(msd, 1, 1, 1))
     assert failures(y) == [("drift", "year=2001", f"MSD in year=2001 {text}")]
+
+
+def test_a_group_that_rises_by_exactly_its_limit_passes(workspace, river):
+    # Errors of 2 have an MSD of 4, and errors of 1 and 3 in turn one of 5.
+    workspace.check(river.output(4), accept_worse="larger errors")
+    errors = np.r_[[1, -3] * 5, river.sign[10:]]
+    assert workspace.rules(river.table(river.y + errors)) == []

@@ -64,7 +64,7 @@ def test_series_of_one_row_each_have_no_lag(workspace):
     assert workspace.judge(rows | {"y": ROWS[:6] + 1}).drift.cause.kind == "offset"
 
 
-@pytest.mark.parametrize("late", [-12, -7, -5, 4, 6, 24])
+@pytest.mark.parametrize("late", [-24, -12, -7, -6, -5, -4, 4, 5, 6, 7, 12, 24])
 def test_a_lag_of_a_jagged_series_is_found_with_no_slope_to_follow(workspace, late):
     days, rain = np.arange(30, 170, 7), np.random.default_rng(0).gamma(2, 1, 200)
     workspace.define({"day": days, "y": rain[days]}, y={"drift": "5%"}, time="day")

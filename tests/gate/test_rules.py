@@ -252,10 +252,11 @@ def test_a_bound_of_realism_forgives_only_rounding(workspace, side, sign, bound)
 
 
 @pytest.mark.parametrize("level", [-1000, 0, 1000])
-def test_a_direction_forgives_only_rounding(workspace, level):
-    workspace.define({"day": [1], "y": [1]}, y={"realism": {"increasing": "day"}})
-    assert workspace.rules({"day": [1, 2], "y": [level, level - 0.9e-12 * abs(level)]}) == []
-    assert workspace.rules({"day": [1, 2], "y": [level, level - 1.1e-9]}) == ["realism"]
+@pytest.mark.parametrize(("way", "sign"), [("increasing", 1), ("decreasing", -1)])
+def test_a_direction_forgives_only_rounding(workspace, level, way, sign):
+    workspace.define({"day": [1], "y": [1]}, y={"realism": {way: "day"}})
+    assert workspace.rules({"day": [1, 2], "y": [level, level - sign * 0.9e-12 * abs(level)]}) == []
+    assert workspace.rules({"day": [1, 2], "y": [level, level - sign * 1.1e-9]}) == ["realism"]
 
 
 def test_a_direction_is_judged_after_scale(workspace):
@@ -287,3 +288,15 @@ def test_the_genotype_and_environment_of_a_trial_need_not_be_keys(workspace):
     workspace.define(plots, y=limits, trial={"genotype": "gen", "environment": "env"})
     y = workspace.judge({"day": [1, 2, 3, 4], "y": [10, 9, 9, 8]})
     assert (y.statistics["winner_agreement"], y.passed) == (0.5, False)
+
+
+def test_a_small_positive_bias_has_its_sign(workspace):
+    workspace.define({"day": [1], "y": [1]}, y={"limits": {"max_bias": 0.25}})
+    (failure,) = workspace.judge({"day": [1], "y": [1.5]}).failures
+    assert failure.text == "bias is +0.5, too high (max_bias 0.25)"
+
+
+def test_a_slight_turn_is_stated_with_digits_that_show_it(workspace):
+    workspace.define({"day": [1], "y": [1]}, y={"realism": {"increasing": "day"}})
+    (failure,) = workspace.judge({"day": [1, 2, 3], "y": [1, 2.00002, 2.00001]}).failures
+    assert failure.text.endswith("most from 2.00002 to 2.00001 at day=3")

@@ -266,3 +266,18 @@ def test_the_points_that_a_baseline_shares_keep_their_weights(workspace):
     workspace.check(output, accept=True)
     workspace.measure("day,y,area\n1,0,9\n2,0,3\n3,0,1\n")
     assert workspace.judge(output).drift.now["msd"] == pytest.approx(3)
+
+
+def test_measurements_that_stay_zero_have_not_changed_units(workspace):
+    workspace.define("day,y,area\n1,0,1\n2,0,1\n", y={"drift": "5%"}, weights="area")
+    output = {"day": [1, 2], "y": [1, 3]}
+    workspace.check(output, accept=True)
+    workspace.measure("day,y,area\n1,0,3\n2,0,1\n")
+    y = workspace.judge(output)
+    assert (y.passed, y.drift.measurements) == (True, "changed, which alone moves MSD from 5 to 3")
+
+
+@pytest.mark.usefixtures("large")
+def test_a_baseline_of_statistics_keeps_showing_its_reason(workspace, river):
+    workspace.check(river.output(2), accept_worse="new soil model")
+    assert workspace.judge(river.output(2)).drift.reason == "new soil model"

@@ -8,6 +8,7 @@ from pytest_msd.outcome import Request
 from pytest_msd.pairing.grids import pairs as grid_pairs
 from pytest_msd.readers.grids import table as grid_tables
 from pytest_msd.run.project import Project
+from pytest_msd.store import baseline
 
 DRIFT = {"drift": "5%"}
 
@@ -252,3 +253,65 @@ def test_evaluate_gives_willmotts_index_of_a_large_grid(workspace, world, case, 
     found = Evaluation(result(), lambda: result(details=True))["y"]
     assert found.willmott_d == pytest.approx(world.expected()["willmott_d"])
     assert world.agrees(found.statistics)
+
+
+@pytest.mark.parametrize(("most", "rows"), [(1008, 1008), (1007, None)])
+def test_only_measured_cells_count_towards_the_size_of_a_baseline(
+    workspace, world, case, monkeypatch, most, rows
+):
+    monkeypatch.setattr(baseline, "MOST_POINTS", most)
+    case(DRIFT)
+    assert workspace.rules(world.simulated, accept=True) == []
+    values = baseline.read_baseline(workspace.baseline).values
+    assert (None if values is None else len(values)) == rows
+
+
+def test_the_groups_of_a_baseline_include_the_fitted_points(workspace, world, case, large):
+    case(DRIFT, calibration={"year(time)": 2001}, groups=["region"])
+    workspace.check(world.simulated, accept=True)
+    stored = baseline.read_baseline(workspace.baseline).groups["region=1"]
+    expected = world.expected(world.region == 1)
+    assert (stored["n"], stored["msd"]) == pytest.approx((expected["n"], expected["msd"]))
+
+
+def test_months_with_no_measurement_add_nothing_to_their_year(workspace, world, case, large):
+    world.measured[:9] = np.nan
+    world.measured.to_netcdf("obs.nc")
+    case(DRIFT, groups=["year(time)"])
+    workspace.check(world.simulated, accept=True)
+    stored = baseline.read_baseline(workspace.baseline).groups["year=2001"]
+    expected = world.expected(world.measured.time.dt.year == 2001)
+    assert (stored["n"], stored["msd"]) == pytest.approx((expected["n"], expected["msd"]))
+
+
+def test_a_dimension_of_one_needs_no_key_and_no_rows(workspace, world, case, large, monkeypatch):
+    monkeypatch.setattr(grid_pairs, "MOST_FLAT", 0)
+    case()
+    assert world.agrees(workspace.judge(world.simulated.expand_dims(height=[2])).statistics)
+
+
+def test_a_large_grid_of_dates_is_scored_in_days(workspace, case, large):
+    days = np.datetime64("2001-05-01", "ns") + np.timedelta64(1, "D") * np.arange(200)
+    measured = xr.DataArray(days, {"cell": np.arange(200)}, name="y")
+    measured.to_netcdf("obs.nc")
+    case(keys=["cell"])
+    result = workspace.judge(measured + np.timedelta64(3, "D").astype("m8[ns]"))
+    assert (result.dated, result.bias, result.msd) == (True, 3, 9)
+
+
+def test_30_february_is_not_read_as_rows(workspace, case):
+    times = xr.date_range("2001-01-01", periods=90, calendar="360_day", use_cftime=True)
+    measured = xr.DataArray(np.ones((90, 2)), {"time": times, "site": [1, 2]}, name="y")
+    measured.to_netcdf("obs.nc")
+    case(keys=["time", "site"], aggregate={"by": "site"})
+    assert "cannot hold its dates, such as 30 February" in workspace.error(measured)
+
+
+def test_the_fingerprint_of_a_large_grid_is_that_of_format_1(workspace, case, large):
+    # Users have this stored. With any other, each of their baselines would fail as changed.
+    coords = {"lat": np.arange(20) / 4, "site": np.arange(10)}
+    measured = xr.DataArray(np.arange(200.0).reshape(20, 10), coords, name="y")
+    measured.to_netcdf("obs.nc")
+    case(DRIFT, keys=["lat", "site"])
+    workspace.check(measured + 1, accept=True)
+    assert baseline.read_baseline(workspace.baseline).measurements == "7f5840ee19d8e3d8"

@@ -141,3 +141,29 @@ def test_a_measured_axis_with_no_values_is_refused(workspace, case):
     error = workspace.error(line([1], depth=[0.5]).rename("y"))
     assert "'depth'" in error
     assert "empty" in error
+
+
+def test_a_coordinate_just_within_a_hundredth_of_the_spacing_pairs():
+    measured = line([1, 2], lon=[100, 100.001])
+    assert compare(simulated=line([1, 4], lon=[100, 100.00100995]), measured=measured).msd == 2
+
+
+def curved():
+    lat = (("j", "i"), 60 + np.arange(20).reshape(4, 5) / 3)
+    return xr.DataArray(np.arange(20.0).reshape(4, 5), {"lat": lat}, ("j", "i"), name="y")
+
+
+def test_the_latitudes_of_a_curved_grid_may_be_in_single_precision():
+    measured = curved()
+    simulated = (measured + 2).assign_coords(lat=measured.lat.astype("f4"))
+    assert compare(simulated=simulated, measured=measured).msd == 4
+
+
+@pytest.mark.parametrize("kind", ["i4", "u2"])
+def test_curved_grids_that_are_numbered_alike_must_lie_alike(workspace, case, path, kind):
+    measured = curved().assign_coords(j=np.arange(4), i=np.arange(5))
+    measured.to_netcdf("obs.nc")
+    case(keys=["j", "i"])
+    output = measured.assign_coords(j=np.arange(4, dtype=kind), i=np.arange(5, dtype=kind)) + 2
+    assert workspace.judge(output).msd == 4
+    assert "other values of 'lat'" in workspace.error(output.assign_coords(lat=output.lat + 1))

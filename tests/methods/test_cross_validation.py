@@ -251,3 +251,9 @@ def test_dates_with_a_time_zone_are_grouped_as_instants():
     s = cross_validation_summary(simulated=[1, 4, 2, 6], measured=[0, 1, 1, 3], date=dates)
     assert s.by_date["date"][0] == np.datetime64("2019-12-31T22:00")
     assert s.by_date["rmsd"].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_the_unit_of_a_trend_does_not_matter(unit):
+    found = naive_predictions(**NETWORK, trend=unit * np.array(NETWORK["date"]))
+    assert found["smooth"][6:] == pytest.approx([3.65, 9.4, 15.15, 20.9])

@@ -182,3 +182,12 @@ def test_in_blocks_the_squares_of_bias_and_pattern_add(bias, unit):
     margin = stats.t.isf(0.05, 3) * math.sqrt(1 / 3)
     expected = (16 + (3 - margin) ** 2, 16 + (3 + margin) ** 2)
     assert (test.low / unit**2, test.high / unit**2) == pytest.approx(expected, rel=5e-3)
+
+
+def test_in_blocks_a_large_pattern_does_not_blur_the_bias():
+    simulated = 3 + np.resize([400.0, -400], 10)
+    test = equivalence_test(
+        simulated=simulated, measured=in_blocks(1, 1e-6), tolerance=1, blocks=True
+    )
+    margin = stats.t.isf(0.05, 3) * math.sqrt(1 / 3)
+    assert test.high - 400**2 == pytest.approx((3 + margin) ** 2, rel=0.01)

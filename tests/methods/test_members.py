@@ -174,3 +174,16 @@ def test_a_run_is_astray_once_the_mean_is_five_times_as_far_off_as_the_worst_was
 
 def test_two_members_are_enough():
     assert judge_members(runs(0, 2, 0.01), runs(1, 2, 0.01, bias=1), MEASURED, 0.05).worse
+
+
+def test_the_allowance_of_a_single_point_is_not_diluted():
+    old, new = runs(0)[:1], runs(1)[:1]
+    variance = jackknife_variance(old, MEASURED[:1]) + jackknife_variance(new, MEASURED[:1])
+    allowance = group_noise(old, new, MEASURED[:1], GROUPS[:1], 1)
+    assert allowance == pytest.approx([stats.t.isf(0.001, 18) * math.sqrt(variance)])
+
+
+def test_a_few_perfect_members_cannot_become_noisy_about_a_perfect_mean():
+    old = np.tile(MEASURED[:, None], 4)
+    verdict = judge_members(old, old + np.array([1, -1, 2, -2]), MEASURED, 0.05)
+    assert (verdict.worse, "single members" in verdict.text) == (True, True)

@@ -82,3 +82,14 @@ def test_the_diagnosed_fit_is_nearer_the_truth_than_the_cell_means():
     random = np.random.default_rng(0)
     ratios = [one_trial(random, (12, 8), 0)[0] for _ in range(10)]
     assert max(ratios) < 0.7
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_efficiency_has_no_unit(fit_of, plots, unit):
+    expected = fit_of(plots).diagnose(20).efficiency
+    assert fit_of(unit * plots).diagnose(20).efficiency == pytest.approx(expected)
+
+
+def test_one_repeated_plot_is_enough_for_the_fr_test(fit_of):
+    # The cell means are additive, so the first member leaves nothing.
+    assert fit_of([[[0, 2], [5, np.nan]], [[3, np.nan], [7, np.nan]]]).fr_axes == 0

@@ -110,6 +110,7 @@ def test_the_note_of_a_large_trial_fits_three_lines():
     note = winner_note(judge(np.eye(40), 1 - np.eye(40))[1], "kg/ha")
     assert len(textwrap.wrap(note, 78)) <= 3
     assert note.startswith("Wrong winner in 40 environments")
+    assert note.endswith(f" and {40 - note.count('costs')} more.")
 
 
 def test_two_points_in_one_cell_are_refused():
