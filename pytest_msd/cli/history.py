@@ -37,7 +37,7 @@ def _table(versions: Sequence[tuple[str, "Entry"]]) -> Iterator[str]:
     from pytest_msd.report.text import decimals_for, percent, shorten, squared, table, wrap
 
     last = versions[-1][1]
-    form = decimals_for(max(entry.statistics["msd"] for _, entry in versions))
+    form = decimals_for([entry.statistics["msd"] for _, entry in versions])
     rows = [["  version", "n", *(f"{part.upper()}  " for part in _PARTS), "change"]]
     notes = [""]
     for (label, entry), (_, before) in zip(versions, [versions[0], *versions], strict=False):

@@ -27,9 +27,11 @@ def number(value: float, digits: int = 4, sign: str = "") -> str:
     return f"{value + 0.0:{sign}.{digits}g}"
 
 
-def decimals_for(largest: float) -> str:
+def decimals_for(msds: Sequence[float]) -> str:
     """Return one format for a whole table, so that its parts visibly add up."""
-    usual = 1e-4 <= largest < 1e9
+    largest = max(msds)
+    # After a unit slip, the decimals that suit the one MSD would show the other as 0.
+    usual = 1e-4 <= largest < 1e9 and not any(0 < msd < largest / 1000 for msd in msds)
     return f".{max(0, 3 - math.floor(math.log10(largest)))}f" if usual else ".3g"
 
 
@@ -114,7 +116,7 @@ def breakdown(
 ) -> list[str]:
     """Tabulate MSD and its three components, alone or beside a baseline's."""
     sides = [now] if baseline is None else [baseline, now]
-    form = decimals_for(max(side["msd"] for side in sides))
+    form = decimals_for([side["msd"] for side in sides])
     unit = unit and shorten(unit, 12)
 
     def reading(title: str, name: str, digits: int, sign: str = "") -> str:

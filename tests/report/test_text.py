@@ -73,6 +73,11 @@ def test_the_breakdown_adds_up_and_says_which_way():
     ]
 
 
+def test_a_unit_slip_does_not_show_the_baselines_msd_as_zero():
+    old, now = (compare(simulated=[x, x + 1], measured=[0, 1]).to_dict() for x in (0.1, 1000))
+    assert text.breakdown(now, old)[1].split() == ["MSD", "0.01", "1e+06", "+1e+06"]
+
+
 def test_many_groups_are_cut_to_the_worst():
     groups = {f"g{n}": {"n": 5, "msd": n, "sb": n, "sdsd": 0, "lcs": 0} for n in range(4)}
     lines = text.group_table(groups, most=2)
