@@ -1,6 +1,7 @@
 """The report files of a run."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,11 +13,11 @@ from pytest_msd.results import RunResult, to_json
 from pytest_msd.store.files import write_whole
 
 _KINDS = {
-    "json": ((".json",), b'"schema":'),
-    "markdown": ((".md", ".markdown", ""), b"Model accuracy:"),
+    "json": ((), rb'"schema": ?[0-9]'),
+    "markdown": ((".md", ".markdown"), b"Model accuracy:"),
     "html": ((".html", ".htm"), b"<!DOCTYPE html>"),
 }
-"""Each report's usual suffixes, and what stands near its start. GitHub's summary has no suffix."""
+"""Each report's suffixes that no table has, and a pattern of what stands near its start."""
 
 
 def prepare_outputs(options: Options, folder: Path) -> None:
@@ -45,7 +46,7 @@ def _holds_other_than(mark: bytes, path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return bool(start := file.read(64)) and mark not in start
+                return bool(start := file.read(64)) and not re.search(mark, start)
     return False
 
 

@@ -215,6 +215,21 @@ def test_a_report_with_its_path_forgotten_replaces_no_input(cli, shards, line, v
     assert Path(victim).read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "text"),
+    [
+        ("json", "plots.json", '[{"day": 1, "y": 2}]'),
+        ("json", "plots.json", '{"schema": {"fields": []}, "data": [{"day": 1, "y": 2}]}'),
+        ("markdown", "plots", "day,y\n1,2\n"),
+    ],
+)
+def test_measurements_that_are_named_like_a_report_are_not_replaced(cli, gate, kind, name, text):
+    Path(name).write_text(text)
+    ran = cli(f"compare --{kind} {name} north.csv south.csv --keys day")
+    assert (ran.code, f"{name} exists and is no" in ran.text) == (2, True)
+    assert Path(name).read_text() == text
+
+
 @pytest.mark.parametrize("kind", ["json", "markdown", "html"])
 def test_a_report_of_any_name_replaces_its_last_copy(cli, gate, output, kind):
     Path("report.txt").touch()
