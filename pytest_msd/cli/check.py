@@ -29,8 +29,7 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.run.session import Run
 
     session = Run(parsed(options), Path.cwd())
-    session.prepare()
-    try:
+    with session.starting():
         path = config_path(options.config)
         project = Project(path, path.parent)
         names = [project.case(name).name for name in dict.fromkeys(options.cases or project.cases)]
@@ -40,9 +39,6 @@ def run(options: argparse.Namespace) -> int:
                 f"--accept-worse took the case {options.accept_worse!r} for its reason. "
                 'Give both: pytest-msd check CASE --accept-worse="reason"'
             )
-    except InputError as error:
-        session.abandon(error)
-        raise
     config = ["--config", options.config] if options.config else []
     for name in names:
         session.add(outcome := project.check(name, None, session.request))

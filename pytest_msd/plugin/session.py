@@ -42,7 +42,9 @@ class Session:
         if any(self._options) and not self._is_worker:
             refuse_lost_rootdir(config)
             try:
-                self._prepare()
+                with self._run.starting():
+                    if self._options.config:
+                        self._project(config.rootpath)
             except InputError as error:
                 raise pytest.UsageError(str(error)) from None
 
@@ -138,15 +140,6 @@ class Session:
         from pytest_msd.run.session import Run
 
         return Run(self._options, self._config.invocation_params.dir)
-
-    def _prepare(self) -> None:
-        self._run.prepare()
-        try:
-            if self._options.config:
-                self._project(self._config.rootpath)
-        except InputError as error:
-            self._run.abandon(error)
-            raise
 
     def _receive(self, report: pytest.TestReport) -> None:
         test, outcomes = report.nodeid, self._pending.get(report.nodeid)

@@ -1,7 +1,7 @@
 """The checks of a run, from the first that arrives to the files that are written at the end."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -41,16 +41,21 @@ class Run:
         self._checks: dict[Identity, list[tuple[str, Outcome]]] = {}
         self._sources: dict[str, list[Identity]] = {}
 
-    def prepare(self) -> None:
-        """Refuse, before any work, what could not be done at the end."""
-        prepare_outputs(self.options, self.folder)
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """Refuse, before any work, what could not be done at the end.
 
-    def abandon(self, error: InputError) -> None:
-        """Report that no check could be made, so that an earlier run's pass does not stand."""
-        run = RunResult(passed=False, errors=[str(error)], cases=[])
-        for write in write_outputs(run, self.options, self.folder, self.messages):
-            with suppress(InputError):
-                write()
+        If the block raises InputError the reports say so, so that an earlier pass does not stand.
+        """
+        prepare_outputs(self.options, self.folder)
+        try:
+            yield
+        except InputError as error:
+            run = RunResult(passed=False, errors=[str(error)], cases=[])
+            for write in write_outputs(run, self.options, self.folder, self.messages):
+                with suppress(InputError):
+                    write()
+            raise
 
     def add(self, outcome: Outcome, source: str = "") -> str | None:
         """Take an outcome. Return an error if the same check was already made with other output."""
