@@ -11,8 +11,9 @@ from pytest_msd.api.inputs import BAD_WEIGHTS, is_xarray, numbers, paired, plain
 from pytest_msd.api.labels import LabelColumn, listed
 from pytest_msd.catalogue import CORE, Limit, make_limit
 from pytest_msd.errors import InputError, public, suggestion
+from pytest_msd.lazy import is_dask
 from pytest_msd.report.text import breakdown, group_table, headline_statistics
-from pytest_msd.stats.grids.chunks import PIECE, is_dask
+from pytest_msd.stats.grids.chunks import PIECE
 from pytest_msd.stats.kernel import summarise
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
 from pytest_msd.table import Array, Floats

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError, Spoilt, plural
+from pytest_msd.lazy import computed, is_dask
 from pytest_msd.stats.replicates import Cells, cells_of_table
 from pytest_msd.stats.scales import in_days
 from pytest_msd.table import Array, Floats
@@ -167,6 +168,8 @@ def _array(values: Any, name: str) -> Array:
         values = values.to_numpy(na_value=np.nan) if plain.dtype == object else plain
     elif isinstance(values, list | tuple) and values and np.ma.isMaskedArray(values[0]):
         values = np.ma.array(values)
+    elif is_dask(values):
+        values = np.asarray(computed(values))
     try:
         array: Array = values if np.ma.isMaskedArray(values) else np.asarray(values)
         if array.dtype == object and any(isinstance(item, date) for item in array.flat[:64]):

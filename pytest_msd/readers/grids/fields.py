@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError
+from pytest_msd.lazy import computed
 from pytest_msd.table import Array, Codes
 
 MOST_FLAT = 20_000_000
@@ -86,7 +87,7 @@ class Field:
     def read(self, index: tuple[Any, ...]) -> Array:
         """Read the cells at an index of each dimension."""
         with self._explained():
-            return np.asarray(self.variable[index].values)
+            return np.asarray(computed(self.variable[index]).values)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

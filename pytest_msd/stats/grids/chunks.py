@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pytest_msd.errors import InputError
+from pytest_msd.lazy import computed, is_dask
 from pytest_msd.progress import Progress
 
 S = TypeVar("S")
@@ -29,12 +30,6 @@ PIECE = 1 << 17
 _READ = 1 << 19
 _LARGEST_READ = 1 << 23
 _FAN_IN = 16
-
-
-def is_dask(array: object) -> bool:
-    """Tell a Dask array, without importing Dask."""
-    module = sys.modules.get("dask.array")
-    return module is not None and isinstance(array, module.Array)
 
 
 def shape_of(layers: Layers) -> Shape:
@@ -74,7 +69,7 @@ def _arrays(layers: Layers) -> list[Any]:
 def _cut(layers: Layers, block: tuple[slice, ...]) -> Layers:
     def part(array: Any) -> Any:
         own = (s if size > 1 else slice(None) for s, size in zip(block, array.shape, strict=True))
-        return np.asanyarray(array[tuple(own)])
+        return np.asanyarray(computed(array[tuple(own)]))
 
     return {role: list(map(part, arrays)) for role, arrays in layers.items()}
 
@@ -173,7 +168,7 @@ def _on_dask(
 
     watch: Any = callbacks.Callback
     with watch(posttask=ran):
-        summary: S = level[0].compute()
+        summary: S = computed(level[0])
     return summary
 
 
