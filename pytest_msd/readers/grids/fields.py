@@ -66,7 +66,7 @@ class Field:
     def block(self, order: Sequence[Hashable], slices: tuple[slice, ...]) -> Array:
         """Read one block of what `arranged` gives."""
         with self._explained():
-            return np.asarray(self.arranged(order, {})[slices])
+            return np.asarray(computed(self.arranged(order, {})[slices]))
 
     def arranged(self, order: Sequence[Hashable], picks: Mapping[Hashable, Codes]) -> Any:
         """Return, unread, some positions of each dimension, with the dimensions in a new order.
@@ -87,7 +87,7 @@ class Field:
     def read(self, index: tuple[Any, ...]) -> Array:
         """Read the cells at an index of each dimension."""
         with self._explained():
-            return np.asarray(computed(self.variable[index]).values)
+            return np.asarray(self.variable[index].values)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
