@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Process, Row, race
-from pytest_msd.readers import open_table
-from pytest_msd.readers.opening import forget_files
-from pytest_msd.table import Batch
+from pytest_msd.formats import open_table
+from pytest_msd.formats.opening import forget_files
+from pytest_msd.tables.table import Batch
 
 USED = ["site", "date", "yield"]
 
 STREAM = """
 import sys
-from pytest_msd.readers import open_table
+from pytest_msd.formats import open_table
 batches = open_table(sys.argv[1]).batches(["site", "date"], ["yield"])
 assert abs(sum(batch.numbers["yield"].sum() for batch in batches) / float(sys.argv[2]) - 1) < 1e-9
 """

@@ -13,7 +13,7 @@ from pytest_msd.report.html import render_html
 from pytest_msd.results import CheckResult, Failure, GroupResult, RunResult, VariableResult
 from pytest_msd.stats.plotting import plot_data
 from pytest_msd.stats.scores import score
-from pytest_msd.table import Labels
+from pytest_msd.tables.table import Labels
 
 SITES = 4
 NO_HTML = """

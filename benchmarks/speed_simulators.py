@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row, extra_memory, race
-from pytest_msd.readers import ReadOptions
-from pytest_msd.readers.files import File
-from pytest_msd.readers.formats import open_file
+from pytest_msd.formats.registry import open_file
+from pytest_msd.tables.files import File
+from pytest_msd.tables.options import ReadOptions
 
 NAMES = [f"V{number:02}D" for number in range(80)]
 

@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_msd.api.arrays import assert_msd, compare
+    from pytest_msd.api.arrays import compare
+    from pytest_msd.api.assertions import assert_msd
     from pytest_msd.api.cross_validation import cross_validation_summary, naive_predictions
     from pytest_msd.api.fit import assert_equivalent, assert_f_test, equivalence_test, f_test
     from pytest_msd.api.loading import load
@@ -42,7 +43,8 @@ __all__ = [
 
 _HOMES = {
     "errors": ("InputError",),
-    "api.arrays": ("assert_msd", "compare"),
+    "api.arrays": ("compare",),
+    "api.assertions": ("assert_msd",),
     "api.cross_validation": ("cross_validation_summary", "naive_predictions"),
     "api.fit": ("assert_equivalent", "assert_f_test", "equivalence_test", "f_test"),
     "api.loading": ("load",),

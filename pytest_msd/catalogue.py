@@ -1,14 +1,18 @@
 """The statistics: one table of names and directions that drives limits, reports and docs."""
 
 import math
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pytest_msd.errors import InputError, suggestion
 
-Kind = Literal["error", "signed", "skill", "two-sided", "descriptive"]
+Floats = NDArray[np.float64]
+LimitKind = Literal["error", "signed", "skill", "two-sided", "descriptive"]
 
-_SIDES: dict[Kind, tuple[str, ...]] = {
+_SIDES: dict[LimitKind, tuple[str, ...]] = {
     "error": ("max",),
     "signed": ("max",),
     "skill": ("min",),
@@ -18,10 +22,14 @@ _SIDES: dict[Kind, tuple[str, ...]] = {
 
 
 class Statistic(NamedTuple):
-    """One row of the catalogue."""
+    """One row of the catalogue.
+
+    A row that has neither formula is one of those that `stats.scores` works out together, from the
+    sums, or one that a rule adds.
+    """
 
     name: str
-    kind: Kind
+    kind: LimitKind
     meaning: str
     unit: Literal["", "unit", "unit^2", "%"] = ""
     undefined: str = ""
@@ -30,11 +38,34 @@ class Statistic(NamedTuple):
     """The key of msd.yaml that adds it. Empty for those that every comparison has."""
     aliases: tuple[str, ...] = ()
     """What other tools call it. These are only ever suggested, never accepted."""
+    from_moments: Callable[[Mapping[str, Any]], Any] | None = None
+    """Its formula in terms of the rows above it, each a float or an array of groups. Dividing by
+    zero makes it undefined."""
+    from_points: Callable[[Floats, Floats, Floats | None], float] | None = None
+    """Its formula in terms of the simulated values, the measured ones and any weights."""
 
     @property
     def limits(self) -> tuple[str, ...]:
         """The names of the limits that it takes."""
         return tuple(f"{side}_{self.name}" for side in _SIDES[self.kind])
+
+
+def _median_absolute_deviation(
+    simulated: Floats, measured: Floats, weights: Floats | None
+) -> float:
+    """Return the size of error that half of the points, or half of their weight, stay within."""
+    errors = np.abs(simulated - measured)
+    if weights is None:
+        lower, upper = (len(errors) - 1) // 2, len(errors) // 2
+        # numpy.median takes several times as long on the few points of a usual case.
+        errors.partition((lower, upper))
+    else:
+        order = errors.argsort()
+        errors = errors[order]
+        shares = weights[order].cumsum() / weights.sum()
+        # Where the weight divides exactly in two, there are two middle values.
+        lower, upper = shares.searchsorted([0.5 - 1e-12, 0.5 + 1e-12]).tolist()
+    return float(errors[lower] + errors[upper]) / 2
 
 
 _FLAT_MEASURED = "the measurements do not vary"
@@ -83,9 +114,14 @@ _TABLE = (
     Statistic("mean_measured", "descriptive", "Mean of the measured values", "unit"),
     Statistic("sd_simulated", "descriptive", "SD of the simulated values, dividing by n", "unit"),
     Statistic("sd_measured", "descriptive", "SD of the measured values, dividing by n", "unit"),
-    Statistic("sb_share", "descriptive", "SB / MSD", "", _PERFECT),
-    Statistic("sdsd_share", "descriptive", "SDSD / MSD", "", _PERFECT),
-    Statistic("lcs_share", "descriptive", "LCS / MSD", "", _PERFECT),
+    Statistic("sb_share", "descriptive", "SB / MSD", "", _PERFECT,
+              from_moments=lambda known: known["sb"] / known["msd"]),
+    Statistic("sdsd_share", "descriptive", "SDSD / MSD", "", _PERFECT,
+              from_moments=lambda known: known["sdsd"] / known["msd"]),
+    Statistic("lcs_share", "descriptive", "LCS / MSD", "", _PERFECT,
+              from_moments=lambda known: known["lcs"] / known["msd"]),
+    Statistic("mdae", "error", "Median absolute deviation", "unit", aliases=("medae",),
+              from_points=_median_absolute_deviation),
     Statistic("optimism", "error", "MSD of the independent points over that of the fitted ones", "",
               "the calibration points fit exactly, or there are none", "calibration"),
     Statistic("msd_corrected", "error", "MSD less the part that measurement noise explains",
@@ -109,6 +145,8 @@ _TABLE = (
 
 STATISTICS = {statistic.name: statistic for statistic in _TABLE}
 CORE = tuple(statistic.name for statistic in _TABLE if not statistic.needs)
+FROM_MOMENTS = {row.name: row.from_moments for row in _TABLE if row.from_moments}
+FROM_POINTS = {row.name: row.from_points for row in _TABLE if row.from_points}
 LIMITS = {name: statistic for statistic in _TABLE for name in statistic.limits}
 
 
@@ -138,7 +176,7 @@ class Limit(NamedTuple):
 def make_limit(name: str, bound: float) -> Limit:
     """Return the limit, or refuse one that is unknown or that could never be met."""
     if name not in LIMITS:
-        raise InputError(f"unknown limit {name!r}. {next(_advice(name))}")
+        raise InputError(f"unknown limit {name!r}. {_suggest_limit(name)}")
     if not math.isfinite(bound):
         raise InputError(f"{name} must be a finite number, not {bound}. Give one, or remove it.")
     if bound < 0 and LIMITS[name].kind in ("error", "signed"):
@@ -148,19 +186,20 @@ def make_limit(name: str, bound: float) -> Limit:
     return Limit(name, bound)
 
 
-def _advice(name: str) -> Iterator[str]:
-    side, _, rest = name.lower().partition("_")
-    wanted = rest if side in ("min", "max") else name.lower()
+def _suggest_limit(name: str) -> str:
+    """Say what to write in place of a limit that does not exist."""
+    side, _, wanted = name.lower().partition("_")
+    if side not in ("min", "max"):
+        wanted = name.lower()
     for statistic in _TABLE:
-        if wanted in (statistic.name, *statistic.aliases):
-            if statistic.limits:
-                yield f"Did you mean {' or '.join(map(repr, statistic.limits))}?"
-            elif wanted.endswith("_share"):
-                part = wanted.removesuffix("_share")
-                yield (
-                    "Shares take no limit, since improving one component would fail another. "
-                    f"Use 'max_{part}'."
-                )
-            else:
-                yield f"{wanted} takes no limit. Use 'max_bias', or a limit on sd_ratio."
-    yield suggestion(name, LIMITS)
+        if wanted not in (statistic.name, *statistic.aliases):
+            continue
+        if statistic.limits:
+            return f"Did you mean {' or '.join(map(repr, statistic.limits))}?"
+        if wanted.endswith("_share"):
+            return (
+                "Shares take no limit, since improving one component would fail another. "
+                f"Use 'max_{wanted.removesuffix('_share')}'."
+            )
+        return f"{wanted} takes no limit. Use 'max_bias', or a limit on sd_ratio."
+    return suggestion(name, LIMITS)

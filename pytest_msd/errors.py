@@ -40,7 +40,7 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
 
 
 @contextmanager
-def placed(place: Callable[..., str], *path: str) -> Iterator[None]:
+def prefix_errors(place: Callable[..., str], *path: str) -> Iterator[None]:
     """Put `place(*path)` before any InputError raised inside. It is looked up only then."""
     try:
         yield

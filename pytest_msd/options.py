@@ -30,7 +30,9 @@ FLAGS = {
 }
 
 
-def declare(add: Callable[..., object], prefix: str = "", only: tuple[str, ...] = ()) -> None:
+def declare_options(
+    add: Callable[..., object], prefix: str = "", only: tuple[str, ...] = ()
+) -> None:
     """Add the flags to a parser, through its `add_argument` or the like."""
     for name in only or FLAGS:
         value, text = FLAGS[name]
@@ -41,8 +43,8 @@ def declare(add: Callable[..., object], prefix: str = "", only: tuple[str, ...] 
             add(flag, metavar=value, type=some_text, help=text)
 
 
-def parsed(namespace: object, prefix: str = "") -> Options:
-    """Collect the flags that `declare` added."""
+def read_options(namespace: object, prefix: str = "") -> Options:
+    """Collect the flags that `declare_options` added."""
     defaults = Options._field_defaults.items()
     return Options._make(getattr(namespace, prefix + name, default) for name, default in defaults)
 

@@ -7,8 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.plotdata import PlotData
-from pytest_msd.trialdata import TrialPlotData
+from pytest_msd.plotdata import PlotData, TrialPlotData
 
 if TYPE_CHECKING:
     Number = float

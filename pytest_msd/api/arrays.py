@@ -9,14 +9,14 @@ import numpy as np
 
 from pytest_msd.api.inputs import BAD_WEIGHTS, is_xarray, numbers, paired, plain_pair
 from pytest_msd.api.labels import LabelColumn, listed
-from pytest_msd.catalogue import CORE, Limit, make_limit
+from pytest_msd.catalogue import CORE
 from pytest_msd.errors import InputError, public, suggestion
-from pytest_msd.lazy import is_dask
-from pytest_msd.report.text import breakdown, group_table, headline_statistics
-from pytest_msd.stats.grids.chunks import PIECE
+from pytest_msd.grids.chunks import PIECE
+from pytest_msd.grids.dask import is_dask
 from pytest_msd.stats.kernel import summarise
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
-from pytest_msd.table import Array, Floats
+from pytest_msd.tables.table import Array, Floats
+from pytest_msd.text import breakdown, group_table, headline_statistics
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,7 +72,7 @@ class Comparison:
         return {str(label): vars(group) for label, group in self.groups.items()}
 
     def _as_result(self, *, worst: bool = False, plot: bool = False) -> "VariableResult":
-        from pytest_msd.gate.worst import worst_points
+        from pytest_msd.change.worst import worst_points
         from pytest_msd.results import GroupResult, VariableResult
 
         groups = [GroupResult(label=k, statistics=v) for k, v in self._by_label().items()]
@@ -146,46 +146,6 @@ def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = Non
     return Comparison(score(x, y, w), groups, lambda: (x, y, pairs.name))
 
 
-@public
-def assert_msd(
-    *,
-    simulated: Any,
-    measured: Any,
-    by: Any = None,
-    weights: Any = None,
-    each: Mapping[str, float] | None = None,
-    **limits: float,
-) -> Comparison:
-    """Fail, with the breakdown, unless every limit holds. Return the comparison.
-
-    A limit is `max_` or `min_` and a statistic's name. Those in `each` hold in every group of `by`.
-
-    >>> assert_msd(simulated=[1.1, 2.0, 2.9], measured=[1, 2, 3], max_rmsd=0.1, min_nse=0.9).n
-    3
-    """
-    __tracebackhide__ = True
-    overall, in_groups = _limits(limits), _limits(each or {})
-    if not overall and not in_groups:
-        raise InputError("assert_msd has no limit, so it could never fail. Give one: max_rmsd=0.5.")
-    if in_groups and by is None:
-        raise InputError("`each` limits the groups, but there are none. Give `by`.")
-    comparison = compare(simulated=simulated, measured=measured, by=by, weights=weights)
-    # A grid computes some statistics only when they are asked for, so ask for the groups' too.
-    values = [getattr(comparison, limit.statistic.name) for limit in overall + in_groups]
-    if in_groups or not all(map(Limit.admits, overall, values)):
-        from pytest_msd.gate.limits import judge_limits
-        from pytest_msd.report.failure import explain_variable
-        from pytest_msd.results import CheckResult
-
-        result = comparison._as_result()
-        # Naming every group keeps small ones from being skipped, which a pass could not tell of.
-        judge_limits(result, overall, named={group.label: in_groups for group in result.groups})
-        if result.failures:
-            result.worst_points = comparison._as_result(worst=True).worst_points
-            raise AssertionError(explain_variable(CheckResult(name=""), result))
-    return comparison
-
-
 def _look_clean(simulated: Array, measured: Array) -> bool:
     """Tell from a glance whether large arrays are likely to be scored in one sweep, uncopied."""
     flat = measured.ndim == 1 or (simulated.flags.c_contiguous and measured.flags.c_contiguous)
@@ -201,18 +161,6 @@ def _are_grids(simulated: Any, measured: Any, alone: bool) -> bool:
 def _points(simulated: Any, measured: Any) -> Points:
     pairs = paired(simulated, measured)
     return pairs.simulated, pairs.measured, pairs.name
-
-
-def _limits(bounds: Mapping[str, Any]) -> list[Limit]:
-    limits = []
-    for name, bound in bounds.items():
-        if isinstance(bound, bool) or not hasattr(bound, "__float__") or np.ndim(bound):
-            make_limit(name, 0.0)
-            raise InputError(f"{name} must be a number, not {bound!r}.")
-        limits.append(make_limit(name, float(bound)))
-        if needs := limits[-1].statistic.needs:
-            raise InputError(f"{name} needs a case in msd.yaml that has the key {needs!r}.")
-    return limits
 
 
 def _weights(weights: Floats) -> Floats:

@@ -13,7 +13,6 @@ from pytest_msd.api.inputs import Pairs, numbers, paired
 from pytest_msd.api.labels import LabelColumn
 from pytest_msd.api.settings import by_name, number_of, probability
 from pytest_msd.errors import InputError, listing, public, suggestion
-from pytest_msd.report.text import number, shorten, table, wrap
 from pytest_msd.stats import naive as predictors
 from pytest_msd.stats.cross_validation import (
     by_label,
@@ -24,7 +23,9 @@ from pytest_msd.stats.cross_validation import (
     within,
 )
 from pytest_msd.stats.scores import score
-from pytest_msd.table import Array, Floats, Mask, distinct
+from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.table import Array, Floats, Mask
+from pytest_msd.text import number, shorten, table, wrap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -228,7 +229,7 @@ def naive_predictions(
     (known,) = (_are_reference(names, reference).take(sites) & ~np.isnan(values)).nonzero()
     if not len(known):
         raise InputError("the reference sites have no measurement. Choose others.")
-    codes, keys = distinct(sites[known] * len(times) + dates[known])
+    codes, keys = number_values(sites[known] * len(times) + dates[known])
     if len(keys) < len(codes):
         twice, when = divmod(keys[np.bincount(codes).argmax()], len(times))
         raise InputError(

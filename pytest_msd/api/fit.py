@@ -8,20 +8,18 @@ from msgspec.structs import asdict
 from pytest_msd.api.inputs import Pairs, numbers, paired
 from pytest_msd.api.settings import number_of, probability
 from pytest_msd.errors import InputError, plural, public, suggestion
-from pytest_msd.report.text import breakdown, number, wrap
 from pytest_msd.results import Equivalence, FitTest
 from pytest_msd.stats.equivalence import describe_equivalence, equivalence, equivalence_failure
 from pytest_msd.stats.fit import (
     Variance,
-    block_test,
     describe_fit,
     fit_failure,
-    known_error_test,
-    lack_of_fit,
+    fit_test,
 )
-from pytest_msd.stats.replicates import Cells
+from pytest_msd.stats.replicates import Replicates
 from pytest_msd.stats.scores import LARGEST, TOO_LARGE, score
-from pytest_msd.table import Floats
+from pytest_msd.tables.table import Floats
+from pytest_msd.text import breakdown, number, wrap
 
 
 class FitResult(FitTest, kw_only=True):
@@ -49,7 +47,7 @@ class EquivalenceResult(Equivalence, kw_only=True):
 
 class _Sample(NamedTuple):
     pairs: Pairs
-    cells: Cells
+    cells: Replicates
     known_sd: Floats | None
     blocks: Floats | None
     variance: Variance
@@ -170,13 +168,13 @@ def assert_equivalent(
 
 
 def _test(sample: _Sample) -> FitResult:
-    simulated = sample.pairs.simulated
-    if sample.blocks is not None:
-        test = block_test(simulated, sample.blocks)
-    elif sample.known_sd is not None:
-        test = known_error_test(simulated, sample.cells, sample.known_sd)
-    else:
-        test = lack_of_fit(simulated, sample.cells, sample.variance)
+    test = fit_test(
+        sample.pairs.simulated,
+        sample.cells,
+        variance=sample.variance,
+        sd=sample.known_sd,
+        table=sample.blocks,
+    )
     return FitResult(**asdict(test))
 
 
@@ -246,7 +244,7 @@ def _share(text: str) -> float:
     raise InputError(f"measurement_error is {text!r}. Give an SD as a number, or as in '10%'.")
 
 
-def _summarised(pairs: Pairs, given: dict[str, Floats], known: bool) -> Cells:
+def _summarised(pairs: Pairs, given: dict[str, Floats], known: bool) -> Replicates:
     if pairs.replicates is not None:
         raise InputError(
             "measured holds the replicates, so sd and count are not needed. Drop them."
@@ -273,4 +271,4 @@ def _summarised(pairs: Pairs, given: dict[str, Floats], known: bool) -> Cells:
                 f"{name} must be {wanted}, and is not at {plural(int(bad.sum()), 'point')}: "
                 f"{pairs.name(int(bad.argmax()))} has {given[name][bad][0]:g}. Correct it."
             )
-    return Cells(pairs.measured, np.where(count > 1, sd * sd, np.nan), count.astype(np.int64))
+    return Replicates(pairs.measured, np.where(count > 1, sd * sd, np.nan), count.astype(np.int64))

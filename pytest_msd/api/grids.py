@@ -22,11 +22,11 @@ from pytest_msd.api.inputs import (
 )
 from pytest_msd.api.labels import label_codes, listed
 from pytest_msd.errors import InputError
-from pytest_msd.lazy import computed, is_dask
-from pytest_msd.stats.grids.reading import Reading, measured_mean
-from pytest_msd.stats.grids.tally import Fault, Job, Tally
+from pytest_msd.grids.dask import compute_if_lazy, is_dask
+from pytest_msd.grids.reading import Reading, measured_mean
+from pytest_msd.grids.tally import Fault, Job, Tally
 from pytest_msd.stats.scores import LARGEST, each_group
-from pytest_msd.table import Array, Codes
+from pytest_msd.tables.table import Array, Codes
 
 if TYPE_CHECKING:
     from pytest_msd.api.labelled import Frame
@@ -162,7 +162,7 @@ def _plain(values: Any, name: str, shape: tuple[int, ...] | None, arrays: dict[s
             f"by has {values.size:,} cells, and it must be read whole, for which the limit is "
             f"{_MOST_LABELS:,}. Use xarray, where it can have fewer dimensions than the points."
         )
-    return computed(values) if name == "by" else values
+    return compute_if_lazy(values) if name == "by" else values
 
 
 def _numbered(by: Array) -> tuple[Codes, list[Any]]:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError, Spoilt, plural
-from pytest_msd.lazy import computed, is_dask
-from pytest_msd.stats.replicates import Cells, cells_of_table
-from pytest_msd.stats.scales import in_days
-from pytest_msd.table import Array, Floats
+from pytest_msd.grids.dask import compute_if_lazy, is_dask
+from pytest_msd.stats.replicates import Replicates, summarise_replicate_table
+from pytest_msd.tables.table import Array, Floats
+from pytest_msd.tables.times import dates_as_days
 
 NOTHING_MEASURED = "there is nothing to compare: measured is empty, or all NaN or masked."
 BAD_WEIGHTS = (
@@ -36,7 +36,7 @@ class Pairs(NamedTuple):
     dated: bool
     axes: Sequence[Any]
     """The labels along each axis, if the measurements have them."""
-    summary: Cells | None
+    summary: Replicates | None
     """Of the replicates."""
 
     def name(self, point: int) -> str:
@@ -44,9 +44,9 @@ class Pairs(NamedTuple):
         return name_places(np.flatnonzero(self.kept)[point : point + 1], self.kept.shape, self.axes)
 
     @property
-    def cells(self) -> Cells:
+    def cells(self) -> Replicates:
         """The mean, variance and count of each point's replicates."""
-        return self.summary or cells_of_table(self.measured[:, None])
+        return self.summary or summarise_replicate_table(self.measured[:, None])
 
 
 def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
@@ -71,7 +71,7 @@ def paired(simulated: Any, measured: Any, **alongside: Any) -> Pairs:
     if np.isinf(y).any():
         raise infinite_measured(name_places(np.flatnonzero(np.isinf(y)), y.shape, axes))
     table = y.reshape(x.size, y.shape[-1]) if y.ndim > x.ndim else None
-    cells = None if table is None else cells_of_table(table)
+    cells = None if table is None else summarise_replicate_table(table)
     kept = np.asarray(cells.count.reshape(x.shape) > 0 if cells else y == y)
     if not kept.any():
         raise InputError(NOTHING_MEASURED)
@@ -147,7 +147,7 @@ def numbers(values: Any, name: str) -> Floats:
     if np.ma.isMaskedArray(array):
         return np.where(np.ma.getmaskarray(array), np.nan, numbers(np.ma.getdata(array), name))
     if array.dtype.kind == "M":
-        return in_days(array)
+        return dates_as_days(array)
     if array.dtype.kind == "O" and array.size and isinstance(first := array.flat[0], Spoilt):
         raise InputError(first.fault)
     try:
@@ -169,7 +169,7 @@ def _array(values: Any, name: str) -> Array:
     elif isinstance(values, list | tuple) and values and np.ma.isMaskedArray(values[0]):
         values = np.ma.array(values)
     elif is_dask(values):
-        values = np.asarray(computed(values))
+        values = np.asarray(compute_if_lazy(values))
     try:
         array: Array = values if np.ma.isMaskedArray(values) else np.asarray(values)
         if array.dtype == object and any(isinstance(item, date) for item in array.flat[:64]):

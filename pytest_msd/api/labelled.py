@@ -11,13 +11,13 @@ import xarray
 
 from pytest_msd.api.inputs import numbers, spread
 from pytest_msd.errors import InputError, listing, suggestion
-from pytest_msd.lazy import computed
-from pytest_msd.pairing.grids.axes import is_curved, lacking, match_axis, same_places, spelt
-from pytest_msd.readers.grids.calendars import times_of
-from pytest_msd.readers.grids.conventions import decoded
-from pytest_msd.readers.grids.fields import MOST_FLAT, Field, blanks_of
-from pytest_msd.stats.grids.reading import along
-from pytest_msd.table import Array, Codes, Mask
+from pytest_msd.grids.axes import is_curved, lacking, match_axis, same_places, spelt
+from pytest_msd.grids.calendars import times_of
+from pytest_msd.grids.conventions import decoded
+from pytest_msd.grids.dask import compute_if_lazy
+from pytest_msd.grids.fields import MOST_FLAT, Field, blanks_of
+from pytest_msd.grids.reading import along
+from pytest_msd.tables.table import Array, Codes, Mask
 
 _PLACE = re.compile(
     r"time|date|year|season|month|week|day|doy|dayofyear|hour|step|[xyz]|r?(lat|lon)(g?itude)?"
@@ -106,7 +106,7 @@ class Frame:
                 f"{name} has {size:,} cells, and here it must be read whole, for which the limit "
                 f"is {MOST_FLAT:,}. Reduce it or select a part, or call .load() if it fits."
             )
-        return np.asarray(computed(laid.values[(slice(None),) * laid.values.ndim]))
+        return np.asarray(compute_if_lazy(laid.values[(slice(None),) * laid.values.ndim]))
 
     def _named(self, text: str, name: str) -> Any:
         for side in self._labelled:

@@ -8,7 +8,8 @@ import numpy as np
 from pytest_msd.api.inputs import Pairs
 from pytest_msd.errors import InputError
 from pytest_msd.stats.cross_validation import Runs
-from pytest_msd.table import Array, Codes, distinct
+from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.table import Array, Codes
 
 _SLOT_BITS = 18
 _BULK = 4096
@@ -57,7 +58,7 @@ class LabelColumn:
                 raise _missing(self.name)
             text = text.take(labels.astype(np.intp))
         if hasattr(text, "cat"):
-            codes, used = distinct(text.array.codes)
+            codes, used = number_values(text.array.codes)
             if used[0] < 0:
                 raise _missing(self.name)
             return codes, text.array.categories.to_numpy()[used]
@@ -78,7 +79,7 @@ class LabelColumn:
 
 def label_codes(labels: Array, name: str) -> tuple[Codes, Array]:
     """Number labels in their order. Also return the distinct ones."""
-    codes, values = distinct(np.ma.getdata(labels))
+    codes, values = number_values(np.ma.getdata(labels))
     if np.ma.is_masked(labels) or (values.dtype != object and (values != values).any()):
         raise _missing(name)
     if values.dtype != object:

@@ -4,8 +4,10 @@ import os
 from typing import Any
 
 from pytest_msd.errors import InputError, public
-from pytest_msd.readers import ReadOptions, columns_of, open_table
-from pytest_msd.table import Array
+from pytest_msd.formats import open_table
+from pytest_msd.tables.export import columns_of
+from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.table import Array
 
 
 @public
@@ -23,7 +25,7 @@ def load(path: str | os.PathLike[str], **source: Any) -> dict[str, Array]:
         raise InputError(f"load takes a path, not a value of type {type(path).__name__}.")
     if not source:
         return columns_of(open_table(os.fspath(path)))
-    from pytest_msd.config import parse_source
+    from pytest_msd.cases.sources import parse_source
     from pytest_msd.pairing.selection import select_rows
 
     parsed = parse_source({"path": os.fspath(path), **source})

@@ -12,10 +12,10 @@ from pytest_msd.api.inputs import Pairs, is_xarray, paired
 from pytest_msd.api.labels import label_codes
 from pytest_msd.api.settings import by_name
 from pytest_msd.errors import InputError, public, suggestion
-from pytest_msd.report.text import WIDTH, number, shorten, table, wrap
 from pytest_msd.results import PairedTest
 from pytest_msd.stats.paired import holm, paired_test
-from pytest_msd.table import Array, Codes
+from pytest_msd.tables.table import Array, Codes
+from pytest_msd.text import WIDTH, number, shorten, table, wrap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

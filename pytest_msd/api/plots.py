@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pytest_msd.catalogue import STATISTICS
+from pytest_msd.charts.chart import Chart
+from pytest_msd.charts.extra import require_extra
+from pytest_msd.charts.style import Panel, sheet
 from pytest_msd.errors import InputError
 from pytest_msd.plotdata import Curve, Packed
-from pytest_msd.report.extra import require_extra
 from pytest_msd.report.figures import variable as figures
 from pytest_msd.report.figures.bars import model_chart
-from pytest_msd.report.figures.chart import Chart
 from pytest_msd.report.figures.points import rmsd_chart
-from pytest_msd.report.figures.style import Panel, sheet
 from pytest_msd.report.tables import Grid, groups_table, scores_table
-from pytest_msd.report.text import number
 from pytest_msd.results import GroupResult, Statistics, VariableResult
 from pytest_msd.stats.plotting import plot_axis, plot_data
-from pytest_msd.table import Array, Floats, Labels
+from pytest_msd.tables.table import Array, Floats, Labels
+from pytest_msd.text import number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,6 +80,6 @@ def models_html(models: Mapping[str, Statistics]) -> str:
 
 def _figure(charts: Iterable[Chart], more: Sequence[Panel] = ()) -> "Figure":
     require_extra()
-    from pytest_msd.report.figures.paper import panels
+    from pytest_msd.charts.paper import panels
 
     return sheet([*panels(charts), *more])

@@ -10,8 +10,8 @@ import numpy as np
 from pytest_msd.api.inputs import numbers
 from pytest_msd.api.settings import number_of, probability
 from pytest_msd.errors import InputError, listing, public, suggestion
-from pytest_msd.report.text import number, shorten, table, wrap
-from pytest_msd.table import Floats, Mask
+from pytest_msd.tables.table import Floats, Mask
+from pytest_msd.text import number, shorten, table, wrap
 
 _EXPECTATIONS = {
     "increasing": "rise with",

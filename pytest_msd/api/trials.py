@@ -2,11 +2,11 @@
 
 import warnings
 
-from pytest_msd.api.trial_fit import TrialFit
-from pytest_msd.api.trial_input import Columns, Design, read_trial
 from pytest_msd.errors import public
-from pytest_msd.readers import as_table
-from pytest_msd.stats.trials.families import AMMI, GGE, PCA, Family
+from pytest_msd.formats import as_table
+from pytest_msd.trials.families import AMMI, GGE, PCA, Family
+from pytest_msd.trials.fit import TrialFit
+from pytest_msd.trials.reading import Columns, Design, read_trial
 
 
 @public

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _stop(message: str) -> int:
-    from pytest_msd.report.text import printable
+    from pytest_msd.text import printable
 
     print("\n".join(map(printable, f"error: {message}".split("\n"))), file=sys.stderr)
     return 2

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from pytest_msd.errors import InputError
-from pytest_msd.options import declare, parsed
+from pytest_msd.options import declare_options, read_options
 
 EXAMPLES = """\
 pytest-msd check                          every case in msd.yaml
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "cases", nargs="*", metavar="CASE", help="the cases to judge (default: all)"
     )
-    declare(parser.add_argument)
+    declare_options(parser.add_argument)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.run.project import Project
     from pytest_msd.run.session import Run
 
-    session = Run(parsed(options), Path.cwd())
+    session = Run(read_options(options), Path.cwd())
     with session.starting():
         path = config_path(options.config)
         project = Project(path, path.parent)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from pytest_msd.cli.pairing_flags import add_pairing_flags
 from pytest_msd.errors import InputError
-from pytest_msd.options import declare, parsed
+from pytest_msd.options import declare_options, read_options
 
 if TYPE_CHECKING:
     from pytest_msd.api.models import Ranking
-    from pytest_msd.config.cases import Case
+    from pytest_msd.cases.case import Case
     from pytest_msd.pairing.pairs import Pairs
     from pytest_msd.results import CheckResult
 
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("measured", metavar="MEASURED", help="the file of measurements")
     parser.add_argument("simulated", nargs="+", metavar="SIMULATED", help="one file for each model")
     add_pairing_flags(parser)
-    declare(parser.add_argument, only=("json", "markdown", "html"))
+    declare_options(parser.add_argument, only=("json", "markdown", "html"))
 
 
 def run(options: argparse.Namespace) -> int:
@@ -35,13 +35,13 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.config import parse_case
     from pytest_msd.engine.check import run_check
     from pytest_msd.pairing.pairs import Pairs
-    from pytest_msd.pairing.sources import open_measured, open_simulated
-    from pytest_msd.report.text import group_table, printable
     from pytest_msd.results import RunResult
     from pytest_msd.run.outputs import prepare_outputs
     from pytest_msd.run.session import request_of
+    from pytest_msd.sources import open_measured, open_simulated
+    from pytest_msd.text import group_table, printable
 
-    prepare_outputs(flags := parsed(options), Path.cwd())
+    prepare_outputs(flags := read_options(options), Path.cwd())
     request = request_of(flags, details=True)
     if len(set(options.simulated)) < len(options.simulated):
         raise InputError("an output is named twice. Name each once.")
@@ -84,8 +84,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _is_large_grid(case: "Case") -> bool:
-    from pytest_msd.pairing.grids.pairs import measured_grid
-    from pytest_msd.pairing.sources import open_measured
+    from pytest_msd.grids.choice import measured_grid
+    from pytest_msd.sources import open_measured
     from pytest_msd.store import baseline
 
     return measured_grid(case, open_measured(case), baseline.MOST_POINTS) is not None
@@ -93,7 +93,7 @@ def _is_large_grid(case: "Case") -> bool:
 
 def _described(check: "CheckResult") -> str:
     from pytest_msd.report.failure import details, explain_variable
-    from pytest_msd.report.text import group_table, headline_statistics, wrap
+    from pytest_msd.text import group_table, headline_statistics, wrap
 
     blocks = []
     for variable in check.variables:
@@ -113,7 +113,7 @@ def _ranking(paired: Mapping[str, "Pairs"], name: str) -> "Ranking":
     import numpy as np
 
     from pytest_msd.api.models import compare_models
-    from pytest_msd.gate.diagnosis import dependence
+    from pytest_msd.change.diagnosis import dependence
 
     first = next(iter(paired.values()))
     variable = next(variable for variable in first.case.variables if variable.name == name)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.options import declare
+from pytest_msd.options import declare_options
 
 if TYPE_CHECKING:
-    from pytest_msd.config.cases import Case
+    from pytest_msd.cases.case import Case
     from pytest_msd.store.history import Entry
 
 EXAMPLES = """\
@@ -20,14 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("older", metavar="A", help="the label of one version")
     parser.add_argument("newer", metavar="B", help="the label of another")
     parser.add_argument("case", nargs="?", metavar="CASE", help="the case to show (default: all)")
-    declare(parser.add_argument, only=("config",))
+    declare_options(parser.add_argument, only=("config",))
 
 
 def run(options: argparse.Namespace) -> int:
     from pytest_msd.cli.project import config_path, recorded_versions
     from pytest_msd.config import load_config
-    from pytest_msd.report.text import wrap
-    from pytest_msd.store.files import shown
+    from pytest_msd.store.files import display_path
+    from pytest_msd.text import wrap
 
     versions = {v.label: v for v in recorded_versions(options.config, options.case)}
     labels = (options.older, options.newer)
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         if label not in versions:
             raise InputError(f"no version {label!r} is recorded. {suggestion(label, versions)}")
     old, new = ({entry.name: entry for entry in versions[label].entries} for label in labels)
-    cases = load_config(path := config_path(options.config), shown(path)).cases
+    cases = load_config(path := config_path(options.config), display_path(path)).cases
     blocks = [
         list(_step(old[name], new[name], labels, cases))
         if name in old and name in new
@@ -52,7 +52,7 @@ def _step(
     from pytest_msd.cli.history import other_change
     from pytest_msd.engine.replay import replay
     from pytest_msd.report.failure import details
-    from pytest_msd.report.text import breakdown, number, percent, shorten, wrap
+    from pytest_msd.text import breakdown, number, percent, shorten, wrap
 
     titles = (shorten(labels[0], 10), shorten(labels[1], 10))
     scores = f"MSD {number(old.statistics['msd'])} -> {number(new.statistics['msd'])}"

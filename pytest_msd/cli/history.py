@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from pytest_msd.options import declare
+from pytest_msd.options import declare_options
 
 if TYPE_CHECKING:
     from pytest_msd.store.history import Entry
@@ -18,7 +18,7 @@ _PARTS = ("msd", "sb", "sdsd", "lcs")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("case", nargs="?", metavar="CASE", help="the case to show (default: all)")
-    declare(parser.add_argument, only=("config",))
+    declare_options(parser.add_argument, only=("config",))
 
 
 def run(options: argparse.Namespace) -> int:
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _table(versions: Sequence[tuple[str, "Entry"]]) -> Iterator[str]:
-    from pytest_msd.report.text import decimals_for, percent, shorten, squared, table, wrap
+    from pytest_msd.text import decimals_for, percent, shorten, squared, table, wrap
 
     last = versions[-1][1]
     form = decimals_for([entry.statistics["msd"] for _, entry in versions])

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from pytest_msd.cli.pairing_flags import add_pairing_flags
 from pytest_msd.errors import InputError
 from pytest_msd.options import some_text
-from pytest_msd.report.text import number, printable, wrap
+from pytest_msd.text import number, printable, wrap
 
 if TYPE_CHECKING:
     from pytest_msd.cli.guessing.case import Guess
@@ -161,13 +161,15 @@ def _explained(result: "CheckResult") -> Iterator[str]:
 def _write(outcome: "Outcome", config: str) -> None:
     from pytest_msd.report.summary import summary_lines
     from pytest_msd.results import RunResult
-    from pytest_msd.store.files import shown, write_whole
+    from pytest_msd.store.files import display_path, write_whole
 
     files = {Path(write.path): write.text or "" for write in outcome.writes}
-    folder = shown(next(iter(files)).parent)
+    folder = display_path(next(iter(files)).parent)
     files |= {_TEST: _TEST_TEXT, _CONFIG: config}
     if taken := next(filter(os.path.lexists, files), None):
-        raise InputError(f"{shown(taken)} exists, and init overwrites nothing. Move it away.")
+        raise InputError(
+            f"{display_path(taken)} exists, and init overwrites nothing. Move it away."
+        )
     written = []
     try:
         for path, text in files.items():

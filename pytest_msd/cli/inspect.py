@@ -4,11 +4,11 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from pytest_msd import text
 from pytest_msd.errors import plural
-from pytest_msd.report import text
 
 if TYPE_CHECKING:
-    from pytest_msd.table import Array, Table
+    from pytest_msd.tables.table import Array, Table
 
 EXAMPLES = """\
 pytest-msd inspect data/plots.csv
@@ -38,9 +38,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from pytest_msd.config import parse_source
-    from pytest_msd.readers import ReadOptions, open_table
-    from pytest_msd.readers.export import columns_and_faults, slips_in
+    from pytest_msd.cases.sources import parse_source
+    from pytest_msd.formats import open_table
+    from pytest_msd.tables.export import columns_and_faults, slips_in
+    from pytest_msd.tables.options import ReadOptions
 
     given = {key: getattr(options, key) for key in (*_KEYS, "missing")}
     source = {key: value for key, value in given.items() if value is not None}
@@ -100,7 +101,7 @@ def _first_rows(columns: Mapping[str, "Array"], count: int) -> Iterator[str]:
 
 
 def _cells(values: "Array") -> list[str]:
-    from pytest_msd.readers.cells import texts_of
+    from pytest_msd.tables.cells import texts_of
 
     if values.dtype.kind == "f":
         return ["-" if value != value else f"{value:.7g}" for value in values.tolist()]

@@ -48,8 +48,8 @@ def recorded_versions(config: str | None, case: str | None) -> list["Recorded"]:
 
 def write_reports(result: "RunResult", flags: "Options") -> None:
     """Write the files that the flags ask for, and say so."""
-    from pytest_msd.report.text import printable
     from pytest_msd.run.outputs import write_outputs
+    from pytest_msd.text import printable
 
     messages: list[str] = []
     for write in write_outputs(result, flags, Path.cwd(), messages):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_msd.errors import InputError
-from pytest_msd.options import declare, parsed
+from pytest_msd.options import declare_options, read_options
 
 if TYPE_CHECKING:
     from pytest_msd.results import CheckResult, RunResult
@@ -22,7 +22,7 @@ pytest-msd report shard-*.json --json all.json --markdown summary.md"""
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("results", nargs="+", metavar="RESULTS.json", help="from --msd-json")
-    declare(parser.add_argument, only=("config", "json", "markdown", "html"))
+    declare_options(parser.add_argument, only=("config", "json", "markdown", "html"))
 
 
 def run(options: argparse.Namespace) -> int:
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.results import RunResult
     from pytest_msd.run.outputs import prepare_outputs
 
-    prepare_outputs(flags := parsed(options), Path.cwd())
+    prepare_outputs(flags := read_options(options), Path.cwd())
     shards = [_read(name) for name in options.results]
     checks = sorted((check for shard in shards for check in shard.cases), key=lambda c: c.identity)
     incomplete = [*_repeated(checks), *_missing(checks, options.config)]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from pytest_msd.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from pytest_msd.api.trial_fit import Diagnosis, TrialFit
-    from pytest_msd.api.trial_input import Design
-    from pytest_msd.table import Table
+    from pytest_msd.tables.table import Table
+    from pytest_msd.trials.fit import Diagnosis, TrialFit
+    from pytest_msd.trials.reading import Design
 
 EXAMPLES = """\
 pytest-msd trial soy.csv
@@ -55,13 +55,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     """Print the analysis."""
-    from pytest_msd.api.trial_fit import TrialFit
-    from pytest_msd.api.trial_input import read_trial
-    from pytest_msd.readers import ReadOptions, open_table
-    from pytest_msd.report import trials as text
-    from pytest_msd.report.extra import require_extra
-    from pytest_msd.stats.trials.families import AMMI, GGE, PCA
-    from pytest_msd.stats.trials.validation import enough_splits
+    from pytest_msd.charts.extra import require_extra
+    from pytest_msd.formats import open_table
+    from pytest_msd.tables.options import ReadOptions
+    from pytest_msd.trials import text
+    from pytest_msd.trials.families import AMMI, GGE, PCA
+    from pytest_msd.trials.fit import TrialFit
+    from pytest_msd.trials.reading import read_trial
+    from pytest_msd.trials.validation import enough_splits
 
     if options.plot:
         require_extra()
@@ -98,7 +99,7 @@ def run(options: Namespace) -> int:
 
 def _design(table: "Table", options: Namespace) -> "Design":
     """Give each role that the options leave open to the columns with its usual names."""
-    from pytest_msd.api.trial_input import Design
+    from pytest_msd.trials.reading import Design
 
     given = [*(options.genotype or ()), *(options.environment or ())]
     given += [
@@ -135,7 +136,7 @@ def _design(table: "Table", options: Namespace) -> "Design":
 
 def _roles(design: "Design") -> str:
     """Say which column has which role, since some may have been chosen by their names."""
-    from pytest_msd.report.text import wrap
+    from pytest_msd.text import wrap
 
     roles = {"genotype": "/".join(design.genotype), "environment": "/".join(design.environment)}
     roles |= {role: name for role in ("replicate", "sd", "count") if (name := vars(design)[role])}

@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 from charset_normalizer import from_bytes
 
-from pytest_msd.config.kinds import MOST_VALUES, Null, Step, dotted, shown
+from pytest_msd.cases.kinds import MOST_VALUES, MappingKey, Null, Step, dotted, quote_value
 from pytest_msd.errors import InputError
 
 MOST_BYTES = 5_000_000
@@ -25,12 +25,6 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset(("~", "null", "Null", "NULL"))
 _TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq"))}
 _Lines = dict[tuple[int, Step], int]
-
-
-class MappingKey(str):
-    """A key that is itself a mapping, as a binned column is in a `where`."""
-
-    mapping: dict[str, Any]
 
 
 class Document:
@@ -178,7 +172,9 @@ class _Reader:
                 key = self._mapping_key(event, key)
             self.path.append(key)
             if key in items:
-                raise self._error(event, f"{shown(key)} is given twice. Remove or rename one.")
+                raise self._error(
+                    event, f"{quote_value(key)} is given twice. Remove or rename one."
+                )
             value = self._value(self.next(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 others = value if isinstance(value, list) else [value]
@@ -224,7 +220,7 @@ class _Reader:
         line = lines[number]
         advice = _advice(line, column, f"{error.context} {error.problem}")
         place = _place(self.name, number + 1, self.path)
-        return InputError(f"{place}: {shown(line.strip())} is not valid YAML. {advice}")
+        return InputError(f"{place}: {quote_value(line.strip())} is not valid YAML. {advice}")
 
 
 def _advice(line: str, column: int, problem: str) -> str:

@@ -4,30 +4,30 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from pytest_msd.catalogue import LIMITS
-from pytest_msd.config.cases import Aggregate, Case, Grouping, Selection, Trial
-from pytest_msd.config.kinds import (
-    Fault,
+from pytest_msd.cases.case import Aggregate, Case, Grouping, Selection, Trial
+from pytest_msd.cases.kinds import (
+    ConfigError,
     Fields,
     Kind,
     as_mapping,
     entries,
-    given,
     is_empty,
+    quote_value,
     record,
     several,
-    shown,
+    without_nulls,
 )
-from pytest_msd.config.scalars import FLAG, GAP, TEXT, choice, or_off, share
-from pytest_msd.config.selection import GROUPING, WHERE
-from pytest_msd.config.sources import MEASURED, SIMULATED, SOURCE_KEYS
+from pytest_msd.cases.scalars import FLAG, GAP, TEXT, choice, or_off, share
+from pytest_msd.cases.selection import GROUPING, WHERE
+from pytest_msd.cases.sources import MEASURED, SIMULATED, SOURCE_KEYS
+from pytest_msd.catalogue import LIMITS
 from pytest_msd.config.variables import INHERITED_KEYS, VARIABLE_KEYS, build_variable
-from pytest_msd.spelling import fold
+from pytest_msd.spelling import fold_spelling
 
 
 def _name(value: Any) -> str:
     if not str(value).strip():
-        raise Fault("the name is empty. Give one.")
+        raise ConfigError("the name is empty. Give one.")
     return TEXT.read(value)
 
 
@@ -35,9 +35,9 @@ def _told_apart(named: dict[str, Fields]) -> dict[str, Fields]:
     """Refuse names that some file systems would take for one, since they name baselines."""
     seen: dict[str, str] = {}
     for name in named:
-        if (first := seen.setdefault(fold(name), name)) != name:
-            raise Fault(
-                f"{shown(name)} and {shown(first)} differ only in letter case, spaces or Unicode "
+        if (first := seen.setdefault(fold_spelling(name), name)) != name:
+            raise ConfigError(
+                f"{quote_value(name)} and {quote_value(first)} differ only in letter case, spaces or Unicode "
                 "form, so their baselines could collide. Rename one.",
                 name,
             )
@@ -57,7 +57,9 @@ def _variables(value: Any) -> dict[str, Fields]:
     if is_empty(value) or hasattr(value, "items"):
         return _VARIABLES.read(value)
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        raise Fault("a variable with keys cannot be in a list. Remove the '-' before each name.")
+        raise ConfigError(
+            "a variable with keys cannot be in a list. Remove the '-' before each name."
+        )
     return _told_apart({name: {} for name in _COLUMNS.read(value)})
 
 
@@ -66,8 +68,8 @@ def _groups(crossings: tuple[tuple[Grouping, ...], ...]) -> tuple[tuple[Grouping
     for index, crossing in enumerate(crossings):
         names = frozenset(grouping.name for grouping in crossing)
         if names in seen or len(names) < len(crossing):
-            raise Fault(
-                f"two groupings would both be labelled {shown(crossing[-1].name)}. Remove one.",
+            raise ConfigError(
+                f"two groupings would both be labelled {quote_value(crossing[-1].name)}. Remove one.",
                 index,
             )
         seen.add(names)
@@ -76,16 +78,18 @@ def _groups(crossings: tuple[tuple[Grouping, ...], ...]) -> tuple[tuple[Grouping
 
 def _calibration(selection: Selection) -> Selection:
     if not selection:
-        raise Fault("no points are named. Give some, as in {year: 1988}, or remove the key.")
+        raise ConfigError("no points are named. Give some, as in {year: 1988}, or remove the key.")
     return selection
 
 
 def _trial(fields: Fields) -> Trial:
-    trial = Trial(**given(fields))
-    environment = set(map(fold, trial.environment))
+    trial = Trial(**without_nulls(fields))
+    environment = set(map(fold_spelling, trial.environment))
     for column in trial.genotype:
-        if fold(column) in environment:
-            raise Fault(f"{shown(column)} is both genotype and environment. Remove it from one.")
+        if fold_spelling(column) in environment:
+            raise ConfigError(
+                f"{quote_value(column)} is both genotype and environment. Remove it from one."
+            )
     return trial
 
 
@@ -102,7 +106,7 @@ _AGGREGATE = record(
     },
     "{by: [site, year(date)], how: mean}",
     required=("by",),
-).then(lambda fields: Aggregate(**given(fields)))
+).then(lambda fields: Aggregate(**without_nulls(fields)))
 _TRIAL = record(
     {
         "genotype": _COLUMNS.about("The columns that name a variety."),
@@ -117,7 +121,7 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
     "measured": MEASURED.about("The measurements: a path, or a source mapping."),
     "simulated": SIMULATED.about("The model's output: a path, or a source mapping."),
     "keys": _COLUMNS.about("The columns that identify a point on both sides."),
-    "replicate": TEXT.then(lambda name: "rows" if fold(name) == "rows" else name).about(
+    "replicate": TEXT.then(lambda name: "rows" if fold_spelling(name) == "rows" else name).about(
         "The column that tells replicates apart, or rows if there is none."
     ),
     "groups": several(several(GROUPING), empty=True)
@@ -179,7 +183,7 @@ def _file(value: Any) -> Fields:
     keys = as_mapping(value, "'cases:', with each case indented under it")
     fields = _FILE.read({key: item for key, item in keys.items() if not key.startswith("x-")})
     if not fields["cases"]:
-        raise Fault("there is no case. Indent one under 'cases'.", "cases")
+        raise ConfigError("there is no case. Indent one under 'cases'.", "cases")
     return fields
 
 
@@ -204,13 +208,13 @@ def build_case(
     }
     for key, meaning in _REQUIRED.items():
         if not fields.get(key):
-            raise Fault(f"{key!r} is missing or empty. Give {meaning}.")
+            raise ConfigError(f"{key!r} is missing or empty. Give {meaning}.")
     variables = []
     for variable, keys in fields.pop("variables").items():
         try:
             variables.append(build_variable(variable, keys, (defaults, own)))
-        except Fault as fault:
-            raise Fault(str(fault), "variables", variable, *fault.path) from None
+        except ConfigError as fault:
+            raise ConfigError(str(fault), "variables", variable, *fault.path) from None
     max_gap = fields.pop("interpolate", None)
     if max_gap is not None and len(fields["keys"]) == 1:
         fields.setdefault("time", fields["keys"][0])

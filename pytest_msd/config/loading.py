@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pytest_msd.config.cases import Case, Config
+from pytest_msd.cases.case import Case, Config
+from pytest_msd.cases.kinds import MOST_VALUES, ConfigError, Fields, Step, dotted
 from pytest_msd.config.conflicts import conflicts
 from pytest_msd.config.document import MOST_BYTES, Document, weight
-from pytest_msd.config.kinds import MOST_VALUES, Fault, Fields, Step, dotted
 from pytest_msd.config.layout import CASE, FILE, build_case
 from pytest_msd.errors import InputError
 
@@ -56,7 +56,7 @@ def parse_config(data: bytes, path: Path, shown: str) -> Config:
     document = Document(data, shown)
     try:
         fields = FILE.read(document.content)
-    except Fault as fault:
+    except ConfigError as fault:
         raise InputError(f"{document.place(*fault.path)}: {fault}") from None
     defaults, folder = fields.get("defaults") or {}, path.parent
     if defaults and weight(document.content["defaults"]) * len(fields["cases"]) > MOST_VALUES:
@@ -83,7 +83,7 @@ def _checked(
         case = build_case(name, own, defaults, folder, place)
         if fault := next(conflicts(case, gated), None):
             raise fault
-    except Fault as error:
+    except ConfigError as error:
         raise InputError(f"{place(*error.path)}: {error}") from None
     return case
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from pytest_msd.cases.case import Case, Config, MeasurementError, Source, Trial, Variable
+from pytest_msd.cases.selection import describe_where
 from pytest_msd.catalogue import Limit
-from pytest_msd.config.cases import Case, Config, MeasurementError, Source, Trial, Variable
-from pytest_msd.config.selection import describe_where
 
 
 class Loosening(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pytest_msd.config.kinds import Schema
+from pytest_msd.cases.kinds import Schema
 from pytest_msd.config.layout import FILE
 
 

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from pytest_msd.catalogue import LIMITS, Limit, Statistic, make_limit
-from pytest_msd.config.cases import (
+from pytest_msd.cases.case import (
     DriftLimits,
     EquivalenceTest,
     FTest,
@@ -13,21 +12,21 @@ from pytest_msd.config.cases import (
     Transform,
     Variable,
 )
-from pytest_msd.config.kinds import (
-    Fault,
+from pytest_msd.cases.kinds import (
+    ConfigError,
     Fields,
     Kind,
     Schema,
     as_mapping,
     either,
-    given,
+    explain_typo,
+    quote_value,
     record,
     several,
-    shown,
-    slip,
-    wrong,
+    without_nulls,
+    wrong_value,
 )
-from pytest_msd.config.scalars import (
+from pytest_msd.cases.scalars import (
     NUMBER_SCHEMA,
     PERCENT_SCHEMA,
     TEXT,
@@ -39,6 +38,7 @@ from pytest_msd.config.scalars import (
     or_on,
     share,
 )
+from pytest_msd.catalogue import LIMITS, Limit, Statistic, make_limit
 from pytest_msd.errors import InputError
 
 _GROUP_LABEL = "^each$|[=<]"
@@ -61,13 +61,13 @@ def _limits(value: Any) -> tuple[Limit, ...]:
     limits = []
     for key, written in as_mapping(value, "{max_rmsd: 1.2}").items():
         name = str(key)
-        if advice := slip(name):
-            raise Fault(f"unknown limit {shown(name)}. {advice}", name)
+        if advice := explain_typo(name):
+            raise ConfigError(f"unknown limit {quote_value(name)}. {advice}", name)
         bound = _bound(LIMITS[name]).at(name, written) if name in LIMITS else 0.0
         try:
             limits.append(make_limit(name, bound))
         except InputError as error:
-            raise Fault(str(error), name) from None
+            raise ConfigError(str(error), name) from None
     return tuple(limits)
 
 
@@ -85,14 +85,16 @@ def _group_limits(value: Any) -> dict[str, tuple[Limit, ...]]:
     groups = {}
     for key, limits in as_mapping(value, "{each: {max_rmsd: 2}}").items():
         if not re.search(_GROUP_LABEL, label := str(key)):
-            raise Fault(
-                f"{shown(label)} is not a group's label. Put limits under 'each', or under a "
+            raise ConfigError(
+                f"{quote_value(label)} is not a group's label. Put limits under 'each', or under a "
                 "label such as 'year=1988'.",
                 label,
             )
         groups[label] = _LIMITS.at(label, limits)
         if not groups[label]:
-            raise Fault("no limit is given. Add one, and quote a label that has a comma.", label)
+            raise ConfigError(
+                "no limit is given. Add one, and quote a label that has a comma.", label
+            )
     return groups
 
 
@@ -100,18 +102,22 @@ def _measurement_error(value: Any) -> MeasurementError:
     wanted = "an SD above zero, such as 0.3 or 10%"
     size, percent = amount(value, wanted)
     if size <= 0:
-        raise wrong(value, wanted)
+        raise wrong_value(value, wanted)
     return MeasurementError(fraction(size) if percent else size, percent)
 
 
 def _realism(fields: Fields) -> Realism:
     realism = Realism(**fields)
     if realism == Realism():
-        raise Fault("this checks nothing. Give 'min', 'max', 'increasing' or 'decreasing'.")
+        raise ConfigError("this checks nothing. Give 'min', 'max', 'increasing' or 'decreasing'.")
     if realism.min is not None and realism.max is not None and realism.min > realism.max:
-        raise Fault(f"min ({realism.min:g}) is above max ({realism.max:g}). Swap them.", "min")
+        raise ConfigError(
+            f"min ({realism.min:g}) is above max ({realism.max:g}). Swap them.", "min"
+        )
     if realism.increasing is not None and realism.increasing == realism.decreasing:
-        raise Fault("the output cannot both rise and fall along one column. Remove one of them.")
+        raise ConfigError(
+            "the output cannot both rise and fall along one column. Remove one of them."
+        )
     return realism
 
 
@@ -125,9 +131,9 @@ _POSITIVE = number("a number above zero", lambda value: value > 0)
 def _test(keys: dict[str, Kind[Any]]) -> Kind[Fields | None]:
     # An empty value is no mapping here: it does not say whether the test is on or off.
     def refuse(value: Any) -> Fields:
-        raise wrong(value, "on, off, or a mapping such as {alpha: 0.05}")
+        raise wrong_value(value, "on, off, or a mapping such as {alpha: 0.05}")
 
-    mapping = record({"alpha": _ALPHA, **keys}, "{alpha: 0.05}").then(given)
+    mapping = record({"alpha": _ALPHA, **keys}, "{alpha: 0.05}").then(without_nulls)
     return or_off(or_on(Kind(either(Kind(refuse, {}), mapping).read, mapping.schema)))
 
 
@@ -157,7 +163,7 @@ _EQUIVALENCE = record(
     },
     "{tolerance: 0.5, alpha: 0.05}",
     required=("tolerance",),
-).then(lambda fields: EquivalenceTest(**given(fields)))
+).then(lambda fields: EquivalenceTest(**without_nulls(fields)))
 _REALISM = record(
     {
         "min": _NUMBER.about("The lowest possible value."),
@@ -213,7 +219,9 @@ def build_variable(name: str, fields: Fields, above: tuple[Fields, ...]) -> Vari
     groups = dict(own.pop("group_limits", ()))
     regression = own.pop("regression_test", None)
     if "level" in own and "prediction_variance" not in own:
-        raise Fault("there is no interval. Add 'prediction_variance', or remove 'level'.", "level")
+        raise ConfigError(
+            "there is no interval. Add 'prediction_variance', or remove 'level'.", "level"
+        )
     return Variable(
         name=name,
         measured_columns=own.pop("measured_column", (name,)),

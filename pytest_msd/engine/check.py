@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from pytest_msd.config import describe_where, where_as_json
-from pytest_msd.config.cases import Case, Selection
+from pytest_msd.cases.case import Case, Selection
+from pytest_msd.cases.selection import describe_where, where_as_json
+from pytest_msd.change.ratchet import is_acceptable, propose
 from pytest_msd.engine.variable import Judged, Stored, judge_variable
-from pytest_msd.gate.ratchet import is_acceptable, propose
 from pytest_msd.outcome import Outcome, Request, Write
 from pytest_msd.pairing.pairs import Pairs
-from pytest_msd.pairing.sources import open_measured, open_simulated
 from pytest_msd.results import CheckResult
+from pytest_msd.sources import open_measured, open_simulated
 from pytest_msd.store.baseline import Baseline, baseline_text, read_baseline
 from pytest_msd.store.names import baseline_path
 
@@ -48,11 +48,11 @@ def run_check(
             stored[variable.name] = Stored(path, baseline_of(variable.name, path))
     measured, simulated, summary = open_measured(case), open_simulated(case, output), None
     if "netcdf" in (measured.format, simulated.format):
-        from pytest_msd.pairing.grids.periods import require_same_periods
+        from pytest_msd.grids.periods import require_same_periods
 
         require_same_periods(case, measured, simulated)
     if measured.format == "netcdf":
-        from pytest_msd.engine.grids.variables import judge_grids
+        from pytest_msd.grids.variables import judge_grids
 
         summary = judge_grids(case, measured, simulated, where, stored, request)
     if summary:

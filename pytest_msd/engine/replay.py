@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_msd.config import parse_where
-from pytest_msd.config.cases import Case, DriftLimits, Variable
+from pytest_msd.cases.case import Case, DriftLimits, Variable
+from pytest_msd.cases.selection import parse_where
 from pytest_msd.engine.check import run_check
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import Request
 from pytest_msd.results import VariableResult
-from pytest_msd.store.baseline import Baseline, as_dates
-from pytest_msd.store.cells import cells_of
+from pytest_msd.store.baseline import Baseline
+from pytest_msd.store.cells import decode_cells
 from pytest_msd.store.history import Entry
+from pytest_msd.tables.times import days_as_dates
 
 
 def replay(case: Case, old: Entry, new: Entry) -> VariableResult | None:
@@ -58,10 +59,10 @@ def replay(case: Case, old: Entry, new: Entry) -> VariableResult | None:
 def _as_output(baseline: Baseline, name: str, members: str | None) -> dict[str, Any]:
     assert baseline.values is not None
     points, runs = baseline.values.shape
-    keys = zip(*map(cells_of, baseline.rows), strict=True)
+    keys = zip(*map(decode_cells, baseline.rows), strict=True)
     columns: dict[str, Any] = {
         k: cells * runs for k, cells in zip(baseline.columns, keys, strict=False)
     }
     values = baseline.values.T.reshape(-1)
-    columns[name] = as_dates(values) if baseline.settings.get("values") == "dates" else values
+    columns[name] = days_as_dates(values) if baseline.settings.get("values") == "dates" else values
     return columns | ({members: np.arange(runs).repeat(points)} if members else {})

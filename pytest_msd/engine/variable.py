@@ -8,22 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.config.cases import Case, Variable
+from pytest_msd.cases.case import Case, Variable
+from pytest_msd.change.snapshot import snapshot
+from pytest_msd.change.standing import Standing, judge_points, judge_summary, no_baseline
 from pytest_msd.errors import InputError, plural
-from pytest_msd.gate.drift import Side
-from pytest_msd.gate.groups import add_unscored, named_limits
-from pytest_msd.gate.limits import judge_limits
-from pytest_msd.gate.snapshot import snapshot
-from pytest_msd.gate.standing import Standing, judge_points, judge_summary, no_baseline
-from pytest_msd.gate.unmatched import check_matched
 from pytest_msd.outcome import Request
 from pytest_msd.pairing.pairs import Pairs
 from pytest_msd.pairing.sample import DomainError, Sample, Scored
 from pytest_msd.results import Counts, Failure, GroupResult, Statistics, VariableResult
-from pytest_msd.spelling import fold
+from pytest_msd.rules.drift import Side
+from pytest_msd.rules.groups import add_unscored, named_limits
+from pytest_msd.rules.limits import judge_limits
+from pytest_msd.rules.unmatched import check_matched
+from pytest_msd.spelling import fold_spelling
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.store.baseline import Baseline
-from pytest_msd.table import Table
+from pytest_msd.tables.table import Table
 
 Units = tuple[str | None, str | None]
 
@@ -66,7 +66,7 @@ def judge_variable(
     except DomainError as error:
         result.failures.append(Failure(rule="domain", text=str(error)))
     if variable.realism:
-        from pytest_msd.gate.realism import check_realism
+        from pytest_msd.rules.realism import check_realism
 
         result.failures += check_realism(pairs.output, variable, pairs.columns[variable.name])
     if result.failures:
@@ -140,11 +140,11 @@ def _score(pairs: Pairs, now: Scored, request: Request, result: VariableResult) 
         calibration = now.only(own).statistics if own.any() else None
         add_statistics(case, result, None if own.all() else independent.statistics, calibration)
     if variable.f_test or variable.equivalence or variable.regression_alpha:
-        from pytest_msd.gate.fit import check_fit
+        from pytest_msd.rules.fit import check_fit
 
         result.failures += check_fit(independent, result)
     if variable.prediction_variance or variable.naive or case.trial:
-        from pytest_msd.gate.added import add_coverage_and_skill, add_trial
+        from pytest_msd.rules.added import add_coverage_and_skill, add_trial
 
         add_coverage_and_skill(pairs, independent, result)
         if case.trial:
@@ -191,9 +191,9 @@ def _explain(
     request: Request,
 ) -> None:
     """Add what only a message or a report needs."""
-    from pytest_msd.gate.diagnosis import diagnose, diagnose_summary
-    from pytest_msd.gate.illustration import plot_of
-    from pytest_msd.gate.worst import worst_points
+    from pytest_msd.change.diagnosis import diagnose, diagnose_summary
+    from pytest_msd.change.illustration import plot_of
+    from pytest_msd.change.worst import worst_points
     from pytest_msd.stats.fit import regression_test
 
     result, _, standing = judged
@@ -224,7 +224,7 @@ def _explain(
         measured = shown.sample.cells.mean if raw else shown.sample.measured
         result.worst_points = worst_points(shown.simulated, measured, shown.sample.key)
     if result.trial and any(failure.rule != "no_baseline" for failure in result.failures):
-        from pytest_msd.gate.trial import winner_note
+        from pytest_msd.trials.judging import winner_note
 
         result.notes.insert(0, winner_note(result.trial, result.unit))
     if request.plots:
@@ -272,6 +272,6 @@ def stated_units(variable: Variable, table: Table, output: Table, column: str) -
 def note_units(variable: Variable, units: Units, result: VariableResult) -> None:
     """Point out units that differ, as a likely cause of a failure."""
     measured, simulated = units
-    if measured and simulated and fold(measured) != fold(simulated):
+    if measured and simulated and fold_spelling(measured) != fold_spelling(simulated):
         scale = f"'scale' is {variable.scale:g}" if variable.scale != 1 else "only 'scale' converts"
         result.notes.insert(0, f"Units: measured in {measured}, simulated in {simulated}; {scale}.")

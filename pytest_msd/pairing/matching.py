@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.pairing.labels import loose, texts
-from pytest_msd.table import Array, Codes, Labels
+from pytest_msd.spelling import loose_form
+from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.table import Array, Codes, Labels
 
 
 class Matcher:
@@ -39,7 +40,7 @@ class Matcher:
         elif own + other in ("if", "fi", "ff"):
             found = _find_near(self.measured.values.astype(float), labels.values.astype(float))
         else:
-            found = self._find_texts(texts(labels))
+            found = self._find_texts(label_texts(labels))
         translated: Codes = np.concatenate((found, _NONE))[labels.codes]
         return translated
 
@@ -62,11 +63,11 @@ class Matcher:
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return {text: code for code, text in enumerate(texts(self.measured))}
+        return {text: code for code, text in enumerate(label_texts(self.measured))}
 
     @cached_property
     def _taken(self) -> set[str]:
-        return set(texts(self._whole))
+        return set(label_texts(self._whole))
 
     def _find_texts(self, items: list[str]) -> Array:
         exact = self._exact
@@ -74,7 +75,7 @@ class Matcher:
         self._seen[found] = True
         if -1 in found or self._loose:
             earlier, taken = set(self._strays), self._taken
-            self._strays |= {t: loose(t) for t in items if t not in taken and t not in earlier}
+            self._strays |= {t: loose_form(t) for t in items if t not in taken and t not in earlier}
             matches = self._one_to_one()
             self.revised |= any(matches.get(t) != self._loose.get(t) for t in earlier)
             self._loose = matches
@@ -82,7 +83,9 @@ class Matcher:
         return np.array(found, np.intp)
 
     def _one_to_one(self) -> dict[str, int]:
-        left = [(loose(text), code) for text, code in self._exact.items() if not self._seen[code]]
+        left = [
+            (loose_form(text), code) for text, code in self._exact.items() if not self._seen[code]
+        ]
         ours, theirs = Counter(form for form, _ in left), Counter(self._strays.values())
         single = {form: code for form, code in left if ours[form] == theirs[form] == 1}
         return {text: single[form] for text, form in self._strays.items() if form in single}

@@ -2,25 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.config.cases import Case, Grouping, Selection, Variable
-from pytest_msd.errors import InputError, placed
-from pytest_msd.pairing.labels import crossed, grouped, ordered, take, text_at, texts
+from pytest_msd.cases.case import Case, Grouping, Selection, Variable
+from pytest_msd.errors import InputError, prefix_errors
+from pytest_msd.pairing.columns import column_in
+from pytest_msd.pairing.groups import Partition, apply_grouping, partition_of
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.selection import select
-from pytest_msd.pairing.sources import column_in
-from pytest_msd.table import Array, Codes, Labels, Mask, Table
-
-
-class Partition(NamedTuple):
-    """One entry of `groups`: each point's group, and the groups' labels."""
-
-    name: str
-    codes: Codes
-    labels: list[str]
+from pytest_msd.tables.labels import sort_labels, take_rows, text_at
+from pytest_msd.tables.table import Array, Codes, Labels, Mask, Table
 
 
 class Measurements:
@@ -44,7 +36,7 @@ class Measurements:
         self.case_rows = self._measured_rows()
         """The table's rows that belong to the case, whatever `where` says."""
         if case.measured.where:
-            with placed(case.place, "measured", "where"):
+            with prefix_errors(case.place, "measured", "where"):
                 self.case_rows = self._selected(case.measured.where, self.case_rows, "it")
         rows = self._selected(where, self.case_rows, "'where'") if where else self.case_rows
         self.points = Points({name: self.filled(name, rows) for name in case.keys}, len(rows))
@@ -68,11 +60,11 @@ class Measurements:
 
     def whole(self, name: str) -> Labels | None:
         """Return a key as the whole case has it, if `where` has narrowed the case."""
-        return ordered(self._labels(name, self.case_rows)) if self.where else None
+        return sort_labels(self._labels(name, self.case_rows)) if self.where else None
 
     def filled(self, name: str, rows: Array) -> Labels:
         """Return some rows of a column that identifies them, and so cannot be empty."""
-        labels = ordered(self._labels(name, rows))
+        labels = sort_labels(self._labels(name, rows))
         if len(rows) and labels.codes[empty := labels.codes.argmin()] < 0:
             raise InputError(
                 f"{self.table.place(int(rows[empty]))}: column {name!r} is empty in a row that "
@@ -83,7 +75,7 @@ class Measurements:
     def column(self, grouping: Grouping) -> Labels:
         """Return each point's value of a grouping, which must be the same in all of its rows."""
         if (key := self.points.keys.get(grouping.column)) is not None:
-            return grouped(key, grouping) if grouping.part or grouping.edges else key
+            return apply_grouping(key, grouping) if grouping.part or grouping.edges else key
         labels = self._grouped(grouping, self.rows)
         return Labels(self._of_points(labels, str(grouping)), labels.values, labels.zoned)
 
@@ -118,10 +110,10 @@ class Measurements:
     def _labels(self, name: str, rows: Array) -> Labels:
         labels = self._batch.labels[self._names[name]]
         whole = rows is self.case_rows and len(rows) == self._batch.size
-        return labels if whole else take(labels, rows)
+        return labels if whole else take_rows(labels, rows)
 
     def _grouped(self, grouping: Grouping, rows: Array) -> Labels:
-        return grouped(ordered(self._labels(grouping.column, rows)), grouping)
+        return apply_grouping(sort_labels(self._labels(grouping.column, rows)), grouping)
 
     def _measured_rows(self) -> Array:
         present = [values == values for values in self._batch.numbers.values()]
@@ -143,7 +135,7 @@ class Measurements:
         return kept
 
     def _fitted(self) -> Mask:
-        with placed(self.case.place, "calibration"):
+        with prefix_errors(self.case.place, "calibration"):
             fitted = self._mask(self.case.calibration, self.case_rows)
         if fitted.all() or not fitted.any():
             raise InputError(
@@ -189,24 +181,3 @@ def label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
     for path, entries in groupings.items():
         for grouping in entries:
             yield grouping.column, path
-
-
-def partition_of(
-    groupings: Sequence[Grouping], columns: Sequence[Labels], named: bool
-) -> Partition:
-    """Return the groups that these columns make together."""
-    if len(columns) == 1 and columns[0].codes.min() >= 0:
-        codes, own = columns[0].codes, [range(len(columns[0].values))]
-    else:
-        codes, examples = crossed(columns)
-        own = [labels.codes[examples].tolist() for labels in columns]
-    parts = []
-    for grouping, labels, chosen in zip(groupings, columns, own, strict=True):
-        names = [*texts(labels), "(empty)"]
-        if named:
-            # A bin's own sign takes the place of '=', as in age<20.
-            signs = ("<", ">") if grouping.edges else ()
-            names = [f"{grouping.name}{'' if n.startswith(signs) else '='}{n}" for n in names]
-        parts.append(map(names.__getitem__, chosen))
-    labels_ = list(map(("," if named else " ").join, zip(*parts, strict=True)))
-    return Partition(",".join(grouping.name for grouping in groupings), codes, labels_)

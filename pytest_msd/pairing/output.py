@@ -1,22 +1,20 @@
 """The simulated side of a case, read batch by batch and kept only at the measured points."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
-from pytest_msd.config.cases import Grouping
-from pytest_msd.errors import InputError, placed
-from pytest_msd.pairing.labels import grouped, ordered, texts
+from pytest_msd.cases.case import Grouping
+from pytest_msd.errors import InputError
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.repeats import contrast
-from pytest_msd.pairing.selection import select
-from pytest_msd.pairing.sources import column_in
-from pytest_msd.progress import counted
-from pytest_msd.stats.scales import in_days
-from pytest_msd.table import Batch, Codes, Floats, Labels, Mask, Table
+from pytest_msd.tables.labels import label_texts, sort_labels
+from pytest_msd.tables.table import Batch, Codes, Floats, Mask, Table
+from pytest_msd.tables.times import dates_as_days
 
 T = TypeVar("T")
 MOST_MEMBERS = 1000
@@ -33,30 +31,24 @@ class Gathered(NamedTuple):
     members: list[str]
 
 
-class Output:
+class Output(OutputRows):
     """A simulator's table beside the measurements that it must match."""
 
     def __init__(self, measurements: Measurements, table: Table) -> None:
-        self.measurements, self.table = measurements, table
-        self.case = case = measurements.case
-        self.selection = case.simulated.where if case.simulated else ()
+        self.measurements = measurements
+        case = measurements.case
         # An output made for one year need not say so, if `where` does.
         pinned = {
             c.grouping.column
             for c in (*measurements.where, *case.measured.where)
             if len(c.values) == 1 and not c.negated and c.grouping == Grouping(c.grouping.column)
         }
-        self.keys = {
-            name: column_in(table, name, case, "keys")
+        keys = [
+            name
             for name, key in measurements.points.keys.items()
             if name not in pinned or len(key.values) > 1 or table.find(name)
-        }
-        """Each key's own spelling in the output."""
-        self.members = case.members and column_in(table, case.members, case, "members")
-        self._selected_by = {
-            c.grouping.column: column_in(table, c.grouping.column, case, "simulated", "where")
-            for c in self.selection
-        }
+        ]
+        super().__init__(case, table, keys)
         self.matchers = {
             name: Matcher(name, measurements.points.keys[name], measurements.whole(name))
             for name in self.keys
@@ -79,24 +71,6 @@ class Output:
             return reading()
         return result
 
-    def batches(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Batch]:
-        """Yield the keys and these columns."""
-        batches = self.table.batches(self._labels(labels), numbers)
-        return counted(batches, f"Reading {self.table.origin}", lambda batch: batch.size)
-
-    def whole(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Batch:
-        """Return what `batches` yields, in one piece."""
-        return self.table.read(self._labels(labels), numbers)
-
-    def selected(self, batch: Batch) -> Mask:
-        """Tell which rows the `where` of the case's `simulated` keeps."""
-
-        def column(by: Grouping) -> Labels:
-            return grouped(batch.labels[self._selected_by[by.column]], by)
-
-        with placed(self.case.place, "simulated", "where"):
-            return select(self.selection, column, batch.size, None)
-
     def locate(self, batch: Batch, points: Points) -> Codes:
         """Return each row's place among the points, or the series, of the measurements, or -1."""
         columns = [
@@ -113,9 +87,11 @@ class Output:
         if not self.members:
             return np.zeros(batch.size, np.intp)
         labels = batch.labels[self.members]
-        labels = ordered(labels._replace(codes=np.where(self.selected(batch), labels.codes, -1)))
+        labels = sort_labels(
+            labels._replace(codes=np.where(self.selected(batch), labels.codes, -1))
+        )
         known = self._member_codes
-        codes = [known.setdefault(name, len(known)) for name in texts(labels)]
+        codes = [known.setdefault(name, len(known)) for name in label_texts(labels)]
         if (empty := (labels.codes < 0) & self.selected(batch)).any():
             place = self.table.place(batch.start + int(empty.argmax()))
             raise InputError(f"{place}: column {self.members!r} is empty. Name each row's run.")
@@ -145,12 +121,6 @@ class Output:
             f"{contrast(self.table, *sorted((first, second)))}\n{advice}"
         )
 
-    def _labels(self, others: Sequence[str]) -> list[str]:
-        members = [self.members] if self.members else []
-        return list(
-            dict.fromkeys([*self.keys.values(), *members, *self._selected_by.values(), *others])
-        )
-
     def _gather(self, names: Sequence[str]) -> tuple[Gathered, tuple[int, int, int] | None]:
         points = self.measurements.points
         size, repeat, dated = points.size, None, set()
@@ -173,7 +143,7 @@ class Output:
                 repeat = (int(slots[at]) % size, int(other[at]), int(own[at]))
             for name, column in columns.items():
                 values = batch.numbers[name]
-                column[slots] = in_days(values[rows])
+                column[slots] = dates_as_days(values[rows])
                 if values.dtype.kind == "M":
                     dated.add(name)
         order = self.member_order() if self.members else slice(None)

@@ -5,15 +5,15 @@ from zlib import crc32
 
 import numpy as np
 
-from pytest_msd.config.cases import Case, Selection, Variable
+from pytest_msd.cases.case import Case, Selection, Variable
 from pytest_msd.errors import InputError
+from pytest_msd.pairing.columns import column_in, output_column
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.output import Output
 from pytest_msd.pairing.replicates import Measured, measured_values
-from pytest_msd.pairing.sources import column_in, output_column
 from pytest_msd.pairing.timeline import Timeline
-from pytest_msd.stats.scales import in_days
-from pytest_msd.table import Floats, Table
+from pytest_msd.tables.table import Floats, Table
+from pytest_msd.tables.times import dates_as_days
 
 
 class Pairs:
@@ -71,7 +71,7 @@ class Pairs:
             return np.asarray(scale * table.mean(axis=1))
         table_ = self.measurements.table
         own = table_.require(name)
-        return measured.means(in_days(table_.read(numbers=[own]).numbers[own])[measured.rows])
+        return measured.means(dates_as_days(table_.read(numbers=[own]).numbers[own])[measured.rows])
 
     def timeline(self) -> Timeline | None:
         """Return the output as series, if it has an order in time."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_msd.pairing.labels import key_at, take
 from pytest_msd.pairing.matching import find
-from pytest_msd.table import Array, Codes, Labels
+from pytest_msd.tables.labels import key_at, take_rows
+from pytest_msd.tables.table import Array, Codes, Labels
 
 
 class Points:
@@ -36,7 +36,7 @@ class Points:
         self.example = np.empty(self.size, np.intp)
         """One row of each point."""
         self.example[self.of_row] = np.arange(rows)
-        self.keys = {name: take(labels, self.example) for name, labels in columns.items()}
+        self.keys = {name: take_rows(labels, self.example) for name, labels in columns.items()}
 
     def sort(self, replicate: Codes | None) -> tuple[Array, bool]:
         """Put the rows in the order of their points, and then of their replicates.

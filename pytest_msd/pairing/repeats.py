@@ -1,7 +1,7 @@
 """Showing two rows that share a key, so that the user sees which column is missing from it."""
 
 from pytest_msd.errors import InputError, listing
-from pytest_msd.table import Table
+from pytest_msd.tables.table import Table
 
 
 def contrast(table: Table, first: int, second: int) -> str:

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.config.cases import Variable
+from pytest_msd.cases.case import Variable
 from pytest_msd.errors import InputError
-from pytest_msd.pairing.labels import key_at
+from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.repeats import contrast
-from pytest_msd.pairing.sources import column_in
-from pytest_msd.stats.replicates import Cells, cells_of_rows
-from pytest_msd.stats.scales import in_days
+from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
 from pytest_msd.stats.scores import LARGEST
-from pytest_msd.table import Array, Codes, Floats, Mask
+from pytest_msd.tables.labels import key_at
+from pytest_msd.tables.table import Array, Codes, Floats, Mask
+from pytest_msd.tables.times import dates_as_days
 
 
 class Measured(NamedTuple):
@@ -28,7 +28,7 @@ class Measured(NamedTuple):
     """Each value's position in `points`. None if every point has one."""
     replicate: Codes | None
     """Each value's replicate, where those have names."""
-    summary: Cells | None
+    summary: Replicates | None
     """Where the file gives a mean, an SD and a count in place of the replicates."""
     dated: bool
 
@@ -55,7 +55,7 @@ class Measured(NamedTuple):
         """Average over each point something that is given for each value."""
         if self.owner is None:
             return values
-        return cells_of_rows(values, self.owner, len(self.points)).mean
+        return summarise_replicate_rows(values, self.owner, len(self.points)).mean
 
 
 def measured_values(measurements: Measurements, variable: Variable) -> Measured:
@@ -64,7 +64,11 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     dated, width = any(column.dtype.kind == "M" for column in columns), len(columns)
     if width > 1:
         _require_one_unit(measurements, variable)
-    values = in_days(columns[0]) if width == 1 else np.stack(list(map(in_days, columns)), 1).ravel()
+    values = (
+        dates_as_days(columns[0])
+        if width == 1
+        else np.stack(list(map(dates_as_days, columns)), 1).ravel()
+    )
     points, rows, replicate = measurements.points.of_row, measurements.rows, measurements.replicate
     if width > 1 or not np.isfinite(values).all():
         (present,) = (values == values).nonzero()
@@ -134,7 +138,7 @@ def _summarised(measurements: Measurements, variable: Variable, measured: Measur
 
     def read(key: str, name: str) -> Floats:
         own = column_in(table, name, case, "variables", variable.name, key)
-        return in_days(table.read(numbers=[own]).numbers[own])[rows]
+        return dates_as_days(table.read(numbers=[own]).numbers[own])[rows]
 
     count = read("count", str(variable.count))
     sd = read("sd", variable.sd) if variable.sd else np.full(len(rows), np.nan)
@@ -154,5 +158,7 @@ def _summarised(measurements: Measurements, variable: Variable, measured: Measur
                 f"{table.place(int(rows[bad]))}: column {name!r} must be {rule}, "
                 f"but is {'missing' if np.isnan(values[bad]) else f'{values[bad]:g}'}."
             )
-    summary = Cells(measured.values, np.where(needs_sd, sd * sd, np.nan), count.astype(np.intp))
+    summary = Replicates(
+        measured.values, np.where(needs_sd, sd * sd, np.nan), count.astype(np.intp)
+    )
     return measured._replace(owner=None, replicate=None, summary=summary)

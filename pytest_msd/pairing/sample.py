@@ -5,14 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from pytest_msd.config.cases import Transform, Variable
+from pytest_msd.cases.case import Transform, Variable
 from pytest_msd.errors import InputError, plural
-from pytest_msd.pairing.measurements import Measurements, Partition
+from pytest_msd.pairing.groups import Partition
+from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.replicates import Measured
-from pytest_msd.stats.replicates import Cells, cells_of_rows
+from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
 from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.stats.scores import each_group, score, score_groups
-from pytest_msd.table import Array, Codes, Floats, Mask, distinct
+from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 
 class DomainError(Exception):
@@ -49,14 +51,14 @@ class Sample:
         return Sample(self.measurements, self.variable, self.source.only(kept), weights)
 
     @cached_property
-    def cells(self) -> Cells:
+    def cells(self) -> Replicates:
         """The mean, variance and count of each point's replicates."""
         size = len(self.points)
         if summary := self.source.summary:
-            return Cells(self.values, summary.variance, summary.count)
+            return Replicates(self.values, summary.variance, summary.count)
         if self.owner is None:
-            return Cells(self.values, np.full(size, np.nan), np.ones(size, np.intp))
-        return cells_of_rows(self.values, self.owner, size)
+            return Replicates(self.values, np.full(size, np.nan), np.ones(size, np.intp))
+        return summarise_replicate_rows(self.values, self.owner, size)
 
     def scored(self, table: Floats, side: str = "simulated") -> Floats:
         """Bring a table of the source's points by members to the points and scale of the score."""
@@ -89,7 +91,7 @@ class Sample:
         """Return the groups that hold any of these points."""
         if not self._combined and len(self.points) == len(partition.codes):
             return partition
-        codes, used = distinct(self.constant(partition.codes, partition.name))
+        codes, used = number_values(self.constant(partition.codes, partition.name))
         return Partition(partition.name, codes, [partition.labels[code] for code in used.tolist()])
 
     @cached_property
@@ -99,7 +101,7 @@ class Sample:
 
     def _combine(self, partition: Partition) -> None:
         source = self.source
-        codes, used = distinct(partition.codes[source.points])
+        codes, used = number_values(partition.codes[source.points])
         self._combined = Partition("", codes, [partition.labels[code] for code in used.tolist()])
         self.points = np.empty(len(used), np.intp)
         self.points[codes] = source.points
@@ -108,7 +110,7 @@ class Sample:
         if source.owner is not None and source.replicate is not None:
             # A replicate survives only if it was measured at every point that is combined.
             base = int(source.replicate.max()) + 1
-            slots, known = distinct(codes[source.owner] * base + source.replicate)
+            slots, known = number_values(codes[source.owner] * base + source.replicate)
             if (np.bincount(slots) == np.bincount(codes)[known // base]).all():
                 self.values = self._totals(source.values, slots, None)
                 self.owner, self.replicate = np.divmod(known, base)

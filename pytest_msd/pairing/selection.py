@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pytest_msd.config.cases import Condition, Grouping, Selection
+from pytest_msd.cases.case import Condition, Grouping, Selection
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.pairing.labels import as_numbers, grouped, loose, texts
-from pytest_msd.table import Labels, Mask, Table
+from pytest_msd.pairing.groups import apply_grouping, as_numbers
+from pytest_msd.spelling import loose_form
+from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.table import Labels, Mask, Table
 
 
 def select_rows(table: Table, selection: Selection) -> Mask:
@@ -17,7 +19,10 @@ def select_rows(table: Table, selection: Selection) -> Mask:
     names = {c.grouping.column: table.require(c.grouping.column) for c in selection}
     batch = table.read(labels=list(dict.fromkeys(names.values())))
     return select(
-        selection, lambda by: grouped(batch.labels[names[by.column]], by), batch.size, table.origin
+        selection,
+        lambda by: apply_grouping(batch.labels[names[by.column]], by),
+        batch.size,
+        table.origin,
     )
 
 
@@ -41,14 +46,14 @@ def _admitted(condition: Condition, labels: Labels, origin: str | None) -> Mask:
     if not condition.values:
         return _between(labels, condition.low, condition.high, condition.grouping)
     admitted = np.zeros(len(labels.values), bool)
-    names = texts(labels)
+    names = label_texts(labels)
     for value in condition.values:
         if labels.values.dtype.kind == "M":
             found = _between(labels, value, value, condition.grouping)
         elif value in names:
             found = np.array(names, object) == value
         else:
-            found = np.array([loose(name) for name in names], object) == loose(value)
+            found = np.array([loose_form(name) for name in names], object) == loose_form(value)
         if origin is not None and not found.any():
             raise InputError(
                 f"{origin} has no row where {condition.grouping} is {value!r}. "

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.pairing.labels import as_numbers, ordered
+from pytest_msd.pairing.groups import as_numbers
 from pytest_msd.pairing.output import Gathered, Output
-from pytest_msd.stats.scales import in_days
-from pytest_msd.table import Array, Codes, Floats, Mask, distinct
+from pytest_msd.tables.labels import number_values, sort_labels
+from pytest_msd.tables.table import Array, Codes, Floats, Mask
+from pytest_msd.tables.times import dates_as_days
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -39,7 +40,7 @@ class Timeline:
         self._key = measurements.points.keys[self._name]
         self.dated = self._key.values.dtype.kind == "M"
         series, times, rows, *values = output.settled(lambda: self._read(columns))
-        ranks, self._instants = distinct(times)
+        ranks, self._instants = number_values(times)
         slots = series * len(self._instants) + ranks
         order = slots.argsort(kind="stable")
         self._slots, self._rows = slots[order], rows[order]
@@ -119,7 +120,7 @@ class Timeline:
         output, pieces = self._output, []
         matcher, measured = output.matchers[self._name], output.measurements.series
         for batch in output.batches(columns):
-            labels = ordered(batch.labels[output.keys[self._name]])
+            labels = sort_labels(batch.labels[output.keys[self._name]])
             if len(labels.values) and (labels.values.dtype.kind == "M") != self.dated:
                 raise InputError(
                     f"column {self._name!r} holds dates in only one of {output.table.origin} and "
@@ -132,6 +133,6 @@ class Timeline:
             series = output.locate(batch, measured)
             (rows,) = ((series >= 0) & np.isfinite(times)).nonzero()
             series = series[rows] + measured.size * output.member_of(batch)[rows]
-            values = (in_days(batch.numbers[name][rows]) for name in columns)
+            values = (dates_as_days(batch.numbers[name][rows]) for name in columns)
             pieces.append([series, times[rows], rows + batch.start, *values])
         return [np.concatenate(parts) for parts in zip(*pieces, strict=True)]

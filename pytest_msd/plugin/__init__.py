@@ -37,7 +37,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup(
         "msd", "simulation models against measurements (write --msd-NAME=VALUE)"
     )
-    options.declare(group.addoption, "msd-")
+    options.declare_options(group.addoption, "msd-")
     parser.addini("msd_config", "the YAML file of pytest-msd, from this file's folder")
 
 
@@ -46,7 +46,10 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(lambda: sys.meta_path.remove(finder) if finder in sys.meta_path else None)
     config.addinivalue_line("markers", "msd: judges a model against measurements")
     # xdist's controller runs no fixture, but receives the results of its workers.
-    if any(options.parsed(config.option, "msd_")) or getattr(config.option, "dist", "no") != "no":
+    if (
+        any(options.read_options(config.option, "msd_"))
+        or getattr(config.option, "dist", "no") != "no"
+    ):
         _session(config)
 
 

@@ -11,9 +11,9 @@ from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.errors import InputError, public
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.report.failure import explain_check
-from pytest_msd.report.text import printable
 from pytest_msd.results import CheckResult
 from pytest_msd.run.project import Project
+from pytest_msd.text import printable
 
 _UNSET: Any = object()
 _EVERYTHING = Request(details=True, plots=True)
@@ -95,7 +95,7 @@ class Msd:
     @public
     def measured(self, case: str) -> dict[str, Any]:
         """Return a case's measurements as a dict of numpy arrays."""
-        from pytest_msd.pairing.sources import measured_columns
+        from pytest_msd.sources import measured_columns
 
         return measured_columns(self._test().project.case(case))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_msd.errors import InputError, listing, plural
-from pytest_msd.options import parsed
+from pytest_msd.options import read_options
 from pytest_msd.plugin.rootdir import refuse_lost_rootdir
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Session:
     """Under xdist each worker has one that only judges, and the controller one that only writes."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._config, self._options = config, parsed(config.option, "msd_")
+        self._config, self._options = config, read_options(config.option, "msd_")
         self._is_worker = hasattr(config, "workerinput")
         self._process = os.getpid()
         self._projects: dict[Path, Project] = {}
@@ -201,7 +201,7 @@ class Session:
 
 def _fail(report: pytest.TestReport, conflict: str) -> None:
     """Show a conflict even beside other failures, which may only follow from it."""
-    from pytest_msd.report.text import wrap
+    from pytest_msd.text import wrap
 
     text = "\n".join(wrap(conflict))
     if report.failed:

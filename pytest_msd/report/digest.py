@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, get_args
 
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.errors import plural
-from pytest_msd.report.text import shorten, squared
 from pytest_msd.results import CheckResult, GroupResult, RunResult, VariableResult
+from pytest_msd.text import shorten, squared
 
 Status = Literal[
     "error", "failed", "improved", "accepted", "tolerated", "passed", "scored", "empty"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from pytest_msd.errors import plural
-from pytest_msd.report.text import WIDTH, breakdown, number, percent, printable, shorten, wrap
 from pytest_msd.results import (
     NEED_A_REASON,
     CheckResult,
@@ -14,6 +13,7 @@ from pytest_msd.results import (
     Statistics,
     VariableResult,
 )
+from pytest_msd.text import WIDTH, breakdown, number, percent, printable, shorten, wrap
 
 HEIGHT = 25
 VERBS = {

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import TYPE_CHECKING
 
-from pytest_msd import __version__
+from pytest_msd import __version__, text
 from pytest_msd.catalogue import STATISTICS
-from pytest_msd.report import digest, tables, text
+from pytest_msd.charts.extra import require_extra
+from pytest_msd.charts.style import Panel, sheet
+from pytest_msd.report import digest, tables
 from pytest_msd.report.digest import Entry
-from pytest_msd.report.extra import require_extra
 from pytest_msd.report.failure import headline
-from pytest_msd.report.figures.style import Panel, sheet
 from pytest_msd.results import RunResult
 
 if TYPE_CHECKING:
@@ -119,8 +119,8 @@ def _picture(panel: Panel) -> tuple[str, str]:
 def _templates() -> "Environment":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+    from pytest_msd.charts.svg import swatch, to_svg
     from pytest_msd.report.figures.bars import COMPONENTS
-    from pytest_msd.report.figures.svg import swatch, to_svg
 
     templates = Environment(
         loader=FunctionLoader(_asset),

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from pytest_msd.report.digest import WORDS, Entry, entries, unit_of, verdict
 from pytest_msd.report.failure import explain_variable
-from pytest_msd.report.text import number, percent, shorten
 from pytest_msd.results import RunResult
+from pytest_msd.text import number, percent, shorten
 
 LIMIT = 60_000
 """Bytes. GitHub takes 65,536 characters in a comment; the rest is left for a workflow to add to."""

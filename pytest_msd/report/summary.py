@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from pytest_msd.errors import plural
-from pytest_msd.report.text import WIDTH, number, percent, shorten, table, wrap
 from pytest_msd.results import CheckResult, RunResult, VariableResult
+from pytest_msd.text import WIDTH, number, percent, shorten, table, wrap
 
 _COLUMNS = ("", "", "n", "RMSD", "SB", "SDSD", "LCS", "drift")
 _MOST_NOTES = 3

@@ -10,8 +10,8 @@ from pytest_msd.catalogue import LIMITS, STATISTICS
 from pytest_msd.errors import listing
 from pytest_msd.report.digest import rest, scope, titled, unit_of, worst_groups
 from pytest_msd.report.failure import trial_split
-from pytest_msd.report.text import apart, number, percent, shorten
 from pytest_msd.results import Counts, Statistics, VariableResult
+from pytest_msd.text import apart, number, percent, shorten
 
 MOST_ROWS = 40
 FAIL = "FAIL"

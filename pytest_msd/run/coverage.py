@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_msd.config import describe_where, load_config, parse_where
-from pytest_msd.config.cases import Case, Config, Selection
+from pytest_msd.cases.case import Case, Config, Selection
+from pytest_msd.cases.selection import describe_where, parse_where
+from pytest_msd.config import load_config
 from pytest_msd.errors import listing, plural
 from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.sources import open_measured
 from pytest_msd.results import CheckResult
+from pytest_msd.sources import open_measured
 from pytest_msd.store import baseline
-from pytest_msd.store.files import shown
+from pytest_msd.store.files import display_path
 from pytest_msd.store.names import BASELINES, baseline_path, safe
 
 
@@ -25,8 +26,8 @@ def uncovered(checks: Iterable[tuple[Path, CheckResult]], due: Iterable[Path]) -
         yield "No check was made, and there is no msd.yaml here to say which are due."
     used: set[Path] = set()
     for path, own in sorted(by_file.items()):
-        config = load_config(path, shown(path))
-        place = f"{shown(path)}: " if len(by_file) > 1 else ""
+        config = load_config(path, display_path(path))
+        place = f"{display_path(path)}: " if len(by_file) > 1 else ""
         yield from (place + error for error in _unchecked_cases(config, own))
         used.update(_baselines(config, own))
     stored = {file for path in by_file for file in (path.parent / BASELINES).rglob("*.csv")}
@@ -35,7 +36,7 @@ def uncovered(checks: Iterable[tuple[Path, CheckResult]], due: Iterable[Path]) -
     ):
         yield (
             f"No check used {plural(len(unused), 'baseline')}: "
-            f"{listing(map(shown, unused), 5)}. Run the checks, or delete the files."
+            f"{listing(map(display_path, unused), 5)}. Run the checks, or delete the files."
         )
 
 
@@ -77,7 +78,7 @@ def _left_out(case: Case, selections: Sequence[Selection]) -> tuple[int, int, st
     """Count a case's points, and those that are in none of the selections. Name one of those."""
     table = open_measured(case)
     if table.format == "netcdf":
-        from pytest_msd.pairing.grids.pairs import measured_grid
+        from pytest_msd.grids.choice import measured_grid
 
         if grid := measured_grid(case, table, baseline.MOST_POINTS):
             size, count, first = grid.left_out(case.variables, selections)

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_msd.config import load_config, parse_where
-from pytest_msd.config.cases import Case
+from pytest_msd.cases.case import Case
+from pytest_msd.cases.selection import parse_where
+from pytest_msd.config import load_config
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import CheckResult
-from pytest_msd.store.files import shown
+from pytest_msd.store.files import display_path
 
 
 class Project:
@@ -17,7 +18,7 @@ class Project:
 
     def __init__(self, path: Path, root: Path) -> None:
         self.path = path
-        self.cases = load_config(path, shown(path)).cases
+        self.cases = load_config(path, display_path(path)).cases
         self.name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
     def case(self, name: str) -> Case:
@@ -29,7 +30,7 @@ class Project:
             )
         if name not in self.cases:
             raise InputError(
-                f"{shown(self.path)} has no case {name!r}. {suggestion(name, self.cases)}"
+                f"{display_path(self.path)} has no case {name!r}. {suggestion(name, self.cases)}"
             )
         return self.cases[name]
 

@@ -8,7 +8,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Write
 from pytest_msd.results import Version
 from pytest_msd.store.baseline import parse_baseline, read_baseline
-from pytest_msd.store.files import shown, write_whole
+from pytest_msd.store.files import display_path, write_whole
 from pytest_msd.store.history import Entry, Recorded, extended, read_history, write_version
 from pytest_msd.store.names import version_path
 
@@ -48,7 +48,7 @@ class Keeper:
         """Write the planned version."""
         for folder, version in self._versions.items():
             write_version(folder, version)
-            self._messages.append(f"Recorded {shown(version_path(folder, version.label))}")
+            self._messages.append(f"Recorded {display_path(version_path(folder, version.label))}")
 
 
 def add_history(outcomes: Sequence[Outcome]) -> None:
@@ -75,14 +75,16 @@ def _store(write: Write) -> None:
     current = read_baseline(path)
     proposed = write.text and parse_baseline(write.text.encode()).checksum
     if (current and current.checksum) not in (write.replaces, proposed):
-        raise InputError(f"{shown(path)} changed during this run, so it was left alone. Run again.")
+        raise InputError(
+            f"{display_path(path)} changed during this run, so it was left alone. Run again."
+        )
     if write.text is not None:
         write_whole(path, write.text.encode())
         return
     try:
         path.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"cannot remove {shown(path)}: {error.strerror}.") from None
+        raise InputError(f"cannot remove {display_path(path)}: {error.strerror}.") from None
 
 
 def _by_folder(outcomes: Sequence[Outcome]) -> dict[Path, list[Outcome]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError, plural
-from pytest_msd.table import Array, Codes, Floats, Mask
+from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 
 @np.errstate(over="ignore")

@@ -22,8 +22,8 @@ from pytest_msd.stats.fit import (
     pooled_noise,
     unequal_noise,
 )
-from pytest_msd.stats.replicates import Cells
-from pytest_msd.table import Floats
+from pytest_msd.stats.replicates import Replicates
+from pytest_msd.tables.table import Floats
 
 # Beyond this mean the noncentral series is slow or inexact, and its root is all but normal.
 _NORMAL_FROM = 1e6
@@ -31,7 +31,7 @@ _NORMAL_FROM = 1e6
 
 def equivalence(
     simulated: Floats,
-    cells: Cells,
+    cells: Replicates,
     *,
     tolerance: float,
     alpha: float = 0.05,

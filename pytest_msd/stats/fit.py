@@ -12,10 +12,10 @@ import numpy as np
 
 from pytest_msd.errors import InputError, plural
 from pytest_msd.results import FitTest, RegressionTest
-from pytest_msd.stats.replicates import Cells
+from pytest_msd.stats.replicates import Replicates
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.stats.student import t_tail
-from pytest_msd.table import Array, Floats
+from pytest_msd.tables.table import Array, Floats
 
 Variance = Literal["auto", "equal", "unequal"]
 
@@ -46,7 +46,7 @@ class BlockNoise(NamedTuple):
     df: int
 
 
-def unequal_noise(simulated: Floats, cells: Cells) -> Noise:
+def unequal_noise(simulated: Floats, cells: Replicates) -> Noise:
     """Give each replicated point its own variance, with Satterthwaite's degrees of freedom."""
     used = cells.count > 1
     count = cells.count[used]
@@ -55,13 +55,13 @@ def unequal_noise(simulated: Floats, cells: Cells) -> Noise:
     return _noise((simulated - cells.mean)[used], of_means, df2, len(used) - len(count))
 
 
-def pooled_noise(simulated: Floats, cells: Cells) -> Noise:
+def pooled_noise(simulated: Floats, cells: Replicates) -> Noise:
     """Give every point, replicated or not, the one variance that all the replicates estimate."""
     variance, df = _pooled(_replicate_variance(cells), cells.count)
     return _noise(simulated - cells.mean, variance / cells.count, df)
 
 
-def known_noise(simulated: Floats, cells: Cells, sd: Floats) -> Noise:
+def known_noise(simulated: Floats, cells: Replicates, sd: Floats) -> Noise:
     """Take the SD of one measurement as known."""
     # Exact values, such as a percentage of a measured zero, add no noise here.
     _check_known(sd[sd != 0] if sd.any() else sd)
@@ -102,7 +102,31 @@ def block_noise(simulated: Floats, table: Floats) -> BlockNoise:
     )
 
 
-def lack_of_fit(simulated: Floats, cells: Cells, variance: Variance = "auto") -> FitTest:
+def fit_test(
+    simulated: Floats,
+    replicates: Replicates,
+    *,
+    variance: Variance = "auto",
+    sd: Floats | None = None,
+    table: Floats | None = None,
+) -> FitTest:
+    """Test the lack of fit, by the test that suits what is known of the measurements' error.
+
+    Args:
+        simulated: One value for each point.
+        replicates: The measurements at those points.
+        variance: How to estimate the error from the replicates.
+        sd: The known SD of one measurement at each point, if it need not be estimated.
+        table: The measurements as points by complete blocks, if they were laid out so.
+    """
+    if table is not None:
+        return block_test(simulated, table)
+    if sd is not None:
+        return known_error_test(simulated, replicates, sd)
+    return lack_of_fit(simulated, replicates, variance)
+
+
+def lack_of_fit(simulated: Floats, cells: Replicates, variance: Variance = "auto") -> FitTest:
     """Test the model's error against the scatter of the replicates.
 
     'auto' is the paper's test where its assumptions hold, and the one for unequal variance if not.
@@ -124,7 +148,7 @@ def lack_of_fit(simulated: Floats, cells: Cells, variance: Variance = "auto") ->
     return test
 
 
-def known_error_test(simulated: Floats, cells: Cells, sd: Floats) -> FitTest:
+def known_error_test(simulated: Floats, cells: Replicates, sd: Floats) -> FitTest:
     """Test the model's error against a known SD of one measurement, by chi-squared."""
     from scipy.special import chdtrc
 
@@ -240,7 +264,7 @@ def _noise(errors: Floats, of_means: Floats, df2: float, left_out: int = 0) -> N
 
 
 @np.errstate(over="ignore")
-def _left_out_ratio(simulated: Floats, cells: Cells) -> float:
+def _left_out_ratio(simulated: Floats, cells: Replicates) -> float:
     """Return the single points' mean squared error over the most noise that they could have.
 
     That is the largest variance of the others, which grows with a value beyond all of theirs.
@@ -251,7 +275,7 @@ def _left_out_ratio(simulated: Floats, cells: Cells) -> float:
     return float(np.mean(((simulated - cells.mean)[single] / (widest * growth)) ** 2))
 
 
-def _replicate_variance(cells: Cells) -> Floats:
+def _replicate_variance(cells: Replicates) -> Floats:
     """Return each point's variance, or zero where it has no replicates or they are all equal."""
     if cells.count.min() > 1 and cells.variance.min() > (_ROUNDING * np.abs(cells.mean).max()) ** 2:
         return cells.variance

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_msd.table import Array, Codes
+from pytest_msd.tables.table import Array, Codes
 
 BLOCK = 10_000
 """The longest sum that is taken at once. BLAS would start threads for more, and lose by it."""

@@ -14,7 +14,7 @@ import numpy as np
 from pytest_msd.errors import InputError, plural
 from pytest_msd.stats.paired import DRAWS, fixed_bytes
 from pytest_msd.stats.student import t_tail
-from pytest_msd.table import Codes, Floats
+from pytest_msd.tables.table import Codes, Floats
 
 _STANDARD_ERRORS = 3
 _ALPHA = 0.003

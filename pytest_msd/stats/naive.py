@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError, plural
-from pytest_msd.table import Array, Codes, Floats, distinct
+from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.table import Array, Codes, Floats
 
 _MOST_CELLS = 1 << 22
 """In a table of sites by reference sites, or of reference sites by dates."""
@@ -39,7 +40,7 @@ def average(network: Network) -> Floats:
 def closest(network: Network, places: Floats) -> Floats:
     """Return the measurement at the nearest reference site that has each row's date."""
     known, site, date = network.known, network.site, network.date
-    columns, references = distinct(site[known])
+    columns, references = number_values(site[known])
     keys, cells = columns * network.dates + date[known], len(references) * network.dates
     look_up = _index(keys, network.measured[known], cells)
     available = np.bincount(date[known], minlength=network.dates) > 0
@@ -63,7 +64,7 @@ def smooth(network: Network, trend: Floats) -> Floats:
 
 def smooth_closest(network: Network, places: Floats, trend: Floats) -> Floats:
     """Return a constant and the columns of `trend`, fitted to each row's nearest reference site."""
-    columns, references = distinct(network.site[network.known])
+    columns, references = number_values(network.site[network.known])
     by_site = network.known[columns.argsort(kind="stable")]
     fits = [
         _fit(trend[rows], network.measured[rows], f"reference site {network.names[site]}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pytest_msd.results import PairedTest
 from pytest_msd.stats.kernel import BLOCK
 from pytest_msd.stats.student import t_tail
-from pytest_msd.table import Codes, Floats
+from pytest_msd.tables.table import Codes, Floats
 
 DRAWS = 9999
 """How many random arrangements stand in for all of them, where those are too many."""

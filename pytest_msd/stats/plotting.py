@@ -18,7 +18,7 @@ from pytest_msd.plotdata import (
     PlotAxis,
     PlotData,
 )
-from pytest_msd.table import Array, Codes, Floats, Labels
+from pytest_msd.tables.table import Array, Codes, Floats, Labels
 
 LABELLED = 3
 MOST_SERIES = 6

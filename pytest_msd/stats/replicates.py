@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_msd.table import Array, Codes, Floats
+from pytest_msd.tables.table import Array, Codes, Floats
 
 _BLOCK = 1 << 15
 """So many values stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
-class Cells:
+class Replicates:
     """The replicates of each point."""
 
     mean: Floats
@@ -19,13 +19,13 @@ class Cells:
     """Of one replicate, dividing by count - 1. NaN where there is only one."""
     count: Array
 
-    def take(self, points: Array | slice) -> "Cells":
+    def take(self, points: Array | slice) -> "Replicates":
         """Return the cells at these positions, or under this mask."""
-        return Cells(self.mean[points], self.variance[points], self.count[points])
+        return Replicates(self.mean[points], self.variance[points], self.count[points])
 
 
 @np.errstate(all="ignore")
-def cells_of_rows(values: Floats, codes: Codes, size: int) -> Cells:
+def summarise_replicate_rows(values: Floats, codes: Codes, size: int) -> Replicates:
     """Summarise finite values by the code of their point. A point with none has a NaN mean."""
     count = np.bincount(codes, minlength=size)
     # About one of its own values, a point whose replicates are equal has no variance at all.
@@ -35,11 +35,11 @@ def cells_of_rows(values: Floats, codes: Codes, size: int) -> Cells:
     offset = np.bincount(codes, deviations, size) / count
     deviations -= offset[codes]
     squares = np.bincount(codes, deviations * deviations, size)
-    return Cells(pivot + offset, np.where(count > 1, squares / (count - 1), np.nan), count)
+    return Replicates(pivot + offset, np.where(count > 1, squares / (count - 1), np.nan), count)
 
 
 @np.errstate(all="ignore")
-def cells_of_table(table: Floats) -> Cells:
+def summarise_replicate_table(table: Floats) -> Replicates:
     """Summarise a table of points by replicates, which is padded with NaN."""
     size, width = table.shape
     mean, variance, count = np.empty(size), np.empty(size), np.full(size, width)
@@ -61,4 +61,4 @@ def cells_of_table(table: Floats) -> Cells:
         np.add(pivot, offset, mean[points])
         np.divide(np.add.reduce(np.square(rows, rows)), count[points] - 1, variance[points])
     variance[count < 2] = np.nan
-    return Cells(mean, variance, count)
+    return Replicates(mean, variance, count)

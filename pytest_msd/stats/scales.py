@@ -1,11 +1,11 @@
-"""The scales on which values are scored: days for dates, and the transforms."""
+"""The transforms: the scales on which values can be scored."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.table import Array, Floats
+from pytest_msd.tables.table import Floats
 
 
 class Scale(NamedTuple):
@@ -21,9 +21,3 @@ TRANSFORMS = {
     "log": Scale(np.log, np.reciprocal, "above"),
     "sqrt": Scale(np.sqrt, lambda values: 0.5 / np.sqrt(values), "at least"),
 }
-_EPOCH, _DAY = np.datetime64(0, "D"), np.timedelta64(1, "D")
-
-
-def in_days(values: Array) -> Floats:
-    """Return dates as days since 1970, with NaN for NaT. Numbers stay as they are."""
-    return (values - _EPOCH) / _DAY if values.dtype.kind == "M" else values

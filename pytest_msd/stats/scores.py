@@ -1,16 +1,18 @@
-"""Every statistic of the catalogue's core, from the kernel's moments.
+"""The statistics of the catalogue's core, from the kernel's moments or from the points.
 
 The formulas are written once, for a float or for an array of groups. An undefined statistic is made
 by dividing by NaN, which raises no error and no warning in either.
 """
 
+from itertools import pairwise
 from math import isfinite, nan
 
 import numpy as np
 
+from pytest_msd.catalogue import FROM_MOMENTS, FROM_POINTS
 from pytest_msd.errors import InputError
 from pytest_msd.stats.kernel import Moments, Value, choose, summarise, summarise_groups
-from pytest_msd.table import Array, Codes
+from pytest_msd.tables.table import Array, Codes, Floats
 
 LARGEST = 1e150
 """Beyond this a value cannot be squared, and counts as infinite."""
@@ -21,7 +23,7 @@ TOO_LARGE = (
 
 
 def score(simulated: Array, measured: Array, weights: Array | None = None) -> dict[str, float]:
-    """Return the statistics of one or more finite pairs."""
+    """Return the statistics that come from sums, of one or more finite pairs."""
     moments = summarise(simulated, measured, weights)
     if not isfinite(moments.potential):
         raise InputError(TOO_LARGE)
@@ -36,6 +38,30 @@ def score_groups(
     return statistics(summarise_groups(simulated, measured, codes, size, weights))
 
 
+def score_points(
+    simulated: Floats, measured: Floats, weights: Floats | None = None
+) -> dict[str, float]:
+    """Return the statistics that no sums can give, such as a median, of one or more finite pairs."""
+    return {name: formula(simulated, measured, weights) for name, formula in FROM_POINTS.items()}
+
+
+def score_points_by_group(
+    simulated: Floats, measured: Floats, codes: Codes, size: int, weights: Floats | None = None
+) -> dict[str, Floats]:
+    """Return what `score_points` does, as an array by code. An empty group has NaN."""
+    columns = {name: np.full(size, nan) for name in FROM_POINTS}
+    order = codes.argsort(kind="stable")
+    ends = np.bincount(codes, minlength=size).cumsum().tolist()
+    for group, (start, end) in enumerate(pairwise([0, *ends])):
+        if start == end:
+            continue
+        rows = order[start:end]
+        own_weights = None if weights is None else weights[rows]
+        for name, value in score_points(simulated[rows], measured[rows], own_weights).items():
+            columns[name][group] = value
+    return columns
+
+
 def each_group(columns: dict[str, Array]) -> list[dict[str, float]]:
     """Turn arrays of statistics into the statistics of each group."""
     values = zip(*(column.tolist() for column in columns.values()), strict=True)
@@ -43,7 +69,7 @@ def each_group(columns: dict[str, Array]) -> list[dict[str, float]]:
 
 
 def statistics(moments: Moments) -> dict[str, Value]:
-    """Return the statistics by name, in the catalogue's order."""
+    """Return the statistics that come from sums, by name and in the catalogue's order."""
     (
         n,
         weight,
@@ -86,8 +112,7 @@ def statistics(moments: Moments) -> dict[str, Value]:
     percent = 100 / choose(mean_y > 0, some_mean, nan)
     off_r, off_sd, off_mean = r - 1, sd_ratio - 1, bias / some_mean
     scatter = var_x + var_y + sb
-    some_msd = choose(msd > 0, msd, nan)
-    return {
+    known = {
         "n": n,
         "msd": msd,
         "rmsd": rmsd,
@@ -115,10 +140,15 @@ def statistics(moments: Moments) -> dict[str, Value]:
         "mean_measured": mean_y,
         "sd_simulated": sd_x,
         "sd_measured": sd_y,
-        "sb_share": sb / some_msd,
-        "sdsd_share": sdsd / some_msd,
-        "lcs_share": lcs / some_msd,
     }
+    for name, formula in FROM_MOMENTS.items():
+        try:
+            value = formula(known)
+        except ZeroDivisionError:
+            value = nan
+        # An array that is divided by zero raises no error, and gives infinity or NaN.
+        known[name] = value if type(value) is float else np.where(np.isinf(value), nan, value)[()]
+    return known
 
 
 def _split(whole: Value, part: Value, has_rest: Value) -> tuple[Value, Value]:

@@ -9,9 +9,10 @@ import numpy as np
 from msgspec import DecodeError, Struct, json
 
 from pytest_msd.errors import InputError
-from pytest_msd.store.cells import cell, cells_of, guarded, unguarded
-from pytest_msd.store.files import has_conflict, read_stored, shown
-from pytest_msd.table import Array, Floats
+from pytest_msd.store.cells import decode_cells, encode_cell, guarded, unguarded
+from pytest_msd.store.files import display_path, has_conflict, read_stored
+from pytest_msd.tables.table import Floats
+from pytest_msd.tables.times import days_as_dates
 
 FORMAT = 1
 MOST_POINTS = 200_000
@@ -60,7 +61,7 @@ def read_baseline(path: Path) -> Baseline | None:
     try:
         return parse_baseline(data)
     except InputError as error:
-        raise InputError(f"{shown(path)}: {error}") from None
+        raise InputError(f"{display_path(path)}: {error}") from None
 
 
 def parse_baseline(data: bytes) -> Baseline:
@@ -96,11 +97,6 @@ def baseline_text(baseline: Baseline) -> str:
     return f"{header}\n# checksum: {_checksum(header.encode(), body.encode()).decode()}\n{body}\n"
 
 
-def as_dates(days: Floats) -> Array:
-    """Return days since 1970 as instants."""
-    return np.asarray(np.round(days * 86_400e6).astype(np.int64).view("datetime64[us]"))
-
-
 def _checksum(header: bytes, body: bytes) -> bytes:
     return sha256(b"\n".join((header, body))).hexdigest()[:16].encode()
 
@@ -131,11 +127,11 @@ def _table(baseline: Baseline) -> Iterator[str]:
     if baseline.values is None:
         yield ",".join(("group", *KEPT))
         for label, statistics in baseline.groups.items():
-            yield ",".join((cell(label), *_numbers(statistics)))
+            yield ",".join((encode_cell(label), *_numbers(statistics)))
         return
-    yield ",".join(map(cell, baseline.columns))
+    yield ",".join(map(encode_cell, baseline.columns))
     if baseline.settings.get("values") == "dates":
-        columns = np.datetime_as_string(as_dates(baseline.values.T), unit="auto").tolist()
+        columns = np.datetime_as_string(days_as_dates(baseline.values.T), unit="auto").tolist()
     else:
         columns = [map(repr, column) for column in (baseline.values.T + 0.0).tolist()]
     yield from map(",".join, zip(baseline.rows, *columns, strict=True))
@@ -156,14 +152,14 @@ def _parsed(header: list[str], table: list[str], checksum: str) -> Baseline:
         reason=fields.get("reason"),
         checksum=checksum,
     )
-    columns = cells_of(table[0])
+    columns = decode_cells(table[0])
     if "points" in fields:
         baseline.groups = {
             label: dict(zip(columns[1:], map(float, values), strict=True))
-            for label, *values in map(cells_of, table[1:])
+            for label, *values in map(decode_cells, table[1:])
         }
         return baseline
-    members = len(columns) - len(cells_of(fields["keys"]))
+    members = len(columns) - len(decode_cells(fields["keys"]))
     rows, *values = zip(*[line.rsplit(",", members) for line in table[1:]], strict=True)
     baseline.columns, baseline.rows = columns, list(rows)
     if fields.get("values") == "dates":

@@ -23,7 +23,7 @@ def unguarded(text: str) -> str:
     return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), _GUARD.sub(r"\1", text))
 
 
-def cell(text: str) -> str:
+def encode_cell(text: str) -> str:
     """Return a label as it is stored."""
     if _PLAIN.fullmatch(text):
         return text
@@ -31,6 +31,6 @@ def cell(text: str) -> str:
     return '"{}"'.format(text.replace('"', '""')) if "," in text or '"' in text else text
 
 
-def cells_of(line: str) -> list[str]:
-    """Undo `cell` for each cell of a line."""
+def decode_cells(line: str) -> list[str]:
+    """Undo `encode_cell` for each cell of a line."""
     return list(map(unguarded, next(csv.reader([line])) if '"' in line else line.split(",")))

@@ -30,7 +30,7 @@ def write_whole(path: Path, data: bytes) -> None:
         draft.replace(target)
     except OSError as error:
         raise InputError(
-            f"cannot write {shown(path)}: {error.strerror or error}. "
+            f"cannot write {display_path(path)}: {error.strerror or error}. "
             "Free some space, or correct the path or its permissions."
         ) from None
     finally:
@@ -46,28 +46,28 @@ def read_stored(path: Path) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise InputError(f"cannot read {shown(path)}: {error.strerror or error}.") from None
+        raise InputError(f"cannot read {display_path(path)}: {error.strerror or error}.") from None
 
 
 def read_versioned(path: Path, kind: type[T], field: str, version: int) -> T:
     """Read a JSON file whose `field` states the version of its format."""
     if (data := read_stored(path)) is None:
-        raise InputError(f"{shown(path)}: there is no such file.")
+        raise InputError(f"{display_path(path)}: there is no such file.")
     if has_conflict(data := data.removeprefix(b"\xef\xbb\xbf")):
         raise InputError(
-            f"{shown(path)} holds a merge conflict. Keep the target branch's file, and record "
+            f"{display_path(path)} holds a merge conflict. Keep the target branch's file, and record "
             "this branch under a new label."
         )
-    stated = bytes(from_json(data, dict[str, Raw], shown(path)).get(field, b""))
+    stated = bytes(from_json(data, dict[str, Raw], display_path(path)).get(field, b""))
     if stated.isdigit() and int(stated) > version:
         raise InputError(
-            f"{shown(path)} has {field} {int(stated)}, and this pytest-msd reads {version}. "
+            f"{display_path(path)} has {field} {int(stated)}, and this pytest-msd reads {version}. "
             "Upgrade pytest-msd."
         )
-    return from_json(data, kind, shown(path))
+    return from_json(data, kind, display_path(path))
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """Return a path from the working directory, unless its full form is the shorter."""
     with suppress(ValueError, OSError):
         return min(Path(os.path.relpath(path)).as_posix(), str(path), key=len)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from pytest_msd.errors import InputError
 from pytest_msd.results import Statistics, to_json
 from pytest_msd.store.baseline import KEPT, Baseline, parse_baseline
-from pytest_msd.store.files import read_versioned, shown, write_whole
+from pytest_msd.store.files import display_path, read_versioned, write_whole
 from pytest_msd.store.names import HISTORY, version_path
 
 FORMAT = 1
@@ -82,7 +82,7 @@ def extended(folder: Path, label: str, entries: Sequence[Entry]) -> Recorded:
         if not _agree(known.setdefault(entry.name, entry), entry):
             raise InputError(
                 f"{label!r} is already recorded, with another result for {entry.name}. Choose a "
-                f"new label, or delete {shown(version_path(folder, label))} to record it anew."
+                f"new label, or delete {display_path(version_path(folder, label))} to record it anew."
             )
     version.entries = [known[name] for name in sorted(known)]
     return version

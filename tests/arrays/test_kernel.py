@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_msd.catalogue import CORE
 from pytest_msd.stats import kernel
 from pytest_msd.stats.kernel import merge, summarise, summarise_groups
-from pytest_msd.stats.replicates import cells_of_rows, cells_of_table
+from pytest_msd.stats.replicates import summarise_replicate_rows, summarise_replicate_table
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
 
 PARTS = ("sb", "sdsd", "lcs", "nu", "lc", "msv", "msd")
@@ -115,8 +114,8 @@ def test_order_and_chunking_change_nothing(points, random, cuts):
     order = random.sample(range(points.shape[1]), points.shape[1])
     whole, pieces = score(*points), in_chunks(*points[:, order], cuts)
     assert_exact(pieces, whole)
-    assert [name for name in CORE if np.isnan(pieces[name])] == [
-        name for name in CORE if np.isnan(whole[name])
+    assert [name for name in whole if np.isnan(pieces[name])] == [
+        name for name in whole if np.isnan(whole[name])
     ]
 
 
@@ -161,14 +160,16 @@ def test_a_weight_counts_as_that_many_copies():
 
 
 def test_cells_hold_the_mean_variance_and_count_of_the_replicates():
-    cells = cells_of_table(np.array([[9, 11, np.nan], [5, np.nan, np.nan], [0.1, 0.1, 0.1]]))
+    cells = summarise_replicate_table(
+        np.array([[9, 11, np.nan], [5, np.nan, np.nan], [0.1, 0.1, 0.1]])
+    )
     assert cells.mean.tolist() == [10, 5, 0.1]
     assert cells.count.tolist() == [2, 1, 3]
     np.testing.assert_array_equal(cells.variance, [2, np.nan, 0])
 
 
 def test_the_variance_of_replicates_survives_a_large_offset():
-    cells = cells_of_rows(1e9 + np.array([1.0, 7, 2, 3]), np.array([0, 1, 0, 0]), 2)
+    cells = summarise_replicate_rows(1e9 + np.array([1.0, 7, 2, 3]), np.array([0, 1, 0, 0]), 2)
     assert cells.variance[0] == 1
 
 
@@ -195,7 +196,7 @@ def test_a_flat_group_stays_flat_after_a_chunk_that_lacks_it():
 
 
 def test_equal_replicates_have_no_variance_at_all():
-    cells = cells_of_rows(np.full(3, 0.1), np.zeros(3, int), 1)
+    cells = summarise_replicate_rows(np.full(3, 0.1), np.zeros(3, int), 1)
     assert (cells.mean[0], cells.variance[0]) == (0.1, 0)
 
 

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_msd.catalogue import Limit
-from pytest_msd.config import find_config, load_config, parse_case, parse_source, parse_where
-from pytest_msd.config.cases import (
+from pytest_msd.cases.case import (
     Aggregate,
     DriftLimits,
     EquivalenceTest,
@@ -19,6 +17,10 @@ from pytest_msd.config.cases import (
     Transform,
     Trial,
 )
+from pytest_msd.cases.selection import parse_where
+from pytest_msd.cases.sources import parse_source
+from pytest_msd.catalogue import Limit
+from pytest_msd.config import find_config, load_config, parse_case
 from pytest_msd.errors import InputError
 
 SITE, YEAR = Grouping("site"), Grouping("date", "year")

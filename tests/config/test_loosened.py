@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_msd.config.cases import Config
+from pytest_msd.cases.case import Config
 from pytest_msd.config.loosened import loosened
 
 

@@ -6,10 +6,12 @@ import jsonschema
 import pytest
 import yaml
 
-from pytest_msd.config import describe_where, document, kinds, parse_grouping, parse_where
+from pytest_msd.cases import kinds
+from pytest_msd.cases.selection import describe_where, parse_grouping, parse_where
+from pytest_msd.cases.sources import SOURCE_KEYS
+from pytest_msd.config import document
 from pytest_msd.config.layout import CASE_KEYS, FILE
 from pytest_msd.config.schema import json_schema
-from pytest_msd.config.sources import SOURCE_KEYS
 from pytest_msd.config.variables import VARIABLE_KEYS
 
 ROOT = Path(__file__).parents[2]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_msd.config import describe_where, parse_grouping, parse_where, where_as_json
-from pytest_msd.config.cases import Condition, Grouping
+from pytest_msd.cases.case import Condition, Grouping
+from pytest_msd.cases.selection import describe_where, parse_grouping, parse_where, where_as_json
 from pytest_msd.errors import InputError
 
 NOON = datetime(2013, 5, 1, 12)

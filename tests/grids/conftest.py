@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pytest_msd.stats.grids import chunks
+from pytest_msd.grids import chunks
 from pytest_msd.store import baseline
 
 with warnings.catch_warnings(action="ignore"):

@@ -4,9 +4,9 @@ import xarray as xr
 
 from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.cli import main
+from pytest_msd.grids import choice as grid_pairs
+from pytest_msd.grids import table as grid_tables
 from pytest_msd.outcome import Request
-from pytest_msd.pairing.grids import pairs as grid_pairs
-from pytest_msd.readers.grids import table as grid_tables
 from pytest_msd.run.project import Project
 from pytest_msd.store import baseline
 

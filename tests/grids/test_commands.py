@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from pytest_msd.cli import main
-from pytest_msd.readers.grids import table
+from pytest_msd.grids import table
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def files(workspace, world, case, path, monkeypatch):
     (output + 1).to_netcdf("v2.nc")
     if path == "summary":
         monkeypatch.setattr(table, "MOST_FLAT", 100)
-        monkeypatch.setattr("pytest_msd.pairing.grids.pairs._WORTH_COUNTING", 1)
+        monkeypatch.setattr("pytest_msd.grids.choice._WORTH_COUNTING", 1)
 
 
 def test_compare_ranks_grids(world, files):

@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 from pytest_msd import InputError, compare, load, progress
-from pytest_msd.readers.grids import netcdf
+from pytest_msd.formats import netcdf
 
 CLASSIC = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"]
 

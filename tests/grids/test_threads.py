@@ -11,8 +11,8 @@ import pytest
 import xarray as xr
 
 from pytest_msd import InputError, compare, f_test
-from pytest_msd.readers.grids.table import of_dataset
-from pytest_msd.readers.options import ReadOptions
+from pytest_msd.grids.table import of_dataset
+from pytest_msd.tables.options import ReadOptions
 
 Y = np.arange(4.0)
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from pytest_msd.pairing.matching import Matcher
-from pytest_msd.table import Labels
+from pytest_msd.tables.table import Labels
 
 NAN = float("nan")
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_msd.readers import as_table
+from pytest_msd.formats import as_table
 from pytest_msd.results import to_json
-from pytest_msd.table import Table
+from pytest_msd.tables.table import Table
 
 RANDOM = np.random.default_rng(3)
 SITES = np.array(["north", "South", "10", "9"])

@@ -5,6 +5,8 @@ from importlib import import_module
 
 import pytest
 
+import pytest_msd
+
 YAML = """\
 defaults: {measured: obs.csv, keys: [year, day], groups: year, drift: 5%}
 cases:
@@ -44,9 +46,8 @@ class Suite:
 @pytest.fixture(scope="session")
 def imported():
     """pytester forgets the modules that a run imports, and compiled ones cannot load twice."""
-    for package in ("engine", "gate", "pairing", "plugin", "readers", "run", "stats"):
-        path = import_module(f"pytest_msd.{package}").__path__
-        for module in pkgutil.iter_modules(path, f"pytest_msd.{package}."):
+    for module in pkgutil.walk_packages(pytest_msd.__path__, "pytest_msd."):
+        if not module.name.endswith("__main__"):
             import_module(module.name)
     import_module("scipy.special")
 

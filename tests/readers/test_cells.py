@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError, load
-from pytest_msd.readers import ReadOptions, as_table, open_table
+from pytest_msd.formats import as_table, open_table
+from pytest_msd.tables.options import ReadOptions
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError, compare, load
-from pytest_msd.readers import open_table
-from pytest_msd.readers.text import delimited
+from pytest_msd.formats import open_table
+from pytest_msd.formats.text import delimited
 
 CLEAN = "site,date,yield\nZürich,2012-05-03,1412.5\nNA,2012-05-14,\nAmes,2013-07-30,-2.25\n"
 SEMICOLONS = CLEAN.replace(",", ";")

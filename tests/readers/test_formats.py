@@ -14,7 +14,10 @@ import pandas as pd
 import pytest
 
 from pytest_msd import InputError, load
-from pytest_msd.readers import ReadOptions, files, formats, open_table
+from pytest_msd.formats import open_table
+from pytest_msd.formats import registry as formats
+from pytest_msd.tables import files
+from pytest_msd.tables.options import ReadOptions
 
 RECORDS = [
     {"site": "NA", "date": "2012-05-03", "plot": 1, "y": 1.234},

@@ -6,7 +6,9 @@ from datetime import date
 import pytest
 
 from pytest_msd import InputError, load
-from pytest_msd.readers import columns_of, files, open_table, opening
+from pytest_msd.formats import open_table, opening
+from pytest_msd.tables import files
+from pytest_msd.tables.export import columns_of
 
 
 @pytest.fixture
@@ -141,7 +143,8 @@ def test_nothing_heavy_is_imported_that_is_not_needed(write):
     script = """
 import sys
 from pytest_msd import load
-from pytest_msd.readers import as_table, columns_of
+from pytest_msd.formats import as_table
+from pytest_msd.tables.export import columns_of
 columns_of(as_table({"y": [1, None]}, "it")), columns_of(as_table([{"y": "a"}], "it"))
 load("small.csv")
 print("pyarrow" in sys.modules)

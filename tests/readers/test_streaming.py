@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError, load
-from pytest_msd.readers import ReadOptions, arrow, files, open_table
-from pytest_msd.readers.general import parquet
-from pytest_msd.readers.text import blocks
+from pytest_msd.formats import open_table, parquet
+from pytest_msd.formats.text import blocks
+from pytest_msd.tables import arrow, files
+from pytest_msd.tables.options import ReadOptions
 
 SIZE = 1500
 

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from pytest_msd.plotdata import Markers, TrialPlotData
 from pytest_msd.results import (
     Cause,
     CheckResult,
@@ -22,8 +23,7 @@ from pytest_msd.results import (
 )
 from pytest_msd.stats.plotting import plot_data
 from pytest_msd.stats.scores import score
-from pytest_msd.table import Labels
-from pytest_msd.trialdata import Markers, TrialPlotData
+from pytest_msd.tables.table import Labels
 
 HOSTILE = '<img src=x onerror="document.title=1">$\\frac$ `|` @me &amp;</script>'
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from pytest_msd import InputError, compare, compare_models, cross_validation_summary
 from pytest_msd.api.plots import plot_variable
-from pytest_msd.report.figures.axis import key_axis, value_axis
-from pytest_msd.report.figures.svg import to_svg
+from pytest_msd.charts.axis import key_axis, value_axis
+from pytest_msd.charts.svg import to_svg
 from pytest_msd.report.figures.variable import charts
 from pytest_msd.results import Counts, Failure, GroupResult, VariableResult
 from pytest_msd.stats.plotting import plot_data

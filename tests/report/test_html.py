@@ -152,7 +152,7 @@ def test_the_page_does_not_grow_with_points_or_groups(make):
 @pytest.mark.parametrize("call", ["extra.require_extra()", "markdown.render_markdown(run)"])
 def test_nothing_heavy_is_imported_until_a_page_is_drawn(call):
     code = (
-        "import sys; from pytest_msd.report import extra, markdown;"
+        "import sys; from pytest_msd.charts import extra; from pytest_msd.report import markdown;"
         f"from pytest_msd.results import RunResult; run = RunResult(passed=True, cases=[]); {call};"
         "print(*{'matplotlib', 'jinja2', 'numpy'} & set(sys.modules))"
     )

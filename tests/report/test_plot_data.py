@@ -5,7 +5,7 @@ from scipy.special import ndtri
 from pytest_msd.plotdata import Packed, PlotData
 from pytest_msd.results import from_json, to_json
 from pytest_msd.stats.plotting import plot_data
-from pytest_msd.table import Labels
+from pytest_msd.tables.table import Labels
 
 
 def stored(record):

@@ -2,8 +2,7 @@ import math
 
 import pytest
 
-from pytest_msd import compare
-from pytest_msd.report import text
+from pytest_msd import compare, text
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError
-from pytest_msd.readers import open_table
-from pytest_msd.readers.simulators import parsing
+from pytest_msd.formats import open_table
+from pytest_msd.formats.simulators import parsing
 
 
 def site(number, series, rows):

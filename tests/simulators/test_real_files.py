@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from pytest_msd import load
-from pytest_msd.readers import open_table
+from pytest_msd.formats import open_table
 
 
 def dssat_rows(lines):

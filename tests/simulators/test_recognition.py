@@ -7,9 +7,10 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
-from pytest_msd.readers import ReadOptions, open_table
-from pytest_msd.readers.files import File
-from pytest_msd.readers.formats import recognised
+from pytest_msd.formats import open_table
+from pytest_msd.formats.registry import recognised
+from pytest_msd.tables.files import File
+from pytest_msd.tables.options import ReadOptions
 
 SAMPLES = {
     "dssat": "*EXP. DATA (T)\n@TRNO   DATE  ADAT TNAM.... CWAD\n     1 89261 89100 a b       747\n"

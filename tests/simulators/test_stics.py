@@ -3,8 +3,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
-from pytest_msd.readers import open_table
-from pytest_msd.readers.simulators.parsing import parse_column
+from pytest_msd.formats import open_table
+from pytest_msd.formats.simulators.parsing import parse_column
 
 OBSERVED = "ian;mo;jo;jul;lai(n);HR(1)\n2006;3;29;88;1.09;-999.99\n2006;4;26;116;-999.990;38\n"
 

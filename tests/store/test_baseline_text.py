@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd.store.baseline import read_baseline
-from pytest_msd.store.cells import cell, cells_of
+from pytest_msd.store.cells import decode_cells, encode_cell
 from pytest_msd.store.names import baseline_path, version_path
 
 AWKWARD = ["=1+1", "+x", "-x", "@SUM(A1)", "a,=b", "a;=b", '"=c', "\t=d", "# checksum: 0", "a\nb"]
@@ -121,8 +121,8 @@ def test_labels_and_reasons_stay_text_in_a_spreadsheet(workspace):
 
 @given(st.lists(st.text(" ,;'\"=+-@#<\\u0a\n\r\t1.\u2028"), min_size=2, max_size=3))
 def test_any_text_comes_back_from_one_line(texts):
-    line = ",".join(map(cell, texts))
-    assert (cells_of(line), line.splitlines()) == (texts, [line])
+    line = ",".join(map(encode_cell, texts))
+    assert (decode_cells(line), line.splitlines()) == (texts, [line])
 
 
 NAMES = [

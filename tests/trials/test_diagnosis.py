@@ -7,8 +7,8 @@ from benchmarks.harness import extra_memory
 from benchmarks.speed_trials import plain_loop
 from benchmarks.study_trials import one_trial
 from pytest_msd import gge, grand_mean_pca
-from pytest_msd.stats.trials.families import AMMI, GGE, PCA, decompose
-from pytest_msd.stats.trials.validation import prediction_errors
+from pytest_msd.trials.families import AMMI, GGE, PCA, decompose
+from pytest_msd.trials.validation import prediction_errors
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2)])

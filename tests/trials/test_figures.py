@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.path import Path
 
 from pytest_msd import InputError, ammi, gge
-from pytest_msd.report.figures.trial_regions import winning_regions
+from pytest_msd.trials.figure_regions import winning_regions
 
 
 def panels(figure):

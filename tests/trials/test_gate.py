@@ -6,18 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
-from pytest_msd.config.cases import Transform
-from pytest_msd.gate.trial import (
-    Replicates,
+from pytest_msd.cases.case import Transform
+from pytest_msd.results import TrialResult, from_json, to_json
+from pytest_msd.stats.replicates import summarise_replicate_table
+from pytest_msd.trials.judging import (
+    TrialPlots,
     denoise,
     diagnose,
     judge_trial,
     trial_plot,
     winner_note,
 )
-from pytest_msd.results import TrialResult, from_json, to_json
-from pytest_msd.stats.replicates import cells_of_table
-from pytest_msd.stats.trials.layout import Layout
+from pytest_msd.trials.layout import Layout
 
 PARTS = ("msd_genotype", "msd_environment", "msd_interaction")
 
@@ -39,7 +39,9 @@ def measurements(plots, raw=True):
     present = ~np.isnan(plots).all(axis=2)
     table = plots[present]
     point = np.indices(table.shape)[0].ravel() if raw else None
-    return layout_of(present), Replicates(cells_of_table(table), table.ravel(), point, None)
+    return layout_of(present), TrialPlots(
+        summarise_replicate_table(table), table.ravel(), point, None
+    )
 
 
 def denoised(plots, raw=True):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from pytest_msd import ammi, gge, grand_mean_pca
-from pytest_msd.stats.trials.families import AMMI
-from pytest_msd.stats.trials.validation import prediction_errors
+from pytest_msd.trials.families import AMMI
+from pytest_msd.trials.validation import prediction_errors
 
 SOY, OATS, WHEAT = "gauch_soy_7x10", "metan_data_ge", "yan_winterwheat"
 SOURCES = {

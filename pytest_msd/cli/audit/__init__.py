@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_msd.errors import plural
-from pytest_msd.report.text import wrap
+from pytest_msd.text import wrap
 
 if TYPE_CHECKING:
     from pytest_msd.cli.audit.git import Snapshot
@@ -61,17 +61,17 @@ def _configs(snapshot: "Snapshot") -> list[Path]:
 def _audit(
     snapshot: "Snapshot", path: Path, audited: list[Path]
 ) -> tuple[list["Loosening"], list[str]]:
+    from pytest_msd.cases.case import Config
     from pytest_msd.cli.audit.measurements import changed_measurements, untracked_measurements
     from pytest_msd.cli.audit.runner import shadowed_cases
     from pytest_msd.cli.audit.store import changed_baselines, changed_history, new_checks
     from pytest_msd.config import load_config
-    from pytest_msd.config.cases import Config
     from pytest_msd.config.loosened import Loosening, loosened
-    from pytest_msd.store.files import shown
+    from pytest_msd.store.files import display_path
 
     then = snapshot.counterpart(path)
     deleted = then.is_file() and not path.exists()
-    new = Config(path, {}) if deleted else load_config(path, shown(path))
+    new = Config(path, {}) if deleted else load_config(path, display_path(path))
     if not then.is_file():
         # A file that was moved would otherwise leave all that it had loosened unseen.
         gone = [
@@ -80,12 +80,12 @@ def _audit(
             if (file := snapshot.top / name).name in (path.name, "msd.yaml")
             and not (file.exists() or file in audited)
         ]
-        note = f"{shown(path)} is not in {snapshot.ref}, so all its cases are new."
+        note = f"{display_path(path)} is not in {snapshot.ref}, so all its cases are new."
         return [*gone, *shadowed_cases(snapshot, new)], [note]
     old = load_config(then, f"{snapshot.ref}:{snapshot.name(then)}")
     worse, notes = new_checks(snapshot, old, new)
     # Two files can hold cases of one name.
-    start = f"{shown(path)}: " if len(audited) > 1 else ""
+    start = f"{display_path(path)}: " if len(audited) > 1 else ""
     of_cases = [*loosened(old, new), *changed_measurements(snapshot, old, new)]
     findings = [
         *(Loosening(start + subject, text) for subject, text in of_cases),

@@ -8,19 +8,19 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
+from pytest_msd.cases.case import Case, Config, Variable
+from pytest_msd.change.snapshot import key_rows, positions
 from pytest_msd.cli.audit.git import Snapshot
-from pytest_msd.config.cases import Case, Config, Variable
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, plural
-from pytest_msd.gate.snapshot import key_rows, positions
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.replicates import Measured, measured_values
 from pytest_msd.pairing.sample import Sample
-from pytest_msd.pairing.sources import open_measured
-from pytest_msd.spelling import fold
-from pytest_msd.stats.scales import in_days
+from pytest_msd.sources import open_measured
+from pytest_msd.spelling import fold_spelling
 from pytest_msd.store.baseline import Baseline
-from pytest_msd.table import Array, Floats, Mask
+from pytest_msd.tables.table import Array, Floats, Mask
+from pytest_msd.tables.times import dates_as_days
 
 _CALIBRATION = "the use for calibration"
 _WILD = re.compile(r"\{[^{}/]*\}|\*\*/|\[[^\]/]*\]|[\[*?]")
@@ -30,7 +30,9 @@ def changed_measurements(snapshot: Snapshot, old: Config, new: Config) -> Iterat
     """Yield the points that are gone or whose values differ. New points are no loosening."""
     for name, before in old.cases.items():
         after = new.cases.get(name)
-        if after is None or sorted(map(fold, before.keys)) != sorted(map(fold, after.keys)):
+        if after is None or sorted(map(fold_spelling, before.keys)) != sorted(
+            map(fold_spelling, after.keys)
+        ):
             continue
         was, now = _source(snapshot, before), _source(snapshot, after)
         if files := _matching(was, snapshot.files):
@@ -54,7 +56,7 @@ def beside(measurements: Measurements, measured: Measured, name: str | None) -> 
     table = measurements.table
     if name is None or (own := table.find(name)) is None:
         return None
-    return measured.means(in_days(table.read(numbers=[own]).numbers[own])[measured.rows])
+    return measured.means(dates_as_days(table.read(numbers=[own]).numbers[own])[measured.rows])
 
 
 def _source(snapshot: Snapshot, case: Case) -> str:
@@ -129,7 +131,9 @@ def _traits(sample: Sample) -> dict[str, Array]:
         "the naive prediction": beside(measurements, sample.source, sample.variable.naive),
     }
     for name, codes, labels in measurements.partitions:
-        traits[f"the group by {name}"] = np.array(list(map(fold, labels)))[codes[sample.points]]
+        traits[f"the group by {name}"] = np.array(list(map(fold_spelling, labels)))[
+            codes[sample.points]
+        ]
     return {what: values for what, values in traits.items() if values is not None}
 
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_msd.cases.case import Config
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.config import load_config
-from pytest_msd.config.cases import Config
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import listing
-from pytest_msd.store.files import shown
+from pytest_msd.store.files import display_path
 
 # Docs and saved reports quote these options too, and run nothing.
 _RUNNER = re.compile(r"(\.(ini|toml|cfg|ya?ml|sh)|Makefile|Jenkinsfile)$")
@@ -33,7 +33,7 @@ def changed_options(snapshot: Snapshot) -> Iterator[Loosening]:
         for name in names:
             own = Counter(pattern.findall(more[name])) - Counter(pattern.findall(fewer[name]))
             for option in own & spare:
-                yield Loosening(shown(snapshot.top / name), f"{option} was {verb}")
+                yield Loosening(display_path(snapshot.top / name), f"{option} was {verb}")
 
 
 def shadowed_cases(snapshot: Snapshot, new: Config) -> Iterator[Loosening]:
@@ -43,7 +43,10 @@ def shadowed_cases(snapshot: Snapshot, new: Config) -> Iterator[Loosening]:
         old = load_config(snapshot.counterpart(snapshot.top / name), f"{snapshot.ref}:{name}")
         if cases := [case for case in old.cases if case in new.cases]:
             text = f"it is new, and tests in its folder take {listing(cases, 3)} from it"
-            yield Loosening(shown(new.path), f"{text} instead of from {shown(snapshot.top / name)}")
+            yield Loosening(
+                display_path(new.path),
+                f"{text} instead of from {display_path(snapshot.top / name)}",
+            )
 
 
 def _commands(path: Path) -> str:

@@ -7,24 +7,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from pytest_msd.cases.case import Case, Config, DriftLimits, Variable
+from pytest_msd.change.snapshot import key_rows, positions
+from pytest_msd.change.standing import judge_points
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.cli.audit.measurements import beside
-from pytest_msd.config.cases import Case, Config, DriftLimits, Variable
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, listing
-from pytest_msd.gate.drift import NOTICEABLE, Side, judge_drift
-from pytest_msd.gate.snapshot import key_rows, positions
-from pytest_msd.gate.standing import judge_points
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.replicates import measured_values
 from pytest_msd.pairing.sample import DomainError, Sample, Scored
-from pytest_msd.pairing.sources import open_measured
-from pytest_msd.report.text import number, percent
 from pytest_msd.results import Failure, VariableResult, to_json
+from pytest_msd.rules.drift import NOTICEABLE, Side, judge_drift
+from pytest_msd.sources import open_measured
 from pytest_msd.store.baseline import Baseline, read_baseline
-from pytest_msd.store.files import shown
+from pytest_msd.store.files import display_path
 from pytest_msd.store.history import read_history
 from pytest_msd.store.names import BASELINES, HISTORY, baseline_path, version_path
+from pytest_msd.text import number, percent
 
 _SUFFIX = re.compile(r"[@+][^/]*(?=\.csv$)")
 """The part of a baseline's name that tells of its check's `where` and `variant`."""
@@ -40,7 +40,7 @@ def changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[
             then = snapshot.root / name
             path = new.path.parent / BASELINES / then.relative_to(folder)
             if text := _of_file(then, path, *owner, new.cases.get(owner[0].name)):
-                yield Loosening(shown(path), text)
+                yield Loosening(display_path(path), text)
 
 
 def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loosening], list[str]]:
@@ -63,9 +63,11 @@ def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loose
         if drifts and all(drift.status == "worse" for drift in drifts):
             rise = percent(min(drift.change for drift in drifts))
             text = f"it is new, and worse than each older check of its variable: MSD {rise}"
-            findings.append(Loosening(shown(path), text))
+            findings.append(Loosening(display_path(path), text))
         else:
-            notes.append(f"{shown(path)} is new. Make sure that its check replaces no other.")
+            notes.append(
+                f"{display_path(path)} is new. Make sure that its check replaces no other."
+            )
     return findings, notes
 
 
@@ -77,10 +79,12 @@ def changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Lo
         before = read_history(old.path.parent)
         after = {version.label: version for version in read_history(folder)} if before else {}
     except InputError as error:
-        yield Loosening(shown(folder / HISTORY), f"it was changed, and cannot be read: {error}")
+        yield Loosening(
+            display_path(folder / HISTORY), f"it was changed, and cannot be read: {error}"
+        )
         return
     for version in before:
-        subject = shown(version_path(folder, version.label))
+        subject = display_path(version_path(folder, version.label))
         if (now := after.get(version.label)) is None:
             yield Loosening(subject, f"the recorded version {version.label} was removed")
             continue
@@ -109,7 +113,7 @@ def _of_file(then: Path, path: Path, case: Case, variable: Variable, now: Case |
     try:
         new = read_baseline(path)
     except InputError as error:
-        return f"it was edited: {str(error).removeprefix(f'{shown(path)}: ').partition('. ')[0]}"
+        return f"it was edited: {str(error).removeprefix(f'{display_path(path)}: ').partition('. ')[0]}"
     if new is None:
         return "it was deleted"
     if (old := _readable(then)) is None:

@@ -14,8 +14,8 @@ from pytest_msd.cli.guessing.replicates import Repeats
 from pytest_msd.cli.guessing.sides import Side, self_comparison, unit_setting
 from pytest_msd.cli.guessing.variables import Scored, guess_variables, marked_pairs, summary_columns
 from pytest_msd.errors import listing
-from pytest_msd.report.text import wrap
-from pytest_msd.spelling import fold
+from pytest_msd.spelling import fold_spelling
+from pytest_msd.text import wrap
 
 _MOST_GROUPS = 100
 _LEAST_POINTS = 5
@@ -114,7 +114,8 @@ class Guess:
         names = (
             f"{', '.join(measured)} as replicates (output: {own})"
             if len(measured) > 1
-            else measured[0] + f" (output: {own})" * (fold(own) != fold(measured[0]))
+            else measured[0]
+            + f" (output: {own})" * (fold_spelling(own) != fold_spelling(measured[0]))
             for measured, own in pairs
         )
         self.assumed.append(f"{lead}: {', '.join(names)}.")

@@ -8,8 +8,8 @@ from pytest_msd.cli.guessing.joining import Columns, Files, Join
 from pytest_msd.cli.guessing.names import has_role
 from pytest_msd.cli.guessing.sides import question
 from pytest_msd.errors import listing
-from pytest_msd.pairing.labels import texts
-from pytest_msd.spelling import fold
+from pytest_msd.spelling import fold_spelling
+from pytest_msd.tables.labels import label_texts
 
 
 def describe_gaps(files: Files, keys: Columns, join: Join) -> tuple[str, bool]:
@@ -17,7 +17,7 @@ def describe_gaps(files: Files, keys: Columns, join: Join) -> tuple[str, bool]:
     left, parts = ~join.matched, []
     for name, own in keys.items():
         key = files.key(name, own)
-        codes, shown = key.labels.codes, texts(key.labels)
+        codes, shown = key.labels.codes, label_texts(key.labels)
         if not len(covered := key.simulated[key.simulated >= 0]):
             continue
         if key.labels.values.dtype.kind == "M" or has_role(name, "moment", "calendar"):
@@ -41,7 +41,7 @@ def _refuse_misspelt(files: Files, name: str, own: str, lacking: list[str]) -> N
     """Keep 'North.' from being excused as a site that was not simulated."""
     if not lacking or files.measured.kind(name) != "text":
         return
-    known = {_letters(label): label for label in texts(files.simulated.labels(own))}
+    known = {_letters(label): label for label in label_texts(files.simulated.labels(own))}
     for label in lacking:
         if _letters(label) in known:
             raise question(
@@ -52,4 +52,4 @@ def _refuse_misspelt(files: Files, name: str, own: str, lacking: list[str]) -> N
 
 
 def _letters(label: str) -> str:
-    return re.sub(r"[\W_]", "", fold(label))
+    return re.sub(r"[\W_]", "", fold_spelling(label))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.sides import (
     are_one,
     question,
@@ -13,13 +14,13 @@ from pytest_msd.cli.guessing.sides import (
     source_of,
     unit_setting,
 )
-from pytest_msd.config import parse_source
 from pytest_msd.errors import InputError, listing
-from pytest_msd.readers import ReadOptions, open_table
-from pytest_msd.spelling import fold
+from pytest_msd.formats import open_table
+from pytest_msd.spelling import fold_spelling
+from pytest_msd.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from pytest_msd.readers.grids.table import GridTable
+    from pytest_msd.grids.table import GridTable
 
 _AXES = {"latitude": "lat", "longitude": "lon", "valid_time": "time", "time_counter": "time"}
 _MOST_YEARS = 100
@@ -91,7 +92,10 @@ class GridGuess:
         return found
 
     def _say(self, lead: str, pairs: dict[str, str]) -> None:
-        names = (n + f" (output: {own})" * (fold(own) != fold(n)) for n, own in pairs.items())
+        names = (
+            n + f" (output: {own})" * (fold_spelling(own) != fold_spelling(n))
+            for n, own in pairs.items()
+        )
         self.assumed.append(f"{lead}: {', '.join(names)}.")
 
     def _settings(self, name: str, own: str) -> dict[str, Any]:
@@ -140,8 +144,8 @@ def _grid(mapping: dict[str, Any]) -> "GridTable | None":
         return None
     if table.format != "netcdf":
         return None
-    from pytest_msd.readers.globs import JoinedTable
-    from pytest_msd.readers.grids.table import GridTable
+    from pytest_msd.grids.table import GridTable
+    from pytest_msd.tables.globs import JoinedTable
 
     if isinstance(table, JoinedTable) and not table.captured:
         table = table.open_member(next(iter(table.members)))
@@ -152,7 +156,7 @@ def _axes(table: "GridTable") -> dict[str, str]:
     """Return the column of each dimension, by what such an axis is usually called."""
     # A dimension's own coordinate comes before any other column along it.
     names = (next(n for n in table.names if table.fields[n].dims == (dim,)) for dim in table.dims)
-    return {_AXES.get(fold(name), fold(name)): name for name in names}
+    return {_AXES.get(fold_spelling(name), fold_spelling(name)): name for name in names}
 
 
 def _variables(table: "GridTable") -> list[str]:

@@ -11,7 +11,8 @@ from pytest_msd.cli.guessing.sides import Side, are_one
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.pairing.points import Points
-from pytest_msd.table import Array, Codes, Labels, Mask, distinct
+from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.table import Array, Codes, Labels, Mask
 
 Columns = Mapping[str, str]
 """The output's name for each of some measured columns."""
@@ -96,5 +97,5 @@ class Files:
 
 def _coded(values: Array) -> Labels:
     codes = np.full(len(values), -1)
-    codes[values == values], unique = distinct(values[values == values])
+    codes[values == values], unique = number_values(values[values == values])
     return Labels(codes, unique)

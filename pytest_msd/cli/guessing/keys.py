@@ -12,8 +12,8 @@ from pytest_msd.cli.guessing.joining import NUMBERS, Columns, Files, Join, Key
 from pytest_msd.cli.guessing.names import has_role, is_key_name, words
 from pytest_msd.cli.guessing.sides import question
 from pytest_msd.errors import listing
-from pytest_msd.pairing.labels import texts
 from pytest_msd.pairing.repeats import contrast
+from pytest_msd.tables.labels import label_texts
 
 _KEY_LIKE = 0.8
 """The share of either side's rows that an unnamed key must keep matched."""
@@ -110,7 +110,7 @@ def _plain(files: Files, possible: Columns) -> Iterator[tuple[str, str]]:
 def _is_label(files: Files, name: str, own: str) -> bool:
     """Against whole numbers, '007' is a code, but '12 (est.)' is a slip in a variable."""
     kind = files.simulated.kind(own)
-    codes = kind == "whole" and all(map(str.isdigit, texts(files.measured.labels(name))))
+    codes = kind == "whole" and all(map(str.isdigit, label_texts(files.measured.labels(name))))
     return (codes or kind == "text") and bool(files.key(name, own).labels.codes.min() >= 0)
 
 
@@ -120,7 +120,10 @@ def _plain_keys(files: Files, possible: Columns) -> dict[str, str]:
     for name, own in _plain(files, possible):
         then = files.join(keys | {name: own})
         if not then.matched.any():
-            ours, theirs = texts(files.measured.labels(name)), texts(files.simulated.labels(own))
+            ours, theirs = (
+                label_texts(files.measured.labels(name)),
+                label_texts(files.simulated.labels(own)),
+            )
             raise question(
                 f"no row pairs: {name!r} is {listing(ours, 3)} in {files.measured.origin}, but "
                 f"{listing(theirs, 3) or 'empty'} in {files.simulated.origin}. Check that the "

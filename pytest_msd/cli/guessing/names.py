@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_msd.spelling import fold
+from pytest_msd.spelling import fold_spelling
 
 _UNIT = re.compile(r"(?<=\S)\s*\[.*\]$|\s+\(.*\)$")
 _WORD = re.compile(r"[^\W\d_]+|\d+|[#%]")
@@ -38,7 +38,7 @@ _SUMMARIES = {"sd": r"sd|std|std ?dev", "count": r"n|count|n ?reps?"}
 def words(name: str) -> str:
     """Return a name's words, without its unit: 'Leaf_weight [g]' gives 'leaf weight'."""
     bare = _UNIT.sub("", name)
-    text = " ".join(_WORD.findall(fold(_CAPITAL.sub(" ", bare))))
+    text = " ".join(_WORD.findall(fold_spelling(_CAPITAL.sub(" ", bare))))
     return _SYNONYMS.get(bare) or _SYNONYMS.get(text, text)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from pytest_msd.cli.guessing.names import has_role
 from pytest_msd.cli.guessing.sides import Side, question
-from pytest_msd.pairing.labels import crossed, take
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.repeats import contrast
-from pytest_msd.table import Labels, Mask, distinct
+from pytest_msd.tables.labels import cross_labels, number_values, take_rows
+from pytest_msd.tables.table import Labels, Mask
 
 
 class Repeats:
@@ -79,9 +79,9 @@ class Repeats:
         return few or kind in ("text", "date")
 
     def _varies(self, name: str) -> bool:
-        column = Labels(*distinct(self._side.numbers(name)))
+        column = Labels(*number_values(self._side.numbers(name)))
         return self._combinations([column], self._rows) > len(self.points)
 
     def _combinations(self, columns: Sequence[Labels], rows: Mask) -> int:
         point = Labels(self._points.of_row, np.arange(self._points.size))
-        return len(crossed([take(column, rows) for column in (point, *columns)])[1])
+        return len(cross_labels([take_rows(column, rows) for column in (point, *columns)])[1])

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.names import is_key_name, words
-from pytest_msd.config import parse_source
 from pytest_msd.errors import InputError
-from pytest_msd.pairing.labels import ordered, take
+from pytest_msd.formats import open_table
 from pytest_msd.pairing.selection import select_rows
-from pytest_msd.readers import ReadOptions, open_table
-from pytest_msd.report.text import wrap
-from pytest_msd.stats.scales import in_days
-from pytest_msd.table import Floats, Labels
+from pytest_msd.tables.labels import sort_labels, take_rows
+from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.table import Floats, Labels
+from pytest_msd.tables.times import dates_as_days
+from pytest_msd.text import wrap
 
 _SETTING = re.compile(r"\b(missing|date_format|sheet|table|decimal|encoding|format|rename)[':]")
 
@@ -86,12 +87,12 @@ class Side:
     def labels(self, name: str) -> Labels:
         """Return a column as a key."""
         with self._naming_the_flag():
-            return ordered(take(self.table.read([name]).labels[name], self.rows))
+            return sort_labels(take_rows(self.table.read([name]).labels[name], self.rows))
 
     def numbers(self, name: str) -> Floats:
         """Return a column as a variable, with dates in days."""
         with self._naming_the_flag():
-            return in_days(self.table.read(numbers=[name]).numbers[name])[self.rows]
+            return dates_as_days(self.table.read(numbers=[name]).numbers[name])[self.rows]
 
     def has_few_values(self, name: str) -> bool:
         """Tell whether a column repeats its values as a treatment does, and no measurement."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from pytest_msd.report.text import printable
 from pytest_msd.results import CheckResult
+from pytest_msd.text import printable
 
 PREAMBLE = """\
 # The gate of pytest-msd. Paths are relative to this file.

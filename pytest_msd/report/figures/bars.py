@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.charts.axis import name_axis, size_axis
+from pytest_msd.charts.chart import Boxes, Chart, Line, Tag
+from pytest_msd.charts.style import BLUE, GREEN, INK, ORANGE
 from pytest_msd.report.digest import groupings, scope, titled, unit_of, worst_groups
-from pytest_msd.report.figures.axis import name_axis, size_axis
-from pytest_msd.report.figures.chart import Boxes, Chart, Line, Tag
-from pytest_msd.report.figures.style import BLUE, GREEN, INK, ORANGE
-from pytest_msd.report.text import number
 from pytest_msd.results import GroupResult, Statistics, VariableResult
+from pytest_msd.text import number
 
 COMPONENTS = {"sb": ("SB", BLUE), "sdsd": ("SDSD", ORANGE), "lcs": ("LCS", GREEN)}
 MOST_BARS = 16

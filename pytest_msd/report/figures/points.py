@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from pytest_msd.charts.axis import Axis, key_axis, name_axis, size_axis, value_axis
+from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line, Tag
+from pytest_msd.charts.style import BLUE, GREY, INK, MUTED, ORANGE, SILVER
 from pytest_msd.plotdata import CROWDED, MOST_DOTS, Curve, Density, Packed, PlotAxis, PlotData
 from pytest_msd.report.digest import titled, unit_of
-from pytest_msd.report.figures.axis import Axis, key_axis, name_axis, size_axis, value_axis
-from pytest_msd.report.figures.chart import Boxes, Chart, Dots, Layer, Line, Tag
-from pytest_msd.report.figures.style import BLUE, GREY, INK, MUTED, ORANGE, SILVER
-from pytest_msd.report.text import shorten
 from pytest_msd.results import VariableResult
-from pytest_msd.table import Codes, Floats
+from pytest_msd.tables.table import Codes, Floats
+from pytest_msd.text import shorten
 
 _SHADES = 5
 _SKETCHED = 200

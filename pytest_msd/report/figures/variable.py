@@ -1,11 +1,11 @@
 """All the figures of one variable."""
 
+from pytest_msd.charts.chart import Chart
+from pytest_msd.charts.style import Panel
 from pytest_msd.report.figures.bars import component_charts
-from pytest_msd.report.figures.chart import Chart
 from pytest_msd.report.figures.points import Points
-from pytest_msd.report.figures.style import Panel
-from pytest_msd.report.figures.trials import trial_figures
 from pytest_msd.results import VariableResult
+from pytest_msd.trials.figures import trial_figures
 
 
 def charts(variable: VariableResult) -> list[Chart]:

@@ -1,0 +1,1 @@
+"""How an output differs from its baseline."""

@@ -1,1 +1,0 @@
-"""Judging grids that are too large to take as rows."""

@@ -1,0 +1,25 @@
+"""Finding the columns that a case names, with errors that point at its YAML."""
+
+from pytest_msd.cases.case import Case
+from pytest_msd.errors import InputError, prefix_errors, suggestion
+from pytest_msd.tables.table import Table
+
+
+def column_in(table: Table, name: str, case: Case, *path: str) -> str:
+    """Return a column's own spelling, or an error at the place in the YAML that names it."""
+    with prefix_errors(case.place, *path):
+        return table.require(name)
+
+
+def output_column(
+    measured: Table, simulated: Table, name: str, case: Case, *path: str
+) -> str | None:
+    """Find a column that may come from either side. None means that the measurements have it."""
+    if measured.find(name):
+        return None
+    if not (own := simulated.find(name)):
+        raise InputError(
+            f"{case.place(*path)}: neither {measured.origin} nor {simulated.origin} has a column "
+            f"{name!r}. {suggestion(name, (*measured.names, *simulated.names))}"
+        )
+    return own

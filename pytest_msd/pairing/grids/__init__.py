@@ -1,1 +1,0 @@
-"""Pairing two grids axis by axis, with no row for each cell."""

@@ -1,1 +1,0 @@
-"""The formats other than text that any program may write."""

@@ -1,1 +1,0 @@
-"""Scoring grids chunk by chunk, on one core or on a cluster."""

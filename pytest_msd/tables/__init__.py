@@ -1,0 +1,1 @@
+"""Tables: a cell gets its meaning here, whatever format held it."""

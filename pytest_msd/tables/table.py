@@ -1,0 +1,91 @@
+"""A table as the rest of the product sees it, whatever file or object it came from.
+
+A column has no type until a case gives it a role. As a key, `NA` is a site and `1.10` is not `1.1`;
+as a measurement, `NA` is missing and the two are one number. So callers ask for labels or numbers.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_msd.errors import InputError, suggestion
+from pytest_msd.spelling import find_name
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Codes = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Labels(NamedTuple):
+    """A column that tells rows apart: each row's position in a list of distinct values."""
+
+    codes: Codes
+    """-1 where the cell is empty."""
+    values: Array
+    """Distinct, in any order. datetime64[us] for dates; int64 or float64 for a column that is
+    stored as numbers, and int64 for text that is all plainly spelt integers; else str objects."""
+    zoned: bool = False
+    """Whether the times had a zone. They are then in UTC."""
+
+
+class Batch(NamedTuple):
+    """Some columns of consecutive rows."""
+
+    start: int
+    size: int
+    labels: Mapping[str, Labels]
+    numbers: Mapping[str, Array]
+    """float64 with NaN for missing, or datetime64[us] with NaT for a column of dates."""
+
+
+class Table(ABC):
+    """Named columns that are parsed on request. What it returns may be shared: never change it."""
+
+    origin: str
+    """What messages call it: a path as the user knows it, or a phrase such as 'the output'."""
+    format: str
+    names: tuple[str, ...]
+    units: Mapping[str, str]
+    """The units that the file states, by column."""
+    derived: frozenset[str] = frozenset()
+    """The names that are not the file's own, such as a date made from its parts."""
+
+    @abstractmethod
+    def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
+        """Return all rows of these columns, which are named exactly as in `names`."""
+
+    def batches(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Iterator[Batch]:
+        """Yield what `read` returns, in pieces if the table is large. Each has its own labels."""
+        yield self.read(labels, numbers)
+
+    @abstractmethod
+    def column(self, name: str) -> Array:
+        """Return a column as the type that it appears to be: numbers, datetime64 or text."""
+
+    def columns(self, names: Sequence[str]) -> dict[str, Array]:
+        """Return what `column` does for each name, in one pass over the file."""
+        return {name: self.column(name) for name in names}
+
+    def text(self, name: str) -> Array:
+        """Return a column as str objects, which works whatever its cells hold."""
+        return self.column(name).astype(str).astype(object)
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Name a row, counted from 0, for a message: 'plots.csv:212' or 'the output, row 3'."""
+
+    def find(self, name: str) -> str | None:
+        """Return the column of that name, or else the only one that differs just in spelling."""
+        return find_name(name, self.names)
+
+    def require(self, name: str) -> str:
+        """Return what `find` does, or say what the table has instead."""
+        if (found := self.find(name)) is None:
+            raise InputError(
+                f"{self.origin} has no column {name!r}. {suggestion(name, self.names)}"
+            )
+        return found
