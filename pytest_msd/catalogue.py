@@ -4,12 +4,10 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pytest_msd.errors import InputError, suggestion
 
-Floats = NDArray[np.float64]
+Vector = Any
+"""A numpy array of floats. Reports read this table too, and need not import numpy for it."""
 LimitKind = Literal["error", "signed", "skill", "two-sided", "descriptive"]
 
 _SIDES: dict[LimitKind, tuple[str, ...]] = {
@@ -41,7 +39,7 @@ class Statistic(NamedTuple):
     from_moments: Callable[[Mapping[str, Any]], Any] | None = None
     """Its formula in terms of the rows above it, each a float or an array of groups. Dividing by
     zero makes it undefined."""
-    from_points: Callable[[Floats, Floats, Floats | None], float] | None = None
+    from_points: Callable[[Vector, Vector, Vector | None], float] | None = None
     """Its formula in terms of the simulated values, the measured ones and any weights."""
 
     @property
@@ -51,10 +49,10 @@ class Statistic(NamedTuple):
 
 
 def _median_absolute_deviation(
-    simulated: Floats, measured: Floats, weights: Floats | None
+    simulated: Vector, measured: Vector, weights: Vector | None
 ) -> float:
     """Return the size of error that half of the points, or half of their weight, stay within."""
-    errors = np.abs(simulated - measured)
+    errors = abs(simulated - measured)
     if weights is None:
         lower, upper = (len(errors) - 1) // 2, len(errors) // 2
         # numpy.median takes several times as long on the few points of a usual case.

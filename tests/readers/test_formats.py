@@ -244,8 +244,8 @@ def test_a_plain_table_imports_no_other_format():
     Path("t.csv").write_text("site,y\nAmes,2.5\n")
     script = "import sys, pytest_msd; pytest_msd.load('t.csv'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "readers.text.delimited" in modules
-    assert not re.search(r"readers\.(general|simulators|grids)|pyarrow", modules)
+    assert "formats.text.delimited" in modules
+    assert not re.search(r"formats\.(parquet|workbook|simulators|netcdf)|pyarrow", modules)
 
 
 def test_replicates_in_different_units_are_refused(workspace):
