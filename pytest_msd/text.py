@@ -4,57 +4,78 @@ import math
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from datetime import date, datetime, timedelta
 
 WIDTH = 80
+COMPONENTS = ("sb", "sdsd", "lcs")
+"""The three statistics that add up to MSD."""
 # Control characters, marks that break a line or reverse the text after them, and what XML forbids.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-
-
-def printable(text: str) -> str:
-    """Spell out the characters of a user's text that a terminal would obey."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+_ELLIPSIS = "..."
+_COLUMN_GAP = "  "
+_LARGEST_WITHOUT_EXPONENT = 1e9
+_NOTABLE_SHARE = 0.005
+"""A component with a smaller share of MSD is printed as 0%, and gets no comment."""
 
 
 def number(value: float, digits: int = 4, sign: str = "") -> str:
-    """Write a number to a few significant digits. `sign='+'` marks a positive one."""
+    """Write a number to a few significant digits. With `sign='+'`, a positive one has a plus."""
     if math.isnan(value):
         return "undefined"
-    if 10 ** (digits - 1) <= abs(value) < 1e9:
+    # 123457 reads better than 1.235e+05.
+    if 10 ** (digits - 1) <= abs(value) < _LARGEST_WITHOUT_EXPONENT:
         return f"{value:{sign}.0f}"
-    return f"{value + 0.0:{sign}.{digits}g}"
-
-
-def decimals_for(msds: Sequence[float]) -> str:
-    """Return one format for a whole table, so that its parts visibly add up."""
-    largest = max(msds)
-    # After a unit slip, the decimals that suit the one MSD would show the other as 0.
-    usual = 1e-4 <= largest < 1e9 and not any(0 < msd < largest / 1000 for msd in msds)
-    return f".{max(0, 3 - math.floor(math.log10(largest)))}f" if usual else ".3g"
-
-
-def headline_statistics(statistics: Mapping[str, float]) -> str:
-    """Return the few statistics that modellers ask for first."""
-    others = ", ".join(f"{name} {number(statistics[name])}" for name in ("rmsd", "nse", "kge"))
-    return others if math.isnan(statistics["n"]) else f"n {statistics['n']:.0f}, {others}"
+    # The 'z' writes -0.0 as 0.
+    return f"{float(value):{sign}z.{digits}g}"
 
 
 def apart(value: float, bound: float) -> str:
     """Write a value with enough digits to tell it from the bound that it missed."""
-    digits = next((d for d in range(4, 16) if number(abs(value), d) != number(abs(bound), d)), 4)
-    return number(value, digits)
+    for digits in range(4, 16):
+        if number(abs(value), digits) != number(abs(bound), digits):
+            return number(value, digits)
+    return number(value)
 
 
 def percent(share: float) -> str:
     """Write a relative change, such as +15.5%. A change from zero has no percentage."""
     if not math.isfinite(share):
         return "up from zero"
-    size = abs(100 * share)
-    if size >= 1e6:
-        return f"{100 * share:+.2g}%"
-    return f"{100 * share:+.{0 if size >= 99.95 else 1}f}%" if size >= 0.05 else "0.0%"
+    percentage = 100 * share
+    if abs(percentage) >= 1e6:
+        return f"{percentage:+.2g}%"
+    # These bounds are where one decimal rounds to 100.0 and to 0.0.
+    if abs(percentage) >= 99.95:
+        return f"{percentage:+.0f}%"
+    if abs(percentage) >= 0.05:
+        return f"{percentage:+.1f}%"
+    return "0.0%"
+
+
+def format_share(statistics: Mapping[str, float], component: str) -> str:
+    """Write a component as a percentage of MSD, or nothing if MSD is zero."""
+    if statistics["msd"] == 0:
+        return ""
+    return f"{statistics[component] / statistics['msd']:.0%}"
+
+
+def decimals_for(msds: Sequence[float]) -> str:
+    """Return one format specification for a table of MSDs, so that its parts visibly add up."""
+    largest = max(msds)
+    has_usual_size = 1e-4 <= largest < _LARGEST_WITHOUT_EXPONENT
+    # After a unit slip, the decimals that suit the one MSD would show the other as 0.
+    would_hide_one = any(0 < msd < largest / 1000 for msd in msds)
+    if would_hide_one or not has_usual_size:
+        return ".3g"
+    decimals = max(0, 3 - math.floor(math.log10(largest)))
+    return f".{decimals}f"
+
+
+def days_to_date(days: float) -> date:
+    """Convert days since 1970, which is how results hold a date."""
+    return (datetime(1970, 1, 1) + timedelta(days=days)).date()
 
 
 def with_unit(text: str, unit: str | None) -> str:
@@ -63,46 +84,88 @@ def with_unit(text: str, unit: str | None) -> str:
 
 
 def squared(unit: str | None) -> str:
-    """Write the square of a unit."""
+    """Write the square of a unit, such as 'g^2' or '(l/s)^2'."""
     if not unit:
         return ""
     return f"{unit}^2" if unit.isalpha() else f"({unit})^2"
 
 
+def direction(bias: float, dated: bool = False) -> str:
+    """Say in words which way the simulated values are off."""
+    if dated:
+        return "too late" if bias > 0 else "too early"
+    return "too high" if bias > 0 else "too low"
+
+
+def printable(text: str) -> str:
+    """Replace the characters that a terminal would obey with their Python escapes."""
+    return _UNPRINTABLE.sub(_escape_character, text)
+
+
+def _escape_character(match: re.Match[str]) -> str:
+    return match.group().encode("unicode_escape").decode()
+
+
 def shorten(text: str, width: int) -> str:
-    """Make a user's text printable, and cut its middle if it is too long."""
+    """Make a user's text printable, and cut out its middle if it is longer than `width`."""
     text = printable(text)
     if len(text) <= width:
         return text
-    head = (width - 3) // 2
-    return f"{text[:head]}...{text[head + 3 - width :]}"
+    kept = width - len(_ELLIPSIS)
+    head = kept // 2
+    tail = kept - head
+    return text[:head] + _ELLIPSIS + text[-tail:]
 
 
 def wrap(text: str, lead: str = "", most: int | None = None) -> list[str]:
-    """Break a paragraph into lines that hang from `lead`."""
+    """Break a paragraph into printable lines.
+
+    Args:
+        text: The paragraph.
+        lead: What the first line begins with. The others are indented as far, or else by two.
+        most: The number of lines after which the text is cut short.
+    """
     text = printable(text)
     if len(lead) + len(text) <= WIDTH:
         return [lead + text]
+    indent = len(lead) if lead else 2
     return textwrap.wrap(
         text,
         WIDTH,
         initial_indent=lead,
-        subsequent_indent=" " * (len(lead) or 2),
+        subsequent_indent=" " * indent,
         break_on_hyphens=False,
         max_lines=most,
-        placeholder=" ...",
+        placeholder=f" {_ELLIPSIS}",
     )
 
 
 def table(rows: Iterable[Sequence[str]], align: str = "<") -> list[str]:
-    """Line up rows of cells. `align` has '<' or '>' for the first columns; the rest are '>'."""
+    """Line up rows of cells in columns.
+
+    Args:
+        rows: The cells, with the same number in each row.
+        align: '<' for left or '>' for right, for each of the first columns. The rest are '>'.
+    """
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    pattern = "  ".join(
-        f"{{:{side}{width}}}"
-        for side, width in zip(align.ljust(len(widths), ">"), widths, strict=False)
-    )
-    return [pattern.format(*row).rstrip() for row in cells]
+    widths = measure_columns(cells)
+    sides = align.ljust(len(widths), ">")
+    fields = [f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=False)]
+    row_template = _COLUMN_GAP.join(fields)
+    return [row_template.format(*row).rstrip() for row in cells]
+
+
+def measure_columns(rows: Sequence[Sequence[str]]) -> list[int]:
+    """Return the length of the longest cell in each column."""
+    return [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+
+def headline_statistics(statistics: Mapping[str, float]) -> str:
+    """Return the few statistics that modellers ask for first, as one line."""
+    parts = [f"{name} {number(statistics[name])}" for name in ("rmsd", "nse", "kge")]
+    if not math.isnan(statistics["n"]):
+        parts.insert(0, f"n {statistics['n']:.0f}")
+    return ", ".join(parts)
 
 
 def breakdown(
@@ -114,67 +177,111 @@ def breakdown(
     titles: tuple[str, str] = ("baseline", "now"),
     dated: bool = False,
 ) -> list[str]:
-    """Tabulate MSD and its three components, alone or beside a baseline's."""
-    sides = [now] if baseline is None else [baseline, now]
-    form = decimals_for([side["msd"] for side in sides])
-    unit = unit and shorten(unit, 12)
+    """Tabulate MSD and its three components, alone or beside a baseline's.
 
-    def reading(title: str, name: str, digits: int, sign: str = "") -> str:
-        return f"{title} {' -> '.join(number(side[name], digits, sign) for side in sides)}"
+    Args:
+        now: The statistics to show.
+        baseline: The statistics to compare them with. The last column is then the change in each
+            component, and otherwise its share.
+        unit: The unit of the values.
+        verdict: A word to put at the end of the row of MSD.
+        titles: The headings of the baseline's column and of today's.
+        dated: Whether the values are dates, which are late and not high.
+    """
+    if unit:
+        unit = shorten(unit, 12)
+    if baseline is None:
+        header = ["value", "share"]
+        cells = _tabulate_shares(now)
+        comments = _comment_on_score(now, unit, dated)
+    else:
+        header = [*titles, "change"]
+        cells = _tabulate_changes(baseline, now)
+        comments = _comment_on_change(baseline, now, unit)
+    headings = [f"MSD {squared(unit)}", "  SB    mean", "  SDSD  spread", "  LCS   pattern"]
+    rows = [[f"  {heading:<17}", *row] for heading, row in zip(headings, cells, strict=True)]
+    return _append_comments(table([["", *header], *rows]), ["", verdict, *comments])
 
-    readings = {
-        "msd": verdict,
-        "sb": with_unit(reading("bias", "bias", 3 if baseline is None else 2, "+"), unit),
-        "sdsd": reading("SD ratio", "sd_ratio", 3 if baseline is None else 2),
-        "lcs": reading("r", "r", 3),
-    }
-    if baseline is None and now["sb_share"] >= 0.005:
-        readings["sb"] += f": {direction(now['bias'], dated)}"
-    if baseline is None and now["sdsd_share"] >= 0.005:
-        flat = now["sd_simulated"] < now["sd_measured"]
-        readings["sdsd"] += f": varies too {'little' if flat else 'much'}"
-    names = (f"MSD {squared(unit)}", "  SB    mean", "  SDSD  spread", "  LCS   pattern")
-    rows = [["", "value", "share"] if baseline is None else ["", *titles, "change"]]
-    for title, name in zip(names, readings, strict=True):
-        if baseline is not None:
-            last = format(now[name] - baseline[name], f"+z{form}")
-        else:
-            last = f"{now[name] / now['msd']:.0%}" if name != "msd" and now["msd"] else ""
-        rows.append([f"  {title:<17}", *(format(side[name], form) for side in sides), last])
-    lines = table(rows)
-    width = max(map(len, lines))
-    # A note is cut between words, since part of a number reads as another number.
-    cut = partial(
-        textwrap.shorten,
-        width=max(WIDTH - width - 2, 4),
-        placeholder=" ...",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+
+def _tabulate_shares(score: Mapping[str, float]) -> list[list[str]]:
+    spec = decimals_for([score["msd"]])
+    rows = [[format(score["msd"], spec), ""]]
+    for name in COMPONENTS:
+        rows.append([format(score[name], spec), format_share(score, name)])
+    return rows
+
+
+def _tabulate_changes(old: Mapping[str, float], new: Mapping[str, float]) -> list[list[str]]:
+    spec = decimals_for([old["msd"], new["msd"]])
+    rows = []
+    for name in ("msd", *COMPONENTS):
+        change = new[name] - old[name]
+        rows.append([format(old[name], spec), format(new[name], spec), format(change, f"+z{spec}")])
+    return rows
+
+
+def _comment_on_score(score: Mapping[str, float], unit: str | None, dated: bool) -> list[str]:
+    """Return, for each component, the familiar statistic behind it and what that means."""
+    mean = with_unit(f"bias {number(score['bias'], 3, '+')}", unit)
+    if score["sb_share"] >= _NOTABLE_SHARE:
+        mean += f": {direction(score['bias'], dated)}"
+    spread = f"SD ratio {number(score['sd_ratio'], 3)}"
+    if score["sdsd_share"] >= _NOTABLE_SHARE:
+        is_too_flat = score["sd_simulated"] < score["sd_measured"]
+        spread += ": varies too little" if is_too_flat else ": varies too much"
+    return [mean, spread, f"r {number(score['r'], 3)}"]
+
+
+def _comment_on_change(
+    old: Mapping[str, float], new: Mapping[str, float], unit: str | None
+) -> list[str]:
+    """Return, for each component, how the familiar statistic behind it has moved."""
+
+    def format_move(name: str, digits: int, sign: str = "") -> str:
+        return f"{number(old[name], digits, sign)} -> {number(new[name], digits, sign)}"
+
     return [
-        f"{line:<{width}}  {cut(note)}"[:WIDTH].rstrip()
-        for line, note in zip(lines, ["", *readings.values()], strict=True)
+        with_unit(f"bias {format_move('bias', 2, '+')}", unit),
+        f"SD ratio {format_move('sd_ratio', 2)}",
+        f"r {format_move('r', 3)}",
     ]
 
 
-def direction(bias: float, dated: bool = False) -> str:
-    """Say in words which way the simulated values are off."""
-    if dated:
-        return "too late" if bias > 0 else "too early"
-    return "too high" if bias > 0 else "too low"
+def _append_comments(lines: list[str], comments: list[str]) -> list[str]:
+    """Put a comment to the right of each line of a table, as far as there is room."""
+    table_width = max(len(line) for line in lines)
+    placeholder = f" {_ELLIPSIS}"
+    room = max(WIDTH - table_width - len(_COLUMN_GAP), len(placeholder))
+    commented = []
+    for line, comment in zip(lines, comments, strict=True):
+        # A comment is cut between words, since part of a number reads as another number.
+        short_comment = textwrap.shorten(
+            comment, room, placeholder=placeholder, break_long_words=False, break_on_hyphens=False
+        )
+        whole = line.ljust(table_width) + _COLUMN_GAP + short_comment
+        commented.append(whole[:WIDTH].rstrip())
+    return commented
 
 
 def group_table(
     groups: Mapping[str, Mapping[str, float]], most: int = 20, title: str = "group"
 ) -> list[str]:
-    """Tabulate the components of each group, or of the worst if there are many."""
+    """Tabulate MSD and its components for each group.
+
+    Args:
+        groups: The statistics of each group, by its label.
+        most: If there are more groups than this, those with the largest MSD are shown.
+        title: The heading of the column of labels.
+    """
     labels = list(groups)
+    footer = []
     if len(labels) > most:
         labels = sorted(labels, key=lambda label: -groups[label]["msd"])[:most]
-    names = ("msd", "sb", "sdsd", "lcs")
+        footer.append(f"  (the worst {most} of {len(groups)} groups)")
+    names = ("msd", *COMPONENTS)
     rows = [[f"  {title}", "n", *(name.upper() for name in names)]]
     for label in labels:
-        values = (number(groups[label][name]) for name in names)
-        rows.append([f"  {shorten(label, 22)}", f"{groups[label]['n']:.0f}", *values])
-    rest = [f"  (the worst {most} of {len(groups)} groups)"] if len(groups) > most else []
-    return table(rows) + rest
+        statistics = groups[label]
+        values = [number(statistics[name]) for name in names]
+        rows.append([f"  {shorten(label, 22)}", f"{statistics['n']:.0f}", *values])
+    return table(rows) + footer

@@ -1,21 +1,33 @@
 """The explanation of a failure: what, by how much, where, why, and what to do, on one screen."""
 
-import shlex
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 
 from pytest_msd.errors import plural
+from pytest_msd.report.command import LABEL_WIDTH, format_command
 from pytest_msd.results import (
     NEED_A_REASON,
+    Cause,
     CheckResult,
+    Counts,
+    Drift,
     Failure,
     Point,
     Statistics,
     VariableResult,
 )
-from pytest_msd.text import WIDTH, breakdown, number, percent, printable, shorten, wrap
+from pytest_msd.text import (
+    WIDTH,
+    breakdown,
+    days_to_date,
+    number,
+    percent,
+    printable,
+    shorten,
+    wrap,
+)
 
 HEIGHT = 25
+"""The lines of one screen."""
 VERBS = {
     "drift": "is less accurate",
     "lost_points": "has lost points",
@@ -29,9 +41,13 @@ VERBS = {
     "regression_test": "fails the regression test",
 }
 """What the headline says of a variable, by rule. Any other rule is a limit."""
-_LEAD = 14
-_COMMAND_LINES = 4
-_SOURCES = {
+_LINES_FOR_FAILURES = 5
+"""If the details leave fewer lines than this for the failures, they lose their blank lines."""
+_MOST_GROUPS = 3
+_SMALLEST_CHANGE = 0.0005
+"""A smaller change would be printed as 0.0%."""
+_SIGNIFICANCE = 0.05
+_TRIAL_PARTS = {
     "mean": "sb",
     "genotype": "msd_genotype",
     "environment": "msd_environment",
@@ -42,193 +58,247 @@ _SOURCES = {
 def explain_check(check: CheckResult, command: str = "") -> str:
     """Explain every variable that failed, or else why the check could not be made."""
     if check.error is not None:
-        return "\n".join(map(printable, check.error.splitlines()))
+        return "\n".join(printable(line) for line in check.error.splitlines())
     failed = [variable for variable in check.variables if not variable.passed]
     return "\n\n".join(explain_variable(check, variable, command) for variable in failed)
 
 
 def explain_variable(check: CheckResult, variable: VariableResult, command: str = "") -> str:
-    """Explain one failed variable.
+    """Explain one failed variable on one screen.
 
-    `command` repeats the check, and ends where a flag's name begins: 'pytest test_a.py --msd-'.
+    The details and the way out are always shown. The failures get the lines that are left, and
+    the notes get any that the failures do not need.
+
+    Args:
+        check: The check that the variable belongs to.
+        variable: A variable with at least one failure.
+        command: What repeats the check, up to where the name of a flag begins, such as
+            'pytest test_a.py --msd-'. Without it, no way out is offered.
     """
-    name = shorten(f"{check.title}/{variable.name}" if check.title else variable.name, 60)
-    body = [*details(variable), *_way_out(variable, command)]
-    first, *others = _folded(variable.failures)
-    if len(body) > HEIGHT - 5:
+    body = details(variable) + _suggest_accepting(variable, command)
+    if HEIGHT - len(body) < _LINES_FOR_FAILURES:
         body = [line for line in body if line]
     room = HEIGHT - len(body)
-    lines = wrap(f"{name} {headline(first)}", most=min(6, room - bool(others)))
-    for shown, failure in enumerate(others):
-        entry = wrap(headline(failure), "  and ", most=4)
-        if len(lines) + len(entry) + (shown < len(others) - 1) > room:
-            rules = dict.fromkeys(failure.rule for failure in others[shown:])
-            lines += wrap(f"{len(others) - shown} more: {', '.join(rules)}", "  and ", most=1)
-            break
-        lines += entry
+
+    name = f"{check.title}/{variable.name}" if check.title else variable.name
+    failures = _list_failures(shorten(name, 60), _merge_drifted_groups(variable), room)
     notes = [line for note in variable.notes for line in wrap(note, most=3)]
-    notes = notes[: max(0, room - len(lines))]
-    return "\n".join([*lines, *notes, *body])
-
-
-def _folded(failures: list[Failure]) -> list[Failure]:
-    """Where the total has drifted too, one line stands for all the groups that have."""
-    groups = [f for f in failures if f.rule == "drift" and f.group is not None]
-    if len(groups) < 2 or not _total_drifted(failures):
-        return failures
-    text = f"{len(groups)} groups are past their limit too"
-    others = [f for f in failures if f.rule != "drift" or f.group is None]
-    return [*others, Failure(rule="drift", text=text)]
-
-
-def _total_drifted(failures: list[Failure]) -> bool:
-    return any(failure.rule == "drift" and failure.group is None for failure in failures)
+    room_for_notes = max(0, room - len(failures))
+    return "\n".join(failures + notes[:room_for_notes] + body)
 
 
 def headline(failure: Failure) -> str:
-    """Return what follows a variable's name."""
+    """Return the words that follow a variable's name, such as 'is less accurate: MSD +9%'."""
     return f"{VERBS.get(failure.rule, 'misses a limit')}: {failure.text}"
 
 
-def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "now")) -> list[str]:
-    """Return the cause, the counts, the breakdown, and the worst groups and points."""
-    drift, lines = variable.drift, []
-    if drift and drift.cause:
-        unmoved = drift.cause.kind == "unclear" and "unclear" not in drift.cause.text
-        lines += wrap(f"{'Baseline' if unmoved else 'Likely cause'}: {drift.cause.text}.", most=3)
-    if variable.counts:
-        lines += [line for sentence in _matched(variable) for line in wrap(sentence, most=2)]
-    if not variable.statistics:
-        return lines
-    # A limit judges the independent points, and drift all of them: show those that failed.
-    moved = drift and (
-        any(failure.rule == "drift" for failure in variable.failures)
-        or not variable.failures
-        or (drift.status != "unchanged" and drift.now["n"] == variable.statistics["n"])
-    )
-    now, old = (drift.now, drift.baseline) if drift and moved else (variable.statistics, None)
-    verdict = "FAIL" * _total_drifted(variable.failures)
-    if variable.calibration and (not moved or any(not limit.passed for limit in variable.limits)):
-        judged = plural(int(variable.statistics["n"]), "point")
-        lines.append(f"Limits and tests judge the {judged} not used for calibration.")
-    unit, dated = variable.scored_unit, variable.dated
-    lines += ["", *breakdown(now, old, unit, verdict=verdict, titles=titles, dated=dated), ""]
-    for lead, text in _places(variable, bool(moved)):
-        lines += wrap(text, f"{lead:<{_LEAD}}", most=2)
+def has_total_drifted(variable: VariableResult) -> bool:
+    """Tell whether the variable failed drift as a whole, and not only in some groups."""
+    return any(failure.rule == "drift" and failure.group is None for failure in variable.failures)
+
+
+def _has_failed(variable: VariableResult, rule: str) -> bool:
+    return any(failure.rule == rule for failure in variable.failures)
+
+
+def _merge_drifted_groups(variable: VariableResult) -> list[Failure]:
+    """Return the failures. If the total has drifted, one stands for all the groups that have."""
+    groups, others = [], []
+    for failure in variable.failures:
+        if failure.rule == "drift" and failure.group is not None:
+            groups.append(failure)
+        else:
+            others.append(failure)
+    if len(groups) < 2 or not has_total_drifted(variable):
+        return variable.failures
+    return [*others, Failure(rule="drift", text=f"{len(groups)} groups are past their limit too")]
+
+
+def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
+    """Describe as many failures as fit in `room` lines, and count the rest in a last line."""
+    first, *waiting = failures
+
+    def room_before_count(left: int) -> int:
+        """Keep a line for the count, unless no failure is left to be counted."""
+        return room - 1 if left else room
+
+    lines = wrap(f"{name} {headline(first)}", most=min(6, room_before_count(len(waiting))))
+    while waiting:
+        entry = wrap(headline(waiting[0]), "  and ", most=4)
+        if len(lines) + len(entry) > room_before_count(len(waiting) - 1):
+            break
+        lines += entry
+        del waiting[0]
+    if waiting:
+        rules = dict.fromkeys(failure.rule for failure in waiting)
+        lines += wrap(f"{len(waiting)} more: {', '.join(rules)}", "  and ", most=1)
     return lines
 
 
-def _matched(variable: VariableResult) -> list[str]:
-    counts, drift = variable.counts, variable.drift
-    assert counts is not None
-    text = f"Matched {counts.matched} of "
-    if counts.rows == counts.points:
-        text += plural(counts.points, "measurement")
-    else:
-        replicates = "-".join(map(str, sorted({counts.min_replicates, counts.max_replicates})))
-        text += f"{plural(counts.points, 'point')} ({counts.rows} rows, {replicates} replicates)"
-    scored = sum(part["n"] for part in (variable.statistics, variable.calibration) if part)
-    if 0 < scored < counts.matched:
-        text += f", scored as {plural(int(scored), 'point')}"
-    # Without output at some points, whether their measurements changed is not known.
-    if not drift or any(failure.rule == "unmatched" for failure in variable.failures):
-        return [f"{text}."]
-    state = drift.measurements or "unchanged"
-    both = f"{text}; measurements {state}."
-    return [both] if len(both) <= WIDTH else [f"{text}.", f"Measurements {state}."]
-
-
-def trial_split(statistics: Statistics) -> str:
-    """Return the shares of a trial's MSD in the mean, the two main effects and the interaction."""
-    msd = statistics["msd"]
-    return ", ".join(f"{word} {statistics[name] / msd:.0%}" for word, name in _SOURCES.items())
-
-
-def _places(variable: VariableResult, moved: bool) -> Iterator[tuple[str, str]]:
-    drift, statistics = variable.drift, variable.statistics
-    if variable.trial and statistics["msd"]:
-        yield "Split of MSD:", trial_split(statistics)
-    if drift and moved:
-        groups = [
-            f"{shorten(label, 30)} {percent(share)}"
-            for label, share in drift.worst_groups
-            if not share < 0.0005
-        ]
-    else:
-        scored = [group for group in variable.groups if group.statistics["n"]]
-        worst = sorted(scored, key=lambda group: -group.statistics["msd"])[:3]
-        groups = [f"{shorten(g.label, 30)} MSD {number(g.statistics['msd'], 3)}" for g in worst]
-    while len(", ".join(groups)) > WIDTH - _LEAD and len(groups) > 1:
-        groups.pop()
-    if groups:
-        yield "Worst groups:", ", ".join(groups)
-    if variable.worst_points:
-        scale = f" (after {variable.transform})" if variable.transform else ""
-        yield "Worst point:", _point(variable.worst_points[0], variable.dated) + scale
-    if drift and moved and drift.paired:
-        test = drift.paired
-        if test.method == "too few":
-            yield "Paired test:", "too few points to tell whether it is worse on new data"
-        elif drift.change > 0:
-            if test.p < 0.05:
-                reading = "it would likely be worse on new data too"
-            else:
-                reading = "worse on these data, and uncertain on others"
-            yield "Paired test:", f"p = {number(test.p, 2)}: {reading}"
-        else:
-            yield "Paired test:", f"p = {number(test.p, 2)} for a rise; the total MSD did not rise"
-
-
-def _point(point: Point, dated: bool) -> str:
-    values = [point.measured, point.simulated]
-    if point.baseline is not None and point.baseline != point.simulated:
-        values.insert(1, point.baseline)
-    if dated:
-        texts = [f"{datetime(1970, 1, 1) + timedelta(days=value):%Y-%m-%d}" for value in values]
-    else:
-        digits = next(
-            (d for d in range(3, 16) if len({number(v, d) for v in values}) == len(set(values))), 3
-        )
-        texts = [number(value, digits) for value in values]
-    words = ("measured", "simulated") if len(values) == 2 else ("measured", "was", "now")
-    pairs = ", ".join(f"{word} {text}" for word, text in zip(words, texts, strict=True))
-    return f"{shorten(point.key, 60)}  {pairs}"
-
-
-def _way_out(variable: VariableResult, command: str) -> list[str]:
+def _suggest_accepting(variable: VariableResult, command: str) -> list[str]:
+    """Return the command that accepts the output, if accepting would lift every failure."""
     rules = {failure.rule for failure in variable.failures}
-    if not command or rules - NEED_A_REASON - {"no_baseline"}:
+    cannot_be_accepted = rules - NEED_A_REASON - {"no_baseline"}
+    if not command or cannot_be_accepted:
         return []
     if rules & NEED_A_REASON:
-        lead, ending = "Intended?", 'accept-worse="reason"'
-    else:
-        lead, ending = "To store it:", "accept"
-    full = printable(command + ending)
-    if _LEAD + len(full) <= WIDTH:
-        return [f"{lead:<{_LEAD}}{full}"]
-    *words, prefix = shlex.split(printable(command))
-    lines = [full] if len(full) <= WIDTH else _continued(words, prefix + ending)
-    if len(lines) > _COMMAND_LINES:
-        return [f"{lead:<{_LEAD}}run it again with {prefix}{ending}"]
-    return [lead, *lines]
+        return format_command("Intended?", command, 'accept-worse="reason"')
+    return format_command("To store it:", command, "accept")
 
 
-def _continued(words: list[str], flag: str) -> list[str]:
-    """Break a command so that it can still be pasted.
+def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "now")) -> list[str]:
+    """Return the cause, the counts, the breakdown of MSD, and the worst groups and point.
 
-    A shell joins lines that end in a backslash, but not within quotes: each piece has its own.
+    Args:
+        variable: A variable that failed or passed.
+        titles: The headings of the baseline's column and of today's.
     """
-    pieces = []
-    for word in words:
-        start = 0
-        for end in range(1, len(word)):
-            if len(shlex.quote(word[start : end + 1])) > WIDTH - 2:
-                pieces.append(shlex.quote(word[start:end]))
-                start = end
-        pieces.append(f"{shlex.quote(word[start:])} ")
-    lines = [""]
-    for piece in (*pieces, flag):
-        if len(lines[-1] + piece) >= WIDTH:
-            lines[-1:] = [f"{lines[-1]}\\", ""]
-        lines[-1] += piece
+    lines = []
+    if variable.drift and variable.drift.cause:
+        lines += wrap(_describe_cause(variable.drift.cause), most=3)
+    if variable.counts:
+        for sentence in _describe_matching(variable, variable.counts):
+            lines += wrap(sentence, most=2)
+    if not variable.statistics:
+        return lines
+
+    drift = variable.drift if _should_show_drift(variable) else None
+    missed_a_limit = any(not limit.passed for limit in variable.limits)
+    if variable.calibration and (drift is None or missed_a_limit):
+        judged = plural(int(variable.statistics["n"]), "point")
+        lines.append(f"Limits and tests judge the {judged} not used for calibration.")
+    components = breakdown(
+        drift.now if drift else variable.statistics,
+        drift.baseline if drift else None,
+        variable.scored_unit,
+        verdict="FAIL" if has_total_drifted(variable) else "",
+        titles=titles,
+        dated=variable.dated,
+    )
+    lines += ["", *components, ""]
+    for label, text in _locate_errors(variable, drift):
+        lines += wrap(text, label.ljust(LABEL_WIDTH), most=2)
     return lines
+
+
+def _should_show_drift(variable: VariableResult) -> bool:
+    """Tell whether to show the score against the baseline, instead of the one that limits judge.
+
+    The two can differ, since drift covers the calibration points too. The one that failed is shown.
+    """
+    drift = variable.drift
+    if drift is None:
+        return False
+    if not variable.failures or _has_failed(variable, "drift"):
+        return True
+    has_same_points = drift.now["n"] == variable.statistics["n"]
+    return has_same_points and drift.status != "unchanged"
+
+
+def _describe_cause(cause: Cause) -> str:
+    # An output that has not changed has the kind 'unclear' too, but its text does not say so.
+    is_unchanged = cause.kind == "unclear" and "unclear" not in cause.text
+    label = "Baseline" if is_unchanged else "Likely cause"
+    return f"{label}: {cause.text}."
+
+
+def _describe_matching(variable: VariableResult, counts: Counts) -> list[str]:
+    """Say how many points were matched, and whether the measurements have changed."""
+    if counts.rows == counts.points:
+        total = plural(counts.points, "measurement")
+    else:
+        replicates = describe_replicates(counts, "-")
+        total = f"{plural(counts.points, 'point')} ({counts.rows} rows, {replicates})"
+    matched = f"Matched {counts.matched} of {total}"
+    scored = sum(score["n"] for score in (variable.statistics, variable.calibration) if score)
+    if 0 < scored < counts.matched:
+        matched += f", scored as {plural(int(scored), 'point')}"
+
+    # Without output at some points, whether their measurements changed is not known.
+    if variable.drift is None or _has_failed(variable, "unmatched"):
+        return [f"{matched}."]
+    state = variable.drift.measurements or "unchanged"
+    one_sentence = f"{matched}; measurements {state}."
+    if len(one_sentence) <= WIDTH:
+        return [one_sentence]
+    return [f"{matched}.", f"Measurements {state}."]
+
+
+def describe_replicates(counts: Counts, separator: str) -> str:
+    """Return '3 replicates', or a range such as '2-3 replicates' if the points differ."""
+    if counts.min_replicates == counts.max_replicates:
+        return f"{counts.min_replicates} replicates"
+    return f"{counts.min_replicates}{separator}{counts.max_replicates} replicates"
+
+
+def describe_trial_split(statistics: Statistics) -> str:
+    """Return the shares of a trial's MSD in the mean, the two main effects and the interaction."""
+    msd = statistics["msd"]
+    return ", ".join(f"{part} {statistics[name] / msd:.0%}" for part, name in _TRIAL_PARTS.items())
+
+
+def _locate_errors(variable: VariableResult, drift: Drift | None) -> Iterator[tuple[str, str]]:
+    """Yield a label and a text for each line under the breakdown. `drift` is the one shown."""
+    if variable.trial and variable.statistics["msd"]:
+        yield "Split of MSD:", describe_trial_split(variable.statistics)
+    groups = _describe_worst_groups(variable, drift)
+    if groups:
+        yield "Worst groups:", groups
+    if variable.worst_points:
+        point = _describe_point(variable.worst_points[0], variable.dated)
+        if variable.transform:
+            point += f" (after {variable.transform})"
+        yield "Worst point:", point
+    if drift and drift.paired:
+        if drift.paired.method == "too few":
+            yield "Paired test:", "too few points to tell whether it is worse on new data"
+        else:
+            yield "Paired test:", _interpret_paired_test(drift.paired.p, drift.change)
+
+
+def _describe_worst_groups(variable: VariableResult, drift: Drift | None) -> str:
+    """List the groups that drifted most, or else those with the largest MSD, in one line."""
+    entries = []
+    if drift:
+        for label, change in drift.worst_groups:
+            if change < _SMALLEST_CHANGE:
+                continue
+            entries.append(f"{shorten(label, 30)} {percent(change)}")
+    else:
+        scored = [group for group in variable.groups if group.statistics["n"]]
+        scored.sort(key=lambda group: -group.statistics["msd"])
+        for group in scored[:_MOST_GROUPS]:
+            entries.append(f"{shorten(group.label, 30)} MSD {number(group.statistics['msd'], 3)}")
+    while len(entries) > 1 and len(", ".join(entries)) > WIDTH - LABEL_WIDTH:
+        entries.pop()
+    return ", ".join(entries)
+
+
+def _interpret_paired_test(p: float, change: float) -> str:
+    p_value = f"p = {number(p, 2)}"
+    if change > 0 and p < _SIGNIFICANCE:
+        return f"{p_value}: it would likely be worse on new data too"
+    if change > 0:
+        return f"{p_value}: worse on these data, and uncertain on others"
+    return f"{p_value} for a rise; the total MSD did not rise"
+
+
+def _describe_point(point: Point, dated: bool) -> str:
+    if point.baseline is None or point.baseline == point.simulated:
+        values = {"measured": point.measured, "simulated": point.simulated}
+    else:
+        values = {"measured": point.measured, "was": point.baseline, "now": point.simulated}
+    if dated:
+        parts = [f"{word} {days_to_date(days):%Y-%m-%d}" for word, days in values.items()]
+    else:
+        digits = _count_digits_to_differ(set(values.values()))
+        parts = [f"{word} {number(value, digits)}" for word, value in values.items()]
+    return f"{shorten(point.key, 60)}  {', '.join(parts)}"
+
+
+def _count_digits_to_differ(values: set[float]) -> int:
+    """Return the fewest significant digits, from three up, at which no two values look alike."""
+    for digits in range(3, 16):
+        if len({number(value, digits) for value in values}) == len(values):
+            return digits
+    return 3

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pytest_msd.catalogue import LIMITS, STATISTICS
 from pytest_msd.errors import listing
 from pytest_msd.report.digest import rest, scope, titled, unit_of, worst_groups
-from pytest_msd.report.failure import trial_split
+from pytest_msd.report.failure import describe_trial_split
 from pytest_msd.results import Counts, Statistics, VariableResult
 from pytest_msd.text import apart, number, percent, shorten
 
@@ -149,7 +149,7 @@ def _tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
         text = f"{near.verdict} at tolerance {tolerance}, {_p(near.p)}; true RMS error {ends}"
         yield "Equivalence", f"{text} ({1 - 2 * near.alpha:.0%} interval){_left_out(near.left_out)}"
     if "msd_genotype" in variable.statistics and variable.statistics["msd"]:
-        yield "Split of MSD", trial_split(variable.statistics)
+        yield "Split of MSD", describe_trial_split(variable.statistics)
     if variable.trial and variable.trial.denoised:
         used = f"limits and statistics use the {variable.trial.denoised} fit"
         yield "Denoised", f"{used}; drift, tests and single points use the raw means"
