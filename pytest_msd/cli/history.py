@@ -1,10 +1,12 @@
 """Show MSD and its components in each recorded version."""
 
 import argparse
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pytest_msd.options import declare_options
+from pytest_msd.text import decimals_for, percent, shorten, squared, table, wrap
 
 if TYPE_CHECKING:
     from pytest_msd.store.history import Entry
@@ -13,7 +15,8 @@ EXAMPLES = """\
 pytest-msd history              every case
 pytest-msd history catchment    one case"""
 
-_PARTS = ("msd", "sb", "sdsd", "lcs")
+_COMPONENTS = ("msd", "sb", "sdsd", "lcs")
+_LABEL_WIDTH = 16
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,44 +25,75 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.project import recorded_versions
+    from pytest_msd.cli.project import read_versions
 
-    series: dict[str, list[tuple[str, Entry]]] = {}
-    for version in recorded_versions(options.config, options.case):
+    by_variable: dict[str, list[tuple[str, Entry]]] = {}
+    for version in read_versions(options.config, options.case):
         for entry in version.entries:
-            series.setdefault(entry.name, []).append((version.label, entry))
-    print("\n\n".join("\n".join(_table(series[name])) for name in sorted(series)))
+            by_variable.setdefault(entry.name, []).append((version.label, entry))
+    tables = ["\n".join(_tabulate_versions(by_variable[name])) for name in sorted(by_variable)]
+    print("\n\n".join(tables))
     print("\n^ rose, v fell. To explain one step: pytest-msd diff OLDER NEWER")
     return 0
 
 
-def _table(versions: Sequence[tuple[str, "Entry"]]) -> Iterator[str]:
-    from pytest_msd.text import decimals_for, percent, shorten, squared, table, wrap
+def name_other_change(before: "Entry", after: "Entry") -> str | None:
+    """Return 'settings' or 'measurements' if those changed between two versions."""
+    if before.settings != after.settings:
+        return "settings"
+    if before.measurements != after.measurements:
+        return "measurements"
+    return None
 
-    last = versions[-1][1]
-    form = decimals_for([entry.statistics["msd"] for _, entry in versions])
-    rows = [["  version", "n", *(f"{part.upper()}  " for part in _PARTS), "change"]]
-    notes = [""]
-    for (label, entry), (_, before) in zip(versions, [versions[0], *versions], strict=False):
-        now, was = entry.statistics, before.statistics
-        cells = [_marked(format(now[part], form), format(was[part], form)) for part in _PARTS]
-        change = percent(now["msd"] / was["msd"] - 1 if was["msd"] else now["msd"] and float("inf"))
-        notes.append(other_change(before, entry))
-        change = "" if entry is before else f"({change})" if notes[-1] else change
-        rows.append([f"  {shorten(label, 16)}", f"{now['n']:.0f}", *cells, change])
-    yield from wrap(last.name + (f", in {squared(last.unit)}" if last.unit else ""))
-    for line, note in zip(table(rows), notes, strict=True):
-        if note:
-            yield f"  -- the {note} changed here, so this step is not the model's alone --"
+
+def _tabulate_versions(versions: Sequence[tuple[str, "Entry"]]) -> Iterator[str]:
+    """Yield the table of one variable, from its label and entry in each version."""
+    entries = [entry for _, entry in versions]
+    number_format = decimals_for([entry.statistics["msd"] for entry in entries])
+    # The first version is set against itself, and so shows no change.
+    predecessors = [entries[0], *entries[:-1]]
+    rows = [["  version", "n", *(f"{name.upper()}  " for name in _COMPONENTS), "change"]]
+    for (label, entry), before in zip(versions, predecessors, strict=True):
+        row = [f"  {shorten(label, _LABEL_WIDTH)}", f"{entry.statistics['n']:.0f}"]
+        for name in _COMPONENTS:
+            row.append(_mark_trend(before.statistics[name], entry.statistics[name], number_format))
+        row.append(_describe_change(before, entry))
+        rows.append(row)
+
+    latest = entries[-1]
+    yield from wrap(f"{latest.name}, in {squared(latest.unit)}" if latest.unit else latest.name)
+    heading, *lines = table(rows)
+    yield heading
+    for line, before, entry in zip(lines, predecessors, entries, strict=True):
+        other_change = name_other_change(before, entry)
+        if other_change:
+            yield f"  -- the {other_change} changed here, so this step is not the model's alone --"
         yield line
 
 
-def other_change(before: "Entry", after: "Entry") -> str:
-    """Name what changed between two versions, besides the model."""
-    if before.settings != after.settings:
-        return "settings"
-    return "measurements" if before.measurements != after.measurements else ""
+def _mark_trend(before: float, now: float, number_format: str) -> str:
+    """Write a value, with a mark if it rose or fell by enough to show in its digits."""
+    text = format(now, number_format)
+    shown_before = float(format(before, number_format))
+    if float(text) > shown_before:
+        return f"{text} ^"
+    if float(text) < shown_before:
+        return f"{text} v"
+    return f"{text}  "
 
 
-def _marked(now: str, was: str) -> str:
-    return f"{now} {'^' if float(now) > float(was) else 'v' if float(now) < float(was) else ' '}"
+def _describe_change(before: "Entry", entry: "Entry") -> str:
+    """Write the change in MSD, in brackets if it is not the model's alone."""
+    if entry is before:
+        return ""
+    old_msd = before.statistics["msd"]
+    new_msd = entry.statistics["msd"]
+    if old_msd:
+        change = new_msd / old_msd - 1
+    elif new_msd:
+        change = math.inf
+    else:
+        change = 0.0
+    if name_other_change(before, entry):
+        return f"({percent(change)})"
+    return percent(change)

@@ -1,10 +1,12 @@
 """Show how a file is read: its format, columns, types, units, missing values and first rows."""
 
+import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pytest_msd import text
+from pytest_msd.cli.source_flags import add_source_flags, advise_flags, read_source_flags
 from pytest_msd.errors import plural
 
 if TYPE_CHECKING:
@@ -16,93 +18,103 @@ pytest-msd inspect trial.xlsx --sheet 2012 --missing -99
 pytest-msd inspect "obs/{site}.csv" --date-format %d/%m/%Y
 """
 
-_KEYS = {
-    "format": "the format, if it is not recognised",
-    "sheet": "the sheet of a workbook",
-    "table": "the table of a database",
-    "date_format": "a strptime format, or 'excel'",
-    "decimal": "the decimal mark: '.' or ','",
-    "encoding": "the encoding of text",
-}
-_TYPES = {"f": "number", "i": "integer", "M": "date", "O": "text"}
+_TYPE_NAMES = {"f": "number", "i": "integer", "M": "date", "O": "text"}
+"""By numpy's letter for the kind of an array."""
+# With these, a line of the summary fits the screen.
+_NAME_WIDTH = 22
+_UNIT_WIDTH = 10
+_RANGE_WIDTH = 24
+_CELL_WIDTH = 26
+_COLUMN_GAP = 2
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", help="a file, or a pattern in quotes")
-    for key, meaning in _KEYS.items():
-        parser.add_argument(f"--{key.replace('_', '-')}", help=meaning)
     parser.add_argument(
-        "--missing", nargs="+", action="extend", metavar="CODE", help="codes for no value"
+        "--rows", type=_parse_row_count, default=5, help="how many rows to show (default 5)"
     )
-    parser.add_argument("--rows", type=_count, default=5, help="how many rows to show (default 5)")
+    add_source_flags(parser)
 
 
 def run(options: Namespace) -> int:
-    from pytest_msd.cases.sources import parse_source
-    from pytest_msd.formats import open_table
+    from pytest_msd.cli.source_table import open_source
     from pytest_msd.tables.export import columns_and_faults, slips_in
-    from pytest_msd.tables.options import ReadOptions
 
-    given = {key: getattr(options, key) for key in (*_KEYS, "missing")}
-    source = {key: value for key, value in given.items() if value is not None}
-    table = open_table(options.file, ReadOptions.of(parse_source({"path": options.file, **source})))
-    size = table.read().size
-    columns, faults = columns_and_faults(table)
+    table = open_source(read_source_flags(options.file, options))
+    with advise_flags():
+        size = table.read().size
+        columns, faults = columns_and_faults(table)
     faults |= slips_in(table, columns)
+
     summary = f"{table.format}, {plural(size, 'row')}, {plural(len(table.names), 'column')}"
-    lines = [*text.wrap(f"{table.origin}: {summary}"), "", *_described(table, columns)]
+    lines = [*text.wrap(f"{table.origin}: {summary}"), "", *_summarise_columns(table, columns)]
     if size and options.rows:
-        lines += _first_rows(columns, min(size, options.rows))
+        lines += _show_first_rows(columns, options.rows)
     if faults:
         lines += ["", "A case that uses these columns would stop:"]
-        lines += [line for fault in faults.values() for line in text.wrap(fault, "  ")]
+        for fault in faults.values():
+            lines += text.wrap(fault, "  ")
     print("\n".join(lines))
     return 0
 
 
-def _count(argument: str) -> int:
+def _parse_row_count(argument: str) -> int:
     if not argument.isdecimal():
         raise ArgumentTypeError(f"{argument!r} is not a number of rows")
     return int(argument)
 
 
-def _described(table: "Table", columns: Mapping[str, "Array"]) -> list[str]:
+def _summarise_columns(table: "Table", columns: Mapping[str, "Array"]) -> list[str]:
+    import numpy as np
+
     rows = [["column", "type", "unit", "missing", "values"]]
     for name, values in columns.items():
-        kind = _TYPES[values.dtype.kind]
-        present = values[values != ""] if kind == "text" else values[values == values]
-        if kind == "text":
-            extent = f"{len(set(present.tolist()))} distinct"
-        elif len(present):
-            ends = present[[present.argmin(), present.argmax()]]
-            extent = " to ".join(_cells(ends.astype("M8[D]") if kind == "date" else ends))
-        else:
-            extent = ""
-        unit = text.shorten(table.units.get(name, ""), 10)
-        missing = str(len(values) - len(present))
-        rows.append([text.shorten(name, 22), kind, unit, missing, text.shorten(extent, 24)])
+        type_name = _TYPE_NAMES[values.dtype.kind]
+        is_missing = values == "" if type_name == "text" else np.isnan(values)
+        rows.append(
+            [
+                text.shorten(name, _NAME_WIDTH),
+                type_name,
+                text.shorten(table.units.get(name, ""), _UNIT_WIDTH),
+                str(is_missing.sum()),
+                text.shorten(_describe_range(values[~is_missing], type_name), _RANGE_WIDTH),
+            ]
+        )
     return text.table(rows, "<<<><")
 
 
-def _first_rows(columns: Mapping[str, "Array"], count: int) -> Iterator[str]:
+def _describe_range(values: "Array", type_name: str) -> str:
+    if type_name == "text":
+        return f"{len(set(values.tolist()))} distinct"
+    if not len(values):
+        return ""
+    ends = values[[values.argmin(), values.argmax()]]
+    if type_name == "date":
+        ends = ends.astype("datetime64[D]")
+    return " to ".join(_format_cells(ends))
+
+
+def _show_first_rows(columns: Mapping[str, "Array"], count: int) -> Iterator[str]:
     """Yield the top of the table, in as many panels as it takes to fit the screen."""
     panels: list[list[list[str]]] = []
     room = 0
     for name, values in columns.items():
-        cells = [text.shorten(cell, 26) for cell in (name, *_cells(values[:count]))]
-        width = max(map(len, cells))
+        cells = [text.shorten(cell, _CELL_WIDTH) for cell in (name, *_format_cells(values[:count]))]
+        width = max(len(cell) for cell in cells)
         if width > room:
             panels.append([])
             room = text.WIDTH
         panels[-1].append(cells)
-        room -= width + 2
+        room -= width + _COLUMN_GAP
     for panel in panels:
-        yield from ("", *text.table(zip(*panel, strict=True), ""))
+        rows = zip(*panel, strict=True)
+        yield ""
+        yield from text.table(rows, "")
 
 
-def _cells(values: "Array") -> list[str]:
+def _format_cells(values: "Array") -> list[str]:
     from pytest_msd.tables.cells import texts_of
 
     if values.dtype.kind == "f":
-        return ["-" if value != value else f"{value:.7g}" for value in values.tolist()]
+        return ["-" if math.isnan(value) else f"{value:.7g}" for value in values.tolist()]
     return [cell or "-" for cell in texts_of(values)]

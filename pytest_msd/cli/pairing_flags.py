@@ -2,14 +2,16 @@
 
 from argparse import ArgumentParser
 
+from pytest_msd.cli.source_flags import add_side_flag
 from pytest_msd.options import some_text
 
-_LISTS = {
+# Each flag has a placeholder for its value, and its help.
+_FLAGS_WITH_LISTS = {
     "keys": ("COLUMN", "the columns that pair the rows; MEASURED=SIMULATED if the names differ"),
     "variables": ("COLUMN", "the columns to score, likewise; A,B,C=SIMULATED for replicates"),
     "groups": ("COLUMN", "also score each group, such as site or 'year(date)'"),
 }
-_VALUES = {
+_FLAGS_WITH_ONE_VALUE = {
     "replicate": ("COLUMN", "the column that tells replicates apart, or 'rows' if none does"),
     "members": ("COLUMN", "the column that tells apart the runs of a stochastic model"),
     "min-matched": ("SHARE", "excuse measurements with no output, down to a share such as 90%%"),
@@ -18,18 +20,11 @@ _VALUES = {
 
 
 def add_pairing_flags(parser: ArgumentParser) -> None:
-    """Add them. What is left out is worked out from the files, and printed."""
-    for flag, (value, text) in _LISTS.items():
-        parser.add_argument(
-            f"--{flag}", nargs="+", action="extend", type=some_text, metavar=value, help=text
-        )
-    for flag, (value, text) in _VALUES.items():
-        parser.add_argument(f"--{flag}", type=some_text, metavar=value, help=text)
-    for side in ("measured", "simulated"):
-        parser.add_argument(
-            f"--{side}-with",
-            action="append",
-            metavar="KEY=VALUE",
-            help=f"how to read the {side} file: missing=-99, sheet=2012, date_format=%%d/%%m/%%Y, "
-            "rename=OLD:NEW, where=COLUMN:VALUE and the like",
-        )
+    """Add the flags. Whatever the user leaves out is worked out from the files, and printed."""
+    add = parser.add_argument
+    for name, (placeholder, text) in _FLAGS_WITH_LISTS.items():
+        add(f"--{name}", nargs="+", action="extend", type=some_text, metavar=placeholder, help=text)
+    for name, (placeholder, text) in _FLAGS_WITH_ONE_VALUE.items():
+        add(f"--{name}", type=some_text, metavar=placeholder, help=text)
+    add_side_flag(parser, "measured")
+    add_side_flag(parser, "simulated")

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 def config_path(given: str | None) -> Path:
     """Return the file that --config names, or else the nearest msd.yaml."""
-    if (path := Path(given).resolve() if given else find_config(Path.cwd())) is None:
+    if given:
+        return Path(given).resolve()
+    path = find_config(Path.cwd())
+    if path is None:
         raise InputError(
             "there is no msd.yaml in this folder or above. Name it with --config PATH,\n"
             "or write one: pytest-msd init MEASURED SIMULATED"
@@ -25,14 +28,18 @@ def config_path(given: str | None) -> Path:
 def case_name(measured: str) -> str:
     """Name a case after its file of measurements."""
     stem = Path(measured).name.partition(".")[0].strip()
-    return stem if stem and set(stem).isdisjoint("*?[{") else "model"
+    is_pattern = any(character in stem for character in "*?[{")
+    if not stem or is_pattern:
+        return "model"
+    return stem
 
 
-def recorded_versions(config: str | None, case: str | None) -> list["Recorded"]:
+def read_versions(config: str | None, case: str | None) -> list["Recorded"]:
     """Return the history beside the YAML file, narrowed to one case if that is given."""
     from pytest_msd.store.history import read_history
 
-    if not (versions := read_history(config_path(config).parent)):
+    versions = read_history(config_path(config).parent)
+    if not versions:
         raise InputError(
             "no version is recorded yet. Record one with either:\n"
             "  pytest --msd-record=LABEL\n  pytest-msd check --record LABEL"

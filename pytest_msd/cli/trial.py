@@ -4,7 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_msd.cli.source_flags import add_source_flags, advise_flags, read_source_flags
 from pytest_msd.errors import InputError, listing
+from pytest_msd.text import wrap
 
 if TYPE_CHECKING:
     from pytest_msd.tables.table import Table
@@ -16,23 +18,25 @@ pytest-msd trial soy.csv
 pytest-msd trial oats.xlsx --genotype line --environment site year --value t
 pytest-msd trial oats.csv --replicate block --blocks --plot oats.png"""
 
-_USUAL = {
+_USUAL_NAMES = {
     "genotype": ("genotype", "gen", "geno", "variety", "cultivar", "hybrid", "entry"),
     "environment": ("environment", "env", "site", "location", "loc", "year", "season"),
     "replicate": ("replicate", "rep", "block"),
     "sd": ("sd",),
     "count": ("count", "n"),
 }
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_PLOT_DPI = 200
+_MOST_NAMES_LISTED = 12
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """Declare the options."""
     parser.add_argument(
         "file", metavar="FILE", help="a table with a row for each plot or cell mean"
     )
     roles = parser.add_argument_group("columns", "those with the usual names need not be given")
     for role in ("genotype", "environment"):
-        usual = f"default: {', '.join(_USUAL[role])}"
+        usual = f"default: {', '.join(_USUAL_NAMES[role])}"
         roles.add_argument(f"--{role}", nargs="+", metavar="COLUMN", help=usual)
     for role, meaning in (
         ("value", "default: yield, or else the only other column"),
@@ -43,111 +47,157 @@ def add_arguments(parser: ArgumentParser) -> None:
         roles.add_argument(f"--{role}", metavar="COLUMN", help=meaning)
     add = parser.add_argument
     add("--blocks", action="store_true", help="the replicates are complete random blocks")
-    add("--sheet", help="the sheet of a workbook")
-    add("--missing", nargs="+", default=[], metavar="TEXT", help="values that mean 'not measured'")
-    add("--encoding", help="of a text file, if it is not recognised")
     add("--family", choices=("ammi", "gge", "pca"), default="ammi", help="default: ammi")
     add("--axes", type=int, metavar="N", help="name the winners by this member, not by the best")
     add("--splits", type=int, metavar="N", help="default: 1000; fewer if large or incomplete")
     add("--seed", type=int, default=0, metavar="N", help="of the splits; default: 0")
     add("--plot", type=Path, metavar="PATH", help="save the figures as PNG, SVG or PDF")
+    add_source_flags(parser)
 
 
 def run(options: Namespace) -> int:
-    """Print the analysis."""
-    from pytest_msd.charts.extra import require_extra
-    from pytest_msd.formats import open_table
-    from pytest_msd.tables.options import ReadOptions
-    from pytest_msd.trials import text
+    from pytest_msd.cli.source_table import open_source
     from pytest_msd.trials.families import AMMI, GGE, PCA
     from pytest_msd.trials.fit import TrialFit
     from pytest_msd.trials.reading import read_trial
     from pytest_msd.trials.validation import enough_splits
 
     if options.plot:
-        require_extra()
-        if options.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError(f"--plot {options.plot}: end the name with .png, .svg or .pdf.")
-    reading = ReadOptions(
-        sheet=options.sheet, missing=tuple(options.missing), encoding=options.encoding
-    )
-    table = open_table(options.file, reading)
-    design = _design(table, options)
-    trial = read_trial(table, design)
-    fit = TrialFit(trial, {"ammi": AMMI, "gge": GGE, "pca": PCA}[options.family])
-    parts = [_roles(design), str(fit)]
-    axes, diagnosis = fit.fr_choice, None
+        _check_plot_path(options.plot)
+    table = open_source(read_source_flags(options.file, options))
+    design = _assign_roles(table, options)
+    with advise_flags():
+        trial = read_trial(table, design)
+    families = {"ammi": AMMI, "gge": GGE, "pca": PCA}
+    fit = TrialFit(trial, families[options.family])
+    blocks = [_describe_roles(design), str(fit)]
+
+    diagnosis = None
+    axes = fit.fr_choice
     if trial.data.can_be_split or options.splits is not None:
         splits = enough_splits(trial.data) if options.splits is None else options.splits
         diagnosis = fit.diagnose(splits, options.seed)
-        parts.append(str(diagnosis))
+        blocks.append(str(diagnosis))
         axes = diagnosis.choice
-    axes = axes if options.axes is None else options.axes
-    member = "the cell means" if axes is None else f"{fit.family}{axes}"
-    parts.append(text.mega_environments(member, fit.mega_environments(axes)))
-    if unseen := fit.imputed_winners(axes):
-        parts[-1] += f"\n{text.imputed_winners(unseen)}"
-    if axes is not None:
-        found = fit.disagreement(axes)
-        total = len(fit.environments)
-        parts.append(text.disagreement(member, found.environments, total, found.reverse_yield_loss))
-    print("\n\n".join(parts))
+    if options.axes is not None:
+        axes = options.axes
+    blocks += _describe_winners(fit, axes)
+    print("\n\n".join(blocks))
     if options.plot:
-        _save(fit, diagnosis, options.plot)
+        _save_figures(fit, diagnosis, options.plot)
     return 0
 
 
-def _design(table: "Table", options: Namespace) -> "Design":
+class _FreeColumns:
+    """The columns of a table that have no role yet."""
+
+    def __init__(self, table: "Table", named: list[str]) -> None:
+        self._table = table
+        self._taken = {table.find(name) for name in named}
+
+    def take_usual(self, role: str) -> list[str]:
+        """Return the free columns that have a usual name for a role. They are then not free."""
+        columns = []
+        for name in _USUAL_NAMES[role]:
+            column = self._table.find(name)
+            if column and column not in self._taken:
+                columns.append(column)
+        self._taken.update(columns)
+        return columns
+
+    def list_remaining(self) -> list[str]:
+        return [name for name in self._table.names if name not in self._taken]
+
+
+def _assign_roles(table: "Table", options: Namespace) -> "Design":
     """Give each role that the options leave open to the columns with its usual names."""
     from pytest_msd.trials.reading import Design
 
-    given = [*(options.genotype or ()), *(options.environment or ())]
-    given += [
-        name for name in (options.value, options.replicate, options.sd, options.count) if name
-    ]
-    taken = {table.find(name) for name in given}
+    named = [*(options.genotype or ()), *(options.environment or ())]
+    named += [options.value, options.replicate, options.sd, options.count]
+    free = _FreeColumns(table, [name for name in named if name])
 
-    def usual(role: str) -> list[str]:
-        found = [own for own in map(table.find, _USUAL[role]) if own and own not in taken]
-        taken.update(found)
-        return found
+    genotype = options.genotype or [_require_one(table, "genotype", free.take_usual("genotype"))]
+    environment = options.environment or free.take_usual("environment")
+    if not environment:
+        raise _ask_for_role(table, "environment", [])
 
-    def only(role: str, candidates: list[str]) -> str:
-        if len(candidates) != 1:
-            raise InputError(
-                f"{table.origin}: which column is the {role}? Give --{role}, with one of: "
-                f"{listing(candidates or table.names, 12)}."
-            )
-        return candidates[0]
-
-    genotype = options.genotype or [only("genotype", usual("genotype"))]
-    environment = options.environment or usual("environment") or [only("environment", [])]
-    replicate, sd, count = options.replicate, options.sd, options.count
+    replicate = options.replicate
+    sd = options.sd
+    count = options.count
     if not (replicate or sd or count):
-        replicates, sds, counts = usual("replicate"), usual("sd"), usual("count")
+        replicates = free.take_usual("replicate")
+        sds = free.take_usual("sd")
+        counts = free.take_usual("count")
         if replicates:
-            replicate = only("replicate", replicates)
+            replicate = _require_one(table, "replicate", replicates)
         elif sds and counts:
-            sd, count = only("sd", sds), only("count", counts)
-    others = [name for name in table.names if name not in taken]
-    value = options.value or table.find("yield") or only("value", others)
+            sd = _require_one(table, "sd", sds)
+            count = _require_one(table, "count", counts)
+
+    value = options.value or table.find("yield")
+    if not value:
+        value = _require_one(table, "value", free.list_remaining())
     return Design(genotype, environment, value, replicate, options.blocks, sd, count)
 
 
-def _roles(design: "Design") -> str:
-    """Say which column has which role, since some may have been chosen by their names."""
-    from pytest_msd.text import wrap
+def _require_one(table: "Table", role: str, candidates: list[str]) -> str:
+    if len(candidates) != 1:
+        raise _ask_for_role(table, role, candidates)
+    return candidates[0]
 
-    roles = {"genotype": "/".join(design.genotype), "environment": "/".join(design.environment)}
-    roles |= {role: name for role in ("replicate", "sd", "count") if (name := vars(design)[role])}
-    listed = ", ".join(f"{role} = {name}" for role, name in roles.items())
+
+def _ask_for_role(table: "Table", role: str, candidates: list[str]) -> InputError:
+    return InputError(
+        f"{table.origin}: which column is the {role}? Give --{role}, with one of: "
+        f"{listing(candidates or table.names, _MOST_NAMES_LISTED)}."
+    )
+
+
+def _describe_roles(design: "Design") -> str:
+    """Say which column has which role, since some may have been chosen by their names."""
+    roles = {
+        "genotype": "/".join(design.genotype),
+        "environment": "/".join(design.environment),
+        "replicate": design.replicate,
+        "sd": design.sd,
+        "count": design.count,
+    }
+    listed = ", ".join(f"{role} = {column}" for role, column in roles.items() if column)
     return "\n".join(wrap(listed, "Columns: "))
 
 
-def _save(fit: "TrialFit", diagnosis: "Diagnosis | None", path: Path) -> None:
+def _describe_winners(fit: "TrialFit", axes: int | None) -> list[str]:
+    """Say which genotype won where, by the model with so many axes, or else by the cell means."""
+    from pytest_msd.trials import text
+
+    model = "the cell means" if axes is None else f"{fit.family}{axes}"
+    winners = text.mega_environments(model, fit.mega_environments(axes))
+    imputed = fit.imputed_winners(axes)
+    if imputed:
+        winners += f"\n{text.imputed_winners(imputed)}"
+    if axes is None:
+        return [winners]
+    disagreement = fit.disagreement(axes)
+    against_means = text.disagreement(
+        model, disagreement.environments, len(fit.environments), disagreement.reverse_yield_loss
+    )
+    return [winners, against_means]
+
+
+def _check_plot_path(path: Path) -> None:
+    """Stop before the analysis, which can be slow, if its figures could not be saved."""
+    from pytest_msd.charts.extra import require_extra
+
+    require_extra()
+    if path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"--plot {path}: end the name with .png, .svg or .pdf.")
+
+
+def _save_figures(fit: "TrialFit", diagnosis: "Diagnosis | None", path: Path) -> None:
     figure = fit.plot(diagnosis=diagnosis)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, dpi=200)
+        figure.savefig(path, dpi=_PLOT_DPI)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}. Choose another path.") from None

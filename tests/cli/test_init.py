@@ -1,14 +1,13 @@
 """What `init` writes, and what it leaves alone."""
 
+import errno
+import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-
-from pytest_msd.errors import InputError
-from pytest_msd.store import files
 
 
 @pytest.fixture(autouse=True)
@@ -75,12 +74,12 @@ def test_a_second_case_is_printed_ready_to_paste(cli):
 
 
 def test_a_failed_write_leaves_no_half_gate(cli, monkeypatch):
-    def full_disk(path, data, write=files.write_whole):
-        if path.name == "msd.yaml":
-            raise InputError("no space")
-        write(path, data)
+    def fill_disk_at_config(draft, target, replace=os.replace):
+        if Path(target).name == "msd.yaml":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(draft, target)
 
-    monkeypatch.setattr(files, "write_whole", full_disk)
+    monkeypatch.setattr(os, "replace", fill_disk_at_config)
     before = contents()
     assert (cli("init data/wheat.csv out.csv").code, contents()) == (2, before)
 

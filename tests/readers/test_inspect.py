@@ -1,8 +1,6 @@
-from argparse import ArgumentParser
-
 import pytest
 
-from pytest_msd.cli import inspect
+from pytest_msd.cli import main
 
 
 @pytest.fixture
@@ -11,9 +9,7 @@ def shown(tmp_path, monkeypatch, capsys):
 
     def run(content, *arguments):
         (tmp_path / "t.csv").write_text(content)
-        parser = ArgumentParser()
-        inspect.add_arguments(parser)
-        assert inspect.run(parser.parse_args(["t.csv", *arguments])) == 0
+        assert main(["inspect", "t.csv", *arguments]) == 0
         return capsys.readouterr().out
 
     return run

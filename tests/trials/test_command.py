@@ -1,23 +1,19 @@
-from argparse import ArgumentParser
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from pytest_msd import InputError
-from pytest_msd.cli import trial
+from pytest_msd.cli import main
 
 
 @pytest.fixture
 def run(tmp_path, capsys):
-    def run(table, *arguments):
+    def run(table, *arguments, code=0):
         pd.DataFrame(table).to_csv(tmp_path / "trial.csv", index=False)
-        parser = ArgumentParser()
-        trial.add_arguments(parser)
-        assert trial.run(parser.parse_args([str(tmp_path / "trial.csv"), *arguments])) == 0
-        output = capsys.readouterr().out
-        assert max(map(len, output.splitlines())) <= 80
-        return [" ".join(line.split()) for line in output.splitlines()]
+        assert main(["trial", str(tmp_path / "trial.csv"), *arguments]) == code
+        printed = capsys.readouterr()
+        assert all(len(line) <= 80 for line in printed.out.splitlines())
+        lines = (printed.err if code else printed.out).splitlines()
+        return [" ".join(line.split()) for line in lines]
 
     return run
 
@@ -67,8 +63,8 @@ def test_any_size_of_value_prints_within_the_width(run, columns, plots, scale):
 
 
 def test_a_role_that_could_be_two_columns_is_asked_for(run, columns, truth):
-    with pytest.raises(InputError, match="Give --value, with one of: y, height"):
-        run(columns(truth) | {"height": truth.ravel()})
+    (error,) = run(columns(truth) | {"height": truth.ravel()}, code=2)
+    assert "Give --value, with one of: y, height" in error
 
 
 def test_the_figures_are_saved(run, columns, tmp_path):

@@ -1,1 +1,1 @@
-"""A case worked out from two files, for `init` and `compare`."""
+"""A case worked out from two files, for `init` and `compare`. `case.py` lists the steps."""

@@ -1,201 +1,290 @@
-"""The mapping of a case, from two files and whatever the user has said."""
+"""The steps from two files, and whatever the user has said, to a case."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pytest_msd.cli.guessing.grids import GridGuess, guess_grids
-from pytest_msd.cli.guessing.joining import NUMBERS, Files
+from pytest_msd.cli.guessing.grids import guess_from_grids
+from pytest_msd.cli.guessing.guessed_case import (
+    MOST_GROUPS,
+    GuessedCase,
+    VariableColumns,
+    collect_columns,
+    explain_self_comparison,
+)
+from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
+from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
-from pytest_msd.cli.guessing.names import has_role, words
-from pytest_msd.cli.guessing.replicates import Repeats
-from pytest_msd.cli.guessing.sides import Side, self_comparison, unit_setting
-from pytest_msd.cli.guessing.variables import Scored, guess_variables, marked_pairs, summary_columns
+from pytest_msd.cli.guessing.names import extract_words, has_role, is_time_name
+from pytest_msd.cli.guessing.replicates import RepeatedRows, find_summary_columns
+from pytest_msd.cli.guessing.variables import find_marked_variables, guess_variables
+from pytest_msd.cli.source_flags import read_source_settings
 from pytest_msd.errors import listing
-from pytest_msd.spelling import fold_spelling
 from pytest_msd.text import wrap
 
-_MOST_GROUPS = 100
-_LEAST_POINTS = 5
+_LEAST_POINTS_IN_GROUP = 5
 """Drift skips smaller groups."""
+_MOST_UNUSED_LISTED = 20
+
+_Settings = dict[str, dict[str, Any]]
+"""The keys of each variable in msd.yaml."""
 
 
-def guess_case(
-    options: Namespace, measured: str, simulated: str, gate: bool
-) -> "Guess | GridGuess":
-    """Guess from the dimensions of two grids, or else from the rows of two tables."""
-    given = options, measured, simulated, gate
-    return guess_grids(*given) or Guess(*given)
+def guess_case(options: Namespace, measured: str, simulated: str, gate: bool) -> GuessedCase:
+    """Work out a case from the dimensions of two grids, or else from the rows of two tables.
 
-
-def assumptions(guess: "Guess | GridGuess") -> list[str]:
-    """Return what was assumed, as lines of a list."""
-    return [line for text in guess.assumed for line in wrap(text, "- ")]
-
-
-class Guess:
-    """`mapping` is the case as it would be written, and `assumed` says what was not given.
-
-    Only for a gate does it assume replicates, members and groups, which msd.yaml then shows.
+    Args:
+        options: The flags of `add_pairing_flags`.
+        measured: The path of the measurements.
+        simulated: The path of the output.
+        gate: Whether the case will be written to msd.yaml. Only then are replicates, members and
+            groups assumed, since the user can check them there.
     """
-
-    def __init__(self, options: Namespace, measured: str, simulated: str, gate: bool) -> None:
-        self.files = files = Files(
-            Side("measured", measured, options.measured_with),
-            Side("simulated", simulated, options.simulated_with),
-        )
-        files.measured.drop_rows_without_values()
-        self.assumed: list[str] = []
-        self.mapping: dict[str, Any] = {
-            "measured": files.measured.source,
-            "simulated": files.simulated.source,
-            "keys": [],
+    guess = GuessedCase(
+        {
+            "measured": read_source_settings(measured, options.measured_with),
+            "simulated": read_source_settings(simulated, options.simulated_with),
         }
-        for key in ("replicate", "members", "groups", "min_matched"):
-            if value := getattr(options, key):
-                self.mapping[key] = value
-        given = [self._named(text) for text in options.variables or ()]
-        marked = given or marked_pairs(files)
-        runs = self._runs(gate)
-        if options.keys:
-            self.keys = {pair.name: pair.simulated for pair in map(self._named, options.keys)}
-        else:
-            scored = {name for pair in marked for name in (*pair.measured, pair.simulated)}
-            self.keys = guess_keys(files, scored, runs)
-            self._say("Rows are paired on", [Scored([k], own) for k, own in self.keys.items()])
-        self.join = files.join(self.keys)
-        refuse_repeated_output(files, self.join, runs)
-        self.variables = given or self._guessed_variables(marked)
-        self._refuse_self_comparison()
-        settings = {pair.name: self._settings(pair) for pair in self.variables}
-        self._settle_replicates(settings, gate)
-        self._name_keys_alike()
-        self._settle_time(options.max_gap)
-        if gate and not options.groups and (groups := list(self._groups())):
-            self.mapping["groups"] = groups
-            self.assumed.append(f"Drift is also judged in each group of: {', '.join(groups)}.")
-        self.mapping["variables"] = settings
-        if not given:
-            self._list_unused()
+    )
+    return guess_from_grids(guess, options, gate) or _guess_from_rows(guess, options, gate)
 
-    def _named(self, text: str) -> Scored:
-        """Read NAME, MEASURED=SIMULATED or REP1,REP2=SIMULATED."""
-        side = self.files.measured
-        left, _, own = (text, "", "") if side.table.find(text) else text.partition("=")
-        measured = [left] if side.table.find(left) or not own else left.split(",")
-        return Scored(list(map(side.column, measured)), self.files.simulated.column(own or left))
 
-    def _runs(self, gate: bool) -> int:
-        """Return how many rows of output a point may have."""
-        measured, side = self.files.measured, self.files.simulated
-        if "members" in self.mapping:
-            return len(side.labels(side.table.require(self.mapping["members"])).values) or 1
-        named = (n for n in side.names if has_role(n, "member") and not measured.table.find(n))
-        for name in side.of_kind(("whole", "text"), named if gate else ()):
-            # Every run has as many rows, which is not so if 'seed' is a yield.
-            rows = np.unique(side.labels(name).codes, return_counts=True)[1]
-            if len(rows) > 1 and rows.min() == rows.max() > 1:
-                self.mapping["members"] = name
-                self.assumed.append(f"{name!r} tells apart {len(rows)} runs of a stochastic model.")
-                return len(rows)
+def assumptions(guess: GuessedCase) -> list[str]:
+    """Return what was assumed, as the lines of a list."""
+    return [line for sentence in guess.assumed for line in wrap(sentence, "- ")]
+
+
+def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> GuessedCase:
+    files = FilePair(
+        InputFile("measured", guess.mapping["measured"]),
+        InputFile("simulated", guess.mapping["simulated"]),
+    )
+    files.measured.drop_rows_without_values()
+    # The keys come next in msd.yaml, though their names are settled late.
+    guess.mapping["keys"] = []
+    for key in ("replicate", "members", "groups", "min_matched"):
+        if getattr(options, key):
+            guess.mapping[key] = getattr(options, key)
+
+    # 1. Set aside what is plainly a variable, so that it is not taken for a key.
+    named_variables = [_parse_columns(files, text) for text in options.variables or ()]
+    plain_variables = named_variables or find_marked_variables(files)
+
+    # 2. Pair the rows.
+    runs = _settle_members(guess, files, gate)
+    join = _settle_join(guess, files, options.keys, plain_variables, runs)
+    guess.join = join
+
+    # 3. Choose the variables, and see whether their measurements have replicates.
+    variables = named_variables or _settle_variables(guess, join, plain_variables)
+    _refuse_self_comparison(files, variables)
+    settings = {variable.name: _build_settings(guess, files, variable) for variable in variables}
+    _settle_replicates(guess, join, variables, settings, gate)
+
+    # 4. Name the keys, and find the time and the groupings among them.
+    _name_keys_alike(guess, join)
+    _settle_time(guess, join, options.max_gap)
+    if gate and not options.groups:
+        guess.assume_groups(_propose_groups(guess.mapping["keys"], join))
+
+    guess.mapping["variables"] = settings
+    if not named_variables:
+        _note_unused_columns(guess, join, variables)
+    return guess
+
+
+def _parse_columns(files: FilePair, text: str) -> VariableColumns:
+    """Read NAME, MEASURED=SIMULATED or REP1,REP2=SIMULATED."""
+    table = files.measured.table
+    # A column's own name may hold '=' or ',', so the text is split only if it names none.
+    if table.find(text):
+        name, output_name = text, ""
+    else:
+        name, _, output_name = text.partition("=")
+    names = [name]
+    if output_name and not table.find(name):
+        names = name.split(",")
+    return VariableColumns(
+        measured=[files.measured.require_column(each_name) for each_name in names],
+        simulated=files.simulated.require_column(output_name or name),
+    )
+
+
+def _settle_members(guess: GuessedCase, files: FilePair, gate: bool) -> int:
+    """Find the runs of a stochastic model, and return how many there are."""
+    output = files.simulated
+    if "members" in guess.mapping:
+        column = output.table.require(guess.mapping["members"])
+        return max(len(output.read_labels(column).values), 1)
+    if not gate:
         return 1
+    candidates = [
+        name
+        for name in output.names
+        if has_role(name, "member") and not files.measured.table.find(name)
+    ]
+    for name in output.select_columns(("whole", "text"), candidates):
+        _, rows_per_run = np.unique(output.read_labels(name).codes, return_counts=True)
+        runs = len(rows_per_run)
+        # Every run has as many rows, which is not so if 'seed' is a yield.
+        if runs > 1 and rows_per_run.min() == rows_per_run.max() > 1:
+            guess.mapping["members"] = name
+            guess.assumed.append(f"{name!r} tells apart {runs} runs of a stochastic model.")
+            return runs
+    return 1
 
-    def _guessed_variables(self, marked: list[Scored]) -> list[Scored]:
-        roles = [self.mapping[key] for key in ("replicate", "members") if key in self.mapping]
-        taken = self.keys | {name: name for name in roles}
-        marked = [pair for pair in marked if pair.name not in taken]
-        variables = guess_variables(self.files, self.join, taken, marked, self.assumed)
-        self._say("The variables are", variables)
-        return variables
 
-    def _say(self, lead: str, pairs: list[Scored]) -> None:
-        names = (
-            f"{', '.join(measured)} as replicates (output: {own})"
-            if len(measured) > 1
-            else measured[0]
-            + f" (output: {own})" * (fold_spelling(own) != fold_spelling(measured[0]))
-            for measured, own in pairs
+def _settle_join(
+    guess: GuessedCase,
+    files: FilePair,
+    named_keys: Sequence[str] | None,
+    variables: Sequence[VariableColumns],
+    runs: int,
+) -> RowJoin:
+    """Pair the rows on the keys that the user named, or else on guessed ones."""
+    if named_keys:
+        parsed = [_parse_columns(files, text) for text in named_keys]
+        keys = {columns.name: columns.simulated for columns in parsed}
+    else:
+        keys = guess_keys(files, collect_columns(variables), runs)
+        guess.note_pairs("Rows are paired on", keys)
+    join = join_rows(files, keys)
+    refuse_repeated_output(join, runs)
+    return join
+
+
+def _settle_variables(
+    guess: GuessedCase, join: RowJoin, marked: Sequence[VariableColumns]
+) -> list[VariableColumns]:
+    taken = dict(join.keys)
+    for role in ("replicate", "members"):
+        if role in guess.mapping:
+            column = guess.mapping[role]
+            taken[column] = column
+    marked = [variable for variable in marked if variable.name not in taken]
+    variables = guess_variables(join, taken, marked, guess.assumed)
+    described = ", ".join(variable.describe() for variable in variables)
+    guess.assumed.append(f"The variables are: {described}.")
+    return variables
+
+
+def _refuse_self_comparison(files: FilePair, variables: Sequence[VariableColumns]) -> None:
+    for variable in variables:
+        if variable.simulated in variable.measured and files.is_one_source():
+            raise explain_self_comparison(variable.simulated)
+
+
+def _build_settings(
+    guess: GuessedCase, files: FilePair, variable: VariableColumns
+) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if len(variable.measured) > 1:
+        settings["measured_column"] = list(variable.measured)
+    elif files.simulated.table.find(variable.name) != variable.simulated:
+        settings["simulated_column"] = variable.simulated
+    measured_unit = files.measured.table.units.get(variable.measured[0])
+    simulated_unit = files.simulated.table.units.get(variable.simulated)
+    return settings | guess.choose_unit(variable.name, measured_unit, simulated_unit)
+
+
+def _settle_replicates(
+    guess: GuessedCase,
+    join: RowJoin,
+    variables: Sequence[VariableColumns],
+    settings: _Settings,
+    gate: bool,
+) -> None:
+    """Take rows with the same keys for replicates or, if there are none, look for an SD and n."""
+    columns = [name for variable in variables for name in variable.measured]
+    repeated = RepeatedRows(join.files.measured, join.points, columns)
+    if not repeated.point_count:
+        for variable in variables:
+            summaries = find_summary_columns(join.files, variable.name, alone=len(columns) == 1)
+            if summaries:
+                settings[variable.name] |= summaries
+                guess.assumed.append(
+                    f"Each {variable.name} is a mean of {summaries['count']!r} replicates, with "
+                    f"the SD {summaries['sd']!r}."
+                )
+    elif "replicate" not in guess.mapping:
+        replicate = repeated.find_replicate_column(used={*join.keys, *columns})
+        if not gate:
+            raise repeated.ask("Name all the keys or, if these are replicates, add:", replicate)
+        guess.mapping["replicate"] = replicate
+        subject = "No column" if replicate == "rows" else repr(replicate)
+        guess.assumed.append(
+            f"Rows with the same keys, at {repeated.point_count} of {join.points.size} "
+            f"points, are replicates. {subject} tells them apart."
         )
-        self.assumed.append(f"{lead}: {', '.join(names)}.")
 
-    def _refuse_self_comparison(self) -> None:
-        for measured, own in self.variables:
-            if own in measured and self.files.are_one():
-                raise self_comparison(own)
 
-    def _settings(self, pair: Scored) -> dict[str, Any]:
-        settings: dict[str, Any] = {}
-        if len(pair.measured) > 1:
-            settings["measured_column"] = list(pair.measured)
-        elif self.files.simulated.table.find(pair.name) != pair.simulated:
-            settings["simulated_column"] = pair.simulated
-        ours = self.files.measured.table.units.get(pair.measured[0])
-        theirs = self.files.simulated.table.units.get(pair.simulated)
-        return settings | unit_setting(pair.name, ours, theirs, self.assumed)
+def _name_keys_alike(guess: GuessedCase, join: RowJoin) -> None:
+    """List the keys, and rename those that the files name differently: a case has one name."""
+    measured = join.files.measured.table
+    simulated = join.files.simulated.table
+    for name, output_name in join.keys.items():
+        if simulated.find(name) == output_name:
+            guess.mapping["keys"].append(name)
+        elif output_name in simulated.derived and name not in measured.derived:
+            # A date that was made from its parts keeps its name.
+            guess.rename_column("measured", name, output_name)
+            guess.mapping["keys"].append(output_name)
+        else:
+            guess.rename_column("simulated", output_name, name)
+            guess.mapping["keys"].append(name)
 
-    def _settle_replicates(self, settings: dict[str, dict[str, Any]], gate: bool) -> None:
-        columns = [name for pair in self.variables for name in pair.measured]
-        repeats = Repeats(self.files.measured, self.join.points, columns)
-        if not len(repeats.points):
-            for pair in self.variables:
-                if found := summary_columns(self.files, pair, alone=len(columns) == 1):
-                    settings[pair.name] |= found
-                    self.assumed.append(
-                        f"Each {pair.name} is a mean of {found['count']!r} replicates, with the "
-                        f"SD {found['sd']!r}."
-                    )
-        elif "replicate" not in self.mapping:
-            self.mapping["replicate"] = name = repeats.replicate({*self.keys, *columns})
-            if not gate:
-                raise repeats.error("Name all the keys or, if these are replicates, add:", name)
-            self.assumed.append(
-                f"Rows with the same keys, at {len(repeats.points)} of {self.join.points.size} "
-                f"points, are replicates. {'No column' if name == 'rows' else repr(name)} tells "
-                "them apart."
-            )
 
-    def _name_keys_alike(self) -> None:
-        """A key has one name in a case. A date that was made from its parts keeps its own."""
-        measured, simulated = self.files.measured, self.files.simulated
-        for name, own in self.keys.items():
-            if simulated.table.find(name) != own:
-                if own in simulated.table.derived and name not in measured.table.derived:
-                    measured.source.setdefault("rename", {})[name] = own
-                    name = own
-                else:
-                    simulated.source.setdefault("rename", {})[own] = name
-            self.mapping["keys"].append(name)
+def _settle_time(guess: GuessedCase, join: RowJoin, max_gap: str | None) -> None:
+    """Name a time that holds no dates, so that a lag can be seen and gaps can be bridged."""
+    measured = join.files.measured
+    keys = guess.mapping["keys"]
+    key_of_column = dict(zip(join.keys, keys, strict=True))
+    numeric_columns = measured.select_columns(NUMBERS, join.keys)
+    times = [key_of_column[name] for name in numeric_columns if has_role(name, "moment")]
+    has_dates = bool(measured.select_columns(["date"], join.keys))
+    if not has_dates and (times or max_gap):
+        time = times[-1] if times else keys[-1]
+        guess.mapping["time"] = time
+        guess.assumed.append(f"{time!r} orders each series in time.")
+    if max_gap:
+        guess.mapping["interpolate"] = {"max_gap": max_gap}
 
-    def _settle_time(self, gap: str | None) -> None:
-        """Name a time that holds no dates, so that a lag can be seen and gaps bridged."""
-        keys, side = self.mapping["keys"], self.files.measured
-        named = dict(zip(self.keys, keys, strict=True))
-        times = [named[n] for n in side.of_kind(NUMBERS, self.keys) if has_role(n, "moment")]
-        if not side.of_kind(["date"], self.keys) and (times or gap):
-            self.mapping["time"] = (times or keys)[-1]
-            self.assumed.append(f"{self.mapping['time']!r} orders each series in time.")
-        if gap:
-            self.mapping["interpolate"] = {"max_gap": gap}
 
-    def _groups(self) -> Iterator[str]:
-        points = self.join.points
-        for name, labels in zip(self.mapping["keys"], points.keys.values(), strict=True):
-            values = labels.values
-            if values.dtype.kind == "M":
-                name, values = f"year({name})", np.unique(values.astype("datetime64[Y]"))
-            elif has_role(name, "moment", "calendar") and words(name) != "year":
-                continue
-            if 1 < len(values) <= min(_MOST_GROUPS, points.size / _LEAST_POINTS):
-                yield name
+def _propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
+    """Return the labels and years that split the points into groups large enough to judge."""
+    most_groups = min(MOST_GROUPS, join.points.size / _LEAST_POINTS_IN_GROUP)
+    groupings = []
+    for name, labels in zip(keys, join.points.keys.values(), strict=True):
+        if labels.values.dtype.kind == "M":
+            grouping = f"year({name})"
+            count = len(np.unique(labels.values.astype("datetime64[Y]")))
+        elif is_time_name(name) and extract_words(name) != "year":
+            continue
+        else:
+            grouping = name
+            count = len(labels.values)
+        if 1 < count <= most_groups:
+            groupings.append(grouping)
+    return groupings
 
-    def _list_unused(self) -> None:
-        side, used = self.files.measured, {*self.keys, self.mapping.get("replicate")}
-        used |= {name for pair in self.variables for name in (*pair.measured, pair.simulated)}
-        for settings in self.mapping["variables"].values():
-            used |= {settings.get("sd"), settings.get("count")}
-        own = (n for n in side.names if n not in used and not self.files.simulated.table.find(n))
-        left = side.of_kind(("text", "whole", "float", "date", "faulty"), own)
-        if left := [name for name in left if name not in side.table.derived]:
-            self.assumed.append(f"Measured, but not in the output: {listing(left, 20)}.")
+
+def _note_unused_columns(
+    guess: GuessedCase, join: RowJoin, variables: Sequence[VariableColumns]
+) -> None:
+    measured = join.files.measured
+    used = {*join.keys, guess.mapping.get("replicate"), *collect_columns(variables)}
+    for settings in guess.mapping["variables"].values():
+        used |= {settings.get("sd"), settings.get("count")}
+    candidates = [
+        name
+        for name in measured.names
+        if name not in used
+        and name not in measured.table.derived
+        and not join.files.simulated.table.find(name)
+    ]
+    unused = measured.select_columns(("text", *NUMBERS, "date", "faulty"), candidates)
+    if unused:
+        listed = listing(unused, _MOST_UNUSED_LISTED)
+        guess.assumed.append(f"Measured, but not in the output: {listed}.")

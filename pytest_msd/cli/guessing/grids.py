@@ -1,19 +1,15 @@
-"""The mapping of a case for two grids, from their dimensions alone. No values are read."""
+"""A case for two grids, from their dimensions alone. No values are read."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pytest_msd.cases.sources import parse_source
-from pytest_msd.cli.guessing.sides import (
-    are_one,
-    question,
-    self_comparison,
-    source_of,
-    unit_setting,
-)
+from pytest_msd.cli.guessing.guessed_case import MOST_GROUPS, GuessedCase, explain_self_comparison
+from pytest_msd.cli.guessing.input_file import is_same_source
+from pytest_msd.cli.source_flags import SourceMapping, ask_user
 from pytest_msd.errors import InputError, listing
 from pytest_msd.formats import open_table
 from pytest_msd.spelling import fold_spelling
@@ -22,119 +18,62 @@ from pytest_msd.tables.options import ReadOptions
 if TYPE_CHECKING:
     from pytest_msd.grids.table import GridTable
 
-_AXES = {"latitude": "lat", "longitude": "lon", "valid_time": "time", "time_counter": "time"}
-_MOST_YEARS = 100
+_USUAL_AXIS_NAMES = {
+    "latitude": "lat",
+    "longitude": "lon",
+    "valid_time": "time",
+    "time_counter": "time",
+}
 
 
-class GridGuess:
-    """Like a Guess: `mapping` is the case, and `assumed` says what was not given."""
-
-    def __init__(
-        self, sources: dict[str, Any], measured: "GridTable", simulated: "GridTable"
-    ) -> None:
-        self._measured, self._simulated = measured, simulated
-        self.mapping: dict[str, Any] = dict(sources)
-        self.assumed: list[str] = []
-
-    def settle(self, options: Namespace, gate: bool) -> "GridGuess":
-        """Work out whatever the options leave open."""
-        variables = self._named(options.variables or ()) or self._variables()
-        self._measured = self._measured.over(list(variables))
-        self._simulated = self._simulated.over(list(variables.values()))
-        keys = self._named(options.keys or ()) or self._keys()
-        self.mapping["keys"] = list(keys)
-        for name, own in keys.items():
-            if self._simulated.find(name) != own:
-                self.mapping["simulated"].setdefault("rename", {})[own] = name
-        for key in ("groups", "min_matched"):
-            if value := getattr(options, key):
-                self.mapping[key] = value
-        if gate and not options.groups and (groups := list(self._years(keys))):
-            self.mapping["groups"] = groups
-            self.assumed.append(f"Drift is also judged in each group of: {', '.join(groups)}.")
-        self.mapping["variables"] = {n: self._settings(n, own) for n, own in variables.items()}
-        self.assumed.append("All cells count equally. In msd.yaml, 'weights' can name their areas.")
-        return self
-
-    def _named(self, texts: Sequence[str]) -> dict[str, str]:
-        pairs = (text.partition("=") for text in texts)
-        return {
-            self._measured.require(name): self._simulated.require(own or name)
-            for name, _, own in pairs
-        }
-
-    def _variables(self) -> dict[str, str]:
-        ours, theirs = _variables(self._measured), _variables(self._simulated)
-        found = {name: own for name in ours if (own := self._simulated.find(name))}
-        if not found and len(ours) == len(theirs) == 1:
-            found = {ours[0]: theirs[0]}
-        if not found:
-            raise question(
-                f"cannot tell which variable of {self._measured.origin} ({listing(ours)}) to score "
-                f"against which of {self._simulated.origin} ({listing(theirs)}). Pair them:",
-                "  --variables MEASURED=SIMULATED",
-            )
-        self._say("The variables are", found)
-        return found
-
-    def _keys(self) -> dict[str, str]:
-        ours, theirs = _axes(self._measured), _axes(self._simulated)
-        if lacking := [name for axis, name in ours.items() if axis not in theirs]:
-            sizes = self._measured.sizes
-            if any(sizes.get(name) != 1 for name in lacking) or len(lacking) == len(ours):
-                raise question(
-                    f"{self._measured.origin} has the dimensions ({listing(ours.values())}) and "
-                    f"{self._simulated.origin} has ({listing(theirs.values())}). Pair them:",
-                    "  --keys time lat=y lon=x",
-                )
-        found = {name: theirs[axis] for axis, name in ours.items() if axis in theirs}
-        self._say("Cells are paired on", found)
-        return found
-
-    def _say(self, lead: str, pairs: dict[str, str]) -> None:
-        names = (
-            n + f" (output: {own})" * (fold_spelling(own) != fold_spelling(n))
-            for n, own in pairs.items()
-        )
-        self.assumed.append(f"{lead}: {', '.join(names)}.")
-
-    def _settings(self, name: str, own: str) -> dict[str, Any]:
-        if name == own and are_one(self.mapping["measured"], self.mapping["simulated"]):
-            raise self_comparison(own)
-        settings = {"simulated_column": own} if self._simulated.find(name) != own else {}
-        units = self._measured.units.get(name), self._simulated.units.get(own)
-        return settings | unit_setting(name, *units, self.assumed)
-
-    def _years(self, keys: dict[str, str]) -> Iterator[str]:
-        try:
-            for name in keys:
-                if (values := self._measured.labels(name).values).dtype.kind == "M":
-                    years = len(np.unique(values.astype("datetime64[Y]")))
-                    yield from [f"year({name})"] * (1 < years <= _MOST_YEARS)
-        finally:
-            self._measured.release()
-
-
-def guess_grids(options: Namespace, measured: str, simulated: str, gate: bool) -> GridGuess | None:
-    """Return None unless both files are grids, and not just tables that are kept in NetCDF."""
+def guess_from_grids(guess: GuessedCase, options: Namespace, gate: bool) -> GuessedCase | None:
+    """Complete a case that has only its sources. None if its files are better read as rows."""
     if options.replicate or options.members or options.max_gap:
         return None
-    sources = {
-        "measured": source_of(measured, options.measured_with),
-        "simulated": source_of(simulated, options.simulated_with),
+    measured = _open_grid(guess.mapping["measured"])
+    if measured is None:
+        return None
+    simulated = _open_grid(guess.mapping["simulated"])
+    if simulated is None:
+        return None
+    # An axis that no map has may hold replicates or runs, which only the rows can show.
+    are_maps = _is_map(measured) and _is_map(simulated)
+    if not (are_maps or measured.is_large() or simulated.is_large()):
+        return None
+
+    if options.variables:
+        variables = _parse_pairs(measured, simulated, options.variables)
+    else:
+        variables = _guess_variables(measured, simulated)
+        guess.note_pairs("The variables are", variables)
+    measured = measured.over(list(variables))
+    simulated = simulated.over(list(variables.values()))
+
+    if options.keys:
+        keys = _parse_pairs(measured, simulated, options.keys)
+    else:
+        keys = _guess_keys(measured, simulated)
+        guess.note_pairs("Cells are paired on", keys)
+    guess.mapping["keys"] = list(keys)
+    for name, output_name in keys.items():
+        if simulated.find(name) != output_name:
+            guess.rename_column("simulated", output_name, name)
+
+    for key in ("groups", "min_matched"):
+        if getattr(options, key):
+            guess.mapping[key] = getattr(options, key)
+    if gate and not options.groups:
+        guess.assume_groups(_propose_years(measured, keys))
+
+    guess.mapping["variables"] = {
+        name: _build_settings(guess, measured, simulated, name, output_name)
+        for name, output_name in variables.items()
     }
-    if not ((ours := _grid(sources["measured"])) and (theirs := _grid(sources["simulated"]))):
-        return None
-    # Any other axis may hold replicates or runs, which only the rows can show.
-    maps = all(
-        {"lat", "lon"} <= _axes(table).keys() <= {"time", "lat", "lon"} for table in (ours, theirs)
-    )
-    if not (maps or ours.is_large() or theirs.is_large()):
-        return None
-    return GridGuess(sources, ours, theirs).settle(options, gate)
+    guess.assumed.append("All cells count equally. In msd.yaml, 'weights' can name their areas.")
+    return guess
 
 
-def _grid(mapping: dict[str, Any]) -> "GridTable | None":
+def _open_grid(mapping: SourceMapping) -> "GridTable | None":
     """Open a file, or the first that a pattern matches, if it is NetCDF."""
     source = parse_source(mapping)
     try:
@@ -152,19 +91,104 @@ def _grid(mapping: dict[str, Any]) -> "GridTable | None":
     return table if isinstance(table, GridTable) else None
 
 
-def _axes(table: "GridTable") -> dict[str, str]:
-    """Return the column of each dimension, by what such an axis is usually called."""
-    # A dimension's own coordinate comes before any other column along it.
-    names = (next(n for n in table.names if table.fields[n].dims == (dim,)) for dim in table.dims)
-    return {_AXES.get(fold_spelling(name), fold_spelling(name)): name for name in names}
+def _is_map(grid: "GridTable") -> bool:
+    return set(_find_axes(grid)) in ({"lat", "lon"}, {"time", "lat", "lon"})
 
 
-def _variables(table: "GridTable") -> list[str]:
+def _find_axes(grid: "GridTable") -> dict[str, str]:
+    """Return the column of each dimension, under the usual name of such an axis."""
+    axes = {}
+    for dimension in grid.dims:
+        # A dimension's own coordinate comes before any other column along it.
+        column = next(name for name in grid.names if grid.fields[name].dims == (dimension,))
+        axis = fold_spelling(column)
+        axes[_USUAL_AXIS_NAMES.get(axis, axis)] = column
+    return axes
+
+
+def _list_variables(grid: "GridTable") -> list[str]:
+    """Return the fields that have a number for every cell."""
     return [
         name
-        for name in table.names
-        if name not in table.coordinates
-        and not table.is_bare(name)
-        and set(table.fields[name].dims) == set(table.dims)
-        and table.fields[name].kind in "fiu"
+        for name in grid.names
+        if name not in grid.coordinates
+        and not grid.is_bare(name)
+        and set(grid.fields[name].dims) == set(grid.dims)
+        and grid.fields[name].kind in "fiu"
     ]
+
+
+def _parse_pairs(
+    measured: "GridTable", simulated: "GridTable", texts: Sequence[str]
+) -> dict[str, str]:
+    """Read arguments of the form NAME or MEASURED=SIMULATED."""
+    pairs = {}
+    for text in texts:
+        name, _, output_name = text.partition("=")
+        column = measured.require(name)
+        pairs[column] = simulated.require(output_name or name)
+    return pairs
+
+
+def _guess_variables(measured: "GridTable", simulated: "GridTable") -> dict[str, str]:
+    """Pair the variables of one name, or else the only variable of each file."""
+    measured_names = _list_variables(measured)
+    output_names = _list_variables(simulated)
+    pairs = {}
+    for name in measured_names:
+        output_name = simulated.find(name)
+        if output_name:
+            pairs[name] = output_name
+    if pairs:
+        return pairs
+    if len(measured_names) == len(output_names) == 1:
+        return {measured_names[0]: output_names[0]}
+    raise ask_user(
+        f"cannot tell which variable of {measured.origin} ({listing(measured_names)}) to score "
+        f"against which of {simulated.origin} ({listing(output_names)}). Pair them:",
+        "  --variables MEASURED=SIMULATED",
+    )
+
+
+def _guess_keys(measured: "GridTable", simulated: "GridTable") -> dict[str, str]:
+    """Pair the axes. The output may lack one only if that has a single measured value."""
+    measured_axes = _find_axes(measured)
+    output_axes = _find_axes(simulated)
+    keys = {name: output_axes[axis] for axis, name in measured_axes.items() if axis in output_axes}
+    unpaired = [name for name in measured_axes.values() if name not in keys]
+    if unpaired and (not keys or any(measured.sizes.get(name) != 1 for name in unpaired)):
+        raise ask_user(
+            f"{measured.origin} has the dimensions ({listing(measured_axes.values())}) and "
+            f"{simulated.origin} has ({listing(output_axes.values())}). Pair them:",
+            "  --keys time lat=y lon=x",
+        )
+    return keys
+
+
+def _propose_years(measured: "GridTable", keys: Iterable[str]) -> list[str]:
+    """Return a grouping by year for each key whose dates span several."""
+    groupings = []
+    try:
+        for name in keys:
+            values = measured.labels(name).values
+            if values.dtype.kind != "M":
+                continue
+            years = np.unique(values.astype("datetime64[Y]"))
+            if 1 < len(years) <= MOST_GROUPS:
+                groupings.append(f"year({name})")
+    finally:
+        measured.release()
+    return groupings
+
+
+def _build_settings(
+    guess: GuessedCase, measured: "GridTable", simulated: "GridTable", name: str, output_name: str
+) -> dict[str, Any]:
+    is_one_source = is_same_source(guess.mapping["measured"], guess.mapping["simulated"])
+    if name == output_name and is_one_source:
+        raise explain_self_comparison(name)
+    settings = {}
+    if simulated.find(name) != output_name:
+        settings["simulated_column"] = output_name
+    unit = guess.choose_unit(name, measured.units.get(name), simulated.units.get(output_name))
+    return settings | unit

@@ -1,101 +1,161 @@
 """How the rows of the two files pair under some keys."""
 
 from collections.abc import Mapping
-from functools import cache
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile, is_same_source
 from pytest_msd.cli.guessing.names import is_key_name
-from pytest_msd.cli.guessing.sides import Side, are_one
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.pairing.points import Points
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Array, Codes, Labels, Mask
 
-Columns = Mapping[str, str]
-"""The output's name for each of some measured columns."""
-NUMBERS = ("whole", "float")
+ColumnPairs = Mapping[str, str]
+"""For each of some measured columns, the name of its column in the output."""
 
 
-class Key(NamedTuple):
-    """One column of both files."""
+@dataclass(frozen=True)
+class MatchedColumn:
+    """A measured column, and which of its values each row of the output has."""
 
     labels: Labels
-    """Of the measured rows."""
-    simulated: Codes
-    """Each simulated row's code in `labels`, or -1."""
+    output_codes: Codes
+    """For each row of the output, its code in `labels`, or -1 if that was never measured."""
 
-    def lacking(self) -> Mask:
-        """Tell which measured rows have a value that is nowhere in the output."""
-        return ~np.isin(self.labels.codes, self.simulated)
+    def has_empty_cells(self) -> bool:
+        """Tell whether some measured row has no value."""
+        return bool(self.labels.codes.min() < 0)
 
-
-class Join(NamedTuple):
-    """The pairs that some keys make."""
-
-    points: Points
-    found: Codes
-    """Each simulated row's measured point, or -1."""
-    rows_per_point: Array
-    """Of the output."""
-    matched: Mask
-    """Which measured rows have output."""
-
-    def counts(self) -> tuple[int, int, int]:
-        """Return what a further key would change, unless it says nothing new."""
-        return self.points.size, int(self.matched.sum()), int(self.rows_per_point.sum())
+    def find_unsimulated_rows(self) -> Mask:
+        """Mark the measured rows whose value is nowhere in the output."""
+        return ~np.isin(self.labels.codes, self.output_codes)
 
 
-class Files:
-    """The two sides."""
+class FilePair:
+    """The measurements and the output."""
 
-    def __init__(self, measured: Side, simulated: Side) -> None:
-        self.measured, self.simulated = measured, simulated
-        self.key = cache(self._key)
+    def __init__(self, measured: InputFile, simulated: InputFile) -> None:
+        self.measured = measured
+        self.simulated = simulated
+        self._matched: dict[tuple[str, str], MatchedColumn] = {}
 
-    def are_one(self) -> bool:
+    def is_one_source(self) -> bool:
         """Tell whether both sides are the same rows of the same file."""
-        return are_one(self.measured.source, self.simulated.source)
+        return is_same_source(self.measured.source, self.simulated.source)
 
-    def join(self, keys: Columns) -> Join:
-        """Pair the rows."""
-        columns = {name: self.key(name, own) for name, own in keys.items()}
-        for name, key in columns.items():
-            if key.labels.codes[row := key.labels.codes.argmin()] < 0:
-                raise InputError(
-                    f"{self.measured.table.place(int(self.measured.rows[row]))}: column {name!r} "
-                    "is empty. Fill it in: no row takes its value from the one above."
-                )
-        labels = {name: key.labels for name, key in columns.items()}
-        points = Points(labels, len(self.measured.rows))
-        found = points.locate([key.simulated for key in columns.values()], len(self.simulated.rows))
-        per_point = np.bincount(found[found >= 0], minlength=points.size)
-        return Join(points, found, per_point, per_point[points.of_row] > 0)
+    def find_shared_columns(self) -> dict[str, str]:
+        """Return the columns that have one name on both sides, but for its spelling."""
+        spelt_alike = set(self.measured.names) & set(self.simulated.names)
+        shared = {}
+        for name in self.measured.names:
+            output_name = self.simulated.table.find(name)
+            # If 'T' is on both sides, a measured 't' must not claim it too.
+            if output_name and (name in spelt_alike or output_name not in spelt_alike):
+                shared[name] = output_name
+        return shared
 
-    def paired(self, join: Join, name: str, own: str) -> tuple[Array, Array]:
-        """Return both sides' values of a variable, at the measurements that have output."""
-        row = np.zeros(join.points.size, np.intp)
-        (found,) = (join.found >= 0).nonzero()
-        row[join.found[found]] = found
-        measured = self.measured.numbers(name)
-        kept = join.matched & ~np.isnan(measured)
-        return measured[kept], self.simulated.numbers(own)[row[join.points.of_row[kept]]]
+    def has_numbers_in_both(self, name: str, output_name: str) -> bool:
+        """Tell whether a measured column and one of the output both hold numbers."""
+        kinds = (self.measured.classify(name), self.simulated.classify(output_name))
+        return all(kind in NUMBERS for kind in kinds)
 
-    def _key(self, name: str, own: str) -> Key:
-        kinds = {self.measured.kind(name), self.simulated.kind(own)}
-        if kinds <= set(NUMBERS) and not is_key_name(name):
+    def match_column(self, name: str, output_name: str) -> MatchedColumn:
+        """Match the values of a measured column with those of a column of the output."""
+        if (name, output_name) not in self._matched:
+            self._matched[name, output_name] = self._match_values(name, output_name)
+        return self._matched[name, output_name]
+
+    def _match_values(self, name: str, output_name: str) -> MatchedColumn:
+        if self.has_numbers_in_both(name, output_name) and not is_key_name(name):
             # Most of these prove to be variables, whose spellings would be slow to match.
-            ours, theirs = _coded(self.measured.numbers(name)), _coded(self.simulated.numbers(own))
+            measured = _label_numbers(self.measured.read_numbers(name))
+            simulated = _label_numbers(self.simulated.read_numbers(output_name))
         else:
-            ours, theirs = self.measured.labels(name), self.simulated.labels(own)
-        if not len(ours.values):
-            return Key(ours, np.full(len(theirs.codes), -1))
-        return Key(ours, Matcher(name, ours).codes(theirs, self.simulated.origin))
+            measured = self.measured.read_labels(name)
+            simulated = self.simulated.read_labels(output_name)
+        if not len(measured.values):
+            return MatchedColumn(measured, np.full(len(simulated.codes), -1))
+        output_codes = Matcher(name, measured).codes(simulated, self.simulated.origin)
+        return MatchedColumn(measured, output_codes)
 
 
-def _coded(values: Array) -> Labels:
+@dataclass(frozen=True)
+class RowJoin:
+    """The pairs of rows that some keys make."""
+
+    files: FilePair
+    keys: ColumnPairs
+    points: Points
+    """The distinct keys of the measurements."""
+    point_of_output_row: Codes
+    """-1 for a row of the output that was not measured."""
+    output_rows_per_point: Array
+    has_output: Mask
+    """For each measured row."""
+
+    @property
+    def matched_measured_rows(self) -> int:
+        return int(self.has_output.sum())
+
+    @property
+    def matched_output_rows(self) -> int:
+        return int(self.output_rows_per_point.sum())
+
+    @property
+    def most_output_rows(self) -> int:
+        """The most rows that the output has for one point."""
+        return int(self.output_rows_per_point.max())
+
+    def add_key(self, name: str, output_name: str) -> "RowJoin":
+        """Return the join on these keys and one more."""
+        return join_rows(self.files, {**self.keys, name: output_name})
+
+    def drop_key(self, name: str) -> "RowJoin":
+        """Return the join on all of these keys but one."""
+        return join_rows(self.files, {key: self.keys[key] for key in self.keys if key != name})
+
+    def pair_values(self, name: str, output_name: str) -> tuple[Array, Array]:
+        """Return a variable's measured and simulated values, wherever it has rows of both."""
+        output_rows = np.flatnonzero(self.point_of_output_row >= 0)
+        output_row_of_point = np.zeros(self.points.size, np.intp)
+        output_row_of_point[self.point_of_output_row[output_rows]] = output_rows
+        measured = self.files.measured.read_numbers(name)
+        simulated = self.files.simulated.read_numbers(output_name)
+        is_paired = self.has_output & ~np.isnan(measured)
+        return measured[is_paired], simulated[output_row_of_point[self.points.of_row[is_paired]]]
+
+
+def join_rows(files: FilePair, keys: ColumnPairs) -> RowJoin:
+    """Pair the rows of the two files on some keys."""
+    columns = {name: files.match_column(name, output_name) for name, output_name in keys.items()}
+    for name, column in columns.items():
+        if column.has_empty_cells():
+            row = int(files.measured.rows[column.labels.codes.argmin()])
+            raise InputError(
+                f"{files.measured.table.place(row)}: column {name!r} "
+                "is empty. Fill it in: no row takes its value from the one above."
+            )
+    labels = {name: column.labels for name, column in columns.items()}
+    points = Points(labels, len(files.measured.rows))
+    output_codes = [column.output_codes for column in columns.values()]
+    point_of_row = points.locate(output_codes, len(files.simulated.rows))
+    rows_per_point = np.bincount(point_of_row[point_of_row >= 0], minlength=points.size)
+    return RowJoin(
+        files=files,
+        keys=keys,
+        points=points,
+        point_of_output_row=point_of_row,
+        output_rows_per_point=rows_per_point,
+        has_output=rows_per_point[points.of_row] > 0,
+    )
+
+
+def _label_numbers(values: Array) -> Labels:
+    is_present = ~np.isnan(values)
+    present_codes, distinct = number_values(values[is_present])
     codes = np.full(len(values), -1)
-    codes[values == values], unique = number_values(values[values == values])
-    return Labels(codes, unique)
+    codes[is_present] = present_codes
+    return Labels(codes, distinct)

@@ -2,209 +2,280 @@
 
 Text, and names such as 'date' or 'year', are keys unless they say nothing new. Any other column
 must earn it: the pairs need it, and it matches as a key does and a variable does not.
+
+Throughout, `runs` is how many rows the output may have for one point: 1, or the number of runs of
+a stochastic model.
 """
 
 import shlex
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 
-from pytest_msd.cli.guessing.joining import NUMBERS, Columns, Files, Join, Key
-from pytest_msd.cli.guessing.names import has_role, is_key_name, words
-from pytest_msd.cli.guessing.sides import question
-from pytest_msd.errors import listing
+from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind
+from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, MatchedColumn, RowJoin, join_rows
+from pytest_msd.cli.guessing.names import extract_words, has_role, is_key_name, is_time_name
+from pytest_msd.cli.source_flags import ask_user
+from pytest_msd.errors import InputError, listing
 from pytest_msd.pairing.repeats import contrast
 from pytest_msd.tables.labels import label_texts
 
-_KEY_LIKE = 0.8
-"""The share of either side's rows that an unnamed key must keep matched."""
+_LEAST_SHARE_MATCHED = 0.8
+"""Unless its name says that it is a key, a column must match this share of one side's rows."""
+_LABELS_SHOWN = 3
 
 
-def shared_columns(files: Files) -> dict[str, str]:
-    """Return the columns that have one name on both sides."""
-    measured, simulated = files.measured, files.simulated
-    exact = set(measured.names) & set(simulated.names)
-    found = {name: simulated.table.find(name) for name in measured.names}
-    return {name: own for name, own in found.items() if own and (name in exact or own not in exact)}
+def guess_keys(files: FilePair, variables: Collection[str], runs: int) -> dict[str, str]:
+    """Return the keys in the order of the measurements. No column of `variables` is among them."""
+    candidates = files.find_shared_columns()
+    candidates |= _pair_differing_names(files, candidates)
+    candidates = {name: candidates[name] for name in candidates if name not in variables}
 
-
-def guess_keys(files: Files, variables: Collection[str], runs: int) -> dict[str, str]:
-    """Return the keys. `variables` cannot be among them, and a point may have `runs` rows."""
-    shared = shared_columns(files)
-    possible = {**shared, **_named_otherwise(files, shared)}
-    possible = {name: own for name, own in possible.items() if name not in variables}
-    keys = _plain_keys(files, possible)
-    keys = _completed(files, keys, possible, runs)
-    if not keys:
-        raise question(
+    obvious = _join_on_obvious_keys(files, candidates)
+    join = _add_needed_keys(obvious, candidates, runs)
+    join = _drop_needless_keys(join, obvious.keys, runs)
+    if not join.keys:
+        raise ask_user(
             f"no column pairs the rows of {files.measured.origin} "
             f"({listing(files.measured.names)}) with those of {files.simulated.origin} "
             f"({listing(files.simulated.names)}). Name the keys, with the output's names where "
             "they differ:",
             "  --keys site date=Time",
         )
-    _refuse_simulated_labels(files, keys, runs)
-    return {name: keys[name] for name in files.measured.names if name in keys}
+    _refuse_simulated_labels(join, runs)
+    return {name: join.keys[name] for name in files.measured.names if name in join.keys}
 
 
-def refuse_repeated_output(files: Files, join: Join, runs: int) -> None:
-    """Stop if the keys leave several rows of output for one point."""
-    if join.rows_per_point[point := int(join.rows_per_point.argmax())] > runs:
-        first, second = files.simulated.rows[join.found == point][:2].tolist()
-        raise question(
-            f"{files.simulated.origin} has two rows for {join.points.key(point)}.",
-            contrast(files.simulated.table, first, second),
-            "Write one row for each point, or say what the column that differs is:",
-            "  --keys MEASURED=SIMULATED ...          a key; name all the keys",
-            "  --simulated-with where=COLUMN:VALUE    a choice, of which one was measured",
-            "  --members COLUMN                       the runs of a stochastic model",
-        )
+def refuse_repeated_output(join: RowJoin, runs: int) -> None:
+    """Stop if the keys leave too many rows of output for one point."""
+    if join.most_output_rows <= runs:
+        return
+    output = join.files.simulated
+    point = int(join.output_rows_per_point.argmax())
+    first_row, second_row = output.rows[join.point_of_output_row == point][:2].tolist()
+    raise ask_user(
+        f"{output.origin} has two rows for {join.points.key(point)}.",
+        contrast(output.table, first_row, second_row),
+        "Write one row for each point, or say what the column that differs is:",
+        "  --keys MEASURED=SIMULATED ...          a key; name all the keys",
+        "  --simulated-with where=COLUMN:VALUE    a choice, of which one was measured",
+        "  --members COLUMN                       the runs of a stochastic model",
+    )
 
 
-def _named_otherwise(files: Files, shared: Columns) -> dict[str, str]:
+def _pair_differing_names(files: FilePair, shared: ColumnPairs) -> dict[str, str]:
     """Find 'yr' for 'year', and columns that have two names but the same values."""
-    measured, simulated = files.measured, files.simulated
-    ours = [name for name in measured.names if name not in shared]
-    theirs = [name for name in simulated.names if name not in shared.values()]
-    alike = {words(own): own for own in theirs}
-    found = {n: alike[words(n)] for n in ours if is_key_name(n) and words(n) in alike}
-    dated = any(has_role(n, "moment") for n in measured.of_kind(["date"], [*shared, *found]))
-    for name in measured.of_kind(["text"] if dated else ["text", "date"], ours):
-        if name in found:
-            continue
-        free = [own for own in theirs if own not in found.values()]
-        rivals = defaultdict(list)
-        for own in simulated.of_kind([measured.kind(name)], free):
-            key = files.key(name, own)
-            if (share := max((~key.lacking()).mean(), (key.simulated >= 0).mean())) > 0:
-                rivals[share].append(own)
-        if best := rivals[max(rivals, default=0)]:
-            timed = measured.kind(name) == "date" and any(map(is_key_name, [name, *best]))
-            if timed or max(rivals) >= _KEY_LIKE:
-                found[name] = best[0]
-    for name in filter(measured.has_few_values, measured.of_kind(["float"], ours)):
-        # Whole numbers coincide by chance, but a set of depths such as 0.1 and 0.35 does not.
-        free = simulated.of_kind(["float"], (own for own in theirs if own not in found.values()))
-        same = [own for own in free if not files.key(name, own).lacking().any()]
-        if len(same) == 1:
-            found.setdefault(name, same[0])
-    return found
-
-
-def _plain(files: Files, possible: Columns) -> Iterator[tuple[str, str]]:
-    """Yield the dates, the text and the columns that are named as keys, in that order."""
     measured = files.measured
-    named = [n for n, own in possible.items() if is_key_name(n) or is_key_name(own)]
-    dates = measured.of_kind(["date"], named)
-    text = [
+    names = [name for name in measured.names if name not in shared]
+    output_names = [name for name in files.simulated.names if name not in shared.values()]
+    pairs = _pair_synonyms(names, output_names)
+
+    def list_free_output(kind: ColumnKind) -> list[str]:
+        free = [name for name in output_names if name not in pairs.values()]
+        return files.simulated.select_columns([kind], free)
+
+    # Once the rows have a date, any other date is more likely a variable.
+    paired_dates = measured.select_columns(["date"], [*shared, *pairs])
+    kinds: list[ColumnKind] = ["text"]
+    if not any(has_role(name, "moment") for name in paired_dates):
+        kinds.append("date")
+    for name in measured.select_columns(kinds, names):
+        if name not in pairs:
+            match = _find_best_match(files, name, list_free_output(measured.classify(name)))
+            if match is not None:
+                pairs[name] = match
+
+    # Whole numbers coincide by chance, but a set of depths such as 0.1 and 0.35 does not.
+    for name in measured.select_columns(["float"], names):
+        if measured.has_few_values(name):
+            matches = [
+                output_name
+                for output_name in list_free_output("float")
+                if not files.match_column(name, output_name).find_unsimulated_rows().any()
+            ]
+            if len(matches) == 1:
+                pairs.setdefault(name, matches[0])
+    return pairs
+
+
+def _pair_synonyms(names: Iterable[str], output_names: Iterable[str]) -> dict[str, str]:
+    output_by_words = {extract_words(name): name for name in output_names}
+    return {
+        name: output_by_words[extract_words(name)]
+        for name in names
+        if is_key_name(name) and extract_words(name) in output_by_words
+    }
+
+
+def _find_best_match(files: FilePair, name: str, output_names: Iterable[str]) -> str | None:
+    """Return the column of the output that holds the labels or dates of a measured one."""
+    shares = {}
+    for output_name in output_names:
+        column = files.match_column(name, output_name)
+        measured_share = (~column.find_unsimulated_rows()).mean()
+        output_share = (column.output_codes >= 0).mean()
+        shares[output_name] = max(measured_share, output_share)
+    best_share = max(shares.values(), default=0)
+    if best_share == 0:
+        return None
+    best = [output_name for output_name, share in shares.items() if share == best_share]
+    is_time = files.measured.classify(name) == "date" and any(map(is_key_name, [name, *best]))
+    if is_time or best_share >= _LEAST_SHARE_MATCHED:
+        return best[0]
+    return None
+
+
+def _join_on_obvious_keys(files: FilePair, candidates: ColumnPairs) -> RowJoin:
+    join = join_rows(files, {})
+    for name in _list_obvious_keys(files, candidates):
+        narrower = join.add_key(name, candidates[name])
+        if not narrower.has_output.any():
+            raise _explain_no_pairs(files, name, candidates[name])
+        # After the first key, a time such as 'year' may only repeat what a date has said.
+        may_be_redundant = bool(join.keys) and is_time_name(name)
+        if (is_key_name(name) and not may_be_redundant) or _pairs_differ(join, narrower):
+            join = narrower
+    return join
+
+
+def _list_obvious_keys(files: FilePair, candidates: ColumnPairs) -> list[str]:
+    """Return the dates, the text and the columns that are named as keys, in that order."""
+    measured = files.measured
+    named = [name for name in candidates if is_key_name(name) or is_key_name(candidates[name])]
+    dates = measured.select_columns(["date"], named)
+    texts = [
         name
-        for name in measured.of_kind(["text"], possible)
-        if name in named or _is_label(files, name, possible[name])
+        for name in measured.select_columns(["text"], candidates)
+        if name in named or _is_label(files, name, candidates[name])
     ]
-    # Beside a date, 'day' may well count from another start on each side.
-    rest = [name for name in named if not (dates and has_role(name, "calendar"))]
-    for name in dict.fromkeys([*dates, *text, *rest]):
-        if measured.kind(name) != "empty":
-            yield name, possible[name]
+    if dates:
+        # Beside a date, 'day' may well count from another start on each side.
+        named = [name for name in named if not has_role(name, "calendar")]
+    in_order = dict.fromkeys([*dates, *texts, *named])
+    return [name for name in in_order if measured.classify(name) != "empty"]
 
 
-def _is_label(files: Files, name: str, own: str) -> bool:
-    """Against whole numbers, '007' is a code, but '12 (est.)' is a slip in a variable."""
-    kind = files.simulated.kind(own)
-    codes = kind == "whole" and all(map(str.isdigit, label_texts(files.measured.labels(name))))
-    return (codes or kind == "text") and bool(files.key(name, own).labels.codes.min() >= 0)
+def _is_label(files: FilePair, name: str, output_name: str) -> bool:
+    """Tell whether a measured column of text labels its rows."""
+    output_kind = files.simulated.classify(output_name)
+    if output_kind == "whole":
+        # Against whole numbers, '007' is a code, but '12 (est.)' is a slip in a variable.
+        texts = label_texts(files.measured.read_labels(name))
+        if not all(text.isdigit() for text in texts):
+            return False
+    elif output_kind != "text":
+        return False
+    return not files.match_column(name, output_name).has_empty_cells()
 
 
-def _plain_keys(files: Files, possible: Columns) -> dict[str, str]:
-    keys: dict[str, str] = {}
-    now = files.join(keys)
-    for name, own in _plain(files, possible):
-        then = files.join(keys | {name: own})
-        if not then.matched.any():
-            ours, theirs = (
-                label_texts(files.measured.labels(name)),
-                label_texts(files.simulated.labels(own)),
-            )
-            raise question(
-                f"no row pairs: {name!r} is {listing(ours, 3)} in {files.measured.origin}, but "
-                f"{listing(theirs, 3) or 'empty'} in {files.simulated.origin}. Check that the "
-                "files belong together. If that column is no key, name those that are with --keys."
-            )
-        told = is_key_name(name) and not (keys and has_role(name, "moment", "calendar"))
-        if told or then.counts() != now.counts():
-            keys[name], now = own, then
-    return keys
+def _pairs_differ(first: RowJoin, second: RowJoin) -> bool:
+    return (
+        first.points.size != second.points.size
+        or first.matched_measured_rows != second.matched_measured_rows
+        or first.matched_output_rows != second.matched_output_rows
+    )
 
 
-def _completed(files: Files, plain: Columns, possible: Columns, runs: int) -> dict[str, str]:
-    """Add numbers and dates for as long as either side repeats its keys."""
-    keys, now = dict(plain), files.join(plain)
-    values = files.measured.of_kind([*NUMBERS, "date"], files.measured.names)
-    while not keys or now.rows_per_point.max() > runs or now.points.size < len(now.matched):
-        free = [name for name in values if name not in keys]
-        ranks = {
-            name: _rank(name, then)
-            for name in (free if len(free) > 1 else ())  # One must be left to score.
-            if name in possible
-            and (key := files.key(name, possible[name])).labels.codes.min() >= 0
-            and _earns(name, key, now, then := files.join(keys | {name: possible[name]}), runs)
-        }
+def _explain_no_pairs(files: FilePair, name: str, output_name: str) -> InputError:
+    measured = listing(label_texts(files.measured.read_labels(name)), _LABELS_SHOWN)
+    simulated = listing(label_texts(files.simulated.read_labels(output_name)), _LABELS_SHOWN)
+    return ask_user(
+        f"no row pairs: {name!r} is {measured} in {files.measured.origin}, but "
+        f"{simulated or 'empty'} in {files.simulated.origin}. Check that the "
+        "files belong together. If that column is no key, name those that are with --keys."
+    )
+
+
+def _add_needed_keys(join: RowJoin, candidates: ColumnPairs, runs: int) -> RowJoin:
+    """Add numbers and dates, the best first, for as long as either side repeats its keys."""
+    measured = join.files.measured
+    value_columns = measured.select_columns([*NUMBERS, "date"], measured.names)
+    while not join.keys or join.most_output_rows > runs or join.points.size < len(measured.rows):
+        free = [name for name in value_columns if name not in join.keys]
+        if len(free) <= 1:
+            break  # One must be left to score.
+        ranks = {}
+        for name in free:
+            if name not in candidates:
+                continue
+            column = join.files.match_column(name, candidates[name])
+            if column.has_empty_cells():
+                continue
+            narrower = join.add_key(name, candidates[name])
+            if _acts_as_key(name, column, join, narrower, runs):
+                ranks[name] = _rank_key(name, narrower)
         if not ranks:
             break
-        best = min(ranks, key=ranks.__getitem__)
-        keys[best] = possible[best]
-        now = files.join(keys)
-    for name in [name for name in keys if name not in plain]:
-        rest = {other: own for other, own in keys.items() if other != name}
-        if rest and _suffice(fewer := files.join(rest), now, runs):
-            keys, now = rest, fewer
-    return keys
+        best = min(ranks, key=lambda name: ranks[name])
+        join = join.add_key(best, candidates[best])
+    return join
 
 
-def _earns(name: str, key: Key, now: Join, then: Join, runs: int) -> bool:
-    """Tell whether the column that leads from one join to the other acts as a key."""
-    measured = then.matched.sum() / max(now.matched.sum(), 1)
-    simulated = then.rows_per_point.sum() / max(now.rows_per_point.sum(), 1)
-    splits = then.points.size > now.points.size
-    if now.rows_per_point.max() > runs:
-        sharper = then.rows_per_point.max() < now.rows_per_point.max()
-        return bool((sharper or splits) and max(measured, simulated) >= _KEY_LIKE)
-    # The measurements alone repeat: replicates, unless the output is for some levels of a factor.
-    if not (splits and simulated == 1 and key.lacking()[now.matched & ~then.matched].all()):
+def _acts_as_key(
+    name: str, column: MatchedColumn, before: RowJoin, after: RowJoin, runs: int
+) -> bool:
+    """Tell whether a column acts as a key, from the joins without it and with it."""
+    measured_kept = after.matched_measured_rows / max(before.matched_measured_rows, 1)
+    output_kept = after.matched_output_rows / max(before.matched_output_rows, 1)
+    splits_points = after.points.size > before.points.size
+    if before.most_output_rows > runs:
+        splits_output = after.most_output_rows < before.most_output_rows
+        keeps_matches = max(measured_kept, output_kept) >= _LEAST_SHARE_MATCHED
+        return (splits_output or splits_points) and keeps_matches
+
+    # Only the measurements repeat. They are replicates, unless this column is a factor and the
+    # output is for some of its levels. Then the rows that it unmatches are of the other levels.
+    if not splits_points or output_kept != 1:
         return False
-    if then.points.size < now.points.size * len(key.labels.values):
-        raise question(
+    newly_unmatched = before.has_output & ~after.has_output
+    if not column.find_unsimulated_rows()[newly_unmatched].all():
+        return False
+    has_every_level_everywhere = after.points.size >= before.points.size * len(column.labels.values)
+    if not has_every_level_everywhere:
+        raise ask_user(
             f"cannot tell whether {name!r} is a treatment, of which the output has only some "
             "levels, or a variable with replicates. Name the keys with --keys."
         )
     return True
 
 
-def _rank(name: str, join: Join) -> tuple[bool, int, float]:
-    """Prefer what keeps most rows matched, and then what a model would step through evenly.
+def _rank_key(name: str, join: RowJoin) -> tuple[bool, int, float]:
+    """Return a rank that is lowest for the best key, from the join that includes it.
 
-    A row number matches perfectly and means nothing, so it is the last resort.
+    A row number matches perfectly and means nothing, so it is the last resort. Otherwise the best
+    keeps most rows matched, and then is what a model would step through evenly.
     """
-    sizes = join.rows_per_point[join.rows_per_point > 0]
-    return has_role(name, "serial"), -int(join.matched.sum()), float(sizes.max() / sizes.mean())
+    sizes = join.output_rows_per_point[join.output_rows_per_point > 0]
+    unevenness = float(sizes.max() / sizes.mean())
+    return has_role(name, "serial"), -join.matched_measured_rows, unevenness
 
 
-def _suffice(fewer: Join, all_keys: Join, runs: int) -> bool:
-    return bool(fewer.rows_per_point.max() <= runs and fewer.points.size == all_keys.points.size)
+def _drop_needless_keys(join: RowJoin, obvious: Collection[str], runs: int) -> RowJoin:
+    """Drop each added key that later ones have made needless."""
+    added = [name for name in join.keys if name not in obvious]
+    for name in added:
+        if len(join.keys) > 1:
+            wider = join.drop_key(name)
+            if _tells_same_rows_apart(wider, join, runs):
+                join = wider
+    return join
 
 
-def _refuse_simulated_labels(files: Files, keys: Columns, runs: int) -> None:
+def _tells_same_rows_apart(wider: RowJoin, join: RowJoin, runs: int) -> bool:
+    return wider.most_output_rows <= runs and wider.points.size == join.points.size
+
+
+def _refuse_simulated_labels(join: RowJoin, runs: int) -> None:
     """Keep a result such as a growth stage from dropping just the rows where it is wrong."""
-    join = files.join(keys)
-    if len(keys) == 1 or join.matched.all():
+    if len(join.keys) == 1 or join.has_output.all():
         return
-    for name in keys:
-        rest = {other: own for other, own in keys.items() if other != name}
-        fewer = files.join(rest)
-        lost = fewer.matched & ~join.matched
-        if _suffice(fewer, join, runs) and not files.key(name, keys[name]).lacking()[lost].all():
-            raise question(
-                f"the rows pair on {', '.join(rest)}, but then {name!r} differs in {lost.sum()} "
-                "of them. Say whether it is a key:",
-                f"  --keys {shlex.join(keys)}",
-                f"  --keys {shlex.join(rest)}",
+    for name, output_name in join.keys.items():
+        wider = join.drop_key(name)
+        if not _tells_same_rows_apart(wider, join, runs):
+            continue
+        lost = wider.has_output & ~join.has_output
+        if not join.files.match_column(name, output_name).find_unsimulated_rows()[lost].all():
+            raise ask_user(
+                f"the rows pair on {', '.join(wider.keys)}, but then {name!r} differs in "
+                f"{lost.sum()} of them. Say whether it is a key:",
+                f"  --keys {shlex.join(join.keys)}",
+                f"  --keys {shlex.join(wider.keys)}",
             )

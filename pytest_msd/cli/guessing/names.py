@@ -4,9 +4,10 @@ import re
 
 from pytest_msd.spelling import fold_spelling
 
+# A unit in round brackets must follow a space, since 'lai(n)' is a whole name.
 _UNIT = re.compile(r"(?<=\S)\s*\[.*\]$|\s+\(.*\)$")
 _WORD = re.compile(r"[^\W\d_]+|\d+|[#%]")
-_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SYNONYMS = {
     "yr": "year",
     "t": "time",
@@ -15,36 +16,51 @@ _SYNONYMS = {
     "trt": "treatment",
     "trno": "treatment",
 }
-_MEASURED = re.compile(r"^(?:observed|measured|obs|meas)|(?:observed|measured|obs|meas)$")
-_SIMULATED = re.compile(
+_MEASURED_MARK = re.compile(r"^(?:observed|measured|obs|meas)|(?:observed|measured|obs|meas)$")
+_SIMULATED_MARK = re.compile(
     r"^(?:simulated|predicted|modell?ed|sim|pred|model\b|mod\b)"
     r"|(?:simulated|predicted|modell?ed|sim|pred|model|mod)$"
 )
 _MEAN = re.compile(r"\b(?:mean|avg|average)\b")
 _ROLES = {
+    # What orders a series in time.
     "moment": r"date|(date ?)?time( ?stamp)?|datum|fecha|clock today|week|day|doy|(time ?)?step",
+    # A part of a date, or a count of time. 'ian', 'mo', 'jo' and 'jul' are those of STICS.
     "calendar": r"year|ian|month|mo|week|day|jo|doy|jul|das|dap|hour|minute|"
     r"time (s|min|h|d|days?)",
+    # What was measured, and where.
     "label": r"(site|station|location|treatment|genotype|variety|cultivar|layer|scenario|"
     r"experiment|rep|replicate|plot|block)( (id|no|nr|code))?",
+    # A row's number.
     "serial": r"column 1|unnamed 0|index|row|run( ?no)?|(.* )?id",
     "replicate": r"(rep|replicate|replication|plot|block|blk|sample)( ?(id|no|nr))?",
     "member": r"seed|member|ensemble( member)?|reali[sz]ation",
 }
-_WIDE = re.compile(r"(.*?) ?\b(?:rep|replicate|plot|block|r) \d+")
+# A name such as 'yield rep 2'.
+_REPLICATE_COLUMN = re.compile(r"(.*?) ?\b(?:rep|replicate|plot|block|r) \d+")
 _SUMMARIES = {"sd": r"sd|std|std ?dev", "count": r"n|count|n ?reps?"}
 
 
-def words(name: str) -> str:
+def extract_words(name: str) -> str:
     """Return a name's words, without its unit: 'Leaf_weight [g]' gives 'leaf weight'."""
-    bare = _UNIT.sub("", name)
-    text = " ".join(_WORD.findall(fold_spelling(_CAPITAL.sub(" ", bare))))
-    return _SYNONYMS.get(bare) or _SYNONYMS.get(text, text)
+    without_unit = _UNIT.sub("", name)
+    # Letter case matters here: 'T' is a temperature, and 't' a time.
+    if without_unit in _SYNONYMS:
+        return _SYNONYMS[without_unit]
+    spaced = _CAMEL_CASE_JOINT.sub(" ", without_unit)
+    words = " ".join(_WORD.findall(fold_spelling(spaced)))
+    return _SYNONYMS.get(words, words)
 
 
 def has_role(name: str, *roles: str) -> bool:
     """Tell whether a name is a usual one for any of these roles."""
-    return any(re.fullmatch(_ROLES[role], words(name)) for role in roles)
+    words = extract_words(name)
+    return any(re.fullmatch(_ROLES[role], words) for role in roles)
+
+
+def is_time_name(name: str) -> bool:
+    """Tell whether a name is that of a time, or of a part of a date."""
+    return has_role(name, "moment", "calendar")
 
 
 def is_key_name(name: str) -> bool:
@@ -52,39 +68,45 @@ def is_key_name(name: str) -> bool:
     return has_role(name, "moment", "calendar", "label")
 
 
-def measured_stem(name: str) -> str:
-    """Return what a measured column is of: 'q' for 'Q_obs', 'Qobs' or 'mean Q'."""
-    return _stem(_MEASURED, name)
+def is_marked_measured(name: str) -> bool:
+    """Tell whether a name has a mark such as 'obs'."""
+    return bool(_MEASURED_MARK.search(extract_words(name)))
 
 
-def simulated_stem(name: str) -> str:
-    """Return what a simulated column is of: 'q' for 'Q_sim'."""
-    return _stem(_SIMULATED, name)
+def is_marked_simulated(name: str) -> bool:
+    """Tell whether a name has a mark such as 'sim'."""
+    return bool(_SIMULATED_MARK.search(extract_words(name)))
 
 
-def _stem(mark: re.Pattern[str], name: str) -> str:
-    stem = _MEAN.sub("", mark.sub("", words(name))).strip()
-    # What is marked is a variable, so its 't' is no time.
-    return words("T" if stem == "t" else stem)
+def strip_measured_mark(name: str) -> str:
+    """Return the quantity of a measured column: 'q' for 'Q_obs', 'Qobs' or 'mean Q'."""
+    return _strip_mark(_MEASURED_MARK, name)
 
 
-def says_measured(name: str) -> bool:
-    """Tell whether a name is marked as measured."""
-    return bool(_MEASURED.search(words(name)))
+def strip_simulated_mark(name: str) -> str:
+    """Return the quantity of a simulated column: 'q' for 'Q_sim'."""
+    return _strip_mark(_SIMULATED_MARK, name)
 
 
-def says_simulated(name: str) -> bool:
-    """Tell whether a name is marked as simulated."""
-    return bool(_SIMULATED.search(words(name)))
+def strip_replicate_mark(name: str) -> str | None:
+    """Return 'yield' for 'yield_rep2', '' for 'rep2', and None if the name has no such mark."""
+    match = _REPLICATE_COLUMN.fullmatch(extract_words(name))
+    return match[1] if match else None
 
 
-def replicated_stem(name: str) -> str | None:
-    """Return 'yield' for 'yield_rep2', '' for 'rep2', and None for a name of no replicate."""
-    found = _WIDE.fullmatch(words(name))
-    return found[1] if found else None
+def strip_summary_mark(name: str, summary: str) -> str | None:
+    """Return 'yield' for 'yield_sd', '' for 'sd', and None if the name has no such mark.
+
+    Args:
+        name: The column's name.
+        summary: The mark to look for: 'sd' or 'count'.
+    """
+    rest, marks = re.subn(rf"\b(?:{_SUMMARIES[summary]})\b", "", extract_words(name), count=1)
+    return strip_measured_mark(rest) if marks else None
 
 
-def summarised_stem(name: str, summary: str) -> str | None:
-    """Return 'yield' for 'yield_sd', '' for 'sd', and None if it is not that 'sd' or 'count'."""
-    stem, found = re.subn(rf"\b(?:{_SUMMARIES[summary]})\b", "", words(name), count=1)
-    return measured_stem(stem) if found else None
+def _strip_mark(mark: re.Pattern[str], name: str) -> str:
+    unmarked = mark.sub("", extract_words(name))
+    quantity = _MEAN.sub("", unmarked).strip()
+    # Only a variable is marked, so here 't' is a temperature and no time.
+    return extract_words("T" if quantity == "t" else quantity)

@@ -1,172 +1,210 @@
 """Which columns are scored, and against which."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
-from pytest_msd.cli.guessing import names
-from pytest_msd.cli.guessing.joining import NUMBERS, Columns, Files, Join
-from pytest_msd.cli.guessing.keys import shared_columns
-from pytest_msd.cli.guessing.sides import question
+from pytest_msd.cli.guessing.guessed_case import VariableColumns, collect_columns
+from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind, InputFile
+from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, RowJoin
+from pytest_msd.cli.guessing.names import (
+    has_role,
+    is_key_name,
+    is_marked_measured,
+    is_marked_simulated,
+    strip_measured_mark,
+    strip_replicate_mark,
+    strip_simulated_mark,
+    strip_summary_mark,
+)
+from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import listing
 
-_VALUES = (*NUMBERS, "date", "faulty")
+_VALUE_KINDS: tuple[ColumnKind, ...] = (*NUMBERS, "date", "faulty")
 """A faulty column is kept, so that its fault is shown and no variable is lost to it."""
+_COPY_TOLERANCE = 1e-9
+"""Values whose relative difference is below this are copies of each other."""
 
 
-class Scored(NamedTuple):
-    """The columns of one variable. Several measured ones are its replicates."""
-
-    measured: Sequence[str]
-    simulated: str
-
-    @property
-    def name(self) -> str:
-        """What the variable is called."""
-        return self.measured[0] if len(self.measured) == 1 else self.simulated
-
-
-def marked_pairs(files: Files) -> list[Scored]:
+def find_marked_variables(files: FilePair) -> list[VariableColumns]:
     """Return pairs such as Q_obs and Q_sim, and HWAMM and HWAMS of DSSAT's Evaluate.OUT."""
-    ours, theirs = files.measured.names, files.simulated.names
+    names = files.measured.names
+    output_names = files.simulated.names
     if files.measured.table.format == "dssat":
-        twins = {name: f"{name[:-1]}S" for name in ours if name.endswith("M")}
-        pairs = [
-            Scored([name], own) for name, own in twins.items() if own in ours and own in theirs
-        ]
+        variables = []
+        for name in names:
+            twin = name.removesuffix("M") + "S"
+            if name.endswith("M") and twin in names and twin in output_names:
+                variables.append(VariableColumns([name], twin))
     else:
-        marked = files.simulated.of_kind(_VALUES, filter(names.says_simulated, theirs))
-        pairs = _by_stem([name for name in ours if name not in marked], marked)
-    return [pair for pair in pairs if _holds_values(files, pair)]
+        marked = [name for name in output_names if is_marked_simulated(name)]
+        marked = files.simulated.select_columns(_VALUE_KINDS, marked)
+        variables = _pair_by_quantity([name for name in names if name not in marked], marked)
+    return [variable for variable in variables if _holds_values(files, variable)]
 
 
 def guess_variables(
-    files: Files, join: Join, taken: Columns, marked: Sequence[Scored], assumed: list[str]
-) -> list[Scored]:
-    """Return the variables. `taken` are the columns that already have a role."""
+    join: RowJoin, taken: ColumnPairs, marked: Sequence[VariableColumns], assumed: list[str]
+) -> list[VariableColumns]:
+    """Return the variables.
+
+    Args:
+        join: How the rows pair.
+        taken: The columns that have another role, such as the keys.
+        marked: The variables that `find_marked_variables` found.
+        assumed: The list to which each assumption is added.
+    """
+    files = join.files
+
+    # 1. Columns that have one name on both sides.
+    marked_columns = collect_columns(marked)
     shared = {
-        name: own
-        for name, own in shared_columns(files).items()
-        if name not in taken and not any(name in (*p.measured, p.simulated) for p in marked)
+        name: output_name
+        for name, output_name in files.find_shared_columns().items()
+        if name not in taken and name not in marked_columns
     }
-    differing, copies = _shared_variables(files, join, shared, assumed)
-    pairs = [*marked, *differing]
-    used = {*taken, *taken.values(), *shared, *shared.values()}
-    used |= {name for pair in pairs for name in (*pair.measured, pair.simulated)}
-    ours, theirs = (
-        side.of_kind(_VALUES, (n for n in side.names if n not in used and _could_vary(n)))
-        for side in (files.measured, files.simulated)
-    )
-    pairs += _by_stem(ours, theirs)
-    if not pairs and (last := _last_pair(ours, theirs)):
-        assumed.append(f"{last.simulated!r} is the only column left in the output to score.")
-        pairs = [last]
-    if not pairs and not ours and not files.are_one():
-        assumed.append("The output is meant to equal the measurements exactly, as it does.")
-        pairs, copies = copies, []
-    if copies and not files.are_one():
-        shown = listing(pair.name for pair in copies)
-        assumed.append(f"Equal on both sides, so taken for inputs and not scored: {shown}.")
-    if pairs := _with_output(files, join, pairs, assumed):
-        return pairs
-    raise question(
-        f"cannot tell which column of {files.measured.origin} "
-        f"({listing(ours or files.measured.names)}) to score against which of "
-        f"{files.simulated.origin} ({listing(theirs or files.simulated.names)}). Pair them:",
-        "  --variables MEASURED=SIMULATED",
-        "  --variables REP1,REP2,REP3=SIMULATED    if several columns are replicates",
-    )
+    differing, copies = _sort_shared_columns(join, shared, assumed)
+    variables = [*marked, *differing]
+
+    # 2. Columns whose names are alike but for marks and units.
+    used = {*taken, *taken.values(), *shared, *shared.values(), *marked_columns}
+    measured_left = _list_possible_variables(files.measured, used)
+    output_left = _list_possible_variables(files.simulated, used)
+    variables += _pair_by_quantity(measured_left, output_left)
+
+    # 3. Failing those, the only columns that are left, or else the copies.
+    if not variables:
+        last = _pair_last_columns(measured_left, output_left)
+        if last is not None:
+            assumed.append(f"{last.simulated!r} is the only column left in the output to score.")
+            variables = [last]
+    if not files.is_one_source():
+        if not variables and not measured_left:
+            assumed.append("The output is meant to equal the measurements exactly, as it does.")
+            variables = copies
+        elif copies:
+            inputs = listing(copy.name for copy in copies)
+            assumed.append(f"Equal on both sides, so taken for inputs and not scored: {inputs}.")
+
+    if not variables:
+        raise ask_user(
+            f"cannot tell which column of {files.measured.origin} "
+            f"({listing(measured_left or files.measured.names)}) to score against which of "
+            f"{files.simulated.origin} ({listing(output_left or files.simulated.names)}). "
+            "Pair them:",
+            "  --variables MEASURED=SIMULATED",
+            "  --variables REP1,REP2,REP3=SIMULATED    if several columns are replicates",
+        )
+    return _drop_unsimulated(join, variables, assumed)
 
 
-def summary_columns(files: Files, pair: Scored, alone: bool) -> dict[str, Any]:
-    """Return the 'sd' and 'count' of a variable whose measurements are means, if it has both."""
-    side, found = files.measured, {}
-    own = [name for name in side.names if name != pair.name and name not in files.simulated.names]
-    for key in ("sd", "count"):
-        stems = {names.summarised_stem(name, key): name for name in side.of_kind(NUMBERS, own)}
-        bare = stems.get("") if alone or key == "count" else None
-        if not (name := stems.get(names.measured_stem(pair.name), bare)):
-            return {}
-        found[key] = name
-    rows = ~np.isnan(side.numbers(pair.name))
-    sd, count = (side.numbers(name)[rows] for name in found.values())
-    return found if ((count == 1) | ((count > 1) & (count % 1 == 0) & (sd >= 0))).all() else {}
-
-
-def _shared_variables(
-    files: Files, join: Join, shared: Columns, assumed: list[str]
-) -> tuple[list[Scored], list[Scored]]:
-    """Return the columns of one name that differ between the sides, and those that do not."""
-    differing: list[Scored] = []
-    copies: list[Scored] = []
-    labels = []
-    for name, own in shared.items():
-        pair = Scored([name], own)
-        if _could_vary(name) and _holds_values(files, pair):
-            (copies if _agree(files, join, pair) else differing).append(pair)
-        elif {files.measured.kind(name), files.simulated.kind(own)} <= set(NUMBERS):
-            labels += [] if _agree(files, join, pair) else [name]
-    if labels:
-        assumed.append(f"Taken for labels and not scored, though they differ: {listing(labels)}.")
+def _sort_shared_columns(
+    join: RowJoin, shared: ColumnPairs, assumed: list[str]
+) -> tuple[list[VariableColumns], list[VariableColumns]]:
+    """Return the possible variables that differ between the sides, and those that are copies."""
+    differing = []
+    copies = []
+    differing_labels = []
+    for name, output_name in shared.items():
+        variable = VariableColumns([name], output_name)
+        if _is_variable_name(name) and _holds_values(join.files, variable):
+            if _is_copy(join, variable):
+                copies.append(variable)
+            else:
+                differing.append(variable)
+        elif join.files.has_numbers_in_both(name, output_name) and not _is_copy(join, variable):
+            differing_labels.append(name)
+    if differing_labels:
+        listed = listing(differing_labels)
+        assumed.append(f"Taken for labels and not scored, though they differ: {listed}.")
     return differing, copies
 
 
-def _could_vary(name: str) -> bool:
-    return not (names.is_key_name(name) or names.has_role(name, "serial", "replicate"))
+def _list_possible_variables(file: InputFile, used: Collection[str]) -> list[str]:
+    unused = [name for name in file.names if name not in used and _is_variable_name(name)]
+    return file.select_columns(_VALUE_KINDS, unused)
 
 
-def _holds_values(files: Files, pair: Scored) -> bool:
-    """Text against numbers counts, since it is a variable with cells such as '<0.1'."""
-    kinds = (files.measured.kind(pair.measured[0]), files.simulated.kind(pair.simulated))
-    return kinds[0] != "empty" and (kinds[0] in _VALUES or kinds[1] in NUMBERS)
+def _is_variable_name(name: str) -> bool:
+    return not (is_key_name(name) or has_role(name, "serial", "replicate"))
 
 
-def _agree(files: Files, join: Join, pair: Scored) -> bool:
-    measured, simulated = files.paired(join, pair.name, pair.simulated)
-    return bool(len(measured) and np.allclose(measured, simulated, rtol=1e-9, atol=0))
+def _holds_values(files: FilePair, variable: VariableColumns) -> bool:
+    measured_kind = files.measured.classify(variable.measured[0])
+    if measured_kind == "text":
+        # Text against numbers is a variable with cells such as '<0.1'.
+        return files.simulated.classify(variable.simulated) in NUMBERS
+    return measured_kind in _VALUE_KINDS
 
 
-def _by_stem(ours: Iterable[str], theirs: Iterable[str]) -> list[Scored]:
+def _is_copy(join: RowJoin, variable: VariableColumns) -> bool:
+    measured, simulated = join.pair_values(variable.name, variable.simulated)
+    return len(measured) > 0 and np.allclose(measured, simulated, rtol=_COPY_TOLERANCE, atol=0)
+
+
+def _pair_by_quantity(names: Sequence[str], output_names: Sequence[str]) -> list[VariableColumns]:
     """Pair the names that are the same but for marks and units, wherever that is one-to-one."""
-    ours = list(ours)
-    single, wide = _grouped(ours, names.measured_stem), _grouped(ours, names.replicated_stem)
-    pairs = []
-    for stem, own in _grouped(theirs, names.simulated_stem).items():
-        marked = list(filter(names.says_measured, single[stem]))
-        if len(own) == 1 and len(wide[stem]) > 1:
-            pairs.append(Scored(wide[stem], own[0]))
-        elif len(own) == 1 and len(measured := marked or single[stem]) == 1:
-            pairs.append(Scored(measured, own[0]))
-    return pairs
+    columns = _group_names(names, strip_measured_mark)
+    replicates = _group_names(names, strip_replicate_mark)
+    variables = []
+    for quantity, outputs in _group_names(output_names, strip_simulated_mark).items():
+        if len(outputs) > 1:
+            continue
+        # 'Q_obs' is preferred to a plain 'Q'.
+        marked = [name for name in columns[quantity] if is_marked_measured(name)]
+        candidates = marked or columns[quantity]
+        if len(replicates[quantity]) > 1:
+            variables.append(VariableColumns(replicates[quantity], outputs[0]))
+        elif len(candidates) == 1:
+            variables.append(VariableColumns(candidates, outputs[0]))
+    return variables
 
 
-def _grouped(columns: Iterable[str], stem: Callable[[str], str | None]) -> dict[Any, list[str]]:
+def _group_names(
+    names: Iterable[str], find_quantity: Callable[[str], str | None]
+) -> defaultdict[str | None, list[str]]:
     groups = defaultdict(list)
-    for name in columns:
-        groups[stem(name)].append(name)
+    for name in names:
+        groups[find_quantity(name)].append(name)
     return groups
 
 
-def _last_pair(ours: Sequence[str], theirs: Sequence[str]) -> Scored | None:
-    summaries = {
-        n for n in ours for k in ("sd", "count") if names.summarised_stem(n, k) is not None
-    }
-    ours = [name for name in ours if name not in summaries] or ours
-    wide = [name for name in ours if names.replicated_stem(name) == ""]
-    measured = wide if len(wide) > 1 else ours if len(ours) == 1 else None
-    return Scored(measured, theirs[0]) if measured and len(theirs) == 1 else None
+def _pair_last_columns(names: Sequence[str], output_names: Sequence[str]) -> VariableColumns | None:
+    """Pair the output's only column with the only measured one, or with 'rep1', 'rep2'..."""
+    if len(output_names) != 1:
+        return None
+    not_summaries = [name for name in names if not _is_summary_name(name)]
+    if not_summaries:
+        names = not_summaries
+    replicates = [name for name in names if strip_replicate_mark(name) == ""]
+    if len(replicates) > 1:
+        return VariableColumns(replicates, output_names[0])
+    if len(names) == 1:
+        return VariableColumns(names, output_names[0])
+    return None
 
 
-def _with_output(files: Files, join: Join, pairs: list[Scored], assumed: list[str]) -> list[Scored]:
+def _is_summary_name(name: str) -> bool:
+    return any(strip_summary_mark(name, summary) is not None for summary in ("sd", "count"))
+
+
+def _drop_unsimulated(
+    join: RowJoin, variables: list[VariableColumns], assumed: list[str]
+) -> list[VariableColumns]:
     """Leave out what was never simulated where it was measured, unless that is everything."""
-
-    def values(pair: Scored) -> Iterator[bool]:
-        for name in pair.measured:
-            yield not np.isnan(files.paired(join, name, pair.simulated)[1]).all()
-
-    kept = [pair for pair in pairs if any(values(pair))] or pairs
-    if left := [pair.name for pair in pairs if pair not in kept]:
-        assumed.append(f"Not scored, since no measurement of them has output: {listing(left)}.")
+    kept = [variable for variable in variables if _has_output(join, variable)]
+    if not kept:
+        return variables
+    dropped = [variable.name for variable in variables if variable not in kept]
+    if dropped:
+        assumed.append(f"Not scored, since no measurement of them has output: {listing(dropped)}.")
     return kept
+
+
+def _has_output(join: RowJoin, variable: VariableColumns) -> bool:
+    for name in variable.measured:
+        _, simulated = join.pair_values(name, variable.simulated)
+        if not np.isnan(simulated).all():
+            return True
+    return False

@@ -1,7 +1,7 @@
 """A guessed case as the text of msd.yaml, with limits proposed in comments."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
@@ -16,43 +16,61 @@ PREAMBLE = """\
 cases:
 """
 _HEADROOM = 0.1
+"""The share of today's MSD by which a proposed limit exceeds today's value."""
+_RELATIVE_ROUNDING = 1e-12
+"""An error of this share of the measurements' size passes, even if the fit is exact today."""
+_SMALLEST_LIMIT = 1e-300
 
 
-def case_text(name: str, mapping: Mapping[str, Any], result: CheckResult | None = None) -> str:
-    """Return one entry of `cases`. The limits are proposed from a result."""
-    lines = [f"  {_flow(name)}:"]
+def format_case(name: str, mapping: Mapping[str, Any], result: CheckResult | None = None) -> str:
+    """Return one entry of `cases`. Given a result, it proposes limits from that."""
+    lines = [f"  {_format_inline(name)}:"]
     for key, value in mapping.items():
-        if key in ("measured", "simulated") and len(value) == 1:
+        if key == "variables":
+            continue
+        if key in ("measured", "simulated") and list(value) == ["path"]:
             value = value["path"]
-        if key != "variables":
-            lines.append(f"    {key}: {_flow(value)}")
+        lines.append(f"    {key}: {_format_inline(value)}")
     lines.append("    variables:")
     for variable, settings in mapping["variables"].items():
-        lines.append(f"      {_flow(variable)}:")
-        lines += [f"        {key}: {_flow(value)}" for key, value in settings.items()]
+        lines.append(f"      {_format_inline(variable)}:")
+        for key, value in settings.items():
+            lines.append(f"        {key}: {_format_inline(value)}")
         lines.append("        drift: 5%")
-        if result:
-            lines.append(f"        # limits: {{{', '.join(_limits(result[variable].statistics))}}}")
-    return "\n".join([*lines, ""])
+        if result is not None:
+            lines.append(f"        # limits: {_propose_limits(result[variable].statistics)}")
+    return "\n".join(lines) + "\n"
 
 
-def _flow(value: object) -> str:
+def _format_inline(value: object) -> str:
+    """Return a value as YAML on one line."""
+    # Double quotes spell out line breaks, and what a terminal would obey.
+    needs_escapes = isinstance(value, str) and printable(value) != value
+    # Inside a list, a lone scalar gets no marker for the end of the document.
     text: str = yaml.safe_dump(
         [value],
         default_flow_style=True,
-        # Double quotes spell out line breaks, and what a terminal would obey.
-        default_style='"' if isinstance(value, str) and printable(value) != value else None,
+        default_style='"' if needs_escapes else None,
         allow_unicode=True,
         sort_keys=False,
         width=math.inf,
     )
-    return text.strip()[1:-1]
+    return text.strip().removeprefix("[").removesuffix("]")
 
 
-def _limits(statistics: Mapping[str, float]) -> Iterator[str]:
+def _propose_limits(statistics: Mapping[str, float]) -> str:
     """Give each component the headroom of the total, since a tiny one can double harmlessly."""
-    rounding = (1e-12 * math.hypot(statistics["mean_measured"], statistics["sd_measured"])) ** 2
-    for part in ("msd", "sb", "sdsd", "lcs"):
-        limit = statistics[part] + _HEADROOM * statistics["msd"] + rounding
-        step = 10.0 ** (math.floor(math.log10(limit)) - 2) if limit > 1e-300 else 1e-300
-        yield f"max_{part}: {math.ceil(limit / step) * step:.12g}"
+    measured_rms = math.hypot(statistics["mean_measured"], statistics["sd_measured"])
+    rounding = (_RELATIVE_ROUNDING * measured_rms) ** 2
+    limits = []
+    for name in ("msd", "sb", "sdsd", "lcs"):
+        limit = statistics[name] + _HEADROOM * statistics["msd"] + rounding
+        limits.append(f"max_{name}: {_round_up_to_three_digits(limit):.12g}")
+    return "{" + ", ".join(limits) + "}"
+
+
+def _round_up_to_three_digits(value: float) -> float:
+    step = _SMALLEST_LIMIT
+    if value > _SMALLEST_LIMIT:
+        step = 10.0 ** (math.floor(math.log10(value)) - 2)
+    return math.ceil(value / step) * step

@@ -1,0 +1,88 @@
+"""The case that is being guessed, and the steps that tables and grids share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_msd.cli.guessing.joining import ColumnPairs, RowJoin
+from pytest_msd.cli.source_flags import ask_user
+from pytest_msd.errors import InputError
+from pytest_msd.spelling import fold_spelling
+
+MOST_GROUPS = 100
+"""A key with more values than this is not proposed as a grouping."""
+
+
+@dataclass(frozen=True)
+class VariableColumns:
+    """The columns of one variable. Several measured ones are its replicates."""
+
+    measured: Sequence[str]
+    simulated: str
+
+    @property
+    def name(self) -> str:
+        """What the variable is called."""
+        return self.measured[0] if len(self.measured) == 1 else self.simulated
+
+    def describe(self) -> str:
+        """Name the columns for the list of assumptions."""
+        if len(self.measured) > 1:
+            return f"{', '.join(self.measured)} as replicates (output: {self.simulated})"
+        return _describe_pair(self.name, self.simulated)
+
+
+@dataclass
+class GuessedCase:
+    """A case, and what was assumed to reach it."""
+
+    mapping: dict[str, Any]
+    """The case as msd.yaml would have it. Its keys are written in the order of their adding."""
+    assumed: list[str] = field(default_factory=list)
+    """A sentence for each choice that the user did not make."""
+    join: RowJoin | None = None
+    """How the rows pair. None for grids, whose values are not read."""
+
+    def note_pairs(self, lead: str, pairs: ColumnPairs) -> None:
+        """Say which columns were paired, after a lead such as 'Rows are paired on'."""
+        described = [_describe_pair(name, output_name) for name, output_name in pairs.items()]
+        self.assumed.append(f"{lead}: {', '.join(described)}.")
+
+    def assume_groups(self, groups: list[str]) -> None:
+        """Add groupings that the user did not ask for, if there are any."""
+        if groups:
+            self.mapping["groups"] = groups
+            self.assumed.append(f"Drift is also judged in each group of: {', '.join(groups)}.")
+
+    def choose_unit(self, name: str, measured: str | None, simulated: str | None) -> dict[str, str]:
+        """Return a variable's 'unit' if either file states one, and say so if the two differ."""
+        if measured and simulated and measured != simulated:
+            self.assumed.append(
+                f"{name} is measured in {measured} and simulated in {simulated}, which are taken "
+                "to be one unit. If they are not, give it a 'scale' in msd.yaml."
+            )
+        unit = measured or simulated
+        return {"unit": unit} if unit else {}
+
+    def rename_column(self, side: str, old: str, new: str) -> None:
+        """Have the 'measured' or the 'simulated' source rename a column."""
+        self.mapping[side].setdefault("rename", {})[old] = new
+
+
+def collect_columns(variables: Iterable[VariableColumns]) -> set[str]:
+    """Return the columns of both files that these variables use."""
+    return {name for variable in variables for name in (*variable.measured, variable.simulated)}
+
+
+def explain_self_comparison(name: str) -> InputError:
+    """Return the error for a column that is both sides of a variable."""
+    return ask_user(
+        f"{name!r} would be scored against itself, which can never fail. Name another "
+        "file, or pair two columns of this one: --variables MEASURED=SIMULATED"
+    )
+
+
+def _describe_pair(name: str, output_name: str) -> str:
+    if fold_spelling(name) == fold_spelling(output_name):
+        return name
+    return f"{name} (output: {output_name})"

@@ -1,0 +1,112 @@
+"""One of the two files, as the guesses see it: its rows, and what each column appears to hold."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from pytest_msd.cli.guessing.names import extract_words, is_key_name
+from pytest_msd.cli.source_flags import SourceMapping, advise_flags
+from pytest_msd.cli.source_table import open_source
+from pytest_msd.errors import InputError
+from pytest_msd.tables.labels import sort_labels, take_rows
+from pytest_msd.tables.table import Floats, Labels
+from pytest_msd.tables.times import dates_as_days
+
+ColumnKind = Literal["text", "date", "whole", "float", "empty", "faulty"]
+"""What a column appears to hold. A faulty one has a cell that cannot be read."""
+NUMBERS: tuple[ColumnKind, ...] = ("whole", "float")
+
+
+def is_same_source(first: SourceMapping, second: SourceMapping) -> bool:
+    """Tell whether two sources are the same rows of the same file."""
+
+    def resolve(source: SourceMapping) -> SourceMapping:
+        return source | {"path": Path(source["path"]).resolve()}
+
+    return resolve(first) == resolve(second)
+
+
+class InputFile:
+    """The measurements or the output.
+
+    Attributes:
+        source: Its source, as msd.yaml will have it.
+        rows: The rows of `table` that count. The methods return columns of these alone.
+    """
+
+    def __init__(self, side: Literal["measured", "simulated"], source: SourceMapping) -> None:
+        self._side = side
+        self._kinds: dict[str, ColumnKind] = {}
+        self.source = source
+        self.table = open_source(source, side)
+        self.origin = self.table.origin
+        self.names = self.table.names
+        with advise_flags(side):
+            self.rows = np.arange(self.table.read().size)
+        if not len(self.rows):
+            raise InputError(f"{self.origin} has no rows of data.")
+
+    def classify(self, name: str) -> ColumnKind:
+        """Return what a column appears to hold."""
+        if name not in self._kinds:
+            self._kinds[name] = self._work_out_kind(name)
+        return self._kinds[name]
+
+    def select_columns(self, kinds: Collection[ColumnKind], among: Iterable[str]) -> list[str]:
+        """Return those of some columns that are of one of these kinds."""
+        names = list(among)
+        # The table keeps what it reads, so this makes one pass over the file instead of many.
+        with suppress(InputError):
+            self.table.columns([name for name in names if name not in self._kinds])
+        return [name for name in names if self.classify(name) in kinds]
+
+    def read_labels(self, name: str) -> Labels:
+        """Return a column as a key."""
+        with advise_flags(self._side):
+            labels = self.table.read([name]).labels[name]
+            return sort_labels(take_rows(labels, self.rows))
+
+    def read_numbers(self, name: str) -> Floats:
+        """Return a column as a variable, with dates in days."""
+        with advise_flags(self._side):
+            values = self.table.read(numbers=[name]).numbers[name]
+            return dates_as_days(values)[self.rows]
+
+    def has_few_values(self, name: str) -> bool:
+        """Tell whether a column repeats its values, as a treatment does and no measurement."""
+        return 2 * len(np.unique(self.read_numbers(name))) <= len(self.rows)
+
+    def require_column(self, text: str) -> str:
+        """Return the column that the user means, who may leave out its unit."""
+        if not self.table.find(text):
+            alike = [name for name in self.names if extract_words(name) == extract_words(text)]
+            if len(alike) == 1:
+                return alike[0]
+        return self.table.require(text)
+
+    def drop_rows_without_values(self) -> None:
+        """Forget blank rows and remarks, whose keys may be empty."""
+        not_keys = [name for name in self.names if not is_key_name(name)]
+        value_columns = self.select_columns((*NUMBERS, "date"), not_keys)
+        has_value = np.zeros(len(self.rows), bool)
+        for values in self.table.columns(value_columns).values():
+            has_value |= ~np.isnan(values[self.rows])
+        if has_value.any():
+            self.rows = self.rows[has_value]
+
+    def _work_out_kind(self, name: str) -> ColumnKind:
+        try:
+            values = self.table.column(name)
+        except InputError:
+            return "faulty"
+        if values.dtype.kind == "O":
+            return "text" if (values != "").any() else "empty"
+        values = values[~np.isnan(values)]
+        if not len(values):
+            return "empty"
+        if values.dtype.kind == "M":
+            return "date"
+        return "whole" if (values == values.round()).all() else "float"

@@ -1,0 +1,157 @@
+"""The keys of a source on the command line, for every command that reads a table.
+
+All of it is derived from SOURCE_KEYS, so a key that msd.yaml gains reaches every command. A command
+that reads one file has a flag for each key, as in `--sheet 2012`. A command that reads two has a
+flag for each file, as in `--measured-with sheet=2012`.
+"""
+
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pytest_msd.cases.kinds import Schema
+from pytest_msd.cases.sources import SOURCE_KEYS
+from pytest_msd.errors import InputError
+from pytest_msd.text import wrap
+
+SourceMapping = dict[str, Any]
+"""A source as msd.yaml would have it."""
+
+# How help and advice show a value, where VALUE or COLUMN:VALUE would say too little.
+_PLACEHOLDERS = {"rename": "OLD:NEW"}
+
+
+def add_source_flags(parser: ArgumentParser) -> None:
+    """Add a flag for each key, to a command that reads one file."""
+    group = parser.add_argument_group("how to read the file", "the keys of a source in msd.yaml")
+    for key in _list_keys():
+        how: dict[str, Any] = {"action": "append"}
+        if _takes_list(key):
+            how = {"action": "extend", "nargs": "+"}
+        # argparse takes a percent sign in a help text for the start of a field.
+        meaning = SOURCE_KEYS[key].schema["description"].replace("%", "%%")
+        group.add_argument(_name_flag(key), metavar=_show_value(key), help=meaning, **how)
+
+
+def add_side_flag(parser: ArgumentParser, side: str) -> None:
+    """Add `--measured-with` or `--simulated-with`, to a command that reads two files."""
+    parser.add_argument(
+        f"--{side}-with",
+        action="append",
+        metavar="KEY=VALUE",
+        help=f"how to read the {side} file, as in sheet=2012, rename=OLD:NEW or "
+        f"where=COLUMN:VALUE. The keys are {', '.join(_list_keys())}",
+    )
+
+
+def read_source_flags(path: str, options: Namespace) -> SourceMapping:
+    """Return the source that the flags of `add_source_flags` describe."""
+    settings = [f"{key}={value}" for key in _list_keys() for value in getattr(options, key) or ()]
+    return read_source_settings(path, settings)
+
+
+def read_source_settings(path: str, settings: Sequence[str] | None) -> SourceMapping:
+    """Return the source that settings such as 'sheet=2012' describe.
+
+    Only their form is checked here. `parse_source` refuses unknown keys and wrong values.
+    """
+    source: SourceMapping = {"path": path}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        key = key.replace("-", "_")
+        if not equals or key == "path" or (_takes_mapping(key) and ":" not in value):
+            raise ask_user(
+                f"{setting!r} is not a setting such as missing=-99, sheet=2012, rename=OLD:NEW or "
+                "where=COLUMN:VALUE."
+            )
+        if _takes_mapping(key):
+            _add_entry(source.setdefault(key, {}), key, value)
+        elif _takes_list(key):
+            source.setdefault(key, []).append(value)
+        else:
+            source[key] = value
+    return source
+
+
+def ask_user(question: str, *way_out: str) -> InputError:
+    """Return an error that wraps its text to the screen, and leaves the lines of flags whole."""
+    # The command prints this before the first line, so the wrapping must leave room for it.
+    prefix = "error: "
+    lines = [*wrap(prefix + question), *way_out]
+    return InputError("\n".join(lines).removeprefix(prefix))
+
+
+@contextmanager
+def advise_flags(side: str | None = None) -> Iterator[None]:
+    """Where a reader's error advises a key of msd.yaml, add the flag that stands for it.
+
+    Args:
+        side: 'measured' or 'simulated', or None in a command that reads one file.
+    """
+    try:
+        yield
+    except InputError as error:
+        key = _find_advised_key(error)
+        if key is None:
+            raise
+        if side is None:
+            flag = f"{_name_flag(key)} {_show_value(key)}"
+        else:
+            flag = f"--{side}-with {key}={_show_value(key)}"
+        raise InputError(f"{error}\nOn the command line, that is: {flag}") from None
+
+
+def _find_advised_key(error: InputError) -> str | None:
+    """Return the first key that an error quotes, as in "Set 'decimal'" or "'missing: [-99]'"."""
+    quoted = re.search(rf"'({'|'.join(_list_keys())})[':]", str(error))
+    return quoted[1] if quoted else None
+
+
+def _add_entry(entries: dict[str, Any], key: str, text: str) -> None:
+    """Add 'COLUMN:VALUE' to the mapping of a key."""
+    column, _, value = text.partition(":")
+    item_schema = _find_form(key, "object")["additionalProperties"]
+    if any(form.get("type") == "array" for form in _list_forms(item_schema)):
+        entries.setdefault(column, []).append(value)
+    else:
+        entries[column] = value
+
+
+def _list_keys() -> list[str]:
+    # The path is the command's own argument.
+    return [key for key in SOURCE_KEYS if key != "path"]
+
+
+def _name_flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
+
+
+def _show_value(key: str) -> str:
+    usual = "COLUMN:VALUE" if _takes_mapping(key) else "VALUE"
+    return _PLACEHOLDERS.get(key, usual)
+
+
+def _takes_mapping(key: str) -> bool:
+    return bool(_find_form(key, "object"))
+
+
+def _takes_list(key: str) -> bool:
+    return bool(_find_form(key, "array"))
+
+
+def _find_form(key: str, json_type: str) -> Schema:
+    """Return the form of a key's value that has this JSON type, or an empty schema."""
+    if key in SOURCE_KEYS:
+        for form in _list_forms(SOURCE_KEYS[key].schema):
+            if form.get("type") == json_type:
+                return form
+    return {}
+
+
+def _list_forms(schema: Schema) -> Iterator[Schema]:
+    """Yield a schema, and each alternative inside it."""
+    yield schema
+    for part in (*schema.get("allOf", ()), *schema.get("anyOf", ())):
+        yield from _list_forms(part)

@@ -1,0 +1,58 @@
+"""The table that a source on the command line names, without the rows that its `where` drops."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pytest_msd.cases.sources import parse_source
+from pytest_msd.cli.source_flags import SourceMapping, advise_flags
+from pytest_msd.formats import open_table
+from pytest_msd.pairing.selection import select_rows
+from pytest_msd.tables.labels import take_rows
+from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.table import Array, Batch, Table
+
+
+def open_source(mapping: SourceMapping, side: str | None = None) -> Table:
+    """Open a source. `side` says which flag an error should advise, as in `advise_flags`."""
+    source = parse_source(mapping)
+    with advise_flags(side):
+        table = open_table(source.path, ReadOptions.of(source))
+        if not source.where:
+            return table
+        return _SelectedRows(table, np.flatnonzero(select_rows(table, source.where)))
+
+
+class _SelectedRows(Table):
+    """Some rows of another table. Messages still name each by its place in the file."""
+
+    def __init__(self, table: Table, rows: Array) -> None:
+        self._table = table
+        self._rows = rows
+        self.origin = table.origin
+        self.format = table.format
+        self.names = table.names
+        self.units = table.units
+        self.derived = table.derived
+
+    def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
+        whole = self._table.read(labels, numbers)
+        return Batch(
+            start=0,
+            size=len(self._rows),
+            labels={name: take_rows(column, self._rows) for name, column in whole.labels.items()},
+            numbers={name: column[self._rows] for name, column in whole.numbers.items()},
+        )
+
+    def column(self, name: str) -> Array:
+        return self.columns([name])[name]
+
+    def columns(self, names: Sequence[str]) -> dict[str, Array]:
+        return {name: column[self._rows] for name, column in self._table.columns(names).items()}
+
+    def text(self, name: str) -> Array:
+        cells: Array = self._table.text(name)[self._rows]
+        return cells
+
+    def place(self, row: int) -> str:
+        return self._table.place(int(self._rows[row]))
