@@ -1,56 +1,67 @@
 """Tests of a model's error against the noise of the measurements."""
 
-from typing import Any, NamedTuple, NoReturn, get_args
+from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict
 
-from pytest_msd.api.inputs import Pairs, numbers, paired
-from pytest_msd.api.settings import number_of, probability
-from pytest_msd.errors import InputError, plural, public, suggestion
+from pytest_msd.api.fit_inputs import FitInputs, read_fit_inputs
+from pytest_msd.api.inputs import Pairs
+from pytest_msd.api.settings import require_number, require_probability
+from pytest_msd.errors import public
 from pytest_msd.results import Equivalence, FitTest
 from pytest_msd.stats.equivalence import describe_equivalence, equivalence, equivalence_failure
-from pytest_msd.stats.fit import (
-    Variance,
-    describe_fit,
-    fit_failure,
-    fit_test,
-)
-from pytest_msd.stats.replicates import Replicates
-from pytest_msd.stats.scores import LARGEST, TOO_LARGE, score
-from pytest_msd.tables.table import Floats
+from pytest_msd.stats.fit import describe_fit, fit_failure, fit_test
+from pytest_msd.stats.noise import Variance
+from pytest_msd.stats.scores import score
 from pytest_msd.text import breakdown, number, wrap
 
 
 class FitResult(FitTest, kw_only=True):
-    """The lack-of-fit test: `f`, `df1`, `df2`, `p`, and in `variance` which test it was."""
+    """The result of a lack-of-fit test.
+
+    Attributes:
+        f: The model's mean squared error over the noise. Near 1 for a perfect model.
+        df1: The degrees of freedom of the model's error.
+        df2: Those of the noise: infinite if it is known.
+        p: The chance that a perfect model would show an error at least as large.
+        variance: Which test it was: "equal", "unequal", "known" or "blocks".
+        left_out: How many points with one replicate the "unequal" test could not use.
+        p_left_out: For those points, p against the widest scatter of the others.
+        p_bias: For blocks, p of the bias alone.
+        p_pattern: For blocks, p of the errors about their mean, to which `f` belongs.
+    """
 
     def __repr__(self) -> str:
         return "\n".join(wrap(f"Lack of fit: {describe_fit(self)}"))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields by name."""
+        """Return a new dict of the attributes, by name."""
         return asdict(self)
 
 
 class EquivalenceResult(Equivalence, kw_only=True):
-    """The `verdict` and its `p`, and `msd_corrected` with its interval, `low` to `high`."""
+    """The result of a test of equivalence.
+
+    Attributes:
+        verdict: "equivalent", "different" or "inconclusive".
+        tolerance: The RMS error that was tested against.
+        alpha: The level of the test.
+        p: The p-value of "the true RMS error is at least the tolerance".
+        msd_corrected: MSD less the measurements' noise. It is unbiased, and so can be negative.
+        low: The lower end of the 1 - 2 alpha interval for the true mean squared error.
+        high: Its upper end.
+        variance: Where the noise came from: "equal", "unequal", "known" or "blocks".
+        left_out: How many points with one replicate the interval could not use.
+    """
 
     def __repr__(self) -> str:
         corrected = f"MSD less measurement noise: {number(max(self.msd_corrected, 0))}"
         return "\n".join([*wrap(describe_equivalence(self)), corrected])
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields by name."""
+        """Return a new dict of the attributes, by name."""
         return asdict(self)
-
-
-class _Sample(NamedTuple):
-    pairs: Pairs
-    cells: Replicates
-    known_sd: Floats | None
-    blocks: Floats | None
-    variance: Variance
 
 
 @public
@@ -67,19 +78,36 @@ def f_test(
     """Test whether the model's error is more than the scatter of the measurements explains.
 
     With n points of m replicates, F = MSD / (SSE / (n m (m - 1))) on (n, n (m - 1)) degrees of
-    freedom (Kobayashi and Salam 2000, equation B-9). That is `variance="equal"`. "unequal" gives
-    each point its own variance, with Satterthwaite's degrees of freedom. "auto" takes the first if
-    the counts are equal and Bartlett's test does not reject one variance, and else the second.
+    freedom, where SSE sums the squares of the replicates about their means (Kobayashi and Salam
+    2000, equation B-9).
 
-    The last axis of `measured` holds the replicates, padded with NaN; `blocks=True` says that its
-    columns are randomised complete blocks. Or `measured` holds means, with the sample `sd` and the
-    `count` of their replicates. Or `measurement_error` is the known SD of one measurement, as a
-    number, an array or a share such as "10%", and the test is by chi-squared.
+    Args:
+        simulated: The model's value at each point.
+        measured: The replicates of each point along one more axis, the last, padded with NaN.
+            With `count` or `measurement_error`, one value for each point will do.
+        variance: "equal" is the test above, with one variance for all points. "unequal" gives each
+            point its own, with Satterthwaite's degrees of freedom. "auto" takes the first if the
+            counts are equal and Bartlett's test does not reject one variance, and else the second.
+        sd: The sample SD of the replicates at each point, if `measured` holds their means.
+        count: The number of replicates behind each mean. It goes with `sd` or `measurement_error`.
+        measurement_error: The known SD of one measurement: a number, one for each point, or a
+            share of the measured value such as "10%". The test is then by chi-squared.
+        blocks: Whether the columns of `measured` are randomised complete blocks. The bias and the
+            pattern are then tested apart.
 
-    >>> f_test(simulated=[12, 20], measured=[[9, 11], [19, 21]])
-    Lack of fit: F = 2 on (2, 2) df, p = 0.333 (equal variance)
+    Returns:
+        The test, with `f`, `df1`, `df2`, `p` and, in `variance`, which test it was.
+
+    Raises:
+        InputError: If the values do not pair, the options conflict, or nothing gives the
+            measurements' error.
+
+    Example:
+        >>> f_test(simulated=[12, 20], measured=[[9, 11], [19, 21]])
+        Lack of fit: F = 2 on (2, 2) df, p = 0.333 (equal variance)
     """
-    return _test(_sample(simulated, measured, variance, sd, count, measurement_error, blocks))
+    inputs = read_fit_inputs(simulated, measured, variance, sd, count, measurement_error, blocks)
+    return _run_fit_test(inputs)
 
 
 @public
@@ -94,19 +122,39 @@ def assert_f_test(
     measurement_error: Any = None,
     blocks: bool = False,
 ) -> FitResult:
-    """Fail, with the breakdown of MSD, if `f_test` gives p < alpha. Return the test.
+    """Fail if `f_test` finds more error than the measurements' noise explains.
 
     Few or noisy measurements pass easily. `assert_equivalent` passes only on evidence.
 
-    >>> round(assert_f_test(simulated=[12, 20], measured=[[9, 11], [19, 21]], alpha=0.05).p, 3)
-    0.333
+    Args:
+        simulated: The model's value at each point.
+        measured: The replicates of each point along the last axis, or one value for each point.
+        alpha: The chance of failing a perfect model. The test fails if p is below it.
+        variance: "equal" for one variance, "unequal" for one at each point, or "auto" to choose.
+        sd: The sample SD of the replicates at each point, if `measured` holds their means.
+        count: The number of replicates behind each mean.
+        measurement_error: The known SD of one measurement, or a share such as "10%".
+        blocks: Whether the columns of `measured` are randomised complete blocks.
+
+    Returns:
+        What `f_test` does, if the test passes.
+
+    Raises:
+        AssertionError: If it fails, with the breakdown of MSD and the worst point. A gross error
+            at points with one replicate fails too.
+        InputError: As for `f_test`, or if `alpha` is not between 0 and 1.
+
+    Example:
+        >>> round(assert_f_test(simulated=[12, 20], measured=[[9, 11], [19, 21]], alpha=0.05).p, 3)
+        0.333
     """
     __tracebackhide__ = True
-    alpha = probability(alpha, "alpha")
-    sample = _sample(simulated, measured, variance, sd, count, measurement_error, blocks)
-    test = _test(sample)
-    if failure := fit_failure(test, alpha):
-        _fail(failure, sample)
+    alpha = require_probability(alpha, "alpha")
+    inputs = read_fit_inputs(simulated, measured, variance, sd, count, measurement_error, blocks)
+    test = _run_fit_test(inputs)
+    failure = fit_failure(test, alpha)
+    if failure is not None:
+        raise AssertionError(_format_failure(failure, inputs.pairs))
     return test
 
 
@@ -127,17 +175,37 @@ def equivalence_test(
 
     `msd_corrected` = MSD - V, where V is the mean variance of a measured mean, estimates the true
     mean squared error. Its 1 - 2 alpha interval comes from the noncentral chi-squared, averaged
-    over the uncertainty of V. The verdict is "equivalent" if the interval is below the tolerance
-    squared, "different" if it is above, and else "inconclusive". Measurements are as for `f_test`,
-    but each point has its own variance unless `variance` is "equal".
+    over the uncertainty of V.
 
-    >>> plots = [[9, 10, 11], [19, 20, 21], [29, 30, 31], [39, 40, 41]]
-    >>> test = equivalence_test(simulated=[11, 19, 31, 39], measured=plots, tolerance=2)
-    >>> test.verdict, round(test.msd_corrected, 3)
-    ('equivalent', 0.667)
+    Args:
+        simulated: The model's value at each point.
+        measured: The replicates of each point along one more axis, the last, padded with NaN.
+            With `count` or `measurement_error`, one value for each point will do.
+        tolerance: The largest true RMS error that is acceptable, in the unit of the values.
+        alpha: The chance of finding equivalence where the error is at the tolerance. Below 0.5.
+        variance: "equal" pools one variance over all points. Otherwise each point has its own.
+        sd: The sample SD of the replicates at each point, if `measured` holds their means.
+        count: The number of replicates behind each mean. It goes with `sd` or `measurement_error`.
+        measurement_error: The known SD of one measurement: a number, one for each point, or a
+            share of the measured value such as "10%".
+        blocks: Whether the columns of `measured` are randomised complete blocks. The bias then
+            takes its uncertainty from the means of the blocks.
+
+    Returns:
+        The test. Its `verdict` is "equivalent" if the interval, `low` to `high`, is below the
+        tolerance squared, "different" if it is above, and else "inconclusive".
+
+    Raises:
+        InputError: As for `f_test`, or if `tolerance` or `alpha` is out of range.
+
+    Example:
+        >>> plots = [[9, 10, 11], [19, 20, 21], [29, 30, 31], [39, 40, 41]]
+        >>> test = equivalence_test(simulated=[11, 19, 31, 39], measured=plots, tolerance=2)
+        >>> test.verdict, round(test.msd_corrected, 3)
+        ('equivalent', 0.667)
     """
-    sample = _sample(simulated, measured, variance, sd, count, measurement_error, blocks)
-    return _equivalence(sample, tolerance, alpha)
+    inputs = read_fit_inputs(simulated, measured, variance, sd, count, measurement_error, blocks)
+    return _run_equivalence_test(inputs, tolerance, alpha)
 
 
 @public
@@ -155,120 +223,71 @@ def assert_equivalent(
 ) -> EquivalenceResult:
     """Fail unless `equivalence_test` shows that the true RMS error is below the tolerance.
 
-    >>> assert_equivalent(simulated=[1, 2], measured=[1.1, 2], measurement_error=0.1, tolerance=1)
-    The true RMS error is below the tolerance of 1: its 90% interval is 0 to 0.162.
-    MSD less measurement noise: 0
+    Args:
+        simulated: The model's value at each point.
+        measured: The replicates of each point along the last axis, or one value for each point.
+        tolerance: The largest true RMS error that is acceptable, in the unit of the values.
+        alpha: The chance of passing a model whose error is at the tolerance. Below 0.5.
+        variance: "equal" pools one variance over all points. Otherwise each point has its own.
+        sd: The sample SD of the replicates at each point, if `measured` holds their means.
+        count: The number of replicates behind each mean.
+        measurement_error: The known SD of one measurement, or a share such as "10%".
+        blocks: Whether the columns of `measured` are randomised complete blocks.
+
+    Returns:
+        What `equivalence_test` does, if the verdict is "equivalent".
+
+    Raises:
+        AssertionError: If it is "different" or "inconclusive", with the breakdown of MSD and the
+            worst point.
+        InputError: As for `equivalence_test`.
+
+    Example:
+        >>> assert_equivalent(
+        ...     simulated=[1, 2], measured=[1.1, 2], measurement_error=0.1, tolerance=1
+        ... )
+        The true RMS error is below the tolerance of 1: its 90% interval is 0 to 0.162.
+        MSD less measurement noise: 0
     """
     __tracebackhide__ = True
-    sample = _sample(simulated, measured, variance, sd, count, measurement_error, blocks)
-    result = _equivalence(sample, tolerance, alpha)
-    if failure := equivalence_failure(result):
-        _fail(failure, sample)
+    inputs = read_fit_inputs(simulated, measured, variance, sd, count, measurement_error, blocks)
+    result = _run_equivalence_test(inputs, tolerance, alpha)
+    failure = equivalence_failure(result)
+    if failure is not None:
+        raise AssertionError(_format_failure(failure, inputs.pairs))
     return result
 
 
-def _test(sample: _Sample) -> FitResult:
+def _run_fit_test(inputs: FitInputs) -> FitResult:
     test = fit_test(
-        sample.pairs.simulated,
-        sample.cells,
-        variance=sample.variance,
-        sd=sample.known_sd,
-        table=sample.blocks,
+        inputs.pairs.simulated,
+        inputs.replicates,
+        variance=inputs.variance,
+        sd=inputs.known_sd,
+        table=inputs.block_table,
     )
     return FitResult(**asdict(test))
 
 
-def _equivalence(sample: _Sample, tolerance: float, alpha: float) -> EquivalenceResult:
+def _run_equivalence_test(inputs: FitInputs, tolerance: float, alpha: float) -> EquivalenceResult:
     result = equivalence(
-        sample.pairs.simulated,
-        sample.cells,
-        tolerance=number_of(tolerance, "tolerance"),
-        alpha=number_of(alpha, "alpha"),
-        variance=sample.variance,
-        sd=sample.known_sd,
-        table=sample.blocks,
+        inputs.pairs.simulated,
+        inputs.replicates,
+        tolerance=require_number(tolerance, "tolerance"),
+        alpha=require_number(alpha, "alpha"),
+        variance=inputs.variance,
+        sd=inputs.known_sd,
+        table=inputs.block_table,
     )
     return EquivalenceResult(**asdict(result))
 
 
-def _fail(failure: str, sample: _Sample) -> NoReturn:
-    __tracebackhide__ = True
-    pairs = sample.pairs
+def _format_failure(failure: str, pairs: Pairs) -> str:
+    """Follow the sentence on a failure with the components of MSD and the worst point."""
     worst = int(np.abs(pairs.simulated - pairs.measured).argmax())
-    point = (
+    worst_point = (
         f"{pairs.name(worst)}  measured {number(pairs.measured[worst])}, "
         f"simulated {number(pairs.simulated[worst])}"
     )
-    parts = breakdown(score(pairs.simulated, pairs.measured))
-    lines = [*wrap(failure), "", *parts, "", *wrap(point, "Worst point: ")]
-    raise AssertionError("\n".join(lines))
-
-
-def _sample(
-    simulated: Any, measured: Any, variance: Variance, sd: Any, count: Any, error: Any, blocks: bool
-) -> _Sample:
-    if variance not in get_args(Variance):
-        advice = suggestion(str(variance), get_args(Variance))
-        raise InputError(f"unknown variance {variance!r}. {advice}")
-    if not isinstance(blocks, bool | np.bool_):
-        raise InputError(f"blocks is {blocks!r:.40}. Give True if measured's columns are blocks.")
-    if error is not None and variance != "auto":
-        raise InputError("measurement_error states the variance. Remove it, or variance.")
-    relative = isinstance(error, str)
-    error = _share(error) if relative else error
-    pairs = paired(simulated, measured, sd=sd, count=count, measurement_error=error)
-    values = pairs.measured if pairs.replicates is None else pairs.replicates.reshape(-1)
-    for column in pairs.simulated, values:
-        if max(np.fmax.reduce(column), -np.fmin.reduce(column)) > LARGEST:
-            raise InputError(TOO_LARGE)
-    given = {name: numbers(values, name) for name, values in pairs.alongside.items()}
-    known_sd = given.pop("measurement_error", None)
-    if known_sd is not None and relative:
-        known_sd = known_sd * np.abs(pairs.measured)
-    cells = _summarised(pairs, given, known_sd is not None) if given else pairs.cells
-    if blocks and (pairs.replicates is None or known_sd is not None or variance == "unequal"):
-        raise InputError(
-            "the tests for blocks estimate one variance from a column of measured for each "
-            "block. Give that table, without measurement_error or variance='unequal'."
-        )
-    table = pairs.replicates if blocks else None
-    return _Sample(pairs, cells, known_sd, table, variance)
-
-
-def _share(text: str) -> float:
-    try:
-        if text.rstrip().endswith("%"):
-            return float(text.rstrip()[:-1]) / 100
-    except ValueError:
-        pass
-    raise InputError(f"measurement_error is {text!r}. Give an SD as a number, or as in '10%'.")
-
-
-def _summarised(pairs: Pairs, given: dict[str, Floats], known: bool) -> Replicates:
-    if pairs.replicates is not None:
-        raise InputError(
-            "measured holds the replicates, so sd and count are not needed. Drop them."
-        )
-    if "count" not in given:
-        raise InputError(
-            "sd needs count, the number of replicates behind each mean. "
-            "For a known SD of single measurements, give measurement_error instead."
-        )
-    if known == ("sd" in given):
-        raise InputError("count goes with either sd or measurement_error. Give one of the two.")
-    count = given["count"]
-    sd = given.get("sd", np.full(len(count), np.nan))
-    for name, bad, wanted in (
-        (
-            "count",
-            ~((count >= 1) & (count < 2**53) & (count == count.round())),
-            "a whole number from 1",
-        ),
-        ("sd", (sd < 0) | (sd > LARGEST), "finite and not negative"),
-    ):
-        if bad.any():
-            raise InputError(
-                f"{name} must be {wanted}, and is not at {plural(int(bad.sum()), 'point')}: "
-                f"{pairs.name(int(bad.argmax()))} has {given[name][bad][0]:g}. Correct it."
-            )
-    return Replicates(pairs.measured, np.where(count > 1, sd * sd, np.nan), count.astype(np.int64))
+    components = breakdown(score(pairs.simulated, pairs.measured))
+    return "\n".join([*wrap(failure), "", *components, "", *wrap(worst_point, "Worst point: ")])

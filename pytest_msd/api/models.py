@@ -10,30 +10,40 @@ import numpy as np
 from pytest_msd.api.arrays import Comparison, compare
 from pytest_msd.api.inputs import Pairs, is_xarray, paired
 from pytest_msd.api.labels import label_codes
-from pytest_msd.api.settings import by_name
+from pytest_msd.api.settings import split_by_name
 from pytest_msd.errors import InputError, public, suggestion
 from pytest_msd.results import PairedTest
-from pytest_msd.stats.paired import holm, paired_test
-from pytest_msd.tables.table import Array, Codes
+from pytest_msd.stats.paired import paired_test
+from pytest_msd.stats.probability import adjust_by_holm
+from pytest_msd.tables.table import Array
 from pytest_msd.text import WIDTH, number, shorten, table, wrap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_COMPONENTS = ("msd", "sb", "sdsd", "lcs")
+_SHORTEST_NAME = 8
+
 
 class Ranking(Mapping[Any, Comparison]):
-    """Each model's comparison by name, from the lowest MSD to the highest."""
+    """Each model's comparison by name, from the lowest MSD to the highest.
+
+    Attributes:
+        best: The name of the model with the lowest MSD.
+        paired: For each other model, the one-sided test that it is worse than the best, with its
+            `p` and its `method`.
+        p_adjusted: The same p-values, allowing for their number and for the best being picked
+            afterwards.
+    """
 
     def __init__(self, models: dict[Any, Comparison], tests: dict[Any, PairedTest]) -> None:
         self._models = models
         self.best = next(iter(models))
-        """The name of the model with the lowest MSD."""
         self.paired = tests
-        """For each other model, the one-sided test that it is worse than the best."""
+        adjusted = adjust_by_holm([test.p for test in tests.values()])
         # Any of the models could have come first, and each would have been tested against the rest.
-        adjusted = np.minimum(holm([test.p for test in tests.values()]) * len(models), 1)
+        adjusted = np.minimum(adjusted * len(models), 1)
         self.p_adjusted: dict[Any, float] = dict(zip(tests, adjusted.tolist(), strict=True))
-        """The same p-values, allowing for their number and for the best being picked afterwards."""
 
     def __len__(self) -> int:
         return len(self._models)
@@ -47,57 +57,72 @@ class Ranking(Mapping[Any, Comparison]):
         return self._models[name]
 
     def __repr__(self) -> str:
-        names = ("msd", "sb", "sdsd", "lcs")
-        rows = [[*(name.upper() for name in names), "r", "p"]]
-        for model, scores in self.items():
-            p = self.p_adjusted.get(model)
-            rows.append(
-                [
-                    *(number(getattr(scores, name)) for name in names),
-                    "-" if math.isnan(scores.r) else f"{scores.r:.3f}",
-                    "best" if p is None else "-" if math.isnan(p) else number(p, 2),
-                ]
-            )
-        room = max(WIDTH - 2 - len(table(rows, ">")[0]), 8)
-        titles = ["model", *(shorten(str(model), room) for model in self)]
-        lines = table([title, *row] for title, row in zip(titles, rows, strict=True))
-        return "\n".join([*lines, *wrap(self._footnote())])
+        heading = [*(name.upper() for name in _COMPONENTS), "r", "p"]
+        figures = [self._format_figures(model) for model in self]
+        # The names get whatever room the figures leave.
+        figures_width = len(table([heading, *figures], ">")[0])
+        room = max(WIDTH - 2 - figures_width, _SHORTEST_NAME)
+        rows = [["model", *heading]]
+        for model, cells in zip(self, figures, strict=True):
+            rows.append([shorten(str(model), room), *cells])
+        return "\n".join([*table(rows), *wrap(self._write_footnote())])
 
     def _repr_html_(self) -> str:
         from pytest_msd.api.plots import models_html
 
-        return models_html(self._statistics())
+        return models_html(self._collect_statistics())
 
     def to_dict(self) -> dict[Any, dict[str, Any]]:
-        """Return each model's statistics, its 'rank' from 1 and its 'paired' test, best first."""
+        """Return the ranking as plain values.
+
+        Returns:
+            For each model, best first, its statistics, its "rank" from 1, and its "paired" test
+            with "p", "p_adjusted" and "method". For the best, "paired" is None.
+        """
         tests = {
             model: {"p": test.p, "p_adjusted": self.p_adjusted[model], "method": test.method}
             for model, test in self.paired.items()
         }
         return {
-            model: {"rank": rank, **scores.to_dict(), "paired": tests.get(model)}
-            for rank, (model, scores) in enumerate(self.items(), 1)
+            model: {"rank": rank, **comparison.to_dict(), "paired": tests.get(model)}
+            for rank, (model, comparison) in enumerate(self.items(), 1)
         }
 
     def plot(self) -> "Figure":
-        """Draw the models' components side by side. It needs the [report] extra."""
+        """Draw the models' components side by side. It needs the [report] extra.
+
+        Returns:
+            A matplotlib figure, to show or to save.
+        """
         from pytest_msd.api.plots import plot_models
 
-        return plot_models(self._statistics())
+        return plot_models(self._collect_statistics())
 
-    def _statistics(self) -> dict[str, dict[str, float]]:
-        return {str(model): vars(scores) for model, scores in self.items()}
+    def _collect_statistics(self) -> dict[str, dict[str, float]]:
+        return {str(model): vars(comparison) for model, comparison in self.items()}
 
-    def _footnote(self) -> str:
+    def _format_figures(self, model: Any) -> list[str]:
+        """Return one model's cells in the table: MSD and its components, r and p."""
+        comparison = self[model]
+        cells = [number(getattr(comparison, name)) for name in _COMPONENTS]
+        cells.append("-" if math.isnan(comparison.r) else f"{comparison.r:.3f}")
+        if model not in self.p_adjusted:
+            cells.append("best")
+        elif math.isnan(self.p_adjusted[model]):
+            cells.append("-")
+        else:
+            cells.append(number(self.p_adjusted[model], 2))
+        return cells
+
+    def _write_footnote(self) -> str:
         size = f"n = {self[self.best].n:.0f}."
-        method = next((test.method for test in self.paired.values()), None)
+        if not self.paired:
+            return size
+        # All the models are tested on the same points, and so by the same method.
+        method = next(iter(self.paired.values())).method
         if method == "too few":
             return f"{size} The paired test needs 5 or more points, or clusters."
-        return (
-            f"{size} p tests that a model is worse than the best ({method}, adjusted)."
-            if method
-            else size
-        )
+        return f"{size} p tests that a model is worse than the best ({method}, adjusted)."
 
 
 @public
@@ -106,77 +131,112 @@ def compare_models(
 ) -> Ranking:
     """Rank models by MSD = SB + SDSD + LCS on the same points, as Kobayashi and Salam (2000) do.
 
-    `simulated` maps each name to values, as for `compare`; `by` adds groups. Each model is tested
-    against the best on D = its squared error less the best's, point by point, by flipping the signs
-    of D. That takes the points as independent. If they are not, give each point's `cluster`, such
-    as its site, whose signs flip together; or its `time` in a single series, for a t-test of the
-    mean of D against its slowest cosine waves. Measurements that are indexed by distinct dates
-    have those as their `time`.
+    Each model is tested against the best on D, which is its squared error less the best's, point by
+    point. The test flips the signs of D, and so takes the points as independent. If they are not,
+    give `cluster` or `time`.
 
-    >>> ranking = compare_models(simulated={"v1": [2, 3, 4], "v2": [1, 2, 4]}, measured=[1, 2, 3])
-    >>> list(ranking), ranking["v1"].msd
-    (['v2', 'v1'], 1.0)
+    Args:
+        simulated: A mapping from each model's name to its values, or a data frame with a column
+            for each model. The values pair with `measured` as for `compare`.
+        measured: The measurements, with NaN for a gap.
+        by: A label for each point, by which each model's comparison also gets `groups`.
+        cluster: A label for each point, such as its site. The signs of a cluster flip together.
+        time: Each point's time in a single series, as a number, a date or an ISO text. The mean of
+            D is then tested by t against its slowest cosine waves. Measurements that are indexed
+            by distinct dates have those as their time.
+
+    Returns:
+        A mapping from each name to that model's comparison, best first, with `best`, `paired` and
+        `p_adjusted`.
+
+    Raises:
+        InputError: If a model's values do not pair, a time occurs twice, or both `cluster` and
+            `time` are given.
+
+    Example:
+        >>> models = {"v1": [2, 3, 4], "v2": [1, 2, 4]}
+        >>> ranking = compare_models(simulated=models, measured=[1, 2, 3])
+        >>> list(ranking), ranking["v1"].msd
+        (['v2', 'v1'], 1.0)
     """
-    if not (outputs := by_name(simulated)):
+    outputs = split_by_name(simulated)
+    if not outputs:
         raise InputError("simulated must map each model's name to its values: {'v1': x1, ...}.")
     if cluster is not None and time is not None:
         raise InputError("give cluster or time, not both. For several series, give cluster.")
     if cluster is None and time is None:
-        time = _dates_of(measured)
-    points, scores = {}, {}
+        time = _find_index_dates(measured)
+
+    points = {}
+    comparisons = {}
     for model, values in outputs.items():
         try:
-            points[model] = pairs = paired(values, measured, by=by, cluster=cluster, time=time)
-            groups = pairs.alongside.get("by")
-            scores[model] = compare(simulated=pairs.simulated, measured=pairs.measured, by=groups)
+            pairs = paired(values, measured, by=by, cluster=cluster, time=time)
+            comparisons[model] = compare(
+                simulated=pairs.simulated, measured=pairs.measured, by=pairs.alongside.get("by")
+            )
         except InputError as error:
             raise InputError(f"model {model!r}: {error}") from None
+        points[model] = pairs
     if len({pairs.kept.shape for pairs in points.values()}) > 1:
         raise InputError("the models' values have different shapes. Give each the same points.")
-    # The last digits of a sum vary with the order of the rows; a tie must not.
-    best, *others = sorted(scores, key=lambda m: (float(f"{scores[m].msd:.12g}"), str(m)))
-    first = points[best]
-    order, clusters = _dependence(first)
-    old, y = first.simulated[order], first.measured[order]
-    tests = {
+
+    def rank(model: Any) -> tuple[float, str]:
+        # The last digits of a sum vary with the order of the rows; a tie must not.
+        return float(f"{comparisons[model].msd:.12g}"), str(model)
+
+    best, *others = sorted(comparisons, key=rank)
+    tests = _test_against_best(points[best], {model: points[model] for model in others})
+    return Ranking({model: comparisons[model] for model in (best, *others)}, tests)
+
+
+def _test_against_best(best: Pairs, others: dict[Any, Pairs]) -> dict[Any, PairedTest]:
+    """Test that each other model is worse, allowing for the points' clusters or their times."""
+    clusters = None
+    if "cluster" in best.alongside:
+        clusters, _ = label_codes(best.alongside["cluster"], "cluster")
+    is_series = "time" in best.alongside
+    order = _order_by_time(best.alongside["time"]) if is_series else slice(None)
+
+    best_values = best.simulated[order]
+    measured = best.measured[order]
+    return {
         model: paired_test(
-            old, points[model].simulated[order], y, clusters=clusters, series=time is not None
+            best_values, pairs.simulated[order], measured, clusters=clusters, series=is_series
         )
-        for model in others
+        for model, pairs in others.items()
     }
-    return Ranking({model: scores[model] for model in (best, *others)}, tests)
 
 
-def _dates_of(measured: Any) -> Array | None:
+def _find_index_dates(measured: Any) -> Array | None:
     """Return the times of a pandas or xarray series that is indexed by distinct dates."""
     if getattr(measured, "ndim", 0) != 1:
         return None
-    index = measured.get_index(measured.dims[0]) if is_xarray(measured) else None
-    index = getattr(measured, "index", None) if index is None else index
+    if is_xarray(measured):
+        index = measured.get_index(measured.dims[0])
+    else:
+        index = getattr(measured, "index", None)
     # Every kind of index of dates has years, whatever its calendar or zone.
     if index is None or not hasattr(index, "year") or not index.is_unique:
         return None
     return np.asarray(index.asi8)
 
 
-def _dependence(pairs: Pairs) -> tuple[Array | slice, Codes | None]:
-    """Return the order of the points in time, and their clusters."""
-    if "cluster" in pairs.alongside:
-        return slice(None), label_codes(pairs.alongside["cluster"], "cluster")[0]
-    if "time" not in pairs.alongside:
-        return slice(None), None
-    codes, times = label_codes(_in_order(pairs.alongside["time"]), "time")
-    if len(times) < len(codes):
+def _order_by_time(times: Array) -> Array:
+    """Return the positions of the points from the earliest to the latest."""
+    ranks, distinct = label_codes(_parse_text_times(times), "time")
+    if len(distinct) < len(ranks):
+        repeated = distinct[np.bincount(ranks).argmax()]
         raise InputError(
-            f"time {times[np.bincount(codes).argmax()]} occurs more than once, so the points are "
-            "not one series. Give each point's series as cluster instead."
+            f"time {repeated} occurs more than once, so the points are not one series. "
+            "Give each point's series as cluster instead."
         )
-    order = np.empty_like(codes)
-    order[codes] = np.arange(len(codes))
-    return order, None
+    order = np.empty_like(ranks)
+    order[ranks] = np.arange(len(ranks))
+    return order
 
 
-def _in_order(times: Array) -> Array:
+def _parse_text_times(times: Array) -> Array:
     """Read text as times, since its alphabetical order need not be theirs."""
     if times.dtype.kind not in "OUT" or not isinstance(times[0], str):
         return times

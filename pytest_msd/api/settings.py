@@ -7,23 +7,32 @@ from typing import Any
 from pytest_msd.errors import InputError
 
 
-def number_of(value: Any, name: str) -> float:
-    """Return a finite float, or say what was given instead."""
+def require_number(value: Any, name: str) -> float:
+    """Return one finite number as a float. For anything else, raise an error about `name`."""
     is_number = hasattr(value, "__float__") and not isinstance(value, bool | str)
-    if not is_number or getattr(value, "ndim", 0) > 0 or not math.isfinite(value):
+    is_array = getattr(value, "ndim", 0) > 0
+    if not is_number or is_array or not math.isfinite(value):
         raise InputError(f"{name} must be one finite number, not {value!r:.60}. Correct it.")
     return float(value)
 
 
-def probability(value: Any, name: str) -> float:
-    """Return a number that is strictly between 0 and 1."""
-    if not 0 < (share := number_of(value, name)) < 1:
+def require_probability(value: Any, name: str) -> float:
+    """Do what `require_number` does, for a number that must be strictly between 0 and 1."""
+    share = require_number(value, name)
+    if not 0 < share < 1:
         raise InputError(f"{name} must be between 0 and 1, not {share:g}. Write 5% as 0.05.")
     return share
 
 
-def by_name(values: Any) -> dict[Any, Any] | None:
+def split_by_name(values: Any) -> dict[Any, Any] | None:
     """Return the entries of a mapping or the columns of a data frame, or else None."""
-    names = values if isinstance(values, Mapping) else getattr(values, "columns", None)
-    names = getattr(values, "column_names", names)
-    return None if names is None else {name: values[name] for name in names}
+    if hasattr(values, "column_names"):
+        # The `columns` of an Arrow table are the values themselves.
+        names = values.column_names
+    elif isinstance(values, Mapping):
+        names = values.keys()
+    else:
+        names = getattr(values, "columns", None)
+    if names is None:
+        return None
+    return {name: values[name] for name in names}

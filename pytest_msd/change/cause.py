@@ -1,43 +1,41 @@
 """Name the cause of a change from the change in output, since the part of MSD that grew misleads.
 
 Output that is 8% higher can lower SB and SDSD and raise LCS, which would read as a fault of timing.
+
+Each candidate for the cause is fitted to `delta`, the new output less the old, and is scored by the
+share of the sum of its squares that it leaves unexplained.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from pytest_msd.change.cause_timing import EXACT, best_timing
+from pytest_msd.change.cause_timing import EXACT, find_best_shift
+from pytest_msd.change.cause_wording import (
+    describe_offset,
+    describe_offset_of_dates,
+    describe_scaling,
+    format_amount,
+    format_duration,
+    format_factor,
+)
 from pytest_msd.errors import listing, plural
 from pytest_msd.results import Cause, CauseKind
 from pytest_msd.tables.table import Codes, Floats
 
+_ROUNDING = 1e-12
+"""A change below this share of the largest value is none."""
 _FEWEST_POINTS = 5
 _MOST_UNEXPLAINED = 0.1
-
-_UNIT_FACTORS = {
-    24: "hours and days",
-    60: "seconds, minutes, hours",
-    365: "days and years",
-    1440: "minutes and days",
-    3600: "seconds and hours",
-    86400: "seconds and days",
-    86.4: "seconds and days",
-    3.6: "m/s and km/h, or kWh and MJ",
-    2.54: "inches and cm",
-    25.4: "inches and mm",
-    3.28084: "feet and metres",
-    35.3147: "cubic feet and cubic metres",
-    28.3168: "cubic feet and litres",
-    2.20462: "pounds and kg",
-    2.47105: "acres and hectares",
-    4.184: "calories and joules",
-    44 / 12: "C and CO2",
-    180 / math.pi: "degrees and radians",
-}
+# With fewer than ten points, one of the many shifts and groups often fits 90% by chance.
+_FEW_POINTS = 10
+_MOST_UNEXPLAINED_IF_FEW = 0.01
+_NEARLY_EXACT = 1e-4
+"""A fit that only adds detail to a message must leave less than this."""
+_MOST_POINTS_NAMED = 5
+_POINTS_PER_NAMED_POINT = 10
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -60,192 +58,215 @@ class Change(Struct, frozen=True, kw_only=True):
 
 
 class _Candidate(NamedTuple):
+    """A possible cause."""
+
     kind: CauseKind
     unexplained: float
-    """As a share of the sum of squared changes."""
     text: str
+
+
+class _ChangedGroup(NamedTuple):
+    """A group that holds most of the change."""
+
+    label: str
+    rows: Codes
+    unexplained: float
 
 
 def explain(change: Change) -> Cause:
     """Return the simplest cause that explains 90% of the change, and nearly as much as any."""
-    old, new = change.old, change.new
-    if not old.size or abs(new - old).max() <= 1e-12 * abs(old).max():
+    old = change.old
+    if old.size == 0 or abs(change.new - old).max() <= _ROUNDING * abs(old).max():
         return Cause(kind="unclear", text="the output has not changed")
     if old.size < _FEWEST_POINTS:
         return Cause(kind="unclear", text=f"unclear from only {plural(old.size, 'point')}")
-    # With fewer than ten points, one of the many shifts and groups often fits 90% by chance.
-    most = _MOST_UNEXPLAINED if old.size >= 10 else 0.01
+
     # A model that has blown up overflows the sums. They are then NaN, which explains nothing.
     with np.errstate(all="ignore"):
-        found = []
-        for candidate in _candidates(change):
-            if candidate.unexplained <= most:
-                found.append(candidate)
-            if candidate.unexplained < EXACT:
-                break
-        if not found:
-            return Cause(kind="unclear", text=_no_single_cause(change))
-    bound = 2 * min(candidate.unexplained for candidate in found) + EXACT
-    kind, unexplained, text = next(each for each in found if each.unexplained <= bound)
-    if kind != "unclear":
-        text += f" (explains {1 - unexplained:.0%} of the change)"
-    return Cause(kind=kind, text=text)
+        candidates = _find_good_candidates(change)
+        if not candidates:
+            return Cause(kind="unclear", text=_describe_no_single_cause(change))
+
+    bound = _widen(min(candidate.unexplained for candidate in candidates))
+    simplest = next(candidate for candidate in candidates if candidate.unexplained <= bound)
+    text = simplest.text
+    if simplest.kind != "unclear":
+        text += f" (explains {1 - simplest.unexplained:.0%} of the change)"
+    return Cause(kind=simplest.kind, text=text)
 
 
-def _candidates(change: Change) -> Iterator[_Candidate]:
-    """Yield each possible cause, the simplest first."""
-    old, delta = change.old, change.new - change.old
-    yield from _uniform(change, old, delta, "the output")
+def _widen(least_unexplained: float) -> float:
+    """Return the most that a rival may leave unexplained, and still be about as good."""
+    return 2 * least_unexplained + EXACT
 
-    growth, unexplained = _fit(delta, old - old.mean())
-    text = f"the spread about the mean is multiplied by {_factor(growth)}"
+
+def _find_good_candidates(change: Change) -> list[_Candidate]:
+    """Return the candidates that explain enough, the simplest first, up to the first exact one."""
+    few = change.old.size < _FEW_POINTS
+    most_unexplained = _MOST_UNEXPLAINED_IF_FEW if few else _MOST_UNEXPLAINED
+    good = []
+    for candidate in _propose_causes(change):
+        if candidate.unexplained <= most_unexplained:
+            good.append(candidate)
+        if candidate.unexplained < EXACT:
+            break
+    return good
+
+
+def _propose_causes(change: Change) -> Iterator[_Candidate]:
+    """Yield each possible cause, the simplest first. The later ones cost more to fit."""
+    old = change.old
+    delta = change.new - old
+    yield from _propose_offset_and_scale(change, old, delta, "the output")
+
+    growth, unexplained = _fit_multiple(delta, old - old.mean())
+    text = f"the spread about the mean is multiplied by {format_factor(growth)}"
     yield _Candidate("amplitude", unexplained, text)
 
-    timing = change.shifted and best_timing(old, change.new, change.shifted)
-    if timing:
-        size, name = change.step
-        length = abs(timing.steps) * size
-        side = "late" if timing.steps > 0 else "early"
-        text = f"the output is {_count(length, name)} {side}"
-        yield _Candidate("lag", timing.unexplained, text)
+    if change.shifted is None:
+        yield from _propose_points_and_group(change, delta)
+        return
 
-    yield from _confined(change, delta)
+    shift = find_best_shift(old, change.new, change.shifted)
+    step_length, step_unit = change.step
+    duration = format_duration(abs(shift.steps) * step_length, step_unit)
+    direction = "late" if shift.steps > 0 else "early"
+    yield _Candidate("lag", shift.unexplained, f"the output is {duration} {direction}")
+    yield from _propose_points_and_group(change, delta)
+    text = f"unclear; the output is {direction}, but by more at some times than at others"
+    yield _Candidate("unclear", shift.unexplained_if_uneven, text)
 
-    if timing:
-        text = f"unclear; the output is {side}, but by more at some times than at others"
-        yield _Candidate("unclear", timing.unexplained_if_uneven, text)
 
-
-def _fit(delta: Floats, shape: Floats) -> tuple[float, float]:
+def _fit_multiple(delta: Floats, shape: Floats) -> tuple[float, float]:
     """Return the multiple of a shape that is nearest to the change, and the share that is left."""
     multiple = (delta @ shape) / (shape @ shape)
-    left = delta - multiple * shape
-    return float(multiple), float((left @ left) / (delta @ delta))
+    residuals = delta - multiple * shape
+    return float(multiple), float((residuals @ residuals) / (delta @ delta))
 
 
-def _uniform(change: Change, old: Floats, delta: Floats, subject: str) -> Iterator[_Candidate]:
-    """Yield the offset and the factor that best fit some points."""
-    offset, unexplained = _fit(delta, np.ones(delta.size))
+def _propose_offset_and_scale(
+    change: Change, old: Floats, delta: Floats, subject: str
+) -> Iterator[_Candidate]:
+    """Yield the offset and the factor that best fit some of the points, called `subject`."""
+    offset, unexplained = _fit_multiple(delta, np.ones(delta.size))
     if change.dated:
-        days = _count(float(f"{abs(offset):.3g}"), "day")
-        text = f"{subject} is {days} {'later' if offset > 0 else 'earlier'}"
-        yield _Candidate("offset", unexplained, text)
+        yield _Candidate("offset", unexplained, f"{subject} {describe_offset_of_dates(offset)}")
+        # A multiple of a date means nothing.
         return
-    text = f"{subject} is {_amount(abs(offset), change.unit)} {'higher' if offset > 0 else 'lower'}"
-    if abs(abs(offset) - 273.15) < 0.2:
-        text += ", a likely unit slip: kelvin and Celsius"
-    yield _Candidate("offset", unexplained, text)
+    yield _Candidate("offset", unexplained, f"{subject} {describe_offset(offset, change.unit)}")
 
-    growth, unexplained = _fit(delta, old)
-    yield _Candidate("scale", unexplained, f"{subject} {_scaling(growth)}")
+    growth, unexplained = _fit_multiple(delta, old)
+    yield _Candidate("scale", unexplained, f"{subject} {describe_scaling(growth)}")
 
 
-def _confined(change: Change, delta: Floats) -> Iterator[_Candidate]:
+def _propose_points_and_group(change: Change, delta: Floats) -> Iterator[_Candidate]:
     """Yield the few points, and then the one group, that hold most of the change."""
-    shares, sizes = np.square(delta), np.square(change.old)
+    shares = np.square(delta)
     shares /= shares.sum()
-    points, group = _largest_points(shares), _largest_group(change, shares)
-    left = _left_outside(points, shares, sizes)
+    sizes = np.square(change.old)
+    points = _find_changed_points(shares)
+    group = _find_changed_group(change, shares)
+
     # A small group that changed as a whole says more than a list of its points.
-    whole_group = group and points.size > 1 and np.array_equal(np.sort(points), group[0])
-    if left <= _MOST_UNEXPLAINED and not whole_group:
+    points_are_the_group = (
+        group is not None and points.size > 1 and np.array_equal(np.sort(points), group.rows)
+    )
+    unexplained = _measure_unexplained(points, shares, sizes)
+    if unexplained <= _MOST_UNEXPLAINED and not points_are_the_group:
         keys = listing(sorted(change.key(int(row)) for row in points), 2)
-        yield _Candidate("points", left, f"{plural(points.size, 'point')} changed: {keys}")
+        yield _Candidate("points", unexplained, f"{plural(points.size, 'point')} changed: {keys}")
         # A group that merely contains those points is no cause: the rest of it must stand out too.
         rest = shares.copy()
         rest[points] = 0
-        if group and _left_outside(group[0], rest / rest.sum(), sizes) == 1:
+        if group is not None and _measure_unexplained(group.rows, rest / rest.sum(), sizes) == 1:
             return
-    if group:
-        rows, label = group
-        inside = _uniform(change, change.old[rows], delta[rows], f"{label} alone")
-        texts = (each.text for each in inside if each.unexplained < 1e-4)
-        text = next(texts, f"only {label} changed")
-        yield _Candidate("group", _left_outside(rows, shares, sizes), text)
+
+    if group is not None:
+        unexplained = _measure_unexplained(group.rows, shares, sizes)
+        yield _Candidate("group", unexplained, _describe_group(change, group, delta))
 
 
-def _largest_points(shares: Floats) -> Codes:
+def _describe_group(change: Change, group: _ChangedGroup, delta: Floats) -> str:
+    """Name the group, with its offset or factor if one fits it."""
+    candidates = _propose_offset_and_scale(
+        change, change.old[group.rows], delta[group.rows], f"{group.label} alone"
+    )
+    for candidate in candidates:
+        if candidate.unexplained < _NEARLY_EXACT:
+            return candidate.text
+    return f"only {group.label} changed"
+
+
+def _find_changed_points(shares: Floats) -> Codes:
     """Return the fewest points that explain about as much as five can, or a tenth of all."""
-    most = min(5, shares.size // 10)
+    most_points = min(_MOST_POINTS_NAMED, shares.size // _POINTS_PER_NAMED_POINT)
+    largest_share = shares.max()
     # No point with less than this share matters, and leaving those out spares a sort.
-    (rows,) = (shares > max(EXACT, 1e-6 * shares.max())).nonzero()
-    if not most or not rows.size or most * shares.max() < 1 - _MOST_UNEXPLAINED:
+    rows = np.flatnonzero(shares > max(EXACT, 1e-6 * largest_share))
+    if rows.size == 0 or most_points * largest_share < 1 - _MOST_UNEXPLAINED:
         return rows[:0]
-    rows = rows[np.argpartition(-shares[rows], min(most, rows.size) - 1)[:most]]
+
+    count = min(most_points, rows.size)
+    rows = rows[np.argpartition(-shares[rows], count - 1)[:count]]
     rows = rows[np.argsort(-shares[rows])]
-    left = 1 - shares[rows].cumsum()
-    enough = left <= max(left[-1], min(2 * left[-1], _MOST_UNEXPLAINED))
-    return rows[: enough.argmax() + 1]
+    unexplained_so_far = 1 - shares[rows].cumsum()
+    least = unexplained_so_far[-1]
+    is_enough = unexplained_so_far <= max(least, min(2 * least, _MOST_UNEXPLAINED))
+    return rows[: is_enough.argmax() + 1]
 
 
-def _largest_group(change: Change, shares: Floats) -> tuple[Codes, str] | None:
-    """Return the rows and label of the smallest group that explains about as much as any."""
-    found = []
+def _find_changed_group(change: Change, shares: Floats) -> _ChangedGroup | None:
+    """Return the smallest group that explains about as much as any, if one explains enough."""
+    groups = []
     for codes, labels in change.groups:
-        sums = np.bincount(codes.astype(np.intp) + 1, shares, 2)[1:]
-        best = int(sums.argmax())
-        if sums[best] >= 1 - _MOST_UNEXPLAINED:
-            found.append((max(0, 1 - sums[best]), (codes == best).nonzero()[0], labels[best]))
-    if not found:
+        # The points that are in no group, with the code -1, go to a bin that is dropped.
+        by_group = np.bincount(codes.astype(np.intp) + 1, weights=shares, minlength=2)[1:]
+        code = int(by_group.argmax())
+        if by_group[code] >= 1 - _MOST_UNEXPLAINED:
+            unexplained = max(0, 1 - by_group[code])
+            groups.append(_ChangedGroup(labels[code], np.flatnonzero(codes == code), unexplained))
+    if not groups:
         return None
-    bound = 2 * min(left for left, _, _ in found) + EXACT
-    close = [(rows, label) for left, rows, label in found if left <= bound]
-    return min(close, key=lambda group: group[0].size)
+    bound = _widen(min(group.unexplained for group in groups))
+    about_as_good = [group for group in groups if group.unexplained <= bound]
+    return min(about_as_good, key=lambda group: group.rows.size)
 
 
-def _left_outside(rows: Codes, shares: Floats, sizes: Floats) -> float:
+def _measure_unexplained(rows: Codes, shares: Floats, sizes: Floats) -> float:
     """Return the share of the change outside some rows, or all of it if they do not stand out.
 
-    Most of any change lies in the rows that are the most numerous or have the largest values.
+    Most of any change lies in the rows that are the most numerous or have the largest values. So
+    the change must be ten times as dense in these rows as elsewhere, by count and by size.
+
+    Args:
+        rows: The rows that may be the cause.
+        shares: Each point's share of the squared change.
+        sizes: Each point's old value, squared.
     """
-    inside = float(shares[rows].sum())
-    outside = max(0.0, 1 - inside)
     if rows.size == shares.size:
         return 1.0
-    for own, whole in (rows.size, shares.size), (sizes[rows].sum(), sizes.sum()):
-        if outside > EXACT and outside * own > _MOST_UNEXPLAINED * inside * (whole - own):
-            return 1.0
+    inside = float(shares[rows].sum())
+    outside = max(0.0, 1 - inside)
+    if outside <= EXACT:
+        return outside
+
+    def is_diffuse(part: float, whole: float) -> bool:
+        # The densities are outside / (whole - part) and inside / part. Either divisor can be zero.
+        return outside * part > _MOST_UNEXPLAINED * inside * (whole - part)
+
+    if is_diffuse(rows.size, shares.size) or is_diffuse(sizes[rows].sum(), sizes.sum()):
+        return 1.0
     return outside
 
 
-def _no_single_cause(change: Change) -> str:
-    old, delta = change.old, change.new - change.old
-    growth, unexplained = _fit(delta - delta.mean(), old - old.mean())
-    if unexplained < 1e-4 and not change.dated:
+def _describe_no_single_cause(change: Change) -> str:
+    """Say that nothing fits, or give the factor and the offset that fit together."""
+    old = change.old
+    delta = change.new - old
+    growth, unexplained = _fit_multiple(delta - delta.mean(), old - old.mean())
+    if unexplained < _NEARLY_EXACT and not change.dated:
         offset = float(delta.mean() - growth * old.mean())
         sign = "+" if offset > 0 else "-"
-        amount = _amount(abs(offset), change.unit)
-        return f"two at once, as new = {_factor(growth)} x old {sign} {amount}"
+        amount = format_amount(abs(offset), change.unit)
+        return f"two at once, as new = {format_factor(growth)} x old {sign} {amount}"
     return "unclear; no single cause fits the change in output"
-
-
-def _scaling(growth: float) -> str:
-    factor = 1 + growth
-    if abs(factor) < 1e-14:
-        return "is now zero"
-    if abs(factor + 1) < 1e-3:
-        return "has changed sign"
-    if factor < 0 or not math.isfinite(factor):
-        return f"is multiplied by {_factor(growth)}"
-    size, verb = (factor, "multiplied") if factor > 1 else (1 / factor, "divided")
-    power = round(math.log10(size))
-    if power and math.isclose(size, 10.0**power, rel_tol=5e-3):
-        return f"is {verb} by {10.0**power:g}, a likely unit slip"
-    for known, units in _UNIT_FACTORS.items():
-        if math.isclose(size, known, rel_tol=1e-3):
-            return f"is {verb} by {known:.5g}, a likely unit slip: {units}"
-    return f"is multiplied by {_factor(growth)}"
-
-
-def _factor(growth: float) -> str:
-    """Write 1 + growth with enough digits to show the growth."""
-    near_one = 0 < abs(growth) < 0.1
-    return f"{1 + growth:.{2 - math.floor(math.log10(abs(growth))) if near_one else 3}g}"
-
-
-def _amount(value: float, unit: str | None) -> str:
-    return f"{float(f'{value:.3g}'):g} {unit or ''}".rstrip()
-
-
-def _count(number: float, noun: str) -> str:
-    return f"{number:g} {noun}{'' if number == 1 else 's'}"

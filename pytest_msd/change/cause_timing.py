@@ -1,4 +1,8 @@
-"""Find the shift in time that best turns today's output back into the baseline's."""
+"""Find the shift in time that best turns today's output back into the baseline's.
+
+A shift is scored by what it leaves *unexplained*: the squared differences that remain after it, as
+a share of those before it.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -11,13 +15,20 @@ from pytest_msd.tables.table import Floats
 EXACT = 1e-9
 """An unexplained share below this is rounding."""
 
-_NEAR = (1, -1, 2, -2, 3, -3)
-# A jagged series gives no slope to follow, so these are tried one by one.
-_FAR = (4, -4, 5, -5, 6, -6, 7, -7, 12, -12, 24, -24)
-_DESCENTS = 5
+_NEAR_SHIFTS = (1, -1, 2, -2, 3, -3)
+_FAR_SHIFTS = (4, -4, 5, -5, 6, -6, 7, -7, 12, -12, 24, -24)
+"""A jagged series gives no slope to follow, so these are tried one by one."""
+_MOST_DESCENTS = 5
+_GOOD_ENOUGH = 0.1
+"""Once a shift leaves no more than this share, the far shifts are not tried."""
+_HOPELESS = 0.2
+"""A shift that leaves more than this share is no cause, and is not examined further."""
+_POINTS_TO_FIT = 500
+"""About so many points settle the coefficients of an uneven shift."""
+_UNEVEN_TERMS = 4
 
 
-class Timing(NamedTuple):
+class BestShift(NamedTuple):
     """The best shift, and the shares of the change that it leaves."""
 
     steps: int
@@ -27,95 +38,129 @@ class Timing(NamedTuple):
     """If the shift may also vary along the curve, as it does when a clock runs fast."""
 
 
-def best_timing(old: Floats, new: Floats, shifted: Callable[[int], Floats]) -> Timing:
-    """Search the likely shifts, and stop at the first that is exact."""
-    search = _Search(old, new, shifted)
-    for steps in search.guesses():
-        if search.unexplained(steps) < EXACT:
+def find_best_shift(old: Floats, new: Floats, shifted: Callable[[int], Floats]) -> BestShift:
+    """Search the likely shifts, and stop at the first that is exact.
+
+    Args:
+        old: The baseline's output at each point.
+        new: Today's.
+        shifted: Gives today's output so many steps later than each point, or NaN.
+    """
+    search = _ShiftSearch(old, new, shifted)
+    for guess in search.propose_shifts():
+        if search.try_shift(guess) < EXACT:
             break
     steps = search.best
-    share = search.unexplained(steps)
-    if share > 0.2:
-        return Timing(steps, share, share)
+    unexplained = search.try_shift(steps)
+    if unexplained > _HOPELESS:
+        return BestShift(steps, unexplained, unexplained_if_uneven=unexplained)
+
     # Any shift steps over a change on the measured days alone, or at one end of a series.
-    # A real lag is far better than its opposite and its double.
-    other = min(search.unexplained(-steps), search.unexplained(2 * steps))
-    if other < 1:
-        share = share / other if other else math.inf
-    return Timing(steps, share, share * search.left_by_uneven_shift() if share > EXACT else share)
+    # A real lag is far better than its opposite and its double, so it is scored against those.
+    left_by_rival = min(search.try_shift(-steps), search.try_shift(2 * steps))
+    if left_by_rival == 0:
+        unexplained = math.inf
+    elif left_by_rival < 1:
+        unexplained /= left_by_rival
+
+    if_uneven = unexplained
+    if unexplained > EXACT:
+        if_uneven *= _fit_uneven_shift(old, shifted, search.best)
+    return BestShift(steps, unexplained, if_uneven)
 
 
-class _Search:
+class _ShiftSearch:
     """The shifts tried so far. Each costs a pass over the points, so none is scored twice."""
 
     def __init__(self, old: Floats, new: Floats, shifted: Callable[[int], Floats]) -> None:
-        self.old, self.new, self.shifted = old, new, shifted
-        self.squares = np.square(new - old)
-        self.total = float(self.squares.sum())
-        self.shares = {0: 1.0}
+        self._old = old
+        self._new = new
+        self._shifted = shifted
+        self._squared_changes = np.square(new - old)
+        self._total_change = float(self._squared_changes.sum())
+        self._unexplained = {0: 1.0}
         self.best = 0
 
-    def guesses(self) -> Iterator[int]:
-        yield from _NEAR
-        yield from self._descent()
+    def propose_shifts(self) -> Iterator[int]:
+        """Yield the shifts worth trying. Each must be tried before the next is asked for."""
+        yield from _NEAR_SHIFTS
+        yield from self._descend()
         # In a series that is measured at every step, the peak has moved by the shift.
-        yield int(self.new.argmax() - self.old.argmax())
-        if self.shares[self.best] > 0.1:
-            yield from _FAR
-        yield from self._descent()
+        yield int(self._new.argmax() - self._old.argmax())
+        if self._unexplained[self.best] > _GOOD_ENOUGH:
+            yield from _FAR_SHIFTS
+        yield from self._descend()
 
-    def _descent(self) -> Iterator[int]:
+    def try_shift(self, steps: int) -> float:
+        """Return the share that a shift leaves unexplained, and note it if it is the best yet."""
+        if steps not in self._unexplained:
+            self._unexplained[steps] = self._score_shift(steps)
+            if self._unexplained[steps] < self._unexplained[self.best]:
+                self.best = steps
+        return self._unexplained[steps]
+
+    def _descend(self) -> Iterator[int]:
         """Move to the foot of the parabola through the best shift and its neighbours."""
-        for _ in range(_DESCENTS):
+        for _ in range(_MOST_DESCENTS):
             start = self.best
-            yield from (start - 1, start + 1)
-            before, here, after = (self.shares[start + side] for side in (-1, 0, 1))
+            yield start - 1
+            yield start + 1
+            before = self._unexplained[start - 1]
+            after = self._unexplained[start + 1]
             if math.isfinite(before + after):
-                bend, reach = before - 2 * here + after, 2 * abs(start) + 4
+                curvature = before - 2 * self._unexplained[start] + after
+                jump = (before - after) / (2 * max(curvature, EXACT))
                 # Far from the answer the curve is straight, and only its direction is known.
-                jump = (before - after) / (2 * max(bend, EXACT))
-                yield start + round(max(-reach, min(reach, jump)))
+                longest_jump = 2 * abs(start) + 4
+                yield start + round(max(-longest_jump, min(longest_jump, jump)))
             if self.best == start:
                 return
 
-    def unexplained(self, steps: int) -> float:
-        if steps not in self.shares:
-            self.shares[steps] = self._score(steps)
-            if self.shares[steps] < self.shares[self.best]:
-                self.best = steps
-        return self.shares[steps]
-
-    def _score(self, steps: int) -> float:
-        residual = self.shifted(steps) - self.old
+    def _score_shift(self, steps: int) -> float:
+        residuals = self._shifted(steps) - self._old
         # Points near the end of a series have no value to shift in, and say nothing.
-        (blind,) = (~np.isfinite(residual)).nonzero()
-        seen = self.total - float(self.squares[blind].sum())
-        if 2 * blind.size > residual.size or 4 * seen < self.total:
+        unknown = np.flatnonzero(~np.isfinite(residuals))
+        change_seen = self._total_change - float(self._squared_changes[unknown].sum())
+        # A shift must keep half of the points in sight, and a quarter of the change.
+        if 2 * unknown.size > residuals.size or 4 * change_seen < self._total_change:
             return math.inf
-        residual[blind] = 0
-        return float(residual @ residual) / seen
-
-    def left_by_uneven_shift(self) -> float:
-        """Return the share of the best shift's residual that a varying shift would still leave."""
-        before, here, after = (self.shifted(self.best + side) for side in (-1, 0, 1))
-        known = np.isfinite(before + here + after)
-        # A few hundred points settle four coefficients.
-        rows = known.nonzero()[0][:: max(1, known.size // 500)]
-        slope, level = (after[rows] - before[rows]) / 2, here[rows]
-        if rows.size < 4:
-            return 1.0
-        # The level, and whether it is rising, stand in for the time since the series began.
-        level = (level - level.mean()) / (level.std() or 1)
-        terms = np.column_stack([slope, slope * level, abs(slope), abs(slope) * level])
-        terms = terms[:, : rows.size // 2]
-        residual = self.old[rows] - here[rows]
-        # A fraction of a step more, everywhere alike, is still a lag.
-        even, uneven = _mean_square(terms[:, :1], residual), _mean_square(terms, residual)
-        return min(1.0, uneven / even) if even else 1.0
+        residuals[unknown] = 0
+        return float(residuals @ residuals) / change_seen
 
 
-def _mean_square(terms: Floats, values: Floats) -> float:
+def _fit_uneven_shift(old: Floats, shifted: Callable[[int], Floats], steps: int) -> float:
+    """Return the share of a shift's residual that is still left if the shift may vary.
+
+    A small further shift changes each value by the curve's slope times that shift. So the residual
+    is regressed on the slope, times what the further shift may depend on.
+    """
+    before = shifted(steps - 1)
+    here = shifted(steps)
+    after = shifted(steps + 1)
+    stride = max(1, len(old) // _POINTS_TO_FIT)
+    rows = np.flatnonzero(np.isfinite(before + here + after))[::stride]
+    if rows.size < _UNEVEN_TERMS:
+        return 1.0
+
+    slope = (after[rows] - before[rows]) / 2
+    # The level, and whether it is rising, stand in for the time since the series began.
+    level = here[rows]
+    level_sd = level.std()
+    level = (level - level.mean()) / (1 if level_sd == 0 else level_sd)
+    terms = np.column_stack([slope, slope * level, abs(slope), abs(slope) * level])
+    # Each coefficient needs two points.
+    terms = terms[:, : rows.size // 2]
+
+    residuals = old[rows] - here[rows]
+    # The slope alone is a fraction of a step more, everywhere alike, and that is still a lag.
+    left_if_even = _estimate_residual_variance(terms[:, :1], residuals)
+    if left_if_even == 0:
+        return 1.0
+    return min(1.0, _estimate_residual_variance(terms, residuals) / left_if_even)
+
+
+def _estimate_residual_variance(terms: Floats, values: Floats) -> float:
     """Return the variance that least squares leaves, allowing for the coefficients it spends."""
-    fit, _, rank, _ = np.linalg.lstsq(terms, values)
-    left = values - terms @ fit
-    return float(left @ left) / (values.size - int(rank))
+    coefficients, _, rank, _ = np.linalg.lstsq(terms, values)
+    residuals = values - terms @ coefficients
+    return float(residuals @ residuals) / (values.size - int(rank))

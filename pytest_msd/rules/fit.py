@@ -9,14 +9,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.pairing.sample import Sample, Scored
 from pytest_msd.results import Failure, VariableResult
 from pytest_msd.stats.equivalence import equivalence, equivalence_failure
-from pytest_msd.stats.fit import (
-    block_test,
-    fit_failure,
-    known_error_test,
-    lack_of_fit,
-    regression_failure,
-    regression_test,
-)
+from pytest_msd.stats.fit import fit_failure, fit_test, regression_failure, regression_test
 from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Floats
@@ -63,12 +56,10 @@ def known_sd(sample: Sample) -> Floats | None:
 
 def _f_test(scored: Scored, asked: FTest, result: VariableResult) -> str | None:
     sample, simulated = scored.sample, scored.simulated
-    if sample.measurements.case.blocks:
-        result.f_test = block_test(simulated, _by_block(sample))
-    elif (sd := known_sd(sample)) is not None:
-        result.f_test = known_error_test(simulated, sample.cells, sd)
-    else:
-        result.f_test = lack_of_fit(simulated, sample.cells, asked.variance)
+    table = _by_block(sample) if sample.measurements.case.blocks else None
+    result.f_test = fit_test(
+        simulated, sample.cells, variance=asked.variance, sd=known_sd(sample), table=table
+    )
     return fit_failure(result.f_test, asked.alpha)
 
 

@@ -12,26 +12,30 @@ import numpy as np
 
 from pytest_msd.errors import InputError
 from pytest_msd.results import Equivalence
-from pytest_msd.stats.fit import (
-    BlockNoise,
-    Noise,
-    Variance,
-    block_noise,
-    known_noise,
-    left_out_note,
-    pooled_noise,
-    unequal_noise,
-)
+from pytest_msd.stats.fit import describe_left_out
+from pytest_msd.stats.noise import BlockBias, NoiseEstimate, Variance, choose_noise
 from pytest_msd.stats.replicates import Replicates
 from pytest_msd.tables.table import Floats
 
-# Beyond this mean the noncentral series is slow or inexact, and its root is all but normal.
-_NORMAL_FROM = 1e6
+_PValueCurve = Callable[[float], float]
+"""From an RMS error to the p-value of 'the true RMS error is at least this'. It only falls."""
+
+_NORMAL_FROM_NONCENTRALITY = 1e6
+"""Beyond this the noncentral series is slow or inexact, and its root is all but normal."""
+_NORMAL_FROM_Z = 12
+"""So far out in a tail, the chance is 0 or 1 by either method."""
+_LARGEST_RATIO = 1e280
+"""Of a squared error to the noise, so that the noncentrality stays finite."""
+_NOISE_NODES = 257
+_NOISE_REACH = 8
+"""The noise is averaged over so many nodes, out to so many normal scores on either side."""
+_PATTERN_BINS = 64
+_MOST_ITERATIONS = 200
 
 
 def equivalence(
     simulated: Floats,
-    cells: Replicates,
+    replicates: Replicates,
     *,
     tolerance: float,
     alpha: float = 0.05,
@@ -41,52 +45,91 @@ def equivalence(
 ) -> Equivalence:
     """Test the true RMS error against a tolerance.
 
-    `sd` is a known SD of one measurement. `table` holds replicates that are blocks, as columns.
+    Args:
+        simulated: A value for each point.
+        replicates: The measurements at those points.
+        tolerance: The largest RMS error that is acceptable.
+        alpha: The chance of wrongly finding equivalence. The interval's level is 1 - 2 alpha.
+        variance: Each point has its own variance unless this is "equal".
+        sd: As for `choose_noise`.
+        table: As for `choose_noise`.
     """
     if not 0 < tolerance < math.inf:
         raise InputError(f"tolerance must be an RMS error above zero, not {tolerance}. Correct it.")
     if not 0 < alpha < 0.5:
         raise InputError(f"alpha for equivalence must be between 0 and 0.5, not {alpha}. Try 0.05.")
-    blocks = None if table is None else block_noise(simulated, table)
-    if blocks:
-        noise, used = blocks.pattern, "blocks"
-    elif sd is not None:
-        noise, used = known_noise(simulated, cells, sd), "known"
-    elif variance == "equal":
-        noise, used = pooled_noise(simulated, cells), "equal"
-    else:
-        noise, used = unequal_noise(simulated, cells), "unequal"
-    corrected = noise.msd - noise.variance
-    noise = noise._replace(msd=max(noise.msd, _least_credited(noise, alpha)))
-    above = _chance_above(noise)
-    low = _bound(above, 1 - alpha, noise) ** 2
-    if blocks:
-        low += _least_bias(blocks, alpha) ** 2
-        corrected += blocks.bias**2 - blocks.standard_error**2
-        above = _with_bias(above, noise, blocks, alpha)
-    p, high = above(tolerance), _bound(above, alpha, noise) ** 2
-    shown = p < alpha
-    if shown and noise.left_out:
+    if variance == "auto":
+        variance = "unequal"
+    noise = choose_noise(replicates, variance, sd, table).estimate(simulated)
+
+    msd_corrected = noise.msd - noise.variance
+    noise = noise._replace(msd=max(noise.msd, _find_least_credible_msd(noise, alpha)))
+    p_at = _make_p_curve(noise)
+    low = _solve_for_rms(p_at, 1 - alpha, noise) ** 2
+    if noise.bias is not None:
+        # For blocks, all of the above covers only the pattern of the errors.
+        msd_corrected += noise.bias.mean**2 - noise.bias.standard_error**2
+        low += _find_least_bias(noise.bias, alpha) ** 2
+        p_at = _add_bias_to_curve(p_at, noise, noise.bias, alpha)
+    high = _solve_for_rms(p_at, alpha, noise) ** 2
+    p = p_at(tolerance)
+
+    is_equivalent = p < alpha
+    if is_equivalent and noise.left_out:
         # Nothing says how much of their error is noise, so all of it counts against the model.
-        squares = np.where(cells.count > 1, high, (simulated - cells.mean) ** 2)
-        shown = math.sqrt(squares.mean()) < tolerance
-    verdict: Literal["equivalent", "different", "inconclusive"] = (
-        "equivalent" if shown else "different" if math.sqrt(low) > tolerance else "inconclusive"
-    )
+        squares = np.where(replicates.count > 1, high, (simulated - replicates.mean) ** 2)
+        is_equivalent = math.sqrt(squares.mean()) < tolerance
+
+    verdict: Literal["equivalent", "different", "inconclusive"]
+    if is_equivalent:
+        verdict = "equivalent"
+    elif math.sqrt(low) > tolerance:
+        verdict = "different"
+    else:
+        verdict = "inconclusive"
     return Equivalence(
         verdict=verdict,
         tolerance=tolerance,
         alpha=alpha,
         p=p,
-        msd_corrected=corrected,
+        msd_corrected=msd_corrected,
         low=low,
         high=high,
-        variance=used,
+        variance=noise.method,
         left_out=noise.left_out,
     )
 
 
-def _least_credited(noise: Noise, alpha: float) -> float:
+def describe_equivalence(result: Equivalence) -> str:
+    """Return a sentence or two on the verdict and the interval behind it."""
+    interval = (
+        f"its {100 - 200 * result.alpha:.4g}% interval is {math.sqrt(result.low):.3g} to "
+        f"{math.sqrt(result.high):.3g}{describe_left_out(result.left_out)}"
+    )
+    tolerance = f"the tolerance of {result.tolerance:g}"
+    if result.verdict == "equivalent":
+        return f"The true RMS error is below {tolerance}: {interval}."
+    if result.verdict == "different":
+        return f"The true RMS error is above {tolerance}: {interval}."
+    if result.p < result.alpha:
+        # Only the points that were left out stand in the way.
+        advice = (
+            "Their error is too large to leave out: replicate them, or set variance to 'equal'."
+        )
+    else:
+        advice = "More replicates or points would narrow it."
+    question = f"whether the true RMS error is below {tolerance}"
+    return f"The data cannot decide {question}: {interval}. {advice}"
+
+
+def equivalence_failure(result: Equivalence) -> str | None:
+    """Say why the data do not show equivalence, or return None if they do."""
+    if result.verdict == "equivalent":
+        return None
+    return describe_equivalence(result)
+
+
+def _find_least_credible_msd(noise: NoiseEstimate, alpha: float) -> float:
     """Return the MSD that a perfect model would be below with a chance of only 3 alpha.
 
     A smaller one is luck or overfitting. Taken as it is, it would pass any tolerance, and the more
@@ -95,115 +138,144 @@ def _least_credited(noise: Noise, alpha: float) -> float:
     from scipy.special import chdtri, fdtri
 
     chance = min(3 * alpha, 0.5)
+    # A perfect model's MSD over the noise follows F, or chi-squared / df if the noise is known.
     if math.isinf(noise.df2):
         return noise.variance * float(chdtri(noise.df1, 1 - chance)) / noise.df1
     return noise.variance * float(fdtri(noise.df1, noise.df2, chance))
 
 
-def _chance_above(noise: Noise) -> Callable[[float], float]:
-    """Return the p-value of 'the true RMS error is at least this', as a falling function of it."""
-    from scipy.special import chdtr, chdtri, chndtr, ndtr
+def _make_p_curve(noise: NoiseEstimate) -> _PValueCurve:
+    """Return the chance of an MSD as small as the observed one, for any true RMS error.
 
-    df = noise.df1
-    if math.isinf(noise.df2):
-        weights, scales = np.ones(1), np.full(1, df)
-    else:
-        z = np.linspace(-8, 8, 257)
-        weights = np.exp(-z * z / 2)
-        weights /= weights.sum()
-        scales = df * chdtri(noise.df2, ndtr(-z)) / noise.df2
+    With V for the true noise, df MSD / V is chi-squared with the noncentrality df RMS^2 / V.
+    """
+    from scipy.special import chdtr
+
+    weights, scales = _list_possible_scales(noise)
     observed = scales * (noise.msd / noise.variance)
 
-    def above(rms: float) -> float:
+    def p_at(rms: float) -> float:
         if rms == 0:
-            return min(float(weights @ chdtr(df, observed)), 1.0)
-        shift = scales * min(rms * rms / noise.variance, 1e280)
-        spread = (df / 2 + shift) / (df + shift)
-        z = (np.sqrt(observed) - np.sqrt(np.maximum(df + shift - spread, 0))) / np.sqrt(spread)
-        chances = ndtr(z)
-        exact = (shift <= _NORMAL_FROM) & (np.abs(z) < 12)
-        chances[exact] = chndtr(observed[exact], df, shift[exact])
+            chances = chdtr(noise.df1, observed)
+        else:
+            noncentrality = scales * min(rms * rms / noise.variance, _LARGEST_RATIO)
+            chances = _noncentral_chi2_cdf(observed, noise.df1, noncentrality)
         return min(float(weights @ chances), 1.0)
 
-    return above
+    return p_at
 
 
-def _least_bias(blocks: BlockNoise, alpha: float) -> float:
+def _list_possible_scales(noise: NoiseEstimate) -> tuple[Floats, Floats]:
+    """Return weights that sum to 1, and for each a value of df1 * estimated / true noise."""
+    from scipy.special import chdtri, ndtr
+
+    if math.isinf(noise.df2):
+        return np.ones(1), np.full(1, noise.df1)
+    # The ratio is chi-squared / df2. Its quantiles are taken at evenly spaced normal scores.
+    z = np.linspace(-_NOISE_REACH, _NOISE_REACH, _NOISE_NODES)
+    density = np.exp(-z * z / 2)
+    return density / density.sum(), noise.df1 * chdtri(noise.df2, ndtr(-z)) / noise.df2
+
+
+def _noncentral_chi2_cdf(values: Floats, df: float, noncentrality: Floats) -> Floats:
+    """Return the chance of being below each value: exact, or by the normal if that is as good."""
+    from scipy.special import chndtr, ndtr
+
+    # The variable has the mean df + nc and the variance 2 df + 4 nc. By the delta method, its root
+    # has that variance over four times that mean.
+    mean = df + noncentrality
+    variance_of_root = (df / 2 + noncentrality) / mean
+    mean_of_root = np.sqrt(np.maximum(mean - variance_of_root, 0))
+    z = (np.sqrt(values) - mean_of_root) / np.sqrt(variance_of_root)
+    chances: Floats = ndtr(z)
+    exact = (noncentrality <= _NORMAL_FROM_NONCENTRALITY) & (np.abs(z) < _NORMAL_FROM_Z)
+    chances[exact] = chndtr(values[exact], df, noncentrality[exact])
+    return chances
+
+
+def _find_least_bias(bias: BlockBias, alpha: float) -> float:
+    """Return the one-sided lower confidence bound of the size of the bias."""
     from scipy.special import stdtrit
 
-    return max(abs(blocks.bias) + float(stdtrit(blocks.df, alpha)) * blocks.standard_error, 0)
+    t_quantile = -float(stdtrit(bias.df, alpha))
+    return max(abs(bias.mean) - t_quantile * bias.standard_error, 0)
 
 
-def _with_bias(
-    pattern_above: Callable[[float], float], noise: Noise, blocks: BlockNoise, alpha: float
-) -> Callable[[float], float]:
-    """Add the bias: over the sizes that the pattern's error could have, does it use up the rest?"""
+def _add_bias_to_curve(
+    p_of_pattern: _PValueCurve, noise: NoiseEstimate, bias: BlockBias, alpha: float
+) -> _PValueCurve:
+    """Return the curve for the whole error, whose square is the pattern's plus the bias's.
+
+    The sizes that the pattern's error could have are put in bins. For each bin, the chance that
+    the bias uses up the rest of the RMS error is weighted by the chance of that bin.
+    """
     from scipy.special import stdtr
 
-    least, most = (_bound(pattern_above, p, noise) for p in (1 - alpha / 100, alpha / 100))
-    edges = least + (most - least) * np.linspace(0, 1, 65) ** 2
-    tails = np.array([1, *map(pattern_above, edges)])
+    least = _solve_for_rms(p_of_pattern, 1 - alpha / 100, noise)
+    most = _solve_for_rms(p_of_pattern, alpha / 100, noise)
+    edges = least + (most - least) * np.linspace(0, 1, _PATTERN_BINS + 1) ** 2
+    # One more bin, the first, holds all that is below the least edge.
     sizes = np.append(least, (edges[1:] + edges[:-1]) / 2)
+    tails = np.array([1, *(p_of_pattern(edge) for edge in edges)])
+    chance_of_bin = -np.diff(tails)
+    chance_beyond_bins = tails[-1]
 
-    def above(rms: float) -> float:
-        room = np.sqrt(np.maximum(rms * rms - sizes**2, 0))
-        t = (abs(blocks.bias) - room) / blocks.standard_error
-        chances = np.where(sizes > rms, 1, stdtr(blocks.df, t))
-        return min(float(tails[-1] - np.diff(tails) @ chances), 1.0)
+    def p_at(rms: float) -> float:
+        room_for_bias = np.sqrt(np.maximum(rms * rms - sizes**2, 0))
+        t = (abs(bias.mean) - room_for_bias) / bias.standard_error
+        chance_of_excess = np.where(sizes > rms, 1, stdtr(bias.df, t))
+        return min(float(chance_beyond_bins + chance_of_bin @ chance_of_excess), 1.0)
 
-    return above
-
-
-def describe_equivalence(result: Equivalence) -> str:
-    """Return a sentence or two on the verdict and the interval behind it."""
-    interval = (
-        f"its {100 - 200 * result.alpha:.4g}% interval is {math.sqrt(result.low):.3g} to "
-        f"{math.sqrt(result.high):.3g}{left_out_note(result.left_out)}"
-    )
-    tolerance = f"the tolerance of {result.tolerance:g}"
-    if result.verdict == "inconclusive":
-        advice = (
-            "Their error is too large to leave out: replicate them, or set variance to 'equal'."
-            if result.p < result.alpha
-            else "More replicates or points would narrow it."
-        )
-        question = f"whether the true RMS error is below {tolerance}"
-        return f"The data cannot decide {question}: {interval}. {advice}"
-    side = "below" if result.verdict == "equivalent" else "above"
-    return f"The true RMS error is {side} {tolerance}: {interval}."
+    return p_at
 
 
-def equivalence_failure(result: Equivalence) -> str | None:
-    """Say why the data do not show equivalence, or return None if they do."""
-    return None if result.verdict == "equivalent" else describe_equivalence(result)
-
-
-def _bound(above: Callable[[float], float], target: float, noise: Noise) -> float:
+def _solve_for_rms(p_at: _PValueCurve, target: float, noise: NoiseEstimate) -> float:
     """Return the RMS error whose p-value is `target`, or 0 if even that of no error is lower."""
     from scipy.special import ndtri
 
     def excess(rms: float) -> float:
         # On the normal scale the p-value is nearly a straight line, which secants solve quickly.
-        return float(ndtri(min(max(above(rms), 1e-30), 1 - 1e-16)) - ndtri(target))
+        # That scale is infinite at 0 and at 1.
+        p = min(max(p_at(rms), 1e-30), 1 - 1e-16)
+        return float(ndtri(p) - ndtri(target))
 
-    low, at_low = 0.0, excess(0)
-    if not at_low > 0:
+    low = 0.0
+    excess_low = excess(low)
+    if not excess_low > 0:
         return 0.0
+
+    # Bracket the root, starting from the estimate, in steps of about its standard error.
     high = math.sqrt(max(noise.msd - noise.variance, 0))
+    excess_high = excess(high)
     step = math.sqrt(noise.variance / noise.df1)
-    at_high = excess(high)
-    if at_high > 0:
-        while at_high > 0:
-            low, at_low, high, step = high, at_high, high + 3 * step, 2 * step
-            at_high = excess(high)
-    elif high > 6 * step and (near := excess(high - 6 * step)) > 0:
-        low, at_low = high - 6 * step, near
-    # The Illinois rule. scipy.optimize would take far longer to import than this takes to run.
-    for _ in range(200):
-        if abs(at_high) < 1e-11 or abs(high - low) <= 1e-13 * high:
+    if excess_high > 0:
+        while excess_high > 0:
+            low, excess_low = high, excess_high
+            high += 3 * step
+            step *= 2
+            excess_high = excess(high)
+    elif high > 6 * step:
+        nearer = high - 6 * step
+        excess_nearer = excess(nearer)
+        if excess_nearer > 0:
+            low, excess_low = nearer, excess_nearer
+    return _find_root(excess, low, excess_low, high, excess_high)
+
+
+def _find_root(f: Callable[[float], float], a: float, f_a: float, b: float, f_b: float) -> float:
+    """Return the root of f between a and b, where its signs differ, by the Illinois rule.
+
+    scipy.optimize would take far longer to import than this takes to run.
+    """
+    for _ in range(_MOST_ITERATIONS):
+        if abs(f_b) < 1e-11 or abs(b - a) <= 1e-13 * b:
             break
-        guess = high - at_high * (high - low) / (at_high - at_low)
-        at_guess = excess(guess)
-        low, at_low = (high, at_high) if at_guess * at_high < 0 else (low, at_low / 2)
-        high, at_high = guess, at_guess
-    return high
+        guess = b - f_b * (b - a) / (f_b - f_a)
+        f_guess = f(guess)
+        if f_guess * f_b < 0:
+            a, f_a = b, f_b
+        else:
+            # Halving the value at the end that stays keeps the secants from creeping up one side.
+            f_a /= 2
+        b, f_b = guess, f_guess
+    return b

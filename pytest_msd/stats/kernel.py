@@ -1,30 +1,39 @@
-"""The sums behind every statistic, in a form that merges across blocks, groups and machines.
+"""The moments behind every statistic, in a form that merges across blocks, groups and machines.
 
-x is simulated, y is measured and d = x - y. Sums are taken about pivots that lie near the means, so
-that little cancels, and d has sums of its own, so that a small error in large values stays exact.
+x is simulated, y is measured and d = x - y. d has sums of its own, so that a small error in large
+values stays exact. One sweep about the measured mean is enough for most data. Where too many
+digits cancel in it, the points are summed again, with each of x, y and d about its own mean.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pytest_msd.stats.sums import (
+    PivotedSums,
+    add_by_group,
+    sum_about_pivot,
+    sum_groups_about_pivots,
+)
 from pytest_msd.tables.table import Array, Codes
-
-BLOCK = 10_000
-"""The longest sum that is taken at once. BLAS would start threads for more, and lose by it."""
-_SLAB = 10
-"""How many blocks each call to numpy takes. Their scratch space stays in the processor's cache."""
-_ONES = np.ones(BLOCK)
 
 Value = Any
 """A float, or an array with one element for each group."""
 
+# A sum of squares about the mean is a difference of larger sums. It is trusted if it is at least
+# this share of them.
+_TRUSTED_SHARE_XX = 0.02
+_TRUSTED_SHARE_YY = 0.01
+_TRUSTED_SHARE_DD = 1e-6
+
 
 class Moments(NamedTuple):
-    """A summary of paired points. A mean is its pivot plus its offset."""
+    """A summary of paired points.
+
+    A mean is its pivot plus its offset. The two are kept apart so that the means of large values
+    can be subtracted without losing digits. `xx`, `yy`, `dd`, `xy` and `yd` are weighted sums of
+    products about the means.
+    """
 
     n: Value
     weight: Value
@@ -33,8 +42,8 @@ class Moments(NamedTuple):
     x_offset: Value
     y_offset: Value
     bias: Value
+    """The mean of d."""
     xx: Value
-    """This and the next four are sums of products about the means."""
     yy: Value
     dd: Value
     xy: Value
@@ -45,11 +54,13 @@ class Moments(NamedTuple):
     """Willmott's sum of (|x - centre| + |y - centre|) squared."""
 
 
-def choose(condition: Value, yes: Value, no: Value) -> Value:
+def choose(condition: Value, if_true: Value, if_false: Value) -> Value:
     """Do what numpy.where does, but keep a plain float plain, which is many times quicker."""
-    if type(condition) is bool:
-        return yes if condition else no
-    return np.where(condition, yes, no)
+    if condition is True:
+        return if_true
+    if condition is False:
+        return if_false
+    return np.where(condition, if_true, if_false)
 
 
 @np.errstate(all="ignore")
@@ -58,33 +69,22 @@ def summarise(
 ) -> Moments:
     """Summarise one or more pairs, in memory that does not grow with their number.
 
-    Weights are above zero. A value that is not finite, or too large to square, makes `potential` so
-    too. Parts that will be merged pass the whole's measured mean as `centre`, for Willmott's index.
+    A value that is not finite, or too large to square, gives a `potential` that is not finite.
+
+    Args:
+        simulated: A value for each point.
+        measured: A value for each point.
+        weights: A weight above zero for each point, or None for 1.
+        centre: The centre for Willmott's index, by default the measured mean. Parts that will be
+            merged must all pass the measured mean of the whole.
     """
     if centre is None:
         centre = _mean(measured, weights)
-    n, sums = len(measured), _sweep(simulated, measured, weights, centre, 0.0)
-    moments, doubtful = _about_centre(n, centre, sums)
-    if not doubtful:
-        return moments
-
-    def about_mean(other: Array, own: Array, bias: float) -> Moments:
-        # Clipping makes the pivot of a constant column that very constant, and its sums zero.
-        pivot = min(max(_mean(own, weights), float(own.min())), float(own.max()))
-        return _about_centre(n, pivot, _sweep(other, own, weights, pivot, bias))[0]
-
-    # Each column in turn takes the place of y, whose sums are the ones that are taken directly.
-    y = about_mean(simulated, measured, moments.bias)
-    x = about_mean(measured, simulated, -moments.bias)
-    return y._replace(
-        x_pivot=x.y_pivot,
-        x_offset=x.y_offset,
-        bias=moments.bias + y.bias,
-        xx=x.yy,
-        xy=x.xy if x.yy < y.yy else y.xy,
-        absolute=moments.absolute,
-        potential=moments.potential,
-    )
+    sums = sum_about_pivot(simulated, measured, weights, centre)
+    moments = _move_to_means(len(measured), sums)
+    if _has_lost_digits(moments, sums):
+        return _refine(moments, simulated, measured, weights)
+    return moments
 
 
 @np.errstate(all="ignore")
@@ -96,68 +96,72 @@ def summarise_groups(
     weights: Array | None = None,
     centres: Array | None = None,
 ) -> Moments:
-    """Summarise the pairs of each code from 0 to size - 1. A group may be empty."""
-    add = partial(_add_by_group, codes, size)
+    """Summarise the pairs of each group, as moments whose fields are arrays.
+
+    Args:
+        simulated: A value for each point.
+        measured: A value for each point.
+        codes: Each point's group, from 0.
+        size: The number of groups. A group may be empty.
+        weights: A weight above zero for each point, or None for 1.
+        centres: For each group, what `centre` is to `summarise`.
+    """
     counts = np.bincount(codes, minlength=size)
-    weight = counts + 0.0 if weights is None else add(None, lambda at: [weights[at]])[0]
-    total = np.where(counts, weight, 1.0)
+    if weights is None:
+        weight = counts.astype(float)
+    else:
+        (weight,) = add_by_group(codes, size, None, lambda block: [weights[block]])
     if centres is None:
-        centres = add(weights, lambda at: [measured[at]])[0] / total
+        (measured_sums,) = add_by_group(codes, size, weights, lambda block: [measured[block]])
+        centres = measured_sums / np.where(counts > 0, weight, 1.0)
 
-    def about_centres(at: slice) -> list[Array]:
-        x, y, centre = simulated[at], measured[at], centres.take(codes[at])
-        p, d = y - centre, np.subtract(x, y, dtype=float)
-        return [p, d, p * p, d * d, p * d, abs(d), abs((x - centre) * p)]
-
-    moments, doubtful = _about_centre(counts, centres, [weight, *add(weights, about_centres)])
-    if not doubtful.any():
+    sums = sum_groups_about_pivots(simulated, measured, codes, weights, weight, centres)
+    moments = _move_to_means(counts, sums)
+    inexact = _has_lost_digits(moments, sums)
+    if not inexact.any():
         return moments
 
-    (points,) = doubtful[codes].nonzero()
-    own, own_weights = codes[points], None if weights is None else weights[points]
-    columns = np.array([simulated[points], measured[points], simulated[points]], float)
-    columns[2] -= columns[1]
-    # A mean that is taken about one of its own values is exact for a constant column.
-    means = np.zeros((3, size))
-    means[:, own] = columns
-    add = partial(_add_by_group, own, size)
-    means += add(own_weights, lambda at: columns[:, at] - means.take(own[at], axis=1)) / total
-
-    def about_means(at: slice) -> list[Array]:
-        e, p, d = columns[:, at] - means.take(own[at], axis=1)
-        return [e, p, d, e * e, p * p, d * d, e * p, p * d]
-
-    sums = [weight, *add(own_weights, about_means), moments.absolute, moments.potential]
-    careful = _centred(counts, means, sums)
-    return Moments._make(map(partial(np.where, doubtful), careful, moments))
+    points = np.flatnonzero(inexact[codes])
+    point_weights = None if weights is None else weights[points]
+    refined = _refine_groups(
+        moments, simulated[points], measured[points], codes[points], point_weights
+    )
+    return Moments._make(
+        np.where(inexact, better, rough) for better, rough in zip(refined, moments, strict=True)
+    )
 
 
 @np.errstate(all="ignore")
 def merge(a: Moments, b: Moments) -> Moments:
-    """Return the summary of two sets of points together (Chan, Golub and LeVeque's update)."""
+    """Return the summary of two sets of points together, by Chan, Golub and LeVeque's update.
+
+    A sum of products of the whole is that of the parts, plus a term for the gap between their
+    means.
+    """
     weight = a.weight + b.weight
-    share = b.weight / choose(weight > 0, weight, 1.0)
+    share_of_b = b.weight / choose(weight > 0, weight, 1.0)
+    # The pivots of an empty part mean nothing.
     x_pivot = choose(a.weight > 0, a.x_pivot, b.x_pivot)
     y_pivot = choose(a.weight > 0, a.y_pivot, b.y_pivot)
-    x = (b.x_pivot - x_pivot) + (b.x_offset - a.x_offset)
-    y = (b.y_pivot - y_pivot) + (b.y_offset - a.y_offset)
-    d = b.bias - a.bias
-    both = a.weight * share
+    x_gap = (b.x_pivot - x_pivot) + (b.x_offset - a.x_offset)
+    y_gap = (b.y_pivot - y_pivot) + (b.y_offset - a.y_offset)
+    d_gap = b.bias - a.bias
+    gap_weight = a.weight * share_of_b
     return Moments(
-        a.n + b.n,
-        weight,
-        x_pivot,
-        y_pivot,
-        a.x_offset + x * share,
-        a.y_offset + y * share,
-        a.bias + d * share,
-        a.xx + b.xx + both * x * x,
-        a.yy + b.yy + both * y * y,
-        a.dd + b.dd + both * d * d,
-        a.xy + b.xy + both * x * y,
-        a.yd + b.yd + both * y * d,
-        a.absolute + b.absolute,
-        a.potential + b.potential,
+        n=a.n + b.n,
+        weight=weight,
+        x_pivot=x_pivot,
+        y_pivot=y_pivot,
+        x_offset=a.x_offset + x_gap * share_of_b,
+        y_offset=a.y_offset + y_gap * share_of_b,
+        bias=a.bias + d_gap * share_of_b,
+        xx=a.xx + b.xx + gap_weight * x_gap * x_gap,
+        yy=a.yy + b.yy + gap_weight * y_gap * y_gap,
+        dd=a.dd + b.dd + gap_weight * d_gap * d_gap,
+        xy=a.xy + b.xy + gap_weight * x_gap * y_gap,
+        yd=a.yd + b.yd + gap_weight * y_gap * d_gap,
+        absolute=a.absolute + b.absolute,
+        potential=a.potential + b.potential,
     )
 
 
@@ -167,107 +171,111 @@ def _mean(values: Array, weights: Array | None) -> float:
     return float(np.einsum("i,i", values, weights, dtype=np.float64) / weights.sum())
 
 
-def _sweep(x: Array, y: Array, weights: Array | None, pivot: float, d_pivot: float) -> list[float]:
-    """Return the sums of 1, y, d, yy, dd, yd, |d| and |xy|, with x and y about one pivot."""
-    n = len(x)
-    if n <= BLOCK:
-        return list(map(float, _sums(x, y, weights, pivot, d_pivot, np.empty((3, n)), np.dot)))
-    whole, slab = n - n % BLOCK, _SLAB * BLOCK
-    space, parts = np.empty(3 * min(n, slab)), []
-    for start, stop in pairwise([*range(0, whole, slab), whole, n]):
-        if stop > start:
-            shape = (-1, min(BLOCK, stop - start))
-            xs, ys = x[start:stop].reshape(shape), y[start:stop].reshape(shape)
-            ws = None if weights is None else weights[start:stop].reshape(shape)
-            rows = space[: 3 * xs.size].reshape(3, *xs.shape)
-            parts.append(_sums(xs, ys, ws, pivot, d_pivot, rows, np.vecdot))
-    return [float(np.hstack(column).sum()) for column in zip(*parts, strict=True)]
-
-
-def _sums(
-    x: Array,
-    y: Array,
-    weights: Array | None,
-    pivot: float,
-    d_pivot: float,
-    rows: Array,
-    dot: Callable[[Array, Array], Value],
-) -> list[Value]:
-    """Return what `_sweep` does for one block, or for each of a stack. `rows` is scratch space."""
-    e, p, d = rows[0], rows[1], rows[2]
-    np.subtract(x, y, d, dtype=float)
-    np.subtract(y, pivot, p, dtype=float)
-    if d_pivot:
-        d -= d_pivot
-    np.add(p, d, e)
-    root, weight = _ONES[: x.shape[-1]], x.size
-    if weights is not None:
-        # With every row times the weight's root, each product carries the weight once.
-        root = np.sqrt(weights, dtype=float)
-        rows *= root
-        weight = dot(root, root)
-    signed = [weight, dot(p, root), dot(d, root), dot(p, p), dot(d, d), dot(p, d)]
-    np.abs(rows, rows)
-    return [*signed, dot(d, root), dot(e, p)]
-
-
-def _add_by_group(
-    codes: Codes,
-    size: int,
-    weights: Array | None,
-    terms: Callable[[slice], Sequence[Array] | Array],
-) -> Array:
-    """Return a row of sums for each of the terms, which are made a block at a time."""
-    sums: Value = 0.0
-    part: Value = 0.0
-    # Adding term by term gathers rounding, so the sums start afresh every so many blocks.
-    stretch = BLOCK * (1 + 4 * size // BLOCK)
-    for start in range(0, max(len(codes), 1), BLOCK):
-        at = slice(start, start + BLOCK)
-        own = codes[at].astype(np.intp, copy=False)
-        rows = terms(at) if weights is None else [row * weights[at] for row in terms(at)]
-        changes = own[1:] != own[:-1]
-        if 8 * np.count_nonzero(changes) < len(changes):
-            # Long runs of one group are summed first, which is both quicker and more exact.
-            starts = np.append(0, changes.nonzero()[0] + 1)
-            own, rows = own[starts], [np.add.reduceat(row, starts, dtype=float) for row in rows]
-        if start % stretch == 0:
-            sums, part = sums + part, np.zeros((len(rows), size))
-        for total, row in zip(part, rows, strict=True):
-            np.add.at(total, own, row.astype(float, copy=False))
-    return np.asarray(sums + part)
-
-
-def _about_centre(n: Value, centre: Value, sums: Iterable[Value]) -> tuple[Moments, Value]:
-    """Finish what `_sweep` returns. Also tell whether too much cancelled for it to be trusted."""
-    weight, y, d, yy, dd, yd, absolute, cross = sums
-    # About one pivot, the sums of x follow from those of y and d.
-    xx = yy + 2 * yd + dd
-    every = [weight, y + d, y, d, xx, yy, dd, yy + yd, yd, absolute, xx + yy + 2 * cross]
-    found = _centred(n, (centre, centre, 0.0), every)
-    return found, (found.xx < 0.02 * (yy + dd)) | (found.yy < 0.01 * yy) | (found.dd < 1e-6 * dd)
-
-
-def _centred(n: Value, pivots: Iterable[Value], sums: Iterable[Value]) -> Moments:
-    """Move sums about the pivots of x, y and d to sums about their means."""
-    x_pivot, y_pivot, d_pivot = pivots
-    weight, x, y, d, xx, yy, dd, xy, yd, absolute, potential = sums
-    total = choose(weight > 0, weight, 1.0)
-    mean_x, mean_y, mean_d = x / total, y / total, d / total
+def _move_to_means(n: Value, sums: PivotedSums) -> Moments:
+    """Turn sums about pivots into sums about the means, by S(ab) - S(a) S(b) / S(1)."""
+    weight = sums.weight
+    divisor = choose(weight > 0, weight, 1.0)
+    x_offset = sums.x / divisor
+    y_offset = sums.y / divisor
+    d_offset = sums.d / divisor
+    bias = sums.d_pivot + d_offset
+    # Rounding can leave a sum of squares just below zero.
+    xx = abs(sums.xx - sums.x * x_offset)
+    yy = abs(sums.yy - sums.y * y_offset)
+    dd = abs(sums.dd - sums.d * d_offset)
+    xy = sums.xy - sums.x * y_offset
+    yd = sums.yd - sums.y * d_offset
     return Moments(
         n,
         weight,
-        x_pivot,
-        y_pivot,
-        mean_x,
-        mean_y,
-        d_pivot + mean_d,
-        # Rounding can leave a sum of squares just below zero.
-        abs(xx - x * mean_x),
-        abs(yy - y * mean_y),
-        abs(dd - d * mean_d),
-        xy - x * mean_y,
-        yd - y * mean_d,
-        absolute,
-        potential,
+        sums.x_pivot,
+        sums.y_pivot,
+        x_offset,
+        y_offset,
+        bias,
+        xx,
+        yy,
+        dd,
+        xy,
+        yd,
+        sums.absolute,
+        sums.potential,
     )
+
+
+def _has_lost_digits(moments: Moments, sums: PivotedSums) -> Value:
+    """Tell whether too much cancelled between the sums and the moments that came from them."""
+    return (
+        # xx was not summed itself, but derived from yy and dd.
+        (moments.xx < _TRUSTED_SHARE_XX * (sums.yy + sums.dd))
+        | (moments.yy < _TRUSTED_SHARE_YY * sums.yy)
+        | (moments.dd < _TRUSTED_SHARE_DD * sums.dd)
+    )
+
+
+def _refine(rough: Moments, simulated: Array, measured: Array, weights: Array | None) -> Moments:
+    """Sum the points again, with each of x, y and d about its own mean.
+
+    A sweep sums y and d directly, and only derives x. So a second sweep swaps the two columns,
+    and what it finds for y holds for x.
+    """
+    straight = _summarise_about_means(simulated, measured, weights, rough.bias)
+    swapped = _summarise_about_means(measured, simulated, weights, -rough.bias)
+    return straight._replace(
+        x_pivot=swapped.y_pivot,
+        x_offset=swapped.y_offset,
+        xx=swapped.yy,
+        # Each sweep derives xy from its own yy, so the smaller of those rounds the less.
+        xy=swapped.xy if swapped.yy < straight.yy else straight.xy,
+        # These two are defined about the first sweep's pivots.
+        absolute=rough.absolute,
+        potential=rough.potential,
+    )
+
+
+def _summarise_about_means(x: Array, y: Array, weights: Array | None, bias: float) -> Moments:
+    # Clipping makes the pivot of a constant column that very constant, and its sums zero.
+    y_pivot = min(max(_mean(y, weights), float(y.min())), float(y.max()))
+    return _move_to_means(len(y), sum_about_pivot(x, y, weights, y_pivot, bias))
+
+
+def _refine_groups(
+    rough: Moments, simulated: Array, measured: Array, codes: Codes, weights: Array | None
+) -> Moments:
+    """Do what `_refine` does, for the groups whose points are given. The others are left void."""
+    size = len(rough.n)
+    # Both tables have three rows: x, y and d.
+    values = np.array([simulated, measured, simulated], float)
+    values[2] -= values[1]
+    means = np.zeros((3, size))
+
+    def subtract_means(block: slice) -> Array:
+        return np.asarray(values[:, block] - means.take(codes[block], axis=1))
+
+    def make_terms(block: slice) -> list[Array]:
+        x, y, d = subtract_means(block)
+        return [x, y, d, x * x, y * y, d * d, x * y, y * d]
+
+    # Each mean starts as one of the group's own values, which is exact for a constant column.
+    means[:, codes] = values
+    divisor = np.where(rough.n > 0, rough.weight, 1.0)
+    means += add_by_group(codes, size, weights, subtract_means) / divisor
+
+    x, y, d, xx, yy, dd, xy, yd = add_by_group(codes, size, weights, make_terms)
+    sums = PivotedSums(
+        x_pivot=means[0],
+        y_pivot=means[1],
+        d_pivot=means[2],
+        weight=rough.weight,
+        x=x,
+        y=y,
+        d=d,
+        xx=xx,
+        yy=yy,
+        dd=dd,
+        xy=xy,
+        yd=yd,
+        absolute=rough.absolute,
+        potential=rough.potential,
+    )
+    return _move_to_means(rough.n, sums)

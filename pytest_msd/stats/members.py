@@ -12,15 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.errors import InputError, plural
-from pytest_msd.stats.paired import DRAWS, fixed_bytes
-from pytest_msd.stats.student import t_tail
+from pytest_msd.stats.probability import DRAWS, draw_bytes, t_tail
 from pytest_msd.tables.table import Codes, Floats
 
 _STANDARD_ERRORS = 3
+"""How far other seeds may move the MSD of the members' mean."""
 _ALPHA = 0.003
+"""For the test that single members became less accurate."""
 _GROUP_ALPHA = 0.001
+"""For all the groups together."""
 _MOST_PERMUTED = 100
-_RUNAWAY = 25
+"""With more members in all, a t-test is as good as permutation."""
+_RUNAWAY_FACTOR = 25
+"""Runs have gone astray if the mean's MSD is this many times that of the old worst member."""
+_LEAST_IMPROVEMENT = 1e-6
+_ROUNDING = 1e-12
 
 
 class MemberDrift(NamedTuple):
@@ -32,135 +38,179 @@ class MemberDrift(NamedTuple):
     text: str
 
 
-class _Scores(NamedTuple):
-    """Each field has a row for each group."""
+class _MemberScores(NamedTuple):
+    """The accuracy of one set of members. Each array has a row for each group."""
 
+    members: int
     msd: Floats
     """Of the members' mean."""
     variance: Floats
     """Of that MSD, by the jackknife over members."""
     scatter: Floats
     """The mean variance among members at a point."""
-    single: Floats
-    """The MSD of each member."""
+    single_msds: Floats
+    """The MSD of each member, as a column."""
 
 
 def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> MemberDrift:
-    """Judge the members' mean, and the single members, which show a model that became noisier."""
-    before, after = (_scores(table, measured, _mean_of_all) for table in (old, new))
+    """Judge the members' mean, and the single members, which show a model that became noisier.
+
+    Args:
+        old: The baseline's members.
+        new: Today's members, of which there may be more or fewer.
+        measured: The measurement at each point.
+        limit: The share by which an MSD may rise.
+    """
+    before = _score_members(old, measured, _average_all_points)
+    after = _score_members(new, measured, _average_all_points)
+    rmsd_rounding = _ROUNDING * math.sqrt(float(np.mean(measured**2)))
+
+    def exceeds(msd: float, reference: float, share: float = 0) -> bool:
+        return math.sqrt(msd) > math.sqrt((1 + share) * reference) + rmsd_rounding
+
     # The mean of fewer members is noisier through no fault of the model: score both at one size.
-    size = max(old.shape[1], new.shape[1])
-    was, now = (
-        max(float(scores.msd[0] - scores.scatter[0] * (1 / table.shape[1] - 1 / size)), 0)
-        for scores, table in ((before, old), (after, new))
-    )
+    members = max(before.members, after.members)
+    was = _estimate_msd_with(members, before)
+    now = _estimate_msd_with(members, after)
     noise = _STANDARD_ERRORS * math.sqrt(before.variance[0] + after.variance[0])
-    atol = 1e-12 * math.sqrt(float(np.mean(measured**2)))
+    movement = f"The MSD of the members' mean went from {was:.4g} to {now:.4g}"
+    size_note = "" if old.shape == new.shape else f" (as for {members} members)"
+    text = f"{movement}{size_note}; other seeds could move it by {noise:.3g}."
 
-    def beyond(first: float, second: float, share: float) -> bool:
-        return math.sqrt(second) > math.sqrt((1 + share) * first) + atol
+    if exceeds(now, was, limit):
+        if now - was > noise:
+            return MemberDrift(worse=True, improved=False, text=text)
+        # A few members that diverge widen the noise as much as the MSD, and so escape that test.
+        worst_was = float(before.single_msds.max())
+        if exceeds(now, _RUNAWAY_FACTOR * worst_was):
+            text = (
+                f"{movement}, and that of the worst member from {worst_was:.4g} to "
+                f"{after.single_msds.max():.4g}: some runs go astray."
+            )
+            return MemberDrift(worse=True, improved=False, text=text)
 
-    mean_worse = beyond(was, now, limit) and now - was > noise
-    mean_better = beyond(now, was, 1e-6) and was - now > noise
-    text = (
-        f"The MSD of the members' mean went from {was:.4g} to {now:.4g}"
-        + (f" (as for {size} members)" if old.shape != new.shape else "")
-        + f"; other seeds could move it by {noise:.3g}."
-    )
-    # A few members that diverge widen the noise as much as the MSD, and so escape both tests.
-    worst = float(before.single.max())
-    if not mean_worse and beyond(was, now, limit) and beyond(_RUNAWAY * worst, now, 0):
-        text = (
-            f"The MSD of the members' mean went from {was:.4g} to {now:.4g}, and that of the worst "
-            f"member from {worst:.4g} to {after.single.max():.4g}: some runs go astray."
-        )
-        return MemberDrift(True, False, text)
-    single_was, single_now = float(before.single.mean()), float(after.single.mean())
+    improved = exceeds(was, now, _LEAST_IMPROVEMENT) and was - now > noise
+    single_was = float(before.single_msds.mean())
+    single_now = float(after.single_msds.mean())
     # Any real rise in the single members bars an improvement, or their noise could creep up.
-    if not mean_worse and beyond(single_was, single_now, 0 if mean_better else limit):
-        p = _p_larger(before.single[0], after.single[0])
+    if exceeds(single_now, single_was, 0 if improved else limit):
+        p = _p_by_permutation(before.single_msds[0], after.single_msds[0])
         if p <= _ALPHA:
             text += (
                 f" The average MSD of single members rose from {single_was:.4g} to "
                 f"{single_now:.4g} (p = {p:.2g}): each run is less accurate."
             )
-            return MemberDrift(beyond(single_was, single_now, limit), False, text)
-    return MemberDrift(mean_worse, mean_better, text)
+            worse = exceeds(single_now, single_was, limit)
+            return MemberDrift(worse=worse, improved=False, text=text)
+    return MemberDrift(worse=False, improved=improved, text=text)
 
 
 def group_noise(old: Floats, new: Floats, measured: Floats, codes: Codes, size: int) -> Floats:
     """Return how far each group's MSD could rise from other seeds alone.
 
     It is wider than the allowance for the total, since each group is one more chance to fail.
+
+    Args:
+        old: The baseline's members.
+        new: Today's members.
+        measured: The measurement at each point.
+        codes: Each point's group, from 0.
+        size: The number of groups.
     """
     from scipy.special import stdtrit
 
     counts = np.maximum(np.bincount(codes, minlength=size), 1)
 
-    def mean_by_group(values: Floats) -> Floats:
-        return np.stack([np.bincount(codes, column, size) / counts for column in values.T], axis=1)
+    def average_by_group(table: Floats) -> Floats:
+        sums = [np.bincount(codes, weights=column, minlength=size) for column in table.T]
+        return np.asarray(np.stack(sums, axis=1) / counts[:, None])
 
-    before, after = (_scores(table, measured, mean_by_group) for table in (old, new))
-    factor = -float(stdtrit(old.shape[1] + new.shape[1] - 2, _GROUP_ALPHA / max(size, 1)))
-    from_fewer = after.scatter * max(1 / new.shape[1] - 1 / old.shape[1], 0)
-    return factor * np.sqrt(before.variance + after.variance) + from_fewer
+    before = _score_members(old, measured, average_by_group)
+    after = _score_members(new, measured, average_by_group)
+    df = before.members + after.members - 2
+    # By Bonferroni's rule, the groups share one alpha.
+    t_quantile = -float(stdtrit(df, _GROUP_ALPHA / max(size, 1)))
+    rise_from_fewer_members = after.scatter * max(1 / after.members - 1 / before.members, 0)
+    return t_quantile * np.sqrt(before.variance + after.variance) + rise_from_fewer_members
 
 
-def _mean_of_all(values: Floats) -> Floats:
-    return np.asarray(values.mean(axis=0, keepdims=True))
+def _average_all_points(table: Floats) -> Floats:
+    return np.asarray(table.mean(axis=0, keepdims=True))
 
 
-def _scores(table: Floats, measured: Floats, average: Callable[[Floats], Floats]) -> _Scores:
-    m = table.shape[1]
-    if m < 2:
+def _score_members(
+    table: Floats, measured: Floats, average: Callable[[Floats], Floats]
+) -> _MemberScores:
+    """Score a set of members. `average` turns a row for each point into one for each group."""
+    members = table.shape[1]
+    if members < 2:
         raise InputError(
-            f"{plural(m, 'member')} cannot show how runs differ. "
+            f"{plural(members, 'member')} cannot show how runs differ. "
             "Run the model with more seeds (10 is a good number), or remove 'members'."
         )
     mean = table.mean(axis=1, keepdims=True)
-    error, departures = mean - measured[:, None], table - mean
-    msd, cross, square = average(error**2), average(error * departures), average(departures**2)
-    # How the MSD of the mean moves when each member in turn is left out.
-    moves = square / (m - 1) ** 2 - 2 * cross / (m - 1)
-    return _Scores(
+    error = mean - measured[:, None]
+    departures = table - mean
+    msd = average(error**2)
+    cross = average(error * departures)
+    square = average(departures**2)
+    # A member's own error is error + departure, and that of the mean of all the others is
+    # error - departure / (members - 1). Squaring each gives these two.
+    single_msds = np.maximum(msd + 2 * cross + square, 0)
+    change_if_left_out = square / (members - 1) ** 2 - 2 * cross / (members - 1)
+    return _MemberScores(
+        members=members,
         msd=msd[:, 0],
-        variance=(m - 1) * moves.var(axis=1),
-        scatter=square.sum(axis=1) / (m - 1),
-        single=np.maximum(msd + 2 * cross + square, 0),
+        variance=(members - 1) * change_if_left_out.var(axis=1),
+        scatter=square.sum(axis=1) / (members - 1),
+        single_msds=single_msds,
     )
 
 
-def _p_larger(old: Floats, new: Floats) -> float:
-    """Return the one-sided p-value that the new members' MSDs are the larger, by permutation."""
+def _estimate_msd_with(members: int, scores: _MemberScores) -> float:
+    """Return the MSD that the mean of so many members would have. m of them add scatter / m."""
+    surplus = scores.scatter[0] * (1 / scores.members - 1 / members)
+    return max(float(scores.msd[0] - surplus), 0)
+
+
+def _p_by_permutation(old: Floats, new: Floats) -> float:
+    """Return the one-sided p-value that the new members' MSDs are the larger."""
     both = np.sort(np.concatenate([old, new]))
+    # The least p that permutation can give is one over the number of ways to choose.
     if len(both) > _MOST_PERMUTED or math.comb(len(both), len(new)) * _ALPHA < 1:
-        return _p_larger_by_t(old, new)
-    sums = _choices(len(both), len(new)) @ both
-    return float(np.mean(sums >= new.sum() * (1 - 1e-12)))
+        return _p_by_t_test(old, new)
+    sums = _list_choices(len(both), len(new)) @ both
+    return float(np.mean(sums >= new.sum() * (1 - _ROUNDING)))
 
 
-def _p_larger_by_t(old: Floats, new: Floats) -> float:
+def _p_by_t_test(old: Floats, new: Floats) -> float:
     """Stand in for permutation where it could never reach alpha, or is not needed.
 
-    On logarithms, so that a noisier model cannot hide in the spread of its own MSDs.
+    The test is on logarithms, so that a noisier model cannot hide in the spread of its own MSDs.
     """
-    first, second = (np.log(values / new.mean() + 1e-12) for values in (old, new))
+    # The addend keeps the logarithm of a perfect member finite.
+    log_old = np.log(old / new.mean() + _ROUNDING)
+    log_new = np.log(new / new.mean() + _ROUNDING)
     df = len(old) + len(new) - 2
-    pooled = max(float(len(old) * first.var() + len(new) * second.var()) / df, 1e-30)
-    standard_error = math.sqrt(pooled * (1 / len(old) + 1 / len(new)))
-    return t_tail(float(second.mean() - first.mean()) / standard_error, df)
+    squares = float(len(old) * log_old.var() + len(new) * log_new.var())
+    # Members that are all alike have no variance to divide by.
+    pooled_variance = max(squares / df, 1e-30)
+    standard_error = math.sqrt(pooled_variance * (1 / len(old) + 1 / len(new)))
+    return t_tail(float(log_new.mean() - log_old.mean()) / standard_error, df)
 
 
 @lru_cache(maxsize=4)
-def _choices(total: int, chosen: int) -> Floats:
+def _list_choices(total: int, chosen: int) -> Floats:
     """Return rows of zeros and ones that pick `chosen` of `total`: all ways, or a fixed sample."""
     if math.comb(total, chosen) <= DRAWS:
         picks = np.array(list(combinations(range(total), chosen)))
     else:
-        keys = [fixed_bytes(2 * i) * 256.0 + fixed_bytes(2 * i + 1) for i in range(total)]
-        drawn = np.argsort(np.stack(keys, axis=1), axis=1, kind="stable")[:, :chosen]
+        # Sorting by random keys, of two bytes each, shuffles the positions for each draw.
+        keys = [draw_bytes(2 * i) * 256.0 + draw_bytes(2 * i + 1) for i in range(total)]
+        shuffled = np.argsort(np.stack(keys, axis=1), axis=1, kind="stable")
         # The largest values stand for the observed choice, so that p is never zero.
-        picks = np.vstack([drawn, np.arange(total - chosen, total)])
+        largest = np.arange(total - chosen, total)
+        picks = np.vstack([shuffled[:, :chosen], largest])
     rows = np.zeros((len(picks), total))
     np.put_along_axis(rows, picks, 1, axis=1)
     return rows

@@ -1,24 +1,28 @@
-"""Is one output worse than another on the same points, beyond the luck of which were measured?"""
+"""Is one output worse than another on the same points, beyond the luck of which were measured?
+
+A point's *rise* is its squared error under the new output less that under the old. If neither
+output is the better, each rise is as likely to have the opposite sign.
+"""
 
 import math
-from collections.abc import Sequence
 from functools import cache
-from hashlib import shake_128
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_msd.results import PairedTest
-from pytest_msd.stats.kernel import BLOCK
-from pytest_msd.stats.student import t_tail
+from pytest_msd.stats.probability import DRAWS, draw_bytes, t_tail
+from pytest_msd.stats.sums import BLOCK
 from pytest_msd.tables.table import Codes, Floats
 
-DRAWS = 9999
-"""How many random arrangements stand in for all of them, where those are too many."""
-
-_FEWEST_UNITS = 5
+_FEWEST_RISES = 5
+"""With fewer, even rises that all have one sign cannot reach p = 5%."""
 _MOST_ENUMERATED = 12
+"""Up to so many rises, every way to flip their signs is tried."""
 _MOST_DRAWN = 1000
+"""Up to so many, flips are drawn at random. Beyond it their sum is taken as normal."""
+_SAFE_SQUARES = (1e-290, 1e290)
+"""A sum of squares within these bounds has neither underflowed nor overflowed."""
+_BITS_PER_BYTE = 8
 
 
 def paired_test(
@@ -29,94 +33,123 @@ def paired_test(
     clusters: Codes | None = None,
     series: bool = False,
 ) -> PairedTest:
-    """Test, one-sided, that `new` has the larger MSD.
+    """Test, one-sided, that `new` has the larger MSD. With too few points to reach 5%, p is NaN.
 
-    Points are taken as independent, unless `clusters` numbers the sets that are, or `series` says
-    that they are one time series, in order. With too few to reach 5%, p is NaN.
+    Args:
+        old: One output, at each point.
+        new: The other.
+        measured: The measurement at each point.
+        clusters: Each point's cluster, from 0, if only the clusters are independent.
+        series: Whether the points are one time series, in order. Ignored if there are clusters.
     """
-    if clusters is None and not series and (p := _of_many(old, new, measured)) is not None:
-        return PairedTest(p=p, method="sign-flip")
-    rises = _rises(old, new, measured)
+    if clusters is None and not series:
+        p = _try_normal_in_one_sweep(old, new, measured)
+        if p is not None:
+            return PairedTest(p=p, method="sign-flip")
+
+    rises = _compute_rises(old, new, measured)
     if clusters is not None:
-        rises = np.bincount(clusters, rises)[np.bincount(clusters) > 0].astype(float)
-        series = False
+        has_points = np.bincount(clusters) > 0
+        rises = np.bincount(clusters, weights=rises)[has_points].astype(float)
     largest = float(max(rises.max(initial=0), -rises.min(initial=0)))
-    if len(rises) < _FEWEST_UNITS:
-        return PairedTest(p=math.nan if largest else 1.0, method="too few")
-    test = _cosine if series else _sign_flip
-    p = test(np.divide(rises, largest, rises)) if largest else 1.0
-    return PairedTest(p=p, method="cosine" if series else "sign-flip")
+    if len(rises) < _FEWEST_RISES:
+        return PairedTest(p=1.0 if largest == 0 else math.nan, method="too few")
+
+    use_cosines = series and clusters is None
+    if largest == 0:
+        p = 1.0
+    else:
+        # Neither test depends on the scale, and on this one the squares cannot overflow.
+        rises /= largest
+        p = _p_by_cosines(rises) if use_cosines else _p_by_sign_flips(rises)
+    return PairedTest(p=p, method="cosine" if use_cosines else "sign-flip")
 
 
-def holm(p: Floats | Sequence[float]) -> Floats:
-    """Adjust p-values for their number, by Holm's step-down rule. NaN stays, and is not counted."""
-    adjusted = np.array(p, float)
-    tested = np.count_nonzero(~np.isnan(adjusted))
-    order = np.argsort(adjusted)[:tested]
-    scaled = adjusted[order] * np.arange(tested, 0, -1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
-    return adjusted
-
-
-@cache
-def fixed_bytes(stream: int) -> NDArray[np.uint8]:
-    """Return one random byte for each draw: the same on any machine and any version of numpy."""
-    return np.frombuffer(shake_128(b"%d" % stream).digest(DRAWS), np.uint8)
-
-
-@cache
-def _subsets(size: int) -> Floats:
-    """Return a column of zeros and ones for each subset of `size` units."""
-    return ((np.arange(2**size) >> np.arange(size)[:, None]) & 1).astype(float)
-
-
-def _rises(old: Floats, new: Floats, measured: Floats) -> Floats:
+def _compute_rises(old: Floats, new: Floats, measured: Floats) -> Floats:
     return (new - measured) ** 2 - (old - measured) ** 2
 
 
 @np.errstate(over="ignore")
-def _of_many(old: Floats, new: Floats, measured: Floats) -> float | None:
-    """Return p in one sweep that keeps no rises, if enough points changed and none overflows."""
-    changed, total, squares = 0, 0.0, 0.0
+def _try_normal_in_one_sweep(old: Floats, new: Floats, measured: Floats) -> float | None:
+    """Return p without keeping the rises, or None if few points changed or the sums overflow."""
+    changed = 0
+    total = 0.0
+    squares = 0.0
     for start in range(0, len(old), BLOCK):
-        rises = _rises(*(values[start : start + BLOCK] for values in (old, new, measured)))
-        total, squares = total + float(rises.sum()), squares + float(rises @ rises)
+        block = slice(start, start + BLOCK)
+        rises = _compute_rises(old[block], new[block], measured[block])
+        total += float(rises.sum())
+        squares += float(rises @ rises)
         if changed <= _MOST_DRAWN:
             changed += int(np.count_nonzero(rises))
-    return _normal(total, squares) if changed > _MOST_DRAWN and 1e-290 < squares < 1e290 else None
+    if changed > _MOST_DRAWN and _SAFE_SQUARES[0] < squares < _SAFE_SQUARES[1]:
+        return _p_by_normal(total, squares)
+    return None
 
 
-def _normal(total: float, squares: float) -> float:
+def _p_by_normal(total: float, squares: float) -> float:
+    """Under random signs, the total has a mean of zero and the sum of squares as its variance."""
     return math.erfc(total / math.sqrt(2 * squares)) / 2
 
 
-def _sign_flip(rises: Floats) -> float:
-    # A point that did not change gives the same sum under either sign.
-    n = np.count_nonzero(rises != 0)
+def _p_by_sign_flips(rises: Floats) -> float:
+    """Return the share of the ways to flip signs that give a total at least as large.
+
+    Flipping a subset of the rises does that when the subset's own sum is not above zero.
+    """
+    # A point that did not change gives the same total under either sign.
+    changed = rises != 0
+    n = int(np.count_nonzero(changed))
     if n > _MOST_DRAWN:
-        return _normal(float(rises.sum()), float(rises @ rises))
+        return _p_by_normal(float(rises.sum()), float(rises @ rises))
     # Sorted, so that each value meets the same signs in any row order.
-    rises = np.sort(rises[rises != 0])
-    # Flipping a subset gives a sum at least as large when the subset's own sum is not above zero.
-    slack = 1e-12 * float(np.abs(rises).sum())
+    rises = np.sort(rises[changed])
+    rounding = 1e-12 * float(np.abs(rises).sum())
     if n <= _MOST_ENUMERATED:
-        return float(np.mean(rises @ _subsets(n) <= slack))
-    # One byte picks a subset of eight units, whose 256 sums are looked up instead of added.
-    tables = np.concatenate([rises, np.zeros(-n % 8)]).reshape(-1, 8) @ _subsets(8)
-    flipped = np.zeros(DRAWS)
-    for stream, table in enumerate(tables):
-        flipped += table.take(fixed_bytes(stream), mode="wrap")
-    return (1 + int(np.count_nonzero(flipped <= slack))) / (DRAWS + 1)
+        return float(np.mean(rises @ _list_subsets(n) <= rounding))
+    as_large = int(np.count_nonzero(_draw_subset_sums(rises) <= rounding))
+    # The signs as observed count as one more draw, so that p is never zero.
+    return (as_large + 1) / (DRAWS + 1)
 
 
-def _cosine(rises: Floats) -> float:
-    """Judge the mean against the slowest cosine waves, which carry the serial correlation."""
+def _draw_subset_sums(rises: Floats) -> Floats:
+    """Return the sum of a random subset of the rises, for each draw.
+
+    One random byte picks a subset of eight rises, whose 256 sums are looked up instead of added.
+    """
+    padding = np.zeros(-len(rises) % _BITS_PER_BYTE)
+    octets = np.concatenate([rises, padding]).reshape(-1, _BITS_PER_BYTE)
+    sums = np.zeros(DRAWS)
+    for stream, sum_by_byte in enumerate(octets @ _list_subsets(_BITS_PER_BYTE)):
+        # No byte is out of range, so "wrap" only spares the check.
+        sums += sum_by_byte.take(draw_bytes(stream), mode="wrap")
+    return sums
+
+
+@cache
+def _list_subsets(size: int) -> Floats:
+    """Return a column of zeros and ones for each subset of `size` things: its number's bits."""
+    subset_numbers = np.arange(2**size)
+    bit_positions = np.arange(size)[:, None]
+    return ((subset_numbers >> bit_positions) & 1).astype(float)
+
+
+def _p_by_cosines(rises: Floats) -> float:
+    """Judge the mean against the slowest cosine waves, which carry the serial correlation.
+
+    Each wave's squared amplitude estimates the long-run variance on one degree of freedom.
+    """
     n = len(rises)
+    # The addend keeps a whole number, as at n = 1000, from being rounded down.
     waves = max(1, int(0.4 * n ** (2 / 3) + 1e-9))
     mean = float(rises.mean())
-    # In this order, one Fourier transform of the same length gives the cosine transform.
-    spectrum = np.fft.rfft(np.concatenate([rises[::2], rises[1::2][::-1]]) - mean)
+    # With the even positions first and the odd ones reversed after them, a Fourier transform of
+    # the same length gives the cosine transform, but for a turn of each coefficient.
+    reordered = np.concatenate([rises[::2], rises[1::2][::-1]])
+    spectrum = np.fft.rfft(reordered - mean)
     turns = np.exp(-0.5j * np.pi / n * np.arange(1, waves + 1))
-    variance = 2 / n * float(np.mean((spectrum[1 : waves + 1] * turns).real ** 2))
-    # The rises are scaled to at most 1, so a variance below the floor is only rounding.
-    return t_tail(mean * math.sqrt(n / max(variance, 1e-30)), waves)
+    amplitudes = (spectrum[1 : waves + 1] * turns).real
+    variance = 2 / n * float(np.mean(amplitudes**2))
+    # The rises are scaled to at most 1, so a variance below this floor is only rounding.
+    variance = max(variance, 1e-30)
+    return t_tail(mean * math.sqrt(n / variance), waves)

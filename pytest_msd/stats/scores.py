@@ -1,7 +1,8 @@
 """The statistics of the catalogue's core, from the kernel's moments or from the points.
 
-The formulas are written once, for a float or for an array of groups. An undefined statistic is made
-by dividing by NaN, which raises no error and no warning in either.
+x is simulated, y is measured and d = x - y. The formulas are written once, for a float or for an
+array of groups. An undefined statistic is made by dividing by NaN, which raises no error and no
+warning in either.
 """
 
 from itertools import pairwise
@@ -20,6 +21,11 @@ TOO_LARGE = (
     "the values are too large to square (above about 1e150). "
     "Check whether the model has diverged, or use larger units."
 )
+
+_NEGLIGIBLE_MEAN = 1e-14
+"""A measured mean below this share of the SD is zero but for rounding."""
+_NEGLIGIBLE_REST = 4e-15
+"""A component below this share of MSV is zero but for rounding."""
 
 
 def score(simulated: Array, measured: Array, weights: Array | None = None) -> dict[str, float]:
@@ -41,7 +47,7 @@ def score_groups(
 def score_points(
     simulated: Floats, measured: Floats, weights: Floats | None = None
 ) -> dict[str, float]:
-    """Return the statistics that no sums can give, such as a median, of one or more finite pairs."""
+    """Return the statistics that no sums can give, such as a median, of some finite pairs."""
     return {name: formula(simulated, measured, weights) for name, formula in FROM_POINTS.items()}
 
 
@@ -56,64 +62,112 @@ def score_points_by_group(
         if start == end:
             continue
         rows = order[start:end]
-        own_weights = None if weights is None else weights[rows]
-        for name, value in score_points(simulated[rows], measured[rows], own_weights).items():
+        group_weights = None if weights is None else weights[rows]
+        for name, value in score_points(simulated[rows], measured[rows], group_weights).items():
             columns[name][group] = value
     return columns
 
 
+def score_summary(
+    *, mean_x: float, mean_y: float, sd_x: float, sd_y: float, r: float, n: float
+) -> dict[str, float]:
+    """Return the statistics that follow from the means, the SDs (dividing by n) and r.
+
+    Those that need the points themselves are NaN.
+    """
+    if not isfinite(mean_x * mean_x + mean_y * mean_y + sd_x * sd_x + sd_y * sd_y):
+        raise InputError("these values give a mean or an SD too large to square. Check them.")
+    sd_gap = sd_x - sd_y
+    half_lcs = sd_x * sd_y * (1 - r)
+    # With a total weight of 1, the sums of products are the variances and covariances.
+    moments = Moments(
+        n=n,
+        weight=1.0,
+        x_pivot=mean_x,
+        y_pivot=mean_y,
+        x_offset=0.0,
+        y_offset=0.0,
+        bias=mean_x - mean_y,
+        xx=sd_x * sd_x,
+        yy=sd_y * sd_y,
+        dd=sd_gap * sd_gap + 2 * half_lcs,  # var(d) = SDSD + LCS
+        xy=r * sd_x * sd_y,
+        yd=sd_y * sd_gap - half_lcs,  # cov(y, d) = cov(x, y) - var(y)
+        absolute=nan,
+        potential=nan,
+    )
+    return statistics(moments) | {"mae": nan, "willmott_d": nan}
+
+
 def each_group(columns: dict[str, Array]) -> list[dict[str, float]]:
-    """Turn arrays of statistics into the statistics of each group."""
-    values = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in values]
+    """Turn an array for each statistic into a dict of statistics for each group."""
+    lists = [column.tolist() for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
 def statistics(moments: Moments) -> dict[str, Value]:
     """Return the statistics that come from sums, by name and in the catalogue's order."""
-    (
-        n,
-        weight,
-        x_pivot,
-        y_pivot,
-        x_offset,
-        y_offset,
-        bias,
-        xx,
-        yy,
-        dd,
-        xy,
-        yd,
-        absolute,
-        potential,
-    ) = moments
-    per_point = 1 / choose(weight > 0, weight, nan)
-    mean_x, mean_y = x_pivot + x_offset, y_pivot + y_offset
-    var_x, var_y, covariance = xx * per_point, yy * per_point, xy * per_point
-    sd_x, sd_y = var_x**0.5, var_y**0.5
-    sb, msv = bias * bias, dd * per_point
+    scores = _compute_core(moments)
+    for name, formula in FROM_MOMENTS.items():
+        try:
+            value = formula(scores)
+        except ZeroDivisionError:
+            value = nan
+        if type(value) is not float:
+            # numpy divides by zero without an error. `[()]` unwraps an array of no dimensions.
+            value = np.where(np.isinf(value), nan, value)[()]
+        scores[name] = value
+    return scores
+
+
+def _compute_core(moments: Moments) -> dict[str, Value]:
+    """Return the statistics from which the catalogue's own formulas start."""
+    per_point = 1 / choose(moments.weight > 0, moments.weight, nan)
+    mean_x = moments.x_pivot + moments.x_offset
+    mean_y = moments.y_pivot + moments.y_offset
+    var_x = moments.xx * per_point
+    var_y = moments.yy * per_point
+    covariance = moments.xy * per_point
+    sd_x = var_x**0.5
+    sd_y = var_y**0.5
+
+    # The divisors, each NaN where a ratio to it is undefined.
+    nonzero_sd_x = choose(var_x > 0, sd_x, nan)
+    nonzero_sd_y = choose(var_y > 0, sd_y, nan)
+    nonzero_mean_y = choose(abs(mean_y) > _NEGLIGIBLE_MEAN * sd_y, mean_y, nan)
+    to_percent = 100 / choose(mean_y > 0, nonzero_mean_y, nan)
+
+    # MSD = SB + MSV, the squared mean of d and its variance (Kobayashi and Salam 2000).
+    bias = moments.bias
+    sb = bias * bias
+    msv = moments.dd * per_point
     msd = sb + msv
     rmsd = msd**0.5
+    sdsd, lcs = _split_into_sdsd_and_lcs(moments, per_point, sd_x, sd_y)
+    nu, lc = _split_into_nu_and_lc(moments, per_point, sd_x, sd_y)
 
-    # The SDs' gap from var(x) - var(y) = 2 cov(y, d) + var(d), in which nothing large cancels.
-    x_varies, y_varies, sds = var_x > 0, var_y > 0, sd_x + sd_y
-    gap = (2 * yd + dd) * per_point / choose(sds > 0, sds, 1.0)
-    sdsd, lcs = _split(msv, gap * gap, x_varies & y_varies)
-    some_x, some_y = choose(x_varies, sd_x, nan), choose(y_varies, sd_y, nan)
-    # cov(x, d), from whichever sums are the smaller.
-    tilt = choose(x_varies, choose(xx < dd, xx - xy, yd + dd) * per_point / some_x, 0.0)
-    nu, lc = _split(msv, tilt * tilt, y_varies)
+    # Rounding can take r just past 1 or -1.
+    r = covariance / nonzero_sd_x / nonzero_sd_y
+    r = choose(r > 1, 1.0, r)
+    r = choose(r < -1, -1.0, r)
+    slope = covariance / nonzero_sd_x / nonzero_sd_x
+    sd_ratio = sd_x / nonzero_sd_y
+    rsr = rmsd / nonzero_sd_y
 
-    r = covariance / some_x / some_y
-    r = choose(abs(r) > 1, choose(r > 0, 1.0, -1.0), r)
-    sd_ratio, slope = sd_x / some_y, covariance / some_x / some_x
-    rsr = rmsd / some_y
-    # A mean that is zero but for rounding would give percentages in the billions.
-    some_mean = choose(abs(mean_y) > 1e-14 * sd_y, mean_y, nan)
-    percent = 100 / choose(mean_y > 0, some_mean, nan)
-    off_r, off_sd, off_mean = r - 1, sd_ratio - 1, bias / some_mean
-    scatter = var_x + var_y + sb
-    known = {
-        "n": n,
+    # KGE, in its 2009 form, is 1 less the distance of r, the ratio of the SDs and the ratio of
+    # the means from (1, 1, 1).
+    r_error = r - 1
+    sd_error = sd_ratio - 1
+    mean_error = bias / nonzero_mean_y
+    kge = 1 - (r_error * r_error + sd_error * sd_error + mean_error * mean_error) ** 0.5
+
+    # The MSD that unrelated x and y would have. Both indices of agreement are undefined at zero.
+    msd_if_unrelated = var_x + var_y + sb
+    ccc = 2 * covariance / choose(msd_if_unrelated > 0, msd_if_unrelated, nan)
+    willmott_d = 1 - msd / choose(msd_if_unrelated > 0, moments.potential * per_point, nan)
+
+    return {
+        "n": moments.n,
         "msd": msd,
         "rmsd": rmsd,
         "sb": sb,
@@ -122,17 +176,17 @@ def statistics(moments: Moments) -> dict[str, Value]:
         "msv": msv,
         "nu": nu,
         "lc": lc,
-        "mae": absolute * per_point,
+        "mae": moments.absolute * per_point,
         "rsr": rsr,
-        "rrmsd": rmsd * percent,
+        "rrmsd": rmsd * to_percent,
         "bias": bias,
-        "pbias": bias * percent,
+        "pbias": bias * to_percent,
         "nse": 1 - rsr * rsr,
-        "kge": 1 - (off_r * off_r + off_sd * off_sd + off_mean * off_mean) ** 0.5,
+        "kge": kge,
         "r": r,
         "r2": r * r,
-        "ccc": 2 * covariance / choose(scatter > 0, scatter, nan),
-        "willmott_d": 1 - msd / choose(scatter > 0, potential * per_point, nan),
+        "ccc": ccc,
+        "willmott_d": willmott_d,
         "sd_ratio": sd_ratio,
         "slope": slope,
         "intercept": mean_y - slope * mean_x,
@@ -141,17 +195,34 @@ def statistics(moments: Moments) -> dict[str, Value]:
         "sd_simulated": sd_x,
         "sd_measured": sd_y,
     }
-    for name, formula in FROM_MOMENTS.items():
-        try:
-            value = formula(known)
-        except ZeroDivisionError:
-            value = nan
-        # An array that is divided by zero raises no error, and gives infinity or NaN.
-        known[name] = value if type(value) is float else np.where(np.isinf(value), nan, value)[()]
-    return known
+
+
+def _split_into_sdsd_and_lcs(
+    moments: Moments, per_point: Value, sd_x: Value, sd_y: Value
+) -> tuple[Value, Value]:
+    """Split MSV into SDSD = (sd_x - sd_y)^2 and the rest, LCS (Kobayashi and Salam 2000)."""
+    # Subtracting the SDs would cancel their digits. Instead, sd_x - sd_y is
+    # (var(x) - var(y)) / (sd_x + sd_y), and var(x) - var(y) is 2 cov(y, d) + var(d).
+    variance_gap = (2 * moments.yd + moments.dd) * per_point
+    sd_sum = sd_x + sd_y
+    sd_gap = variance_gap / choose(sd_sum > 0, sd_sum, 1.0)
+    # LCS = 2 sd_x sd_y (1 - r), which is zero if either is constant.
+    return _split(moments.dd * per_point, sd_gap * sd_gap, (sd_x > 0) & (sd_y > 0))
+
+
+def _split_into_nu_and_lc(
+    moments: Moments, per_point: Value, sd_x: Value, sd_y: Value
+) -> tuple[Value, Value]:
+    """Split MSV into NU = (1 - slope)^2 var(x), which is (cov(x, d) / sd_x)^2, and the rest, LC."""
+    # By d = x - y there are two ways to the sum of xd. The smaller sums round the less.
+    xd = choose(moments.xx < moments.dd, moments.xx - moments.xy, moments.yd + moments.dd)
+    x_varies = sd_x > 0
+    root_nu = choose(x_varies, xd * per_point / choose(x_varies, sd_x, nan), 0.0)
+    # LC = (1 - r^2) var(y), which is zero if y is constant.
+    return _split(moments.dd * per_point, root_nu * root_nu, sd_y > 0)
 
 
 def _split(whole: Value, part: Value, has_rest: Value) -> tuple[Value, Value]:
     """Return a part and the rest of a whole. A rest that is only rounding goes to the part."""
-    part = choose(has_rest & (whole - part > 4e-15 * whole), part, whole)
+    part = choose(has_rest & (whole - part > _NEGLIGIBLE_REST * whole), part, whole)
     return part, whole - part

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_msd.stats import kernel
+from pytest_msd.stats import sums
 from pytest_msd.stats.kernel import merge, summarise, summarise_groups
 from pytest_msd.stats.replicates import summarise_replicate_rows, summarise_replicate_table
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
@@ -80,7 +80,7 @@ def test_components_are_exact_whole_in_blocks_in_chunks_and_as_a_group(name, wei
     assert_exact(in_chunks(x, y, [3, 4, 90, 150], weights), wanted)
     assert_exact(in_chunks(x, y, range(200), weights), wanted)
     assert_exact(each_group(score_groups(x, y, np.zeros(200, int), 1, weights))[0], wanted)
-    monkeypatch.setattr(kernel, "BLOCK", 3)
+    monkeypatch.setattr(sums, "BLOCK", 3)
     assert_exact(score(x, y, weights), wanted)
 
 
@@ -126,7 +126,7 @@ def test_merged_chunks_give_every_statistic_of_the_whole():
 
 @pytest.mark.parametrize("size", [3, 70_000])
 def test_each_group_scores_as_it_would_alone(size, monkeypatch):
-    monkeypatch.setattr(kernel, "BLOCK", 16)
+    monkeypatch.setattr(sums, "BLOCK", 16)
     random = np.random.default_rng(3)
     x, y, weights = random.gamma(2, 1, (3, 300))
     used = [0, 1, size - 1]

@@ -7,8 +7,8 @@ from scipy import stats
 
 from pytest_msd.results import FitTest
 from pytest_msd.stats.fit import fit_failure, regression_failure, regression_test
+from pytest_msd.stats.probability import t_tail
 from pytest_msd.stats.scores import score
-from pytest_msd.stats.student import t_tail
 
 
 def regress(simulated, measured):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_msd.stats.paired import holm, paired_test
+from pytest_msd.stats.paired import paired_test
+from pytest_msd.stats.probability import adjust_by_holm
 
 
 def outputs(n, seed=0, worse=1.1):
@@ -91,9 +92,9 @@ def test_a_series_with_one_constant_rise_is_certainly_worse():
 
 
 def test_holm_steps_down_and_skips_nan():
-    adjusted = holm([0.04, math.nan, 0.01, 0.03, 0.9])
+    adjusted = adjust_by_holm([0.04, math.nan, 0.01, 0.03, 0.9])
     assert adjusted == pytest.approx([0.09, math.nan, 0.04, 0.09, 0.9], nan_ok=True)
-    assert holm([]).size == 0
+    assert adjust_by_holm([]).size == 0
 
 
 def test_an_output_that_is_better_at_a_few_points_and_nowhere_worse_is_still_too_few():
@@ -106,4 +107,4 @@ def test_many_points_in_few_clusters_still_flip_as_clusters():
 
 
 def test_holm_never_exceeds_one():
-    assert holm([0.6, 0.7]).tolist() == [1, 1]
+    assert adjust_by_holm([0.6, 0.7]).tolist() == [1, 1]
