@@ -14,37 +14,48 @@ def open_measured(case: Case) -> Table:
     table = open_table(case.measured.path, ReadOptions.of(case.measured), case.folder)
     if table.format != "netcdf":
         return table
-    from pytest_msd.grids.alignment import narrowed
+    # Cases that have only tables do not pay for importing the grids.
+    from pytest_msd.grids.case_tables import narrow_to_variables
 
-    return narrowed(case, table, [name for v in case.variables for name in v.measured_columns])
+    return narrow_to_variables(case, table, _measured_column_names(case))
 
 
 def open_simulated(case: Case, output: object) -> Table:
-    """Take the output that a test passed, or else open the one that the case names."""
-    if (table := _output(case, output)).format != "netcdf":
+    """Take the output that a test passed, or with None open the one that the case names."""
+    table = _open_output(case, output)
+    if table.format != "netcdf":
         return table
-    from pytest_msd.grids.alignment import aligned, narrowed
+    from pytest_msd.grids.case_tables import narrow_to_variables, require_same_cells
 
-    table = narrowed(case, table, [variable.simulated_column for variable in case.variables])
-    return aligned(case, open_measured(case), table)
+    columns = [variable.simulated_column for variable in case.variables]
+    table = narrow_to_variables(case, table, columns)
+    require_same_cells(case, open_measured(case), table)
+    return table
 
 
-def _output(case: Case, output: object) -> Table:
+def measured_columns(case: Case) -> dict[str, Array]:
+    """Return the columns of a case's measurements, at the rows that its source's `where` keeps."""
+    table = open_measured(case)
+    kept = None
+    if case.measured.where:
+        with prefix_errors(case.place, "measured", "where"):
+            kept = select_rows(table, case.measured.where)
+    used = [table.require(name) for name in (*case.keys, *_measured_column_names(case))]
+    return columns_of(table, kept, used=used)
+
+
+def _measured_column_names(case: Case) -> list[str]:
+    return [name for variable in case.variables for name in variable.measured_columns]
+
+
+def _open_output(case: Case, output: object) -> Table:
     source = case.simulated
     if output is not None:
-        return as_table(output, "the output", ReadOptions.of(source) if source else ReadOptions())
+        options = ReadOptions.of(source) if source else ReadOptions()
+        return as_table(output, "the output", options)
     if source is None or not source.path:
         raise InputError(
             f"{case.place()}: there is no output to judge. Name its file under 'simulated', "
             "or pass it from a test: msd.check(case, output)."
         )
     return open_table(source.path, ReadOptions.of(source), case.folder)
-
-
-def measured_columns(case: Case) -> dict[str, Array]:
-    """Return the rows of a case's measurements that its source's `where` keeps."""
-    table = open_measured(case)
-    with prefix_errors(case.place, "measured", "where"):
-        keep = select_rows(table, case.measured.where) if case.measured.where else None
-    named = [*case.keys, *(name for v in case.variables for name in v.measured_columns)]
-    return columns_of(table, keep, used=[table.require(name) for name in named])

@@ -1,223 +1,283 @@
 """`compare` for what is too large to copy: xarray and Dask arrays, and numpy's with gaps."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_msd.api.arrays import Comparison, Groups, Points
+from pytest_msd.api.comparison import Comparison, make_comparison
+from pytest_msd.api.deferred import NamedPoints, PointValues, ScoredData
 from pytest_msd.api.inputs import (
     BAD_WEIGHTS,
+    NO_GROUP,
     NO_WEIGHT,
     NOTHING_MEASURED,
     infinite_measured,
-    is_xarray,
     missing_simulated,
-    name_places,
-    numbers,
     other_shapes,
-    spread,
 )
-from pytest_msd.api.labels import label_codes, listed
+from pytest_msd.api.labels import LabelColumn
+from pytest_msd.api.values import as_array, is_xarray, name_places, numbers, spread_over_points
 from pytest_msd.errors import InputError
 from pytest_msd.grids.dask import compute_if_lazy, is_dask
+from pytest_msd.grids.fields import MOST_FLAT
 from pytest_msd.grids.reading import Reading, measured_mean
 from pytest_msd.grids.tally import Fault, Job, Tally
-from pytest_msd.stats.scores import LARGEST, each_group
-from pytest_msd.tables.table import Array, Codes
+from pytest_msd.pairing.matching import TABLE_POLICY, XARRAY_POLICY, MatchPolicy
+from pytest_msd.stats.scores import LARGEST
+from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 if TYPE_CHECKING:
     from pytest_msd.api.labelled import Frame
-    from pytest_msd.results import VariableResult
 
-_MOST_LABELS = 20_000_000
+_SIDES = ("measured", "simulated")
+_NEEDS_MEASURED_MEAN = "willmott_d"
+"""The statistic whose sum cannot start until a first reading has given the measured mean."""
 
 
-class GridComparison(Comparison):
-    """A comparison that reads its arrays again if Willmott's index or a figure is asked for."""
+class _GridArguments:
+    """The arguments of `compare`, laid so that they broadcast against the measured cells.
 
-    __slots__ = ("_axes", "_complete", "_reading")
+    Attributes:
+        frame: The dimensions and coordinates, if either side is an xarray object.
+        arrays: The arguments that were given, by name. All but `by` are still unread.
+        present: For each of them, masks of the measured labels that it has.
+        in_memory: Whether none of them is in a file or in Dask chunks.
+    """
+
+    def __init__(self, given: dict[str, Any], frame: "Frame | None") -> None:
+        self.frame = frame
+        self.arrays: dict[str, Any] = {}
+        self.present: dict[str, list[Mask]] = {}
+        self.in_memory = True
+        for name, values in given.items():
+            if values is not None:
+                self._add(name, values)
+        self.shape: tuple[int, ...] = self.arrays["measured"].shape
+        self.axes: Sequence[Any] = frame.axes if frame else ()
+
+    def are_numeric_cells(self) -> bool:
+        """Tell whether there are cells, and all arguments but `by` hold numbers."""
+        kinds = {array.dtype.kind for name, array in self.arrays.items() if name != "by"}
+        return kinds <= set("fiub") and len(self.shape) > 0 and math.prod(self.shape) > 0
+
+    def layers(self) -> dict[str, list[Any]]:
+        """Return the arrays by their role in a reading, but for the groups."""
+        layers = {name: [array] for name, array in self.arrays.items() if name != "by"}
+        layers["present"] = [mask for masks in self.present.values() for mask in masks]
+        layers["weighed"] = self.present.get("weights", [])
+        return layers
+
+    def read(self, name: str) -> Floats:
+        """Read an argument whole, as floats in the shape of the cells."""
+        unread = self.arrays[name]
+        values = compute_if_lazy(unread[(slice(None),) * unread.ndim])
+        return np.broadcast_to(numbers(values, name), self.shape)
+
+    def _add(self, name: str, values: Any) -> None:
+        laid = self.frame.lay(values, name) if self.frame else None
+        if laid:
+            self.arrays[name] = laid.read(name) if name == "by" else laid.values
+            self.present[name] = laid.present
+            self.in_memory &= laid.in_memory
+            return
+        if is_dask(values):
+            self.in_memory = False
+            if any(map(math.isnan, values.shape)):
+                raise InputError(
+                    f"{name} has chunks of unknown size. Call .compute_chunk_sizes() on it."
+                )
+        if name in _SIDES:
+            self.arrays[name] = self._take_side(name, values)
+        else:
+            self.arrays[name] = self._take_alongside(name, values)
+
+    def _take_side(self, name: str, values: Any) -> Any:
+        """Return a side that has no labels, and so must have the other side's shape."""
+        array = values if is_dask(values) else as_array(values, name)
+        if name == "simulated" and array.shape != self.arrays["measured"].shape:
+            raise other_shapes(array.shape, self.arrays["measured"].shape)
+        if name == "measured" and self.frame and array.shape != self.frame.shape:
+            raise other_shapes(self.frame.shape, array.shape)
+        return array
+
+    def _take_alongside(self, name: str, values: Any) -> Any:
+        """Return weights or groups that have no labels: one for each cell, or one for all."""
+        shape = self.arrays["measured"].shape
+        if not is_dask(values) or values.shape != shape:
+            if isinstance(values, list | tuple):
+                values = LabelColumn(name, values).to_pair
+            return spread_over_points(values, shape, name)
+        if name != "by":
+            return values
+        if values.size > MOST_FLAT:
+            raise InputError(
+                f"by has {values.size:,} cells, and it must be read whole, for which the limit is "
+                f"{MOST_FLAT:,}. Use xarray, where it can have fewer dimensions than the points."
+            )
+        return compute_if_lazy(values)
+
+
+class _GridData(ScoredData):
+    """Grids that were scored chunk by chunk, and that are read again for whatever else is wanted.
+
+    Args:
+        arguments: The grids.
+        reading: Their first reading.
+        group_numbers: Each cell's group, counted from 1, with 0 for none. None without `by`.
+
+    Attributes:
+        scored_numbers: The numbers of the groups that have any point.
+    """
+
+    deferred = (_NEEDS_MEASURED_MEAN, *ScoredData.deferred)
 
     def __init__(
-        self,
-        statistics: dict[str, float],
-        complete: Callable[[], None],
-        reading: Reading | None = None,
-        axes: Sequence[Any] = (),
+        self, arguments: _GridArguments, reading: Reading, group_numbers: Codes | None
     ) -> None:
-        super().__init__(statistics)
-        self._complete, self._reading, self._axes = complete, reading, axes
+        self.in_memory = arguments.in_memory
+        self.total = {}
+        self.columns = {}
+        self._arguments = arguments
+        self._reading = reading
+        self._group_numbers = group_numbers
+        groups = reading.tally.groups
+        occurring = groups[0].numbers if groups else np.empty(0, int)
+        self.scored_numbers = occurring[occurring > 0]
+        self._take_statistics()
 
-    def __getattr__(self, name: str) -> float:
-        if name != "willmott_d":
-            return super().__getattr__(name)
-        self._complete()
-        return float(vars(self)[name])
+    def compute(self, name: str) -> None:
+        if name != _NEEDS_MEASURED_MEAN:
+            super().compute(name)
+        elif name not in self.total:
+            self._reading.again()
+            self._take_statistics()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        self._complete()
-        return super().__reduce__()
+    def compute_for_export(self) -> None:
+        self.compute(_NEEDS_MEASURED_MEAN)
+        super().compute_for_export()
 
-    def to_dict(self) -> dict[str, Any]:
-        self._complete()
-        return super().to_dict()
+    def read_points(self) -> PointValues:
+        arguments = self._arguments
+        size = math.prod(arguments.shape)
+        if size > MOST_FLAT and not self.in_memory:
+            raise InputError(
+                f"this statistic needs all {size:,} cells at once, and the limit for that is "
+                f"{MOST_FLAT:,}. Select a part of the grid, or load it first if it fits in memory."
+            )
+        measured = arguments.read("measured")
+        is_point = ~np.isnan(measured)
+        weights = None
+        if "weights" in arguments.arrays:
+            all_weights = arguments.read("weights")
+            is_point &= all_weights != 0
+            weights = all_weights[is_point]
+        simulated = arguments.read("simulated")[is_point]
+        return PointValues(simulated, measured[is_point], weights, self._group_codes(is_point))
 
-    def _as_result(self, *, worst: bool = False, plot: bool = False) -> "VariableResult":
-        if (reading := self._reading) and (worst or plot):
-            places, simulated, measured = reading.cells(sample=plot)
-            shape, axes = reading.job.shape, self._axes
-            points: Points = (simulated, measured, lambda i: name_places(places[[i]], shape, axes))
-            self._points = lambda: points
-            self._complete()
-        return super()._as_result(worst=worst, plot=plot)
+    def choose_points_to_show(self, for_figure: bool) -> NamedPoints:
+        places, simulated, measured = self._reading.cells(sample=for_figure)
+        self._take_statistics()
+        shape, axes = self._arguments.shape, self._arguments.axes
+        return NamedPoints(simulated, measured, lambda at: name_places(places[[at]], shape, axes))
 
+    def _group_codes(self, is_point: Mask) -> Codes | None:
+        """Return each point's position among the groups that were scored, or -1."""
+        if self._group_numbers is None:
+            return None
+        position_of_number = np.full(self._group_numbers.max() + 1, -1)
+        position_of_number[self.scored_numbers] = np.arange(len(self.scored_numbers))
+        numbers_of_points = np.broadcast_to(self._group_numbers, is_point.shape)[is_point]
+        return position_of_number.take(numbers_of_points)
 
-class _Groups(Groups):
-    def __init__(
-        self, labels: list[Any], columns: dict[str, Array], complete: Callable[[], None]
-    ) -> None:
-        super().__init__(labels, columns)
-        self._complete = complete
-
-    @cached_property
-    def _comparisons(self) -> dict[Any, Comparison]:
-        groups = (GridComparison(own, self._complete) for own in each_group(self._columns))
-        return dict(zip(self._labels, groups, strict=True))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (self._comparisons,)
+    def _take_statistics(self) -> None:
+        """Take over the statistics that the readings so far have given."""
+        tally = self._reading.tally
+        self.total.update(self._reading.statistics(tally.total))
+        if tally.groups:
+            (groups,) = tally.groups
+            for name, column in self._reading.statistics(groups.moments).items():
+                self.columns[name] = column[groups.numbers > 0]
 
 
 def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Comparison | None:
     """Score chunk by chunk. Return None for replicates, dates and whatever else is not a grid."""
-    given = {"measured": measured, "simulated": simulated, "weights": weights, "by": by}
+    arguments = _lay_arguments(simulated, measured, by, weights)
+    if arguments is None or not arguments.are_numeric_cells():
+        return None
+
+    layers = arguments.layers()
+    job = Job(arguments.shape, largest=LARGEST)
+    group_numbers = None
+    labels: list[Any] = []
+    if by is not None:
+        policy = XARRAY_POLICY if arguments.frame else TABLE_POLICY
+        group_numbers, labels = _number_groups(arguments.arrays["by"], policy)
+        layers["codes"] = [group_numbers]
+        job = job._replace(partitions=[[(0, len(labels) + 1)]])
+    elif weights is None and arguments.in_memory:
+        # This mean is cheap, and with it one reading gives every sum.
+        job = job._replace(centre=measured_mean(arguments.arrays["measured"]))
+    reading = Reading(job, layers, "Comparing")
+    _refuse_faults(reading.tally, arguments)
+
+    data = _GridData(arguments, reading, group_numbers)
+    if arguments.in_memory:
+        # The caller may go on to change an array that is in memory.
+        data.compute(_NEEDS_MEASURED_MEAN)
+    return make_comparison(data, [labels[number - 1] for number in data.scored_numbers.tolist()])
+
+
+def _lay_arguments(simulated: Any, measured: Any, by: Any, weights: Any) -> _GridArguments | None:
+    """Lay the arguments on the measured cells. Return None if there are replicates, or no axes."""
+    sides = {"measured": measured, "simulated": simulated}
     frame = None
     if is_xarray(simulated) or is_xarray(measured):
         from pytest_msd.api.labelled import Frame
 
         frame = Frame(simulated, measured)
-        given |= {side: frame.side(side) for side in ("measured", "simulated")}
         if frame.replicates or not frame.dims:
             return None
-    for side in ("measured", "simulated"):
-        given[side] = given[side] if hasattr(given[side], "ndim") else numbers(given[side], side)
-    if given["measured"].ndim == given["simulated"].ndim + 1 and not is_xarray(given["measured"]):
+        sides = dict(frame.sides)
+    for name, values in sides.items():
+        if not hasattr(values, "ndim"):
+            sides[name] = as_array(values, name)
+    has_extra_axis = sides["measured"].ndim == sides["simulated"].ndim + 1
+    if has_extra_axis and not is_xarray(sides["measured"]):
         return None
-    arrays: dict[str, Any] = {}
-    present, lazy = {}, False
-    for name, values in given.items():
-        if frame and (laid := frame.lay(values, name)):
-            arrays[name], present[name] = laid.values, laid.present
-            lazy |= not laid.in_memory
-            if name == "by":
-                arrays[name] = frame.whole(laid, name)
-        elif values is not None:
-            arrays[name] = _plain(values, name, frame.shape if frame else None, arrays)
-            lazy |= is_dask(values)
-    shape = arrays["measured"].shape
-    if any(array.dtype.kind not in "fiub" for name, array in arrays.items() if name != "by"):
-        return None
-    if not (shape and math.prod(shape)):
-        return None
-
-    layers: dict[str, list[Any]] = {
-        name: [arrays[name]] for name in ("measured", "simulated", "weights") if name in arrays
-    }
-    layers["present"] = [mask for masks in present.values() for mask in masks]
-    layers["weighed"] = present.get("weights", [])
-    job = Job(shape, largest=LARGEST)
-    labels: list[Any] = []
-    if by is not None:
-        codes, labels = _numbered(arrays["by"])
-        layers["codes"], job = [codes], job._replace(partitions=[[(0, len(labels) + 1)]])
-    elif weights is None and not lazy:
-        job = job._replace(centre=measured_mean(arrays["measured"]))
-    reading = Reading(job, layers, "Comparing")
-    _refuse_faults(reading.tally, shape, frame)
-    comparison = _comparison(reading, labels, frame.axes if frame else ())
-    if not lazy and job.centre is None:
-        # The caller may go on to change an array that is in memory.
-        comparison._complete()
-    return comparison
+    return _GridArguments(sides | {"weights": weights, "by": by}, frame)
 
 
-def _plain(values: Any, name: str, shape: tuple[int, ...] | None, arrays: dict[str, Any]) -> Any:
-    """Return an array that has no labels, and so has the points' own shape or is one value."""
-    shape = arrays["measured"].shape if shape is None and arrays else shape
-    if is_dask(values) and any(map(math.isnan, values.shape)):
-        raise InputError(f"{name} has chunks of unknown size. Call .compute_chunk_sizes() on it.")
-    if name in ("measured", "simulated"):
-        array = values if is_dask(values) else spread(values, values.shape, name)
-        if shape is not None and array.shape != shape:
-            shapes = (array.shape, shape) if name == "simulated" else (shape, array.shape)
-            raise other_shapes(*shapes)
-        return array
-    assert shape is not None
-    if not is_dask(values) or values.shape != shape:
-        return spread(values, shape, name)
-    if name == "by" and values.size > _MOST_LABELS:
-        raise InputError(
-            f"by has {values.size:,} cells, and it must be read whole, for which the limit is "
-            f"{_MOST_LABELS:,}. Use xarray, where it can have fewer dimensions than the points."
-        )
-    return compute_if_lazy(values) if name == "by" else values
-
-
-def _numbered(by: Array) -> tuple[Codes, list[Any]]:
-    """Number the groups from 1. A cell that is in none, as outside a mask's regions, gets 0."""
-    values = np.ma.getdata(by)
-    grouped = ~np.ma.getmaskarray(by) & (values == values)
-    if values.dtype == object:
-        grouped &= values != np.array(None)
-    own, names = label_codes(values[grouped], "by")
-    labels = listed(names)
-    if values.dtype.kind == "f" and all(label.is_integer() for label in labels):
+def _number_groups(by: Array, policy: MatchPolicy) -> tuple[Codes, list[Any]]:
+    """Number the groups from 1, and return their labels too. A cell that is in none gets 0."""
+    groups = LabelColumn("by", by).groups(by.ravel(), policy)
+    labels = groups.labels
+    if all(isinstance(label, float) and label.is_integer() for label in labels):
         # A mask holds floats only so that it can hold NaN.
-        labels = list(map(int, labels))
-    codes = np.zeros(by.shape, np.int32)
-    codes[grouped] = own + 1
-    return codes, labels
+        labels = [int(label) for label in labels]
+    return (groups.codes + 1).astype(np.int32).reshape(by.shape), labels
 
 
-def _refuse_faults(found: Tally, shape: tuple[int, ...], frame: "Frame | None") -> None:
-    def places(fault: Fault) -> str:
-        flat = np.array([place for place, _ in fault.first])
-        return name_places(flat, shape, frame.axes if frame else ())
+def _refuse_faults(tally: Tally, arguments: _GridArguments) -> None:
+    """Raise the error for the first thing that kept some measured cell from being scored."""
 
-    if not found.points:
-        raise InputError(NO_WEIGHT if found.weightless else NOTHING_MEASURED)
-    if frame and (fault := found.faults.get("absent")):
-        raise InputError(frame.lacks(fault.first[0][0]))
-    if fault := found.faults.get("infinite"):
-        raise infinite_measured(places(fault))
-    if fault := found.faults.get("broken"):
-        raise missing_simulated(fault.size, found.points, places(fault))
-    if found.faults:
+    def name_examples(fault: Fault) -> str:
+        places = np.array([place for place, _ in fault.first])
+        return name_places(places, arguments.shape, arguments.axes)
+
+    faults = tally.faults
+    if not tally.points:
+        raise InputError(NO_WEIGHT if tally.weightless else NOTHING_MEASURED)
+    if arguments.frame and "absent" in faults:
+        place, _ = faults["absent"].first[0]
+        raise InputError(arguments.frame.explain_absence(place))
+    if "infinite" in faults:
+        raise infinite_measured(name_examples(faults["infinite"]))
+    if "broken" in faults:
+        broken = faults["broken"]
+        raise missing_simulated(broken.size, tally.points, name_examples(broken))
+    if faults:
         raise InputError(BAD_WEIGHTS)
-    if found.groups and not found.groups[0].numbers.any():
-        raise InputError("`by` is NaN at every measured point, so there is no group. Check it.")
-
-
-def _comparison(reading: Reading, labels: list[Any], axes: Sequence[Any]) -> GridComparison:
-    def scores() -> tuple[dict[str, float], dict[str, Array]]:
-        total, groups = reading.tally.total, reading.tally.groups
-        columns = reading.statistics(groups[0].moments) if groups else {}
-        return reading.statistics(total), {name: v[named] for name, v in columns.items()}
-
-    def complete() -> None:
-        if "willmott_d" not in vars(comparison):
-            reading.again()
-            statistics, columns = scores()
-            comparison.__dict__ = statistics
-            for group, own in zip(comparison.groups.values(), each_group(columns), strict=True):
-                group.__dict__ = own
-
-    numbers = reading.tally.groups[0].numbers if reading.tally.groups else np.empty(0, int)
-    named = numbers > 0
-    statistics, columns = scores()
-    comparison = GridComparison(statistics, complete, reading, axes)
-    present = [labels[number - 1] for number in numbers[named].tolist()]
-    comparison.groups = _Groups(present, columns, complete) if labels else {}
-    return comparison
+    if tally.groups and not tally.groups[0].numbers.any():
+        raise InputError(NO_GROUP)

@@ -1,97 +1,142 @@
-"""A case's NetCDF files and Datasets, as tables over the cells of its own variables."""
+"""Laying a grid on the measured cells, one axis at a time. Nothing is regridded."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pytest_msd.cases.case import Case
-from pytest_msd.errors import InputError, listing
-from pytest_msd.grids.axes import find_floats, is_curved, same_places
-from pytest_msd.grids.stacked import stacked
-from pytest_msd.grids.table import GridTable
-from pytest_msd.tables.globs import JoinedTable
-from pytest_msd.tables.labels import sort_labels
-from pytest_msd.tables.table import Table
+from pytest_msd.grids.axes import AxisPair, are_same_places, describe_absent_label, match_axis
+from pytest_msd.grids.dask import compute_if_lazy
+from pytest_msd.grids.fields import Field
+from pytest_msd.grids.reading import along
+from pytest_msd.pairing.matching import MatchPolicy
+from pytest_msd.tables.table import Array, Codes, Mask
 
 
-def narrowed(case: Case, table: Table, columns: Sequence[str]) -> Table:
-    """Return the table of these variables' cells. None of them is repeated to fill it."""
-    if isinstance(table, JoinedTable) and not table.captured:
-        parts = [narrowed(case, table.open_member(path), columns) for path in table.members]
-        grids = [part for part in parts if isinstance(part, GridTable)]
-        return (len(grids) == len(parts) and stacked(grids, table.origin)) or table
-    if not isinstance(table, GridTable):
-        return table
-    table = table.over(columns)
-    for name in filter(None, map(table.find, columns)):
-        if set(dims := table.fields[name].dims) != set(table.dims):
-            raise InputError(
-                f"{case.place('variables')}: in {table.origin}, {name!r} has the dimensions "
-                f"({listing(dims)}) and others have ({listing(table.dims)}). Give it its own case."
-            )
-    return table
+class _Gap(NamedTuple):
+    """A coordinate of which the other grid lacks some measured labels."""
+
+    labels: AxisPair
+    axis: int | None
+    present: Mask
 
 
-def aligned(case: Case, measured: Table, simulated: Table) -> Table:
-    """Return a grid whose keys are the measured ones, where only float32's rounding parts them."""
-    if not (isinstance(measured, GridTable) and isinstance(simulated, GridTable)):
-        return simulated
-    try:
-        for key in case.keys:
-            ours, theirs = measured.find(key), simulated.find(key)
-            if ours is None or theirs is None:
-                continue
-            kinds = measured.fields[ours].kind + simulated.fields[theirs].kind
-            if _are_positions(measured, simulated, ours, theirs):
-                _require_same_cells(case, measured, simulated, ours, theirs)
-            elif "f" in kinds and set(kinds) <= set("fiu"):
-                simulated = _snapped(measured, simulated, ours, theirs)
-    finally:
-        measured.release()
-        simulated.release()
-    return simulated
+class Alignment:
+    """Where another grid, such as the output or the weights, has each measured cell.
 
+    Pair each of its dimensions in one of the three ways. Its fields can then be read in the order
+    of the measured cells.
 
-def _are_positions(measured: GridTable, simulated: GridTable, ours: str, theirs: str) -> bool:
-    """Tell whether a key has no coordinate, or only numbers a curved grid alike on both sides."""
-    if measured.is_bare(ours) or simulated.is_bare(theirs):
-        return True
-    one, other = measured.fields[ours], simulated.fields[theirs]
-    coordinates = ((name, measured.fields[name].variable) for name in measured.coordinates)
-    curved = (own for name, own in coordinates if is_curved(name, own))
-    dims = next((own.dims for own in curved if set(one.dims) & set(own.dims)), None)
-    if dims is None or len(one.dims) != 1 or not {one.kind, other.kind} <= set("iu"):
+    Args:
+        origin: What messages call the other grid.
+        ndim: The number of the measured axes.
+        policy: How labels match.
+        picks: The positions of the other grid that may be used, where a selection narrows it.
+
+    Attributes:
+        picks: For each of the other grid's dimensions, its position for each measured one.
+        present: For each axis of which it lacks some labels, a mask of those that it has. The
+            masks broadcast against the measured cells.
+    """
+
+    def __init__(
+        self,
+        origin: str,
+        ndim: int,
+        policy: MatchPolicy,
+        picks: Mapping[Hashable, Codes] | None = None,
+    ) -> None:
+        self.origin = origin
+        self.picks = dict(picks or {})
+        self.present: list[Mask] = []
+        self._policy = policy
+        # An axis that no dimension is paired with keeps a name that no field has.
+        self._dim_of_axis: list[Hashable] = [object() for _ in range(ndim)]
+        self._paired_by: dict[Hashable, Literal["position", "integers", "labels"]] = {}
+        self._gaps: list[_Gap] = []
+
+    def pair_by_label(self, dim: Hashable | None, axis: int | None, labels: AxisPair) -> bool:
+        """Match a coordinate, and tell whether the other grid has every measured label of it.
+
+        Args:
+            dim: The other grid's dimension, or None if its coordinate is a single value.
+            axis: The measured axis, or None if the measured coordinate is a single value.
+            labels: The coordinate on both sides, at the positions that may be used.
+        """
+        picks, present = match_axis(labels, self.origin, self._policy)
+        if dim is not None:
+            self.picks[dim] = self.picks[dim][picks] if dim in self.picks else picks
+            self.pair_in_order(dim, axis, labels)
+        if present.all():
+            return True
+        self._gaps.append(_Gap(labels, axis, present))
+        self.present.append(along(present, axis or 0, len(self._dim_of_axis)))
         return False
-    # In another order, the two sides' latitudes cannot be compared cell by cell.
-    axes = [(measured.fields.get(str(dim)), simulated.fields.get(str(dim))) for dim in dims]
-    return all(a and b and np.array_equal(a.whole(), b.whole()) for a, b in [(one, other), *axes])
+
+    def pair_in_order(self, dim: Hashable, axis: int | None, labels: AxisPair) -> None:
+        """Pair a dimension whose labels are already in the measured order."""
+        kinds = {labels.measured.dtype.kind, labels.other.dtype.kind}
+        self._paired_by[dim] = "integers" if kinds <= {"i", "u"} else "labels"
+        if axis is not None:
+            self._dim_of_axis[axis] = dim
+
+    def pair_by_position(self, dim: Hashable, axis: int | None) -> None:
+        """Pair a dimension that has no labels, and whose length is that of the measured axis."""
+        self._paired_by[dim] = "position"
+        if axis is not None:
+            self._dim_of_axis[axis] = dim
+
+    def lay(self, field: Field) -> Any:
+        """Return a field of the other grid, unread, so that it broadcasts against the cells."""
+        return field.arranged(self._dim_of_axis, self.picks)
+
+    def explain_absence(self, index: Sequence[Any]) -> str | None:
+        """Say which label of the measured cell at an index the other grid lacks, if any."""
+        for gap in self._gaps:
+            position = 0 if gap.axis is None else int(index[gap.axis])
+            if not gap.present[position]:
+                return describe_absent_label(gap.labels, position)
+        return None
+
+    def find_differing_coordinate(
+        self, measured: Mapping[Any, Field], other: Mapping[Any, Field]
+    ) -> Hashable | None:
+        """Return a coordinate which shows that cells paired by position are different places.
+
+        Args:
+            measured: The measured coordinates, by name.
+            other: Those of the other grid.
+        """
+        for name, ours in measured.items():
+            theirs = other.get(name)
+            if theirs is None or set(ours.dims) != set(theirs.dims):
+                continue
+            if not self._pairs_by_counting(name, ours):
+                continue
+            their_places = theirs.arranged(ours.dims, self.picks)
+            if their_places.shape != ours.variable.shape:
+                continue
+            if not are_same_places(
+                read_whole(ours.arranged(ours.dims, {})), read_whole(their_places)
+            ):
+                differing: Hashable = name
+                return differing
+        return None
+
+    def _pairs_by_counting(self, name: Hashable, coordinate: Field) -> bool:
+        """Tell whether a coordinate's cells were paired by nothing better than their numbers."""
+        ways = {self._paired_by[dim] for dim in coordinate.dims if dim in self._paired_by}
+        if "position" in ways:
+            return True
+        return is_curved(name, coordinate) and ways == {"integers"} and not self._gaps
 
 
-def _snapped(measured: GridTable, simulated: GridTable, ours: str, theirs: str) -> GridTable:
-    known, (codes, values, _) = sort_labels(measured.labels(ours)).values, simulated.labels(theirs)
-    if not len(known) or "M" in known.dtype.kind + values.dtype.kind:
-        return simulated
-    found = find_floats(known.astype(float), values.astype(float))
-    snapped = np.append(np.where(found >= 0, known[found], values), np.nan)
-    return simulated.relabelled(theirs, snapped[codes])
+def is_curved(name: Hashable, coordinate: Field) -> bool:
+    """Tell a curved grid's latitudes or longitudes. Numbers along its axes are just positions."""
+    lowered = str(name).lower()
+    return len(coordinate.dims) > 1 and ("lat" in lowered or "lon" in lowered)
 
 
-def _require_same_cells(
-    case: Case, measured: GridTable, simulated: GridTable, ours: str, theirs: str
-) -> None:
-    """A dimension that only counts cells pairs by position, which needs the very same grid."""
-    one, other = measured.fields[ours], simulated.fields[theirs]
-    fault = f"has length {one.size} in {measured.origin} and {other.size} in {simulated.origin}"
-    if one.size == other.size:
-        for name in set(measured.coordinates).intersection(simulated.coordinates):
-            a, b = measured.fields[name], simulated.fields[name]
-            alike = one.dims[0] in a.dims and dict(a.variable.sizes) == dict(b.variable.sizes)
-            if alike and not same_places(a.whole(), b.block(a.dims, (slice(None),) * len(a.dims))):
-                fault = f"has other values of {name!r} in {simulated.origin}"
-                break
-        else:
-            return
-    raise InputError(
-        f"{case.place('keys')}: {ours!r} only counts the cells, so it pairs by position, but it "
-        f"{fault}. Name a coordinate as the key, or put both on one grid."
-    )
+def read_whole(unread: Any) -> Array:
+    """Read all the cells of an array that `Alignment.lay` or `Field.arranged` returned."""
+    return np.asarray(compute_if_lazy(unread[(slice(None),) * unread.ndim]))

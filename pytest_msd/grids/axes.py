@@ -1,20 +1,31 @@
-"""Pairing two grids by their coordinates, one axis at a time. Nothing is regridded."""
+"""Matching one axis of a grid with the same axis of the measurements, and printing its labels."""
 
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.grids.calendars import DAY, times_of
-from pytest_msd.pairing.matching import Matcher, find
+from pytest_msd.grids.calendars import times_of
+from pytest_msd.pairing.matching import FLOAT32_ROUNDING, Matcher, MatchPolicy
 from pytest_msd.tables.cells import objects, text_of
 from pytest_msd.tables.labels import label_texts, number_values
-from pytest_msd.tables.table import Array, Codes, Labels, Mask
+from pytest_msd.tables.table import Array, Codes, Floats, Labels, Mask
 
-_SINGLE = 4 * float(np.finfo(np.float32).eps)
+_Kind = Literal["times", "numbers", "text"]
+_FULL_CIRCLE = 360
 
 
-class Match(NamedTuple):
+class AxisPair(NamedTuple):
+    """One coordinate, as the measurements have it and as another grid does."""
+
+    name: str
+    measured: Array
+    other: Array
+    whole: Array | None = None
+    """The measured labels before `where` narrowed them, if it did."""
+
+
+class AxisMatch(NamedTuple):
     """Where another grid has each of the measured labels of one axis."""
 
     picks: Codes
@@ -22,7 +33,7 @@ class Match(NamedTuple):
     present: Mask
 
 
-def spelt(values: Array) -> list[str]:
+def spell_coordinates(values: Array) -> list[str]:
     """Return coordinates as they are printed."""
     if times := times_of(values):
         return times.texts()
@@ -32,91 +43,107 @@ def spelt(values: Array) -> list[str]:
     return [text_of(value).strip() for value in values.tolist()]
 
 
-def match_axis(name: str, measured: Array, other: Array, origin: str) -> Match:
-    """Find each measured label among another grid's, which may not have it twice."""
-    codes, size = _measured_codes(measured, other)
-    if len(codes[0]) > size:
-        twice = spelt(measured[np.bincount(codes[0])[codes[0]].argmax() :][:1])[0]
-        raise InputError(f"{name}={twice} is measured twice. Keep one, or give their mean.")
-    (rows,) = (codes[1] >= 0).nonzero()
-    counts = np.bincount(codes[1][rows], minlength=size)
+def match_axis(axis: AxisPair, origin: str, policy: MatchPolicy) -> AxisMatch:
+    """Find each measured label among those of the grid `origin`. Neither may have it twice."""
+    measured_kind, other_kind = _kinds_to_match(axis)
+    measured = _as_labels(axis.measured, measured_kind)
+    size = len(measured.values)
+    if size < len(measured.codes):
+        commonest = int(np.bincount(measured.codes)[measured.codes].argmax())
+        label = _spell_one(axis.measured, commonest)
+        raise InputError(f"{axis.name}={label} is measured twice. Keep one, or give their mean.")
+
+    whole = None if axis.whole is None else _as_labels(axis.whole, measured_kind)
+    matcher = Matcher(axis.name, measured, whole, policy)
+    other_codes = matcher.codes(_as_labels(axis.other, other_kind), origin)
+    matched = np.flatnonzero(other_codes >= 0)
+    counts = np.bincount(other_codes[matched], minlength=size)
     if counts.max(initial=0) > 1:
-        first, second = spelt(other[codes[1] == counts.argmax()][:2])
-        daily = f" ({first} and {second}). For daily measurements, give one value a day."
-        label = spelt(measured[codes[0] == counts.argmax()])[0]
-        advice = daily if first != second and times_of(other[:1]) else ". Keep one of them."
-        raise InputError(f"{origin} has {name}={label} twice{advice}")
-    position = np.full(size, -1)
-    position[codes[1][rows]] = rows
-    picks = position[codes[0]]
+        code = counts.argmax()
+        label = _spell_one(axis.measured, int((measured.codes == code).argmax()))
+        advice = _advise_on_repeat(axis.other[other_codes == code])
+        raise InputError(f"{origin} has {axis.name}={label} twice{advice}")
+
+    position_of_code = np.full(size, -1)
+    position_of_code[other_codes[matched]] = matched
+    picks = position_of_code[measured.codes]
     present = picks >= 0
-    last = np.maximum.accumulate(np.where(present, np.arange(len(picks)), present.argmax()))
-    return Match(picks[last].clip(min=0), present)
+    # An absent label borrows the pick of the last present one, or else of the first.
+    lenders = np.maximum.accumulate(np.where(present, np.arange(len(picks)), present.argmax()))
+    return AxisMatch(picks[lenders].clip(min=0), present)
 
 
-def lacking(name: str, measured: Array, other: Array, at: int) -> str:
-    """Say that a grid lacks the measured label at a position, and what it has instead."""
-    text = f"has no {name}={spelt(measured[at : at + 1])[0]}"
-    wanted, own = _numbers(measured), _numbers(other)
-    if wanted is None or own is None or bool(times_of(measured)) != bool(times_of(other)):
-        return f"{text}; its first is {spelt(other[:1])[0]}"
-    nearest = int(np.nan_to_num(abs(own - wanted[at]), nan=np.inf).argmin())
-    text += f"; its nearest is {spelt(other[nearest : nearest + 1])[0]}"
-    if not times_of(other) and np.isclose(abs(own - wanted[at]), 360).any():
-        return f"{text}. Give both the same range of longitudes"
-    if times_of(other) or not own.min() < wanted[at] < own.max():
+def describe_absent_label(axis: AxisPair, position: int) -> str:
+    """Say that the other grid lacks the measured label at a position, and what it has instead."""
+    text = f"has no {axis.name}={_spell_one(axis.measured, position)}"
+    kind = _kind_of(axis.other)
+    if kind == "text" or kind != _kind_of(axis.measured):
+        return f"{text}; its first is {_spell_one(axis.other, 0)}"
+    wanted = _as_floats(axis.measured)[position]
+    offered = _as_floats(axis.other)
+    distances = abs(offered - wanted)
+    nearest = int(np.nan_to_num(distances, nan=np.inf).argmin())
+    text += f"; its nearest is {_spell_one(axis.other, nearest)}"
+    if kind == "times":
         return text
-    return f"{text}. Nothing is regridded, so put both on one grid first"
+    if np.isclose(distances, _FULL_CIRCLE).any():
+        return f"{text}. Give both the same range of longitudes"
+    if offered.min() < wanted < offered.max():
+        return f"{text}. Nothing is regridded, so put both on one grid first"
+    return text
 
 
-def find_floats(known: Array, values: Array) -> Codes:
-    """Find floats among sorted ones, within float32's rounding and a hundredth of their spacing."""
-    above = known.searchsorted(values).clip(max=len(known) - 1)
-    below = (above - 1).clip(min=0)
-    with np.errstate(invalid="ignore"):
-        nearest = np.where(abs(known[below] - values) < abs(known[above] - values), below, above)
-        gaps = np.diff(known, prepend=-np.inf, append=np.inf)
-        rounding = min(_SINGLE * abs(known[np.isfinite(known)]).max(initial=0), 0.25)
-        slack = np.fmin(np.fmin(gaps[:-1], gaps[1:]) / 100, rounding)
-        return np.where(abs(known[nearest] - values) <= slack[nearest], nearest, -1)
-
-
-def is_curved(name: object, coordinate: Any) -> bool:
-    """Tell a curved grid's latitudes or longitudes. Numbers along its axes are just positions."""
-    return coordinate.ndim > 1 and any(part in str(name).lower() for part in ("lat", "lon"))
-
-
-def same_places(one: Array, other: Array) -> bool:
+def are_same_places(measured: Array, other: Array) -> bool:
     """Tell whether two coordinates agree cell by cell, but for float32's rounding."""
-    ours, theirs = _numbers(one.ravel()), _numbers(other.ravel())
-    if ours is None or theirs is None or times_of(one) or times_of(other):
-        return spelt(one.ravel()) == spelt(other.ravel())
-    slack = _SINGLE * np.fmax.reduce(abs(ours), initial=0)
-    return not (abs(ours - theirs) > slack).any()
+    measured, other = measured.ravel(), other.ravel()
+    if _kind_of(measured) != "numbers" or _kind_of(other) != "numbers":
+        return spell_coordinates(measured) == spell_coordinates(other)
+    measured, other = _as_floats(measured), _as_floats(other)
+    tolerance = FLOAT32_ROUNDING * np.fmax.reduce(abs(measured), initial=0)
+    return not (abs(measured - other) > tolerance).any()
 
 
-def _numbers(values: Array) -> Array | None:
-    if times := times_of(values):
-        return times.ticks.astype(float)
-    return values.astype(float) if values.dtype.kind in "fiu" else None
+def _kind_of(values: Array) -> _Kind:
+    if times_of(values[:1]):
+        return "times"
+    return "numbers" if values.dtype.kind in "fiu" else "text"
 
 
-def _measured_codes(measured: Array, other: Array) -> tuple[tuple[Codes, Codes], int]:
-    """Number the distinct measured labels. Return both sides in those numbers, and their count."""
-    ours, theirs = times_of(measured), times_of(other)
-    kinds = measured.dtype.kind + other.dtype.kind
-    if ours and theirs:
-        codes, known = number_values(ours.ticks)
-        ticks = theirs.ticks
-        found = find(known, ticks if (known % DAY).any() else ticks - ticks % DAY)
-    elif "f" in kinds and set(kinds) <= set("fiu"):
-        codes, known = number_values(measured.astype(float))
-        found = find_floats(known, other.astype(float))
-    elif kinds == "ii":
-        codes, known = number_values(measured)
-        found = find(known, other)
+def _kinds_to_match(axis: AxisPair) -> tuple[_Kind, _Kind]:
+    """Return the kind that each side is taken as. Where they differ, labels go by their text."""
+    measured, other = _kind_of(axis.measured), _kind_of(axis.other)
+    if measured == other:
+        return measured, other
+    if measured == "numbers":
+        # The matcher reads numbers that are spelt out, and keeps its tolerance for them.
+        return "numbers", "text"
+    return "text", "text"
+
+
+def _as_labels(values: Array, kind: _Kind) -> Labels:
+    """Return a coordinate as a column of labels, which is what a matcher takes."""
+    if kind == "text":
+        values = objects(spell_coordinates(values))
+    elif times := times_of(values):
+        # Ticks are no true dates, but they keep each time's day and hour in any calendar.
+        values = times.ticks.astype("datetime64[ms]").astype("datetime64[us]")
     else:
-        codes, known = number_values(objects(spelt(measured)))
-        matcher = Matcher("", Labels(codes, known))
-        found = matcher.codes(Labels(*number_values(objects(spelt(other)))), "")
-    return (codes, found), len(known)
+        values = values.astype(float if values.dtype.kind == "f" else np.int64)
+    return Labels(*number_values(values))
+
+
+def _as_floats(values: Array) -> Floats:
+    times = times_of(values)
+    return (times.ticks if times else values).astype(float)
+
+
+def _spell_one(values: Array, position: int) -> str:
+    return spell_coordinates(values[position : position + 1])[0]
+
+
+def _advise_on_repeat(repeats: Array) -> str:
+    """Return the end of the message for labels that all match the same measured one."""
+    first, second = spell_coordinates(repeats[:2])
+    if first != second and _kind_of(repeats) == "times":
+        return f" ({first} and {second}). For daily measurements, give one value a day."
+    return ". Keep one of them."

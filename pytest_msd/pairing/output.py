@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_msd.cases.case import Grouping
 from pytest_msd.errors import InputError
-from pytest_msd.pairing.matching import Matcher
+from pytest_msd.pairing.matching import Matcher, choose_policy
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.points import Points
@@ -28,125 +28,184 @@ class Gathered(NamedTuple):
     present: Mask
     """Whether there was a row."""
     dated: set[str]
+    """The columns that hold dates. Their values are in days."""
     members: list[str]
 
 
+class _RepeatedPoint(NamedTuple):
+    """Two rows of the output that have the same point and member."""
+
+    point: int
+    first_row: int
+    second_row: int
+
+
+class _Slots:
+    """A place for each member's value at each point, which the output's rows fill as they come.
+
+    Slot `member * points + point` belongs to that member and point.
+    """
+
+    def __init__(self, points: int, names: Sequence[str]) -> None:
+        self.points = points
+        self.rows = np.full(points, -1)
+        """The row that filled each slot, or -1."""
+        self.columns = {name: np.full(points, np.nan) for name in names}
+        self.dated: set[str] = set()
+        self.repeat: _RepeatedPoint | None = None
+
+    def make_room(self, members: int) -> None:
+        """Add the slots of the members that have newly appeared."""
+        padding = (0, self.points * max(members, 1) - len(self.rows))
+        self.rows = np.pad(self.rows, padding, constant_values=-1)
+        for name, column in self.columns.items():
+            self.columns[name] = np.pad(column, padding, constant_values=np.nan)
+
+    def fill(self, slots: Codes, batch: Batch, rows: Codes) -> None:
+        """Put some rows of a batch in their slots, and note the first slot that is filled twice."""
+        table_rows = rows + batch.start
+        earlier_rows = self.rows[slots]
+        self.rows[slots] = table_rows
+        if self.repeat is None:
+            # A slot's rival came in an earlier batch, or has just overwritten it in this one.
+            rivals = np.where(earlier_rows >= 0, earlier_rows, self.rows[slots])
+            has_rival = rivals != table_rows
+            if has_rival.any():
+                first = has_rival.argmax()
+                point = int(slots[first]) % self.points
+                self.repeat = _RepeatedPoint(point, int(rivals[first]), int(table_rows[first]))
+        for name, column in self.columns.items():
+            values = batch.numbers[name]
+            column[slots] = dates_as_days(values[rows])
+            if values.dtype.kind == "M":
+                self.dated.add(name)
+
+
 class Output(OutputRows):
-    """A simulator's table beside the measurements that it must match."""
+    """A simulator's table beside the measurements that it must match.
+
+    Attributes:
+        matchers: The matcher of each key that the output has, by its name in the case.
+    """
 
     def __init__(self, measurements: Measurements, table: Table) -> None:
+        super().__init__(measurements.case, table, _keys_needed(measurements, table))
         self.measurements = measurements
-        case = measurements.case
-        # An output made for one year need not say so, if `where` does.
-        pinned = {
-            c.grouping.column
-            for c in (*measurements.where, *case.measured.where)
-            if len(c.values) == 1 and not c.negated and c.grouping == Grouping(c.grouping.column)
-        }
-        keys = [
-            name
-            for name, key in measurements.points.keys.items()
-            if name not in pinned or len(key.values) > 1 or table.find(name)
-        ]
-        super().__init__(case, table, keys)
+        policy = choose_policy(measurements.table)
         self.matchers = {
-            name: Matcher(name, measurements.points.keys[name], measurements.whole(name))
+            name: Matcher(name, measurements.points.keys[name], measurements.whole(name), policy)
             for name in self.keys
         }
-        self._member_codes: dict[str, int] = {}
+        self._number_of_member: dict[str, int] = {}
 
     def gather(self, columns: Sequence[str]) -> Gathered:
         """Return the columns at the measured points, where no point may have two rows."""
-        gathered, repeat = self.settled(lambda: self._gather(columns))
-        if repeat:
-            self.refuse_repeat(*repeat)
-        return gathered
+        slots = self.read_until_settled(lambda: self._fill_slots(columns))
+        if repeat := slots.repeat:
+            self.refuse_repeat(repeat.point, repeat.first_row, repeat.second_row)
+        # Without members a slice does, and copies nothing.
+        order = self.member_order() if self.members else slice(None)
+        shape = (-1, slots.points)
+        return Gathered(
+            columns={
+                name: values.reshape(shape)[order].T for name, values in slots.columns.items()
+            },
+            present=(slots.rows >= 0).reshape(shape)[order].T,
+            dated=slots.dated,
+            members=self._member_names(),
+        )
 
-    def settled(self, reading: Callable[[], T]) -> T:
+    def read_until_settled(self, read: Callable[[], T]) -> T:
         """Read the output, and again if a later batch changed how an earlier label matches."""
-        result = reading()
-        if any(matcher.revised for matcher in self.matchers.values()):
-            for matcher in self.matchers.values():
-                matcher.revised = False
-            return reading()
-        return result
+        result = read()
+        if not any(matcher.revised for matcher in self.matchers.values()):
+            return result
+        for matcher in self.matchers.values():
+            matcher.revised = False
+        return read()
 
     def locate(self, batch: Batch, points: Points) -> Codes:
         """Return each row's place among the points, or the series, of the measurements, or -1."""
-        columns = [
-            self.matchers[name].codes(batch.labels[self.keys[name]], self.table.origin)
-            if name in self.keys
-            else np.zeros(batch.size, np.intp)
-            for name in points.keys
-        ]
-        found = points.locate(columns, batch.size)
-        return np.where(self.selected(batch), found, -1) if self.selection else found
+        columns = []
+        for name in points.keys:
+            if name in self.keys:
+                labels = batch.labels[self.keys[name]]
+                columns.append(self.matchers[name].codes(labels, self.table.origin))
+            else:
+                # The measurements have just one value of a key that the output may lack.
+                columns.append(np.zeros(batch.size, np.intp))
+        places = points.locate(columns, batch.size)
+        if self.selection:
+            return np.where(self.selected(batch), places, -1)
+        return places
 
-    def member_of(self, batch: Batch) -> Codes:
-        """Return each row's member, numbered in order of appearance."""
+    def number_members(self, batch: Batch) -> Codes:
+        """Return each row's member. Members are numbered in the order in which they appear."""
         if not self.members:
             return np.zeros(batch.size, np.intp)
         labels = batch.labels[self.members]
-        labels = sort_labels(
-            labels._replace(codes=np.where(self.selected(batch), labels.codes, -1))
-        )
-        known = self._member_codes
-        codes = [known.setdefault(name, len(known)) for name in label_texts(labels)]
-        if (empty := (labels.codes < 0) & self.selected(batch)).any():
-            place = self.table.place(batch.start + int(empty.argmax()))
+        selected = self.selected(batch)
+        is_unnamed = selected & (labels.codes < 0)
+        if is_unnamed.any():
+            place = self.table.place(batch.start + int(is_unnamed.argmax()))
             raise InputError(f"{place}: column {self.members!r} is empty. Name each row's run.")
+
+        labels = sort_labels(labels._replace(codes=np.where(selected, labels.codes, -1)))
+        known = self._number_of_member
+        numbers = [known.setdefault(name, len(known)) for name in label_texts(labels)]
         if len(known) > MOST_MEMBERS:
             raise InputError(
                 f"{self.case.place('members')}: {self.members!r} has more than {MOST_MEMBERS} "
                 "values. It should tell apart whole runs of the model, such as their seeds."
             )
-        member: Codes = np.array([*codes, 0])[labels.codes]
-        return member
+        # The last element is for the rows that are not selected.
+        members: Codes = np.array([*numbers, 0])[labels.codes]
+        return members
 
     def member_order(self) -> list[int]:
         """Return the members' numbers in the order of their names."""
-        names = self._member_codes
-        return [names[name] for name in sorted(names, key=lambda name: (len(name), name))] or [0]
+        return [self._number_of_member[name] for name in self._member_names()] or [0]
 
-    def refuse_repeat(self, point: int, first: int, second: int) -> NoReturn:
-        """Say that two rows claim one point."""
+    def refuse_repeat(self, point: int, first_row: int, second_row: int) -> NoReturn:
+        """Raise the error for two rows that claim one point."""
         advice = (
             "A key column is probably missing: add the one that differs to 'keys', or to "
             "'members' if these are runs of a stochastic model."
         )
         if any(matcher.daily for matcher in self.matchers.values()):
             advice += " For daily measurements, write one row of output a day."
-        raise InputError(
-            f"{self.table.origin} has two rows for {self.measurements.points.key(point)}.\n"
-            f"{contrast(self.table, *sorted((first, second)))}\n{advice}"
-        )
+        rows = contrast(self.table, min(first_row, second_row), max(first_row, second_row))
+        key = self.measurements.points.key(point)
+        raise InputError(f"{self.table.origin} has two rows for {key}.\n{rows}\n{advice}")
 
-    def _gather(self, names: Sequence[str]) -> tuple[Gathered, tuple[int, int, int] | None]:
+    def _member_names(self) -> list[str]:
+        # Shorter names come first, so that seed 10 follows seed 9.
+        return sorted(self._number_of_member, key=lambda name: (len(name), name))
+
+    def _fill_slots(self, columns: Sequence[str]) -> _Slots:
         points = self.measurements.points
-        size, repeat, dated = points.size, None, set()
-        row_of = np.full(size, -1)
-        columns = {name: np.full(size, np.nan) for name in names}
-        for batch in self.batches(names):
-            found = self.locate(batch, points)
-            (rows,) = (found >= 0).nonzero()
-            slots = found[rows]
+        slots = _Slots(points.size, columns)
+        for batch in self.batches(columns):
+            point_of_row = self.locate(batch, points)
+            (rows,) = (point_of_row >= 0).nonzero()
+            places = point_of_row[rows]
             if self.members:
-                slots += size * self.member_of(batch)[rows]
-                more = (0, size * max(len(self._member_codes), 1) - len(row_of))
-                row_of = np.pad(row_of, more, constant_values=-1)
-                columns = {k: np.pad(v, more, constant_values=np.nan) for k, v in columns.items()}
-            earlier, own = row_of[slots], rows + batch.start
-            row_of[slots] = own
-            other = np.where(earlier >= 0, earlier, row_of[slots])
-            if not repeat and (twice := other != own).any():
-                at = int(twice.argmax())
-                repeat = (int(slots[at]) % size, int(other[at]), int(own[at]))
-            for name, column in columns.items():
-                values = batch.numbers[name]
-                column[slots] = dates_as_days(values[rows])
-                if values.dtype.kind == "M":
-                    dated.add(name)
-        order = self.member_order() if self.members else slice(None)
-        columns = {name: column.reshape(-1, size)[order].T for name, column in columns.items()}
-        members = sorted(self._member_codes, key=lambda name: (len(name), name))
-        return Gathered(columns, (row_of >= 0).reshape(-1, size)[order].T, dated, members), repeat
+                places += points.size * self.number_members(batch)[rows]
+                slots.make_room(len(self._number_of_member))
+            slots.fill(places, batch, rows)
+        return slots
+
+
+def _keys_needed(measurements: Measurements, table: Table) -> list[str]:
+    """Return the keys to match. An output made for one year need not say so, if `where` does."""
+    pinned = set()
+    for condition in (*measurements.where, *measurements.case.measured.where):
+        column = condition.grouping.column
+        names_one_value = len(condition.values) == 1 and not condition.negated
+        if names_one_value and condition.grouping == Grouping(column):
+            pinned.add(column)
+    return [
+        name
+        for name, key in measurements.points.keys.items()
+        if name not in pinned or len(key.values) > 1 or table.find(name)
+    ]

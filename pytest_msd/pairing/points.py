@@ -1,101 +1,148 @@
 """The distinct keys of the measurements, in order, and a quick way to find one."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.pairing.matching import find
+from pytest_msd.pairing.matching import find_sorted
 from pytest_msd.tables.labels import key_at, take_rows
 from pytest_msd.tables.table import Array, Codes, Labels
+
+
+class _Ranks:
+    """The rank of each of some numbers among the distinct ones.
+
+    Args:
+        numbers: Whole numbers from 0 up to `span`, which they do not reach.
+        span: Their bound. If it is small enough, a lookup table takes the place of a search.
+
+    Attributes:
+        size: How many distinct numbers there are.
+    """
+
+    def __init__(self, numbers: Codes, span: int) -> None:
+        self._table: Array | None = None
+        if span > _largest_table(len(numbers)):
+            ordered = np.sort(numbers)
+            self._distinct: Array = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+            self.size = len(self._distinct)
+            return
+        # The extra place at the end is where -1 points.
+        occurs = np.zeros(span + 1, bool)
+        occurs[numbers] = True
+        (distinct,) = occurs.nonzero()
+        self.size = len(distinct)
+        # The narrowest type keeps more of the table in the cache.
+        self._table = np.full(span + 1, -1, np.min_scalar_type(-self.size))
+        self._table[distinct] = np.arange(self.size, dtype=self._table.dtype)
+
+    def look_up(self, numbers: Codes) -> Codes:
+        """Return the rank of each number, or -1 if it is not one of ours."""
+        if self._table is None:
+            return find_sorted(self._distinct, numbers)
+        return self._table.take(numbers).astype(np.intp)
+
+
+def _largest_table(rows: int) -> int:
+    """Return the length of the largest lookup table that is worth making for so many rows."""
+    return 8 * rows + 1024
+
+
+class _Digit(NamedTuple):
+    """How one column's code is appended to the number of a row."""
+
+    base: int
+    renumbering: _Ranks | None
+    """What the number so far is replaced by first, if anything."""
 
 
 class Points:
     """The combinations of some ordered columns, none of whose cells is empty.
 
-    Each row's codes are the digits of one number. Where those would grow sparse, the leading ones
-    are renumbered first, so that a lookup table usually serves in place of a search.
+    Each row's codes are the digits of one number. Where those numbers would grow sparse, the
+    leading digits are renumbered first, so that a lookup table usually serves in place of a search.
+
+    Attributes:
+        size: The number of points.
+        of_row: Each row's point.
+        example: One row of each point.
+        keys: Each column, with a row for each point.
     """
 
     def __init__(self, columns: dict[str, Labels], rows: int) -> None:
-        roomy = 8 * rows + 1024
-        self._steps: list[tuple[int, _Lookup | None]] = []
+        self._digits: list[_Digit] = []
         numbers: Codes = np.zeros(rows, np.intp)
-        span, dense = 1, True
+        span = 1
+        has_gaps = False
         for labels in columns.values():
-            base, lookup = len(labels.values), None
-            if span * base > roomy and not dense:
-                lookup = _Lookup(numbers, span, roomy)
-                numbers, span = lookup.codes(numbers), lookup.size
-            self._steps.append((base, lookup))
+            base = len(labels.values)
+            renumbering = None
+            if has_gaps and span * base > _largest_table(rows):
+                renumbering = _Ranks(numbers, span)
+                numbers = renumbering.look_up(numbers)
+                span = renumbering.size
+            self._digits.append(_Digit(base, renumbering))
             numbers *= base
             numbers += labels.codes
-            span, dense = span * base, span == 1
-        self._last = None if dense else _Lookup(numbers, span, roomy)
-        self.of_row = self._last.codes(numbers) if self._last else numbers
-        self.size = self._last.size if self._last else span
+            # Every code of one column occurs, but not every combination of two.
+            has_gaps = span > 1
+            span *= base
+
+        self._ranks = _Ranks(numbers, span) if has_gaps else None
+        self.of_row = self._ranks.look_up(numbers) if self._ranks else numbers
+        self.size = self._ranks.size if self._ranks else span
         self.example = np.empty(self.size, np.intp)
-        """One row of each point."""
         self.example[self.of_row] = np.arange(rows)
         self.keys = {name: take_rows(labels, self.example) for name, labels in columns.items()}
 
     def sort(self, replicate: Codes | None) -> tuple[Array, bool]:
         """Put the rows in the order of their points, and then of their replicates.
 
-        Return each row's former place, and whether any two rows have the same of both.
+        Returns:
+            Each row's former place, and whether two rows have the same point and replicate.
         """
-        rows, repeats = len(self.of_row), False
+        rows = len(self.of_row)
         if self.size == rows:
-            order, self.of_row = self.example, np.arange(rows)
-            self.example = self.of_row
-            return order, repeats
-        base = 1 if replicate is None else int(replicate.max()) + 1
-        slots = self.of_row if replicate is None else self.of_row * base + replicate
-        places = _Lookup(slots, self.size * base, 8 * rows + 1024)
-        if repeats := places.size < rows:
+            order = self.example
+            self.of_row = self.example = np.arange(rows)
+            return order, False
+
+        slots = self.of_row
+        replicates = 1
+        if replicate is not None:
+            replicates = int(replicate.max()) + 1
+            slots = self.of_row * replicates + replicate
+        ranks = _Ranks(slots, self.size * replicates)
+        has_repeats = ranks.size < rows
+        if has_repeats:
             order = slots.argsort(kind="stable")
         else:
+            # The rank of a slot that no other row shares is its row's new place.
             order = np.empty(rows, np.intp)
-            order[places.codes(slots)] = np.arange(rows)
+            order[ranks.look_up(slots)] = np.arange(rows)
         self.of_row = self.of_row[order]
         self.example[self.of_row] = np.arange(rows)
-        return order, repeats
+        return order, has_repeats
 
     def locate(self, columns: Sequence[Codes], rows: int) -> Codes:
-        """Return the point of each row of another table, given as codes of ours, or -1."""
+        """Return the point of each row of another table, or -1.
+
+        Args:
+            columns: That table's keys as our codes, with -1 for a label that we lack.
+            rows: The number of its rows.
+        """
         if not columns:
             return np.zeros(rows, np.intp)
         numbers = columns[0]
-        for (base, lookup), codes in zip(self._steps[1:], columns[1:], strict=True):
-            numbers = lookup.codes(numbers) if lookup else numbers
-            absent = (numbers | codes) < 0
-            numbers = numbers * base + codes
-            numbers[absent] = -1
-        return self._last.codes(numbers) if self._last else numbers
+        for digit, codes in zip(self._digits[1:], columns[1:], strict=True):
+            if digit.renumbering:
+                numbers = digit.renumbering.look_up(numbers)
+            is_unknown = (numbers < 0) | (codes < 0)
+            numbers = numbers * digit.base + codes
+            numbers[is_unknown] = -1
+        return self._ranks.look_up(numbers) if self._ranks else numbers
 
     def key(self, point: int) -> str:
         """Name a point."""
         return key_at(self.keys, point)
-
-
-class _Lookup:
-    """The rank of each of some numbers below `span`, and -1 for any other."""
-
-    def __init__(self, numbers: Codes, span: int, roomy: int) -> None:
-        self._tabled = span <= roomy
-        if not self._tabled:
-            known = np.sort(numbers)
-            self._array: Array = known[np.append(True, known[1:] != known[:-1])]
-            self.size = len(self._array)
-            return
-        seen = np.zeros(span + 1, bool)
-        seen[numbers] = True
-        (known,) = seen.nonzero()
-        self.size = len(known)
-        self._array = np.empty(span + 1, np.min_scalar_type(-self.size))
-        self._array.fill(-1)
-        self._array[known] = np.arange(self.size, dtype=self._array.dtype)
-
-    def codes(self, numbers: Codes) -> Codes:
-        if self._tabled:
-            return self._array.take(numbers).astype(np.intp)
-        return find(self._array, numbers)

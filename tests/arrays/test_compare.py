@@ -58,6 +58,7 @@ def test_every_statistic_follows_its_definition():
         "sb_share": sb / msd,
         "sdsd_share": sdsd / msd,
         "lcs_share": lcs / msd,
+        "mdae": 2,
     }
     found = compare(simulated=x, measured=y).to_dict()
     assert tuple(found) == CORE
@@ -265,12 +266,10 @@ def test_groups_keep_their_labels_in_order():
         c.groups[1989]
 
 
-@pytest.mark.parametrize(
-    "by", [["a", None], [1.0, np.nan], ["a"], pd.Series(["a", None], dtype="string")]
-)
-def test_every_point_needs_a_group(by):
+@pytest.mark.parametrize("by", [["a"], pd.Series(["a"])])
+def test_by_needs_an_entry_for_every_point(by):
     with pytest.raises(InputError, match="by"):
-        compare(simulated=[1, 2], measured=[1, 2], by=by)
+        compare(simulated=[1, 2], measured=pd.Series([1, 2]), by=by)
 
 
 def test_weights_weigh_the_points():
@@ -337,5 +336,5 @@ def test_many_text_labels_keep_their_own_groups(form):
     assert all(own.msd == int(label[5:]) ** 2 for label, own in groups.items())
     if form != "U":
         by[7] = pd.NA
-        with pytest.raises(InputError, match="by is missing"):
-            compare(simulated=group, measured=0 * group, by=by)
+        empty = compare(simulated=group, measured=0 * group, by=by).groups["(empty)"]
+        assert (empty.n, empty.bias) == (1, group[7])

@@ -15,6 +15,7 @@ SUMMARY = {"r": 0.8, "mean_simulated": 6, "mean_measured": 5, "cv_simulated": 9,
 def same_as_the_points(published, x, y):
     expected = compare(simulated=x, measured=y).to_dict() | {
         "mae": math.nan,
+        "mdae": math.nan,
         "willmott_d": math.nan,
     }
     assert published.to_dict() == pytest.approx(expected, nan_ok=True)

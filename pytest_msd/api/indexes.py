@@ -1,0 +1,125 @@
+"""pandas objects paired by their index, in the way that a case pairs rows by their keys."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas
+
+from pytest_msd.api.values import are_same_labels, has_reordered_levels
+from pytest_msd.errors import InputError
+from pytest_msd.formats import as_table
+from pytest_msd.pairing.matching import TABLE_POLICY, Matcher
+from pytest_msd.pairing.points import Points
+from pytest_msd.tables.cells import objects
+from pytest_msd.tables.labels import number_values, sort_labels, take_rows
+from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.table import Codes, Labels, Mask
+
+
+class Reindexed(NamedTuple):
+    """A pandas object in the order of the measured one's labels."""
+
+    values: Any
+    """NaN at the labels that it lacks."""
+    absent: Mask
+    """Which of its elements those are."""
+
+
+def reindex_like_measured(values: Any, measured: Any, name: str) -> Reindexed:
+    """Put a Series or a data frame in the order of the measured labels, along each of its axes."""
+    absent_along = []
+    for axis, own in enumerate(values.axes):
+        if axis >= measured.ndim or are_same_labels(own, measured.axes[axis]):
+            absent_along.append(np.zeros(len(own), bool))
+            continue
+        positions = _find_labels(own, measured.axes[axis], name)
+        # No row is numbered -1, so reindexing by positions leaves NaN for an absent label.
+        numbered = values.set_axis(pandas.RangeIndex(len(own)), axis=axis)
+        values = numbered.reindex(positions, axis=axis)
+        absent_along.append(positions < 0)
+    absent = absent_along[0] if values.ndim == 1 else np.logical_or.outer(*absent_along)
+    return Reindexed(values, absent)
+
+
+def read_keys(name: str, measured: Any, other: Any) -> tuple[Labels, Labels]:
+    """Read both sides of a key as a case would, so that text may spell dates or integers.
+
+    The array functions have no `date_format`, so text whose dates are in doubt stays text.
+    """
+    try:
+        return _read_column(name, measured), _read_column(name, other)
+    except InputError:
+        return _read_as_text(measured), _read_as_text(other)
+
+
+def _read_column(name: str, values: Any) -> Labels:
+    table = as_table({name: values}, "the labels", ReadOptions())
+    column = table.names[0]
+    return table.read(labels=[column]).labels[column]
+
+
+def _read_as_text(values: Any) -> Labels:
+    return Labels(*number_values(objects([str(value) for value in values])))
+
+
+def _find_labels(own: Any, wanted: Any, name: str) -> Codes:
+    """Return the position in `own` of each label of the measured index `wanted`, or -1."""
+    if own.nlevels != wanted.nlevels:
+        raise InputError(f"{name} and measured have different index levels. Index both alike.")
+    if has_reordered_levels(own, wanted):
+        own = own.reorder_levels(wanted.names)
+    if len(own) == len(wanted) and own.dtype == wanted.dtype and own.is_unique and wanted.is_unique:
+        # The very same labels in another order leave nothing to decide, and pandas is quicker.
+        positions: Codes = own.get_indexer(wanted)
+        if (positions >= 0).all():
+            return positions
+    return _match_as_keys(own, wanted, name)
+
+
+def _match_as_keys(own: Any, wanted: Any, name: str) -> Codes:
+    """Do what `_find_labels` does, with each level of the indexes as a key."""
+    key_names = ["index" if level is None else str(level) for level in wanted.names]
+    keys = [
+        read_keys(key_name, wanted.get_level_values(level), own.get_level_values(level))
+        for level, key_name in enumerate(key_names)
+    ]
+    positions = np.full(len(wanted), -1)
+    # A measured row with an empty label matches nothing.
+    labelled = np.flatnonzero(np.all([measured.codes >= 0 for measured, _ in keys], axis=0))
+    if not len(labelled) or not len(own):
+        return positions
+
+    measured_keys, own_codes = {}, []
+    for level, (measured, other) in enumerate(keys):
+        measured = sort_labels(take_rows(measured, labelled))
+        measured_keys[str(level)] = measured
+        matcher = Matcher(key_names[level], measured, policy=TABLE_POLICY)
+        own_codes.append(matcher.codes(other, name))
+    points = Points(measured_keys, len(labelled))
+    point_of_row = points.locate(own_codes, len(own))
+    rows = np.flatnonzero(point_of_row >= 0)
+    _refuse_repeats(own, rows, point_of_row[rows], name)
+    _refuse_repeats(wanted, labelled, points.of_row, "measured")
+
+    row_of_point = np.full(points.size, -1)
+    row_of_point[point_of_row[rows]] = rows
+    positions[labelled] = row_of_point[points.of_row]
+    return positions
+
+
+def _refuse_repeats(index: Any, rows: Codes, points: Codes, name: str) -> None:
+    """Refuse two of these rows of an index that have the same point."""
+    is_repeated = np.bincount(points)[points] > 1
+    if not is_repeated.any():
+        return
+    point = points[is_repeated.argmax()]
+    first, second = index[rows[points == point][:2]]
+    if first == second:
+        raise InputError(
+            f"{name} has the label {first} twice, so the two cannot be paired by label. "
+            "Index both by the full key."
+        )
+    raise InputError(
+        f"{name} has the labels {first} and {second}, which stand for the same point. Keep one "
+        "of them. For daily measurements, give one value a day."
+    )
