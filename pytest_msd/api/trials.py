@@ -6,15 +6,15 @@ from pytest_msd.errors import public
 from pytest_msd.formats import as_table
 from pytest_msd.trials.families import AMMI, GGE, PCA, Family
 from pytest_msd.trials.fit import TrialFit
-from pytest_msd.trials.reading import Columns, Design, read_trial
+from pytest_msd.trials.reading import ColumnNames, Design, read_trial
 
 
 @public
 def ammi(
     table: object,
     *,
-    genotype: Columns,
-    environment: Columns,
+    genotype: ColumnNames,
+    environment: ColumnNames,
     value: str,
     replicate: str | None = None,
     blocks: bool = False,
@@ -23,53 +23,114 @@ def ammi(
 ) -> TrialFit:
     """Fit the AMMI family: both main effects, plus the first axes of the interaction.
 
-    `table` is a path, a dict of columns, a list of records or a data frame, with a row for each
-    plot. `genotype` and `environment` each name a column or several. `replicate` names the column
-    that tells the plots of a cell apart, or is "rows" if there is none, and `blocks=True` says
-    that it holds complete random blocks. A table of cell means needs no `replicate`; with the
-    columns `sd` and `count` its axes can still be tested.
+    Args:
+        table: A path, a dict of columns, a list of records or a data frame. It has a row for each
+            plot, or for each cell mean.
+        genotype: The column of genotypes, or several that make one together.
+        environment: The column of environments, or several, such as ["site", "year"].
+        value: The measured column. A row where it is empty was not measured.
+        replicate: The column that tells the plots of a cell apart, or "rows" if there is none.
+            Without it, a cell that has two rows is an error.
+        blocks: Whether `replicate` holds complete random blocks.
+        sd: For a table of cell means, the column with the SD of each cell's plots. With it and
+            `count`, the axes can still be tested.
+        count: For a table of cell means, the column with each cell's number of plots.
 
+    Returns:
+        Every member of the family, from AMMI0 to the cell means.
+
+    Raises:
+        InputError: If a row cannot be used, or the cells do not make a trial that can be fitted.
+
+    Example:
         fit = ammi("soy.csv", genotype="gen", environment="env", value="yield", replicate="rep")
         fit.winners(fit.diagnose().best)
     """
-    return _fit(AMMI, table, Design(genotype, environment, value, replicate, blocks, sd, count))
+    return _fit_family(
+        AMMI, table, Design(genotype, environment, value, replicate, blocks, sd, count)
+    )
 
 
 @public
 def gge(
     table: object,
     *,
-    genotype: Columns,
-    environment: Columns,
+    genotype: ColumnNames,
+    environment: ColumnNames,
     value: str,
     replicate: str | None = None,
     blocks: bool = False,
     sd: str | None = None,
     count: str | None = None,
 ) -> TrialFit:
-    """Fit the GGE family: environment means, plus axes. The arguments are those of `ammi`."""
-    return _fit(GGE, table, Design(genotype, environment, value, replicate, blocks, sd, count))
+    """Fit the GGE family: the environment means, plus axes that mix genotype and interaction.
+
+    Args:
+        table: A path, a dict of columns, a list of records or a data frame.
+        genotype: The column of genotypes, or several.
+        environment: The column of environments, or several.
+        value: The measured column.
+        replicate: The column that tells the plots of a cell apart, or "rows" if there is none.
+        blocks: Whether `replicate` holds complete random blocks.
+        sd: For a table of cell means, the column with the SD of each cell's plots.
+        count: For a table of cell means, the column with each cell's number of plots.
+
+    Returns:
+        Every member of the family, from GGE0 to the cell means.
+
+    Raises:
+        InputError: Where `ammi` does.
+
+    Example:
+        gge("wheat.csv", genotype="gen", environment="env", value="yield").winners(2)
+    """
+    return _fit_family(
+        GGE, table, Design(genotype, environment, value, replicate, blocks, sd, count)
+    )
 
 
 @public
 def grand_mean_pca(
     table: object,
     *,
-    genotype: Columns,
-    environment: Columns,
+    genotype: ColumnNames,
+    environment: ColumnNames,
     value: str,
     replicate: str | None = None,
     blocks: bool = False,
     sd: str | None = None,
     count: str | None = None,
 ) -> TrialFit:
-    """Fit the grand mean plus axes. The arguments are those of `ammi`."""
-    return _fit(PCA, table, Design(genotype, environment, value, replicate, blocks, sd, count))
+    """Fit the grand mean plus axes that mix genotype, environment and interaction.
+
+    Args:
+        table: A path, a dict of columns, a list of records or a data frame.
+        genotype: The column of genotypes, or several.
+        environment: The column of environments, or several.
+        value: The measured column.
+        replicate: The column that tells the plots of a cell apart, or "rows" if there is none.
+        blocks: Whether `replicate` holds complete random blocks.
+        sd: For a table of cell means, the column with the SD of each cell's plots.
+        count: For a table of cell means, the column with each cell's number of plots.
+
+    Returns:
+        Every member of the family, from PCA0 to the cell means.
+
+    Raises:
+        InputError: Where `ammi` does.
+
+    Example:
+        grand_mean_pca("wheat.csv", genotype="gen", environment="env", value="yield").partition
+    """
+    return _fit_family(
+        PCA, table, Design(genotype, environment, value, replicate, blocks, sd, count)
+    )
 
 
-def _fit(family: Family, table: object, design: Design) -> TrialFit:
+def _fit_family(family: Family, table: object, design: Design) -> TrialFit:
     trial = read_trial(as_table(table, "the trial"), design)
     fit = TrialFit(trial, family)
-    if caution := trial.data.caution:
-        warnings.warn(caution, stacklevel=4)
+    if trial.data.caution:
+        # The user's line is above this function, the public one and its wrapper.
+        warnings.warn(trial.data.caution, stacklevel=4)
     return fit

@@ -1,7 +1,8 @@
 """The measured side of a case: its rows, the points that they make, and the points' groups."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,43 +12,84 @@ from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.groups import Partition, apply_grouping, partition_of
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.selection import select
+from pytest_msd.spelling import find_name
 from pytest_msd.tables.labels import sort_labels, take_rows, text_at
 from pytest_msd.tables.table import Array, Codes, Labels, Mask, Table
 
 
-class Measurements:
-    """The rows that hold a measured value of some variable, narrowed by `where`."""
+class MeasurementAdvice(NamedTuple):
+    """The way out of each fault in the measurements, in the terms of the user's interface."""
 
-    def __init__(self, case: Case, table: Table, where: Selection = ()) -> None:
-        self.case, self.table, self.where = case, table, where
-        self._names = {
-            name: column_in(table, name, case, *path) for name, path in label_columns(case)
-        }
-        self._names |= {c.grouping.column: table.require(c.grouping.column) for c in where}
-        self.value_names = {
-            name: column_in(table, name, case, "variables", variable.name, "measured_column")
-            for variable in case.variables
-            for name in variable.measured_columns
-        }
+    no_values: str
+    infinite_value: str
+    repeated_key: str
+    repeated_replicate: str
+
+
+YAML_ADVICE = MeasurementAdvice(
+    no_values="Check the file, and what 'missing' lists.",
+    infinite_value="Correct it, or list it under 'missing'.",
+    repeated_key=(
+        "Add the column that tells them apart to 'keys'. If they are replicates, name it "
+        "under 'replicate', or write 'replicate: rows'."
+    ),
+    repeated_replicate=(
+        "Remove a row that was entered twice, or add the column that differs to 'keys'."
+    ),
+)
+
+
+class Measurements:
+    """The rows of a table that hold a measured value of some variable of a case.
+
+    Attributes:
+        value_names: The table's own spelling of each measured column.
+        case_rows: The table's rows that belong to the case, whatever `where` says.
+        rows: Those that `where` leaves, in the order of their points and then of their replicates.
+        points: The distinct keys of `rows`.
+        replicate: The replicate of each of `rows`, if a column names them.
+        repeats: Whether any two rows have both the same point and the same replicate.
+        partitions: The points' groups, for each entry of the case's `groups`.
+        fitted: Which points the model was calibrated on, if the case says.
+    """
+
+    def __init__(
+        self,
+        case: Case,
+        table: Table,
+        where: Selection = (),
+        advice: MeasurementAdvice = YAML_ADVICE,
+    ) -> None:
+        self.case = case
+        self.table = table
+        self.where = where
+        self.advice = advice
+
+        # Read the columns that the case names, each of them once.
+        self._label_names = _find_label_columns(case, table, where)
+        self.value_names = _find_value_columns(case, table)
         self._batch = table.read(
-            list(dict.fromkeys(self._names.values())),
+            list(dict.fromkeys(self._label_names.values())),
             list(dict.fromkeys(self.value_names.values())),
         )
-        self.case_rows = self._measured_rows()
-        """The table's rows that belong to the case, whatever `where` says."""
-        if case.measured.where:
-            with prefix_errors(case.place, "measured", "where"):
-                self.case_rows = self._selected(case.measured.where, self.case_rows, "it")
-        rows = self._selected(where, self.case_rows, "'where'") if where else self.case_rows
-        self.points = Points({name: self.filled(name, rows) for name in case.keys}, len(rows))
-        named = case.replicate not in (None, "rows")
-        replicate = self.filled(str(case.replicate), rows).codes if named else None
+
+        # Choose the rows.
+        self.case_rows = self._find_measured_rows()
+        with prefix_errors(case.place, "measured", "where"):
+            self.case_rows = self._narrow(self.case_rows, case.measured.where, "it")
+        rows = self._narrow(self.case_rows, where, "'where'")
+
+        # Number their points, and sort them so that no result depends on the table's order.
+        keys = {name: self.require_labels(name, rows) for name in case.keys}
+        self.points = Points(keys, len(rows))
+        replicate = self._read_replicates(rows)
         order, self.repeats = self.points.sort(replicate)
         self.rows: Array = order if len(rows) == self._batch.size else rows[order]
-        """Those of this check, in the order of their points and replicates."""
         self.replicate = None if replicate is None else replicate[order]
+
+        # Divide the points.
         self.partitions = [self.partition(groupings) for groupings in case.groups]
-        self.fitted = self._fitted() if case.calibration else None
+        self.fitted = self._find_fitted_points() if case.calibration else None
 
     def values(self, name: str) -> Array:
         """Return a measured column at `rows`."""
@@ -55,51 +97,61 @@ class Measurements:
 
     def is_measured(self, variable: Variable) -> bool:
         """Tell whether the case as a whole has any value of a variable."""
-        columns = (self._batch.numbers[self.value_names[n]] for n in variable.measured_columns)
-        return not all(np.isnan(column[self.case_rows]).all() for column in columns)
+        for name in variable.measured_columns:
+            column = self._batch.numbers[self.value_names[name]]
+            if not np.isnan(column[self.case_rows]).all():
+                return True
+        return False
 
     def whole(self, name: str) -> Labels | None:
-        """Return a key as the whole case has it, if `where` has narrowed the case."""
-        return sort_labels(self._labels(name, self.case_rows)) if self.where else None
+        """Return a key at all the case's rows, or None unless `where` has narrowed the case."""
+        if not self.where:
+            return None
+        return self._read_labels(name, self.case_rows)
 
-    def filled(self, name: str, rows: Array) -> Labels:
-        """Return some rows of a column that identifies them, and so cannot be empty."""
-        labels = sort_labels(self._labels(name, rows))
-        if len(rows) and labels.codes[empty := labels.codes.argmin()] < 0:
+    def require_labels(self, name: str, rows: Array) -> Labels:
+        """Return some rows of a column that identifies them. Refuse an empty cell."""
+        labels = self._read_labels(name, rows)
+        # An empty cell has the code -1, which is the lowest.
+        lowest = labels.codes.argmin()
+        if labels.codes[lowest] < 0:
             raise InputError(
-                f"{self.table.place(int(rows[empty]))}: column {name!r} is empty in a row that "
+                f"{self.table.place(int(rows[lowest]))}: column {name!r} is empty in a row that "
                 "has a measurement. Fill it in: no row takes its value from the one above."
             )
         return labels
 
     def column(self, grouping: Grouping) -> Labels:
         """Return each point's value of a grouping, which must be the same in all of its rows."""
-        if (key := self.points.keys.get(grouping.column)) is not None:
-            return apply_grouping(key, grouping) if grouping.part or grouping.edges else key
-        labels = self._grouped(grouping, self.rows)
-        return Labels(self._of_points(labels, str(grouping)), labels.values, labels.zoned)
+        key = self.points.keys.get(grouping.column)
+        if key is None:
+            labels = self._read_grouping(grouping, self.rows)
+            codes = self._require_one_code_a_point(labels, str(grouping))
+            return Labels(codes, labels.values, labels.zoned)
+        if grouping.part or grouping.edges:
+            return apply_grouping(key, grouping)
+        return key
 
     def partition(self, groupings: Sequence[Grouping], named: bool = True) -> Partition:
-        """Split the points by one grouping, or by several crossed."""
+        """Split the points by one grouping, or by several crossed.
+
+        Args:
+            groupings: What to split by.
+            named: Whether a label includes its column, as in 'site=Ames'.
+        """
         return partition_of(groupings, [self.column(grouping) for grouping in groupings], named)
 
     def case_labels(self) -> list[str]:
-        """Return the label of every group of the whole case."""
+        """Return the label of every group of the whole case, whatever `where` says."""
         partitions = self.partitions
         if self.where:
-            partitions = [
-                partition_of(entry, [self._grouped(by, self.case_rows) for by in entry], True)
-                for entry in self.case.groups
-            ]
+            partitions = [self._partition_case_rows(groupings) for groupings in self.case.groups]
         return [label for partition in partitions for label in partition.labels]
 
     @cached_property
     def time(self) -> str | None:
-        """The key that orders a series."""
-        if self.case.time is not None:
-            return next(k for k in self.case.keys if self._names[k] == self._names[self.case.time])
-        dated = [name for name, key in self.points.keys.items() if key.values.dtype.kind == "M"]
-        return dated[0] if len(dated) == 1 else None
+        """The key that orders a series, if there is one."""
+        return time_key(self.case, self.points.keys)
 
     @cached_property
     def series(self) -> Points:
@@ -107,36 +159,52 @@ class Measurements:
         keys = {name: key for name, key in self.points.keys.items() if name != self.time}
         return Points(keys, self.points.size)
 
-    def _labels(self, name: str, rows: Array) -> Labels:
-        labels = self._batch.labels[self._names[name]]
-        whole = rows is self.case_rows and len(rows) == self._batch.size
-        return labels if whole else take_rows(labels, rows)
+    def _read_labels(self, name: str, rows: Array) -> Labels:
+        """Return some rows of a column, with its values sorted."""
+        labels = self._batch.labels[self._label_names[name]]
+        is_whole_table = rows is self.case_rows and len(rows) == self._batch.size
+        return sort_labels(labels if is_whole_table else take_rows(labels, rows))
 
-    def _grouped(self, grouping: Grouping, rows: Array) -> Labels:
-        return apply_grouping(sort_labels(self._labels(grouping.column, rows)), grouping)
+    def _read_grouping(self, grouping: Grouping, rows: Array) -> Labels:
+        return apply_grouping(self._read_labels(grouping.column, rows), grouping)
 
-    def _measured_rows(self) -> Array:
-        present = [values == values for values in self._batch.numbers.values()]
-        rows: Array = reduce(np.logical_or, present).nonzero()[0]
+    def _read_replicates(self, rows: Array) -> Codes | None:
+        if self.case.replicate is None or self.case.replicate == "rows":
+            return None
+        return self.require_labels(self.case.replicate, rows).codes
+
+    def _partition_case_rows(self, groupings: Sequence[Grouping]) -> Partition:
+        columns = [self._read_grouping(grouping, self.case_rows) for grouping in groupings]
+        return partition_of(groupings, columns, True)
+
+    def _find_measured_rows(self) -> Array:
+        """Return the rows that have a value of at least one variable."""
+        blanks = [np.isnan(values) for values in self._batch.numbers.values()]
+        rows: Array = (~reduce(np.logical_and, blanks)).nonzero()[0]
         if not len(rows):
             raise InputError(
                 f"{self.table.origin} has no measured value of {', '.join(self.value_names)}. "
-                "Check the file, and what 'missing' lists."
+                f"{self.advice.no_values}"
             )
         return rows
 
-    def _mask(self, selection: Selection, rows: Array) -> Mask:
-        origin = self.table.origin
-        return select(selection, lambda by: self._grouped(by, rows), len(rows), origin)
+    def _mark_selected(self, rows: Array, selection: Selection) -> Mask:
+        read_grouping = partial(self._read_grouping, rows=rows)
+        return select(selection, read_grouping, len(rows), self.table.origin)
 
-    def _selected(self, selection: Selection, rows: Array, what: str) -> Array:
-        if not len(kept := rows[self._mask(selection, rows)]):
-            raise InputError(f"{what} selects no measurement in {self.table.origin}. Widen it.")
+    def _narrow(self, rows: Array, selection: Selection, subject: str) -> Array:
+        """Return the rows that a selection keeps. `subject` is what an error calls it."""
+        if not selection:
+            return rows
+        kept = rows[self._mark_selected(rows, selection)]
+        if not len(kept):
+            raise InputError(f"{subject} selects no measurement in {self.table.origin}. Widen it.")
         return kept
 
-    def _fitted(self) -> Mask:
+    def _find_fitted_points(self) -> Mask:
+        """Mark the points that `calibration` selects."""
         with prefix_errors(self.case.place, "calibration"):
-            fitted = self._mask(self.case.calibration, self.case_rows)
+            fitted = self._mark_selected(self.case_rows, self.case.calibration)
         if fitted.all() or not fitted.any():
             raise InputError(
                 f"{self.case.place('calibration')}: it selects {'all' if fitted.any() else 'none'} "
@@ -144,22 +212,41 @@ class Measurements:
             )
         codes = fitted[self.case_rows.searchsorted(self.rows)].astype(np.intp)
         labels = Labels(codes, np.array(["no", "yes"], object))
-        return self._of_points(labels, "calibration").astype(bool)
+        return self._require_one_code_a_point(labels, "calibration").astype(bool)
 
-    def _of_points(self, labels: Labels, name: str) -> Codes:
+    def _require_one_code_a_point(self, labels: Labels, name: str) -> Codes:
+        """Return the code that the rows of each point share. Refuse rows that disagree."""
         points = self.points
         codes: Codes = labels.codes[points.example]
-        if points.size < len(self.rows) and (odd := codes[points.of_row] != labels.codes).any():
-            row = int(odd.argmax())
-            pair = sorted((row, int(points.example[points.of_row[row]])))
-            seen = (
-                f"{text_at(labels, r)!r} at {self.table.place(int(self.rows[r]))}" for r in pair
-            )
-            raise InputError(
-                f"{name} varies within the point {points.key(int(points.of_row[row]))}: it is "
-                f"{' and '.join(seen)}. If these are different points, add it to 'keys'."
-            )
-        return codes
+        if points.size == len(self.rows):
+            return codes
+        disagrees = codes[points.of_row] != labels.codes
+        if not disagrees.any():
+            return codes
+        odd_row = int(disagrees.argmax())
+        point = int(points.of_row[odd_row])
+        first, second = (
+            f"{text_at(labels, row)!r} at {self.table.place(int(self.rows[row]))}"
+            for row in sorted((odd_row, int(points.example[point])))
+        )
+        raise InputError(
+            f"{name} varies within the point {points.key(point)}: it is {first} and {second}. "
+            "If these are different points, add it to 'keys'."
+        )
+
+
+def time_key(case: Case, keys: Mapping[str, Labels]) -> str | None:
+    """Return the key that orders a series: the one that the case names, or else the only date.
+
+    Args:
+        case: The case, which may name a `time`.
+        keys: The measured labels of each of its keys.
+    """
+    if case.time is not None:
+        # The case may spell one column differently under `time` and under `keys`.
+        return find_name(case.time, keys)
+    dated = [name for name, key in keys.items() if key.values.dtype.kind == "M"]
+    return dated[0] if len(dated) == 1 else None
 
 
 def label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -168,16 +255,35 @@ def label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield name, ("keys",)
     if case.time:
         yield case.time, ("time",)
-    if case.replicate not in (None, "rows"):
-        yield str(case.replicate), ("replicate",)
-    for name in (*case.trial.genotype, *case.trial.environment) if case.trial else ():
-        yield name, ("trial",)
-    groupings = {
-        ("groups",): [grouping for entry in case.groups for grouping in entry],
-        ("aggregate", "by"): case.aggregate.by if case.aggregate else (),
-        ("calibration",): [condition.grouping for condition in case.calibration],
-        ("measured", "where"): [condition.grouping for condition in case.measured.where],
+    if case.replicate is not None and case.replicate != "rows":
+        yield case.replicate, ("replicate",)
+    if case.trial:
+        for name in (*case.trial.genotype, *case.trial.environment):
+            yield name, ("trial",)
+    for groupings in case.groups:
+        for grouping in groupings:
+            yield grouping.column, ("groups",)
+    if case.aggregate:
+        for grouping in case.aggregate.by:
+            yield grouping.column, ("aggregate", "by")
+    for condition in case.calibration:
+        yield condition.grouping.column, ("calibration",)
+    for condition in case.measured.where:
+        yield condition.grouping.column, ("measured", "where")
+
+
+def _find_label_columns(case: Case, table: Table, where: Selection) -> dict[str, str]:
+    """Return the table's own spelling of each column that tells rows apart."""
+    names = {name: column_in(table, name, case, *path) for name, path in label_columns(case)}
+    for condition in where:
+        names[condition.grouping.column] = table.require(condition.grouping.column)
+    return names
+
+
+def _find_value_columns(case: Case, table: Table) -> dict[str, str]:
+    """Return the table's own spelling of each measured column."""
+    return {
+        name: column_in(table, name, case, "variables", variable.name, "measured_column")
+        for variable in case.variables
+        for name in variable.measured_columns
     }
-    for path, entries in groupings.items():
-        for grouping in entries:
-            yield grouping.column, path

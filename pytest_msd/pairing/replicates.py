@@ -1,4 +1,8 @@
-"""One variable's measured values, by point. A key that repeats must be declared a replicate."""
+"""One variable's measured values, by point. A key that repeats must be declared a replicate.
+
+Replicates come in three layouts: a row for each, a column for each (a wide table), or a mean with
+its SD and count.
+"""
 
 from typing import NamedTuple
 
@@ -12,12 +16,15 @@ from pytest_msd.pairing.repeats import contrast
 from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.labels import key_at
-from pytest_msd.tables.table import Array, Codes, Floats, Mask
+from pytest_msd.tables.table import Array, Codes, Floats, Mask, Table
 from pytest_msd.tables.times import dates_as_days
+
+# Well beyond this, a float can no longer tell a whole number from its neighbours.
+_LARGEST_COUNT = 1e15
 
 
 class Measured(NamedTuple):
-    """Values in the order of their points and replicates, and so whatever the rows' order."""
+    """A variable's values, sorted by point and replicate, so the table's order does not matter."""
 
     points: Codes
     """The case's points at which the variable was measured."""
@@ -25,31 +32,40 @@ class Measured(NamedTuple):
     rows: Array
     """Each value's row in the table."""
     owner: Codes | None
-    """Each value's position in `points`. None if every point has one."""
+    """Each value's position in `points`. None if every point has one value."""
     replicate: Codes | None
     """Each value's replicate, where those have names."""
     summary: Replicates | None
-    """Where the file gives a mean, an SD and a count in place of the replicates."""
+    """Set where the file gives a mean, an SD and a count in place of the replicates."""
     dated: bool
+    """Whether the values were dates. They are now days."""
 
     def only(self, kept: Mask) -> "Measured":
         """Return the values of some of the points."""
-        own = kept if self.owner is None else kept[self.owner]
+        if self.owner is None:
+            kept_values = kept
+            owner = None
+        else:
+            kept_values = kept[self.owner]
+            new_positions = kept.cumsum() - 1
+            owner = new_positions[self.owner[kept_values]]
         return Measured(
-            self.points[kept],
-            self.values[own],
-            self.rows[own],
-            None if self.owner is None else (kept.cumsum() - 1)[self.owner[own]],
-            None if self.replicate is None else self.replicate[own],
-            self.summary and self.summary.take(kept),
-            self.dated,
+            points=self.points[kept],
+            values=self.values[kept_values],
+            rows=self.rows[kept_values],
+            owner=owner,
+            replicate=None if self.replicate is None else self.replicate[kept_values],
+            summary=None if self.summary is None else self.summary.take(kept),
+            dated=self.dated,
         )
 
     def counts(self) -> Array | None:
-        """Return each point's number of replicates, if it can have several."""
-        if self.summary:
+        """Return each point's number of replicates, or None if no point can have several."""
+        if self.summary is not None:
             return self.summary.count
-        return None if self.owner is None else np.bincount(self.owner)
+        if self.owner is None:
+            return None
+        return np.bincount(self.owner)
 
     def means(self, values: Floats) -> Floats:
         """Average over each point something that is given for each value."""
@@ -58,107 +74,177 @@ class Measured(NamedTuple):
         return summarise_replicate_rows(values, self.owner, len(self.points)).mean
 
 
+class _Entries(NamedTuple):
+    """The values that a table has for one variable, with where each of them belongs."""
+
+    values: Floats
+    points: Codes
+    rows: Array
+    replicate: Codes | None
+    columns: Codes | None = None
+    """Each value's position among the columns of a wide table."""
+
+
 def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     """Collect a variable's values, and refuse repeats that would be averaged unasked."""
-    case, columns = measurements.case, list(map(measurements.values, variable.measured_columns))
-    dated, width = any(column.dtype.kind == "M" for column in columns), len(columns)
-    if width > 1:
+    case = measurements.case
+    columns = [measurements.values(name) for name in variable.measured_columns]
+    is_wide = len(columns) > 1
+    if is_wide:
         _require_one_unit(measurements, variable)
-    values = (
-        dates_as_days(columns[0])
-        if width == 1
-        else np.stack(list(map(dates_as_days, columns)), 1).ravel()
-    )
-    points, rows, replicate = measurements.points.of_row, measurements.rows, measurements.replicate
-    if width > 1 or not np.isfinite(values).all():
-        (present,) = (values == values).nonzero()
-        own, column = np.divmod(present, width) if width > 1 else (present, 0)
-        values, points, rows = values[present], points[own], rows[own]
-        replicate = None if replicate is None else replicate[own]
-        if (infinite := np.isinf(values)).any():
-            raise InputError(
-                f"{measurements.table.place(int(rows[infinite].min()))}: the measured "
-                f"{variable.name} is infinite. Correct it, or list it under 'missing'."
-            )
+    entries = _collect_entries(measurements, variable, columns)
+
+    replicate = entries.replicate
     if case.replicate == "rows":
-        order = np.lexsort((values, points))
-        values, rows = values[order], rows[order]
-    elif measurements.repeats:
-        _refuse_repeats(measurements, points, rows, replicate)
-    if width > 1 and case.replicate != "rows":
-        replicate = (0 if replicate is None else replicate * width) + column
+        # Replicates without names have only their values to be sorted by.
+        order = np.lexsort((entries.values, entries.points))
+        entries = entries._replace(values=entries.values[order], rows=entries.rows[order])
+    else:
+        if measurements.repeats:
+            _refuse_repeats(measurements, entries)
+        replicate = _number_replicates(entries, len(columns))
+
+    points = entries.points
     owner = None
-    if case.replicate or width > 1:
-        first = np.diff(points, prepend=-1) > 0
-        points, owner = points[first], first.cumsum() - 1
-    measured = Measured(points, values, rows, owner, replicate, None, dated)
-    return _summarised(measurements, variable, measured) if variable.count else measured
+    if case.replicate or is_wide:
+        starts_a_point = np.diff(points, prepend=-1) > 0
+        points = points[starts_a_point]
+        owner = starts_a_point.cumsum() - 1
+
+    measured = Measured(
+        points=points,
+        values=entries.values,
+        rows=entries.rows,
+        owner=owner,
+        replicate=replicate,
+        summary=None,
+        dated=any(column.dtype.kind == "M" for column in columns),
+    )
+    if variable.count:
+        summary = _read_summary(measurements, variable, measured)
+        return measured._replace(owner=None, replicate=None, summary=summary)
+    return measured
+
+
+def _collect_entries(
+    measurements: Measurements, variable: Variable, columns: list[Array]
+) -> _Entries:
+    """Return the values that are not missing, row by row. Refuse one that is infinite."""
+    points = measurements.points.of_row
+    rows = measurements.rows
+    replicate = measurements.replicate
+    if len(columns) == 1:
+        values = dates_as_days(columns[0])
+        if np.isfinite(values).all():
+            return _Entries(values, points, rows, replicate)
+        (positions,) = (~np.isnan(values)).nonzero()
+        values = values[positions]
+        of_column = None
+    else:
+        table = np.stack([dates_as_days(column) for column in columns], axis=1)
+        positions, of_column = (~np.isnan(table)).nonzero()
+        values = table[positions, of_column]
+
+    rows = rows[positions]
+    infinite = np.isinf(values)
+    if infinite.any():
+        raise InputError(
+            f"{measurements.table.place(int(rows[infinite].min()))}: the measured "
+            f"{variable.name} is infinite. {measurements.advice.infinite_value}"
+        )
+    if replicate is not None:
+        replicate = replicate[positions]
+    return _Entries(values, points[positions], rows, replicate, of_column)
+
+
+def _number_replicates(entries: _Entries, width: int) -> Codes | None:
+    """Return each value's replicate. Every column of a wide table is one more in each row."""
+    if entries.columns is None:
+        return entries.replicate
+    if entries.replicate is None:
+        return entries.columns
+    return entries.replicate * width + entries.columns
 
 
 def _require_one_unit(measurements: Measurements, variable: Variable) -> None:
-    table, names = measurements.table, measurements.value_names
-    stated = {table.units.get(names[name]): name for name in variable.measured_columns}
-    if len(units := [f"{name!r} is in {unit}" for unit, name in stated.items() if unit]) > 1:
+    """Refuse columns of replicates for which the file states different units."""
+    table = measurements.table
+    column_by_unit = {}
+    for name in variable.measured_columns:
+        unit = table.units.get(measurements.value_names[name])
+        if unit:
+            column_by_unit[unit] = name
+    if len(column_by_unit) > 1:
+        stated = [f"{name!r} is in {unit}" for unit, name in column_by_unit.items()]
         raise InputError(
-            f"{table.origin}: {units[0]} and {units[1]}, but they are replicates of "
+            f"{table.origin}: {stated[0]} and {stated[1]}, but they are replicates of "
             f"{variable.name}. Give them one unit."
         )
 
 
-def _refuse_repeats(
-    measurements: Measurements, points: Codes, rows: Array, replicate: Codes | None
-) -> None:
-    """Two rows may share a key only if each holds other variables."""
-    twice = (np.diff(points) == 0) & (np.diff(rows) != 0)
-    if replicate is not None:
-        twice &= np.diff(replicate) == 0
-    if not twice.any():
+def _refuse_repeats(measurements: Measurements, entries: _Entries) -> None:
+    """Refuse two rows that give this variable for the same point and replicate.
+
+    Rows may still share a key if each holds other variables.
+    """
+    repeats_previous = (np.diff(entries.points) == 0) & (np.diff(entries.rows) != 0)
+    if entries.replicate is not None:
+        repeats_previous &= np.diff(entries.replicate) == 0
+    if not repeats_previous.any():
         return
-    pair = int(twice.argmax()) + np.arange(2)
-    case, key = measurements.case, measurements.points.key(int(points[pair[0]]))
+    first = int(repeats_previous.argmax())
+    both_rows = entries.rows[first : first + 2]
+
+    case = measurements.case
+    key = measurements.points.key(int(entries.points[first]))
+    advice = measurements.advice.repeated_key
     if case.replicate:
-        key += f", {key_at({case.replicate: measurements.filled(case.replicate, rows[pair])}, 0)}"
-        advice = "Remove a row that was entered twice, or add the column that differs to 'keys'."
-    else:
-        advice = (
-            "Add the column that tells them apart to 'keys'. If they are replicates, name it "
-            "under 'replicate', or write 'replicate: rows'."
-        )
-    shown = contrast(measurements.table, *sorted(rows[pair].tolist()))
-    raise InputError(f"{case.place('keys')}: {key} is measured twice.\n{shown}\n{advice}")
+        replicate = measurements.require_labels(case.replicate, both_rows)
+        key += f", {key_at({case.replicate: replicate}, 0)}"
+        advice = measurements.advice.repeated_replicate
+    differences = contrast(measurements.table, *sorted(both_rows.tolist()))
+    raise InputError(f"{case.place('keys')}: {key} is measured twice.\n{differences}\n{advice}")
 
 
-def _summarised(measurements: Measurements, variable: Variable, measured: Measured) -> Measured:
-    case, table, rows = measurements.case, measurements.table, measured.rows
-    if len(rows) > len(measured.points):
+def _read_summary(measurements: Measurements, variable: Variable, means: Measured) -> Replicates:
+    """Read and check the count and the SD that stand beside each mean."""
+    case = measurements.case
+    table = measurements.table
+    rows = means.rows
+    if len(rows) > len(means.points):
         raise InputError(
             f"{case.place('variables', variable.name, 'count')}: a mean with its count takes one "
             "row, but some points have several. Add a key, or remove 'count' and 'sd'."
         )
 
-    def read(key: str, name: str) -> Floats:
-        own = column_in(table, name, case, "variables", variable.name, key)
-        return dates_as_days(table.read(numbers=[own]).numbers[own])[rows]
+    def read_column(key: str, name: str) -> Floats:
+        column = column_in(table, name, case, "variables", variable.name, key)
+        return dates_as_days(table.read(numbers=[column]).numbers[column])[rows]
 
-    count = read("count", str(variable.count))
-    sd = read("sd", variable.sd) if variable.sd else np.full(len(rows), np.nan)
-    needs_sd = (count > 1) & bool(variable.sd)
-    for name, values, sound, rule in (
-        (
-            variable.count,
-            count,
-            (count >= 1) & (count < 1e15) & (count == count.round()),
-            "a whole number from 1",
-        ),
-        (variable.sd, sd, ((sd >= 0) & (sd < LARGEST)) | ~needs_sd, "an SD of zero or more"),
-    ):
-        if not sound.all():
-            bad = int(sound.argmin())
-            raise InputError(
-                f"{table.place(int(rows[bad]))}: column {name!r} must be {rule}, "
-                f"but is {'missing' if np.isnan(values[bad]) else f'{values[bad]:g}'}."
-            )
-    summary = Replicates(
-        measured.values, np.where(needs_sd, sd * sd, np.nan), count.astype(np.intp)
+    count_name = str(variable.count)
+    count = read_column("count", count_name)
+    is_whole = (count >= 1) & (count < _LARGEST_COUNT) & (count == count.round())
+    _require_valid(table, count_name, rows, count, is_whole, "a whole number from 1")
+
+    variance = np.full(len(rows), np.nan)
+    if variable.sd:
+        sd = read_column("sd", variable.sd)
+        # A single replicate has no SD, so whatever its row says is not used.
+        is_single = count == 1
+        is_valid = is_single | ((sd >= 0) & (sd < LARGEST))
+        _require_valid(table, variable.sd, rows, sd, is_valid, "an SD of zero or more")
+        variance = np.where(is_single, np.nan, sd) ** 2
+    return Replicates(means.values, variance, count.astype(np.intp))
+
+
+def _require_valid(
+    table: Table, name: str, rows: Array, values: Floats, is_valid: Mask, expected: str
+) -> None:
+    """Refuse the first value of a column that is not what is `expected`."""
+    if is_valid.all():
+        return
+    first = int(is_valid.argmin())
+    actual = "missing" if np.isnan(values[first]) else f"{values[first]:g}"
+    raise InputError(
+        f"{table.place(int(rows[first]))}: column {name!r} must be {expected}, but is {actual}."
     )
-    return measured._replace(owner=None, replicate=None, summary=summary)

@@ -7,17 +7,18 @@ import numpy as np
 from pytest_msd.tables.table import Floats, Mask
 
 
-class Split(NamedTuple):
-    """Parts of a table's variance."""
+class TwoWayParts(NamedTuple):
+    """The parts of a table's variance, or of its sum of squares."""
 
     genotype: float
     environment: float
     interaction: float
 
 
-def linked_rows(present: Mask) -> Mask:
-    """Return the rows that a chain of shared columns joins to the first row."""
-    rows, columns = np.zeros(present.shape[0], bool), np.zeros(present.shape[1], bool)
+def find_linked_rows(present: Mask) -> Mask:
+    """Mark the rows that a chain of shared columns joins to the first row."""
+    rows = np.zeros(present.shape[0], bool)
+    columns = np.zeros(present.shape[1], bool)
     new_rows = np.arange(len(rows)) == 0
     while new_rows.any():
         rows |= new_rows
@@ -27,33 +28,38 @@ def linked_rows(present: Mask) -> Mask:
     return rows
 
 
-def additive_fit(table: Floats) -> Floats:
-    """Return row effect + column effect for every cell of a connected table."""
+def fit_main_effects(table: Floats) -> Floats:
+    """Return row effect + column effect for every cell of a table whose rows are all linked."""
+    # The row effects are eliminated, which leaves an equation for each column. So the columns
+    # should be the shorter side.
     if table.shape[1] > table.shape[0]:
-        return additive_fit(table.T).T
+        return fit_main_effects(table.T).T
     present = ~np.isnan(table)
     row_means = np.nanmean(table, axis=1, keepdims=True)
     centred = np.where(present, table - row_means, 0.0)
     shares = present / present.sum(axis=1, keepdims=True)
-    # With the rows absorbed, the equations are only as many as the shorter side. They fix the
-    # effects but for a constant; adding one to every coefficient makes the effects sum to zero.
-    normal = np.diag(present.sum(axis=0)) - shares.T @ present + 1.0
-    effects = np.linalg.solve(normal, centred.sum(axis=0))
-    fit: Floats = row_means - (shares @ effects)[:, None] + effects
+    # The equations fix the effects but for a constant. Adding one to every coefficient makes the
+    # effects sum to zero.
+    coefficients = np.diag(present.sum(axis=0)) - shares.T @ present + 1.0
+    column_effects = np.linalg.solve(coefficients, centred.sum(axis=0))
+    row_effects = row_means - (shares @ column_effects)[:, None]
+    fit: Floats = row_effects + column_effects
     return fit
 
 
-def adjusted_squares(table: Floats) -> Split:
-    """Return the sums of squares, with each main effect adjusted for the other."""
-    fit = np.where(np.isnan(table), np.nan, additive_fit(table))
-    return Split(
-        genotype=float(np.nansum((fit - np.nanmean(table, axis=0)) ** 2)),
-        environment=float(np.nansum((fit - np.nanmean(table, axis=1, keepdims=True)) ** 2)),
+def split_squares(table: Floats) -> TwoWayParts:
+    """Return a table's sums of squares, with each main effect adjusted for the other."""
+    fit = np.where(np.isnan(table), np.nan, fit_main_effects(table))
+    genotype_means = np.nanmean(table, axis=1, keepdims=True)
+    environment_means = np.nanmean(table, axis=0)
+    return TwoWayParts(
+        genotype=float(np.nansum((fit - environment_means) ** 2)),
+        environment=float(np.nansum((fit - genotype_means) ** 2)),
         interaction=float(np.nansum((table - fit) ** 2)),
     )
 
 
-def split_variance(table: Floats) -> Split:
+def split_variance(table: Floats) -> TwoWayParts:
     """Return three parts that sum to the variance of the cells.
 
     Where cells are missing, a main effect's part depends on whether it is fitted first or second.
@@ -61,12 +67,12 @@ def split_variance(table: Floats) -> Split:
     """
     present = ~np.isnan(table)
     centred = table - np.nanmean(table)
-    second = adjusted_squares(centred)
-    first_genotype = float(present.sum(axis=1) @ np.nanmean(centred, axis=1) ** 2)
-    first_environment = float(present.sum(axis=0) @ np.nanmean(centred, axis=0) ** 2)
+    genotype_first = float(present.sum(axis=1) @ np.nanmean(centred, axis=1) ** 2)
+    environment_first = float(present.sum(axis=0) @ np.nanmean(centred, axis=0) ** 2)
+    fitted_second = split_squares(centred)
     cells = int(present.sum())
-    return Split(
-        genotype=(first_genotype + second.genotype) / (2 * cells),
-        environment=(first_environment + second.environment) / (2 * cells),
-        interaction=second.interaction / cells,
+    return TwoWayParts(
+        genotype=(genotype_first + fitted_second.genotype) / (2 * cells),
+        environment=(environment_first + fitted_second.environment) / (2 * cells),
+        interaction=fitted_second.interaction / cells,
     )

@@ -6,6 +6,10 @@ import numpy as np
 
 from pytest_msd.tables.table import Floats
 
+# Shares of a table's largest value, and of a sum of squares, below which there is only rounding.
+_ROUNDING_OF_VALUES = 1e-12
+_ROUNDING_OF_SQUARES = 1e-20
+
 
 class Family(NamedTuple):
     """Which main effects are removed before the singular value decomposition."""
@@ -14,7 +18,7 @@ class Family(NamedTuple):
     removes_genotypes: bool
     removes_environments: bool
 
-    def base(self, tables: Floats) -> Floats:
+    def fit_base(self, tables: Floats) -> Floats:
         """Return the member with no axes, for one complete table or a stack of them."""
         base: Floats = tables.mean(axis=-2, keepdims=True)
         if not self.removes_environments:
@@ -25,16 +29,24 @@ class Family(NamedTuple):
 
     def rank(self, shape: tuple[int, int]) -> int:
         """Return the number of axes that reproduces any table of this shape."""
-        return min(self._free(shape))
+        return min(self._count_free(shape))
 
     def residual_df(self, shape: tuple[int, int], axes: int) -> int:
         """Return the degrees of freedom that a member leaves in a complete table."""
-        rows, columns = self._free(shape)
-        grand_mean = 0 if self.removes_environments else 1
-        return max(0, (rows - axes) * (columns - axes) - grand_mean)
+        rows, columns = self._count_free(shape)
+        df = (rows - axes) * (columns - axes)
+        if not self.removes_environments:
+            df -= 1  # For the grand mean, which the environment means would include.
+        return max(0, df)
 
-    def _free(self, shape: tuple[int, int]) -> tuple[int, int]:
-        return shape[0] - self.removes_environments, shape[1] - self.removes_genotypes
+    def _count_free(self, shape: tuple[int, int]) -> tuple[int, int]:
+        """Return how many rows and columns can still vary freely after centring."""
+        rows, columns = shape
+        if self.removes_environments:
+            rows -= 1
+        if self.removes_genotypes:
+            columns -= 1
+        return rows, columns
 
 
 AMMI = Family("AMMI", removes_genotypes=True, removes_environments=True)
@@ -55,37 +67,51 @@ class Decomposition(NamedTuple):
         """Return the table as the first axes describe it."""
         return self.base + self.genotype_scores[:, :axes] @ self.environment_scores[:, :axes].T
 
-    def partition(self) -> Floats:
-        """Return, as rows, the G, E and GE sums of squares in each axis's table of products."""
-        sides = (self.genotype_scores, self.environment_scores)
-        level_g, level_e = (len(scores) * scores.mean(axis=0) ** 2 for scores in sides)
-        spread_g, spread_e = (len(scores) * scores.var(axis=0) for scores in sides)
-        parts = np.array([spread_g * level_e, level_g * spread_e, spread_g * spread_e])
+    def split_axes(self) -> Floats:
+        """Return, as three rows, the G, E and GE sums of squares that each axis captures."""
+        genotype_level, genotype_spread = _split_scores(self.genotype_scores)
+        environment_level, environment_spread = _split_scores(self.environment_scores)
+        parts = np.array(
+            [
+                genotype_spread * environment_level,
+                genotype_level * environment_spread,
+                genotype_spread * environment_spread,
+            ]
+        )
         # A main effect that was removed beforehand is left with rounding, which is not a share.
-        parts[parts < 1e-20 * parts.sum()] = 0.0
+        parts[parts < _ROUNDING_OF_SQUARES * parts.sum()] = 0.0
         return parts
 
 
-def resolution(table: Floats) -> float:
+def _split_scores(scores: Floats) -> tuple[Floats, Floats]:
+    """Split each axis's sum of squared scores into that of their mean and that about it."""
+    return len(scores) * scores.mean(axis=0) ** 2, len(scores) * scores.var(axis=0)
+
+
+def estimate_rounding(table: Floats) -> float:
     """Return the size below which a difference within a table, or a fit of it, is rounding."""
-    return 1e-12 * float(np.nanmax(np.abs(table)))
+    return _ROUNDING_OF_VALUES * float(np.nanmax(np.abs(table)))
 
 
 def decompose(table: Floats, family: Family) -> Decomposition:
     """Decompose a complete table."""
-    base = family.base(table)
+    base = family.fit_base(table)
     rank = family.rank((table.shape[0], table.shape[1]))
-    left, values, right = np.linalg.svd(table - base, full_matrices=False)
-    left, values, right = left[:, :rank], values[:rank], right[:rank].T
-    values = np.where(values > resolution(table), values, 0.0)
-    # The sign of an axis is arbitrary, and must not vary with the LAPACK in use. Rounding keeps
-    # the first of two equal loadings.
-    signs = np.sign(right[np.abs(right).round(9).argmax(axis=0), np.arange(rank)])
-    scale = signs * np.sqrt(values)
-    return Decomposition(base, values, left * scale, right * scale)
+    svd = np.linalg.svd(table - base, full_matrices=False)
+    genotype_vectors = svd.U[:, :rank]
+    environment_vectors = svd.Vh[:rank].T
+    singular_values = np.where(svd.S[:rank] > estimate_rounding(table), svd.S[:rank], 0.0)
+    # The sign of an axis is arbitrary, and must not vary with the LAPACK in use. So the largest
+    # loading is made positive. Rounding picks the first of two that are equal.
+    largest = np.abs(environment_vectors).round(9).argmax(axis=0)
+    signs = np.sign(environment_vectors[largest, np.arange(rank)])
+    scale = signs * np.sqrt(singular_values)
+    return Decomposition(
+        base, singular_values, genotype_vectors * scale, environment_vectors * scale
+    )
 
 
-def row_axes(residuals: Floats) -> Floats:
+def find_left_vectors(residuals: Floats) -> Floats:
     """Return the left singular vectors of a stack of tables, as rows, with the largest first.
 
     For tables that are wider than they are tall this is several times faster than an SVD.
@@ -96,11 +122,16 @@ def row_axes(residuals: Floats) -> Floats:
 
 def fit_stack(tables: Floats, family: Family, axes: int) -> Floats:
     """Return one member's fit of each of a stack of complete tables."""
-    base = family.base(tables)
+    base = family.fit_base(tables)
     if axes == 0:
         return np.broadcast_to(base, tables.shape)
-    tall = tables.shape[-2] > tables.shape[-1]
-    residuals = (tables - base).mT if tall else tables - base
-    vectors = row_axes(residuals)[..., :axes, :]
-    kept = vectors.mT @ (vectors @ residuals)
-    return base + (kept.mT if tall else kept)
+    residuals = tables - base
+    is_tall = tables.shape[-2] > tables.shape[-1]
+    if is_tall:
+        return base + _keep_first_axes(residuals.mT, axes).mT
+    return base + _keep_first_axes(residuals, axes)
+
+
+def _keep_first_axes(residuals: Floats, axes: int) -> Floats:
+    vectors = find_left_vectors(residuals)[..., :axes, :]
+    return vectors.mT @ (vectors @ residuals)

@@ -1,6 +1,7 @@
 """The figures of a variety trial (Gauch 2006)."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,81 +10,94 @@ import numpy as np
 from pytest_msd.charts.style import BLUE, FAINT, GREY, INK, PALETTE, VERMILION, Panel
 from pytest_msd.plotdata import Markers, TrialPlotData, Validation
 from pytest_msd.tables.table import Floats
-from pytest_msd.trials.figure_regions import winning_regions
+from pytest_msd.trials.figure_data import NameTag
+from pytest_msd.trials.winners import find_winning_regions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from pytest_msd.trials.figure_labels import Label
+# The room for names on each side of the points, as a share of their range.
+_MARGIN = 0.14
+# Beyond this many markers, they are drawn smaller.
+_CROWD = 100
+_REGION_OPACITY = 0.09
 
 
 def trial_figures(data: TrialPlotData, unit: str | None) -> list[Panel]:
-    """Return the title and the drawing function of each figure that the trial supports."""
+    """Return the title and the drawing function of each figure that the trial has axes for."""
     suffix = f" ({unit})" if unit else ""
     panels: list[Panel] = []
     if data.ammi_shares:
-        panels.append(("AMMI1 biplot", partial(_ammi1_biplot, data, suffix)))
-        panels.append(("AMMI1: which won where", partial(_ammi1_winners, data, suffix)))
+        panels.append(("AMMI1 biplot", partial(_draw_ammi1_biplot, data, suffix)))
+        panels.append(("AMMI1: which won where", partial(_draw_ammi1_winners, data, suffix)))
     if len(data.ammi_shares) > 1:
-        panels.append(("AMMI2 biplot", partial(_ammi2_biplot, data)))
-        panels.append(("AMMI2: which won where", partial(_ammi2_winners, data)))
+        panels.append(("AMMI2 biplot", partial(_draw_ammi2_biplot, data)))
+        panels.append(("AMMI2: which won where", partial(_draw_ammi2_winners, data)))
     if len(data.gge_shares) > 1:
-        panels.append(("GGE2: which won where", partial(_gge_polygon, data)))
+        panels.append(("GGE2: which won where", partial(_draw_gge_polygon, data)))
     if data.validation:
-        panels.append(("Accuracy by number of axes", partial(_rmspd, data.validation, suffix)))
+        draw = partial(_draw_accuracy, data.validation, suffix)
+        panels.append(("Accuracy by number of axes", draw))
     return panels
 
 
-def _ammi1_biplot(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
-    genotypes, environments = (
-        np.column_stack([side.means, side.ammi[0]]) for side in (data.genotypes, data.environments)
-    )
-    _frame_of_means(axes, data, np.vstack([genotypes, environments]), f"Mean{suffix}")
-    _cross(axes, data.grand_mean)
-    _finish(axes, _genotypes(axes, data, genotypes) + _environments(axes, data, environments))
-
-
-def _ammi1_winners(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
+def _draw_ammi1_biplot(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
+    genotypes = np.column_stack([data.genotypes.means, data.genotypes.ammi[0]])
     environments = np.column_stack([data.environments.means, data.environments.ammi[0]])
-    _frame_of_means(axes, data, environments, f"Environment mean{suffix}")
+    _frame_means(axes, data, np.vstack([genotypes, environments]), f"Mean{suffix}")
+    _draw_crosshair(axes, data.grand_mean)
+    tags = _draw_genotypes(axes, data, genotypes) + _draw_environments(axes, data, environments)
+    _write_names(axes, tags)
+
+
+def _draw_ammi1_winners(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
+    environments = np.column_stack([data.environments.means, data.environments.ammi[0]])
+    _frame_means(axes, data, environments, f"Environment mean{suffix}")
+    # An environment's mean lifts all genotypes alike, so only its score decides the winner.
     scores = np.array(data.genotypes.ammi[0])
-    regions = _regions(axes, data.genotypes, np.column_stack([np.zeros_like(scores), scores]))
-    _finish(axes, _environments(axes, data, environments), regions)
+    slopes = np.column_stack([np.zeros_like(scores), scores])
+    regions = _draw_named_regions(axes, data.genotypes, slopes)
+    _write_names(axes, _draw_environments(axes, data, environments), regions)
 
 
-def _ammi2_biplot(data: TrialPlotData, axes: "Axes") -> None:
-    genotypes, environments = np.array(data.genotypes.ammi).T, np.array(data.environments.ammi).T
-    _frame_of_scores(axes, np.vstack([genotypes, environments]), data.ammi_shares, "GE")
-    _cross(axes, 0)
+def _draw_ammi2_biplot(data: TrialPlotData, axes: "Axes") -> None:
+    genotypes = np.array(data.genotypes.ammi).T
+    environments = np.array(data.environments.ammi).T
+    _frame_scores(axes, np.vstack([genotypes, environments]), data.ammi_shares, "GE")
+    _draw_crosshair(axes, 0)
+    # One line that returns to the origin before each environment draws all the spokes.
     spokes = np.hstack([np.zeros_like(environments), environments]).reshape(-1, 2)
     axes.plot(*spokes.T, color=VERMILION, linewidth=0.5, alpha=0.3, zorder=1)
-    _finish(axes, _genotypes(axes, data, genotypes) + _environments(axes, data, environments))
+    tags = _draw_genotypes(axes, data, genotypes) + _draw_environments(axes, data, environments)
+    _write_names(axes, tags)
 
 
-def _ammi2_winners(data: TrialPlotData, axes: "Axes") -> None:
+def _draw_ammi2_winners(data: TrialPlotData, axes: "Axes") -> None:
     environments = np.array(data.environments.ammi).T
-    _frame_of_scores(axes, environments, data.ammi_shares, "GE")
-    regions = _regions(axes, data.genotypes, np.array(data.genotypes.ammi).T)
-    _finish(axes, _environments(axes, data, environments), regions)
+    _frame_scores(axes, environments, data.ammi_shares, "GE")
+    regions = _draw_named_regions(axes, data.genotypes, np.array(data.genotypes.ammi).T)
+    _write_names(axes, _draw_environments(axes, data, environments), regions)
 
 
-def _gge_polygon(data: TrialPlotData, axes: "Axes") -> None:
-    genotypes, environments = np.array(data.genotypes.gge).T, np.array(data.environments.gge).T
-    _frame_of_scores(axes, np.vstack([genotypes, environments]), data.gge_shares, "G + GE")
+def _draw_gge_polygon(data: TrialPlotData, axes: "Axes") -> None:
+    genotypes = np.array(data.genotypes.gge).T
+    environments = np.array(data.environments.gge).T
+    _frame_scores(axes, np.vstack([genotypes, environments]), data.gge_shares, "G + GE")
     # With no main effect left, the regions are sectors, and their winners the polygon's corners.
-    sectors = _shade(axes, np.zeros(len(genotypes)), genotypes)
+    sectors = _shade_regions(axes, np.zeros(len(genotypes)), genotypes)
     corners = genotypes[list(sectors)]
     x, y = (corners - corners.mean(axis=0)).T
-    axes.fill(*corners[np.argsort(np.arctan2(y, x))].T, fill=False, edgecolor=BLUE, linewidth=0.9)
-    labels = [
-        label._replace(bold=index in sectors)
-        for index, label in enumerate(_genotypes(axes, data, genotypes))
-    ]
-    _finish(axes, labels + _environments(axes, data, environments))
+    polygon = corners[np.argsort(np.arctan2(y, x))]
+    axes.fill(*polygon.T, fill=False, edgecolor=BLUE, linewidth=0.9)
+    tags = _draw_genotypes(axes, data, genotypes)
+    for winner in sectors:
+        tags[winner] = tags[winner]._replace(bold=True)
+    _write_names(axes, tags + _draw_environments(axes, data, environments))
 
 
-def _rmspd(validation: Validation, suffix: str, axes: "Axes") -> None:
-    best, rmspd = validation.best, validation.rmspd
+def _draw_accuracy(validation: Validation, suffix: str, axes: "Axes") -> None:
+    best = validation.best
+    rmspd = validation.rmspd
     axes.axhline(validation.rmspd_means, color=GREY, linestyle="--", lw=0.9, label="cell means")
     axes.plot(rmspd, color=BLUE, marker="o", markersize=3.5, linewidth=1.2)
     name = f"{validation.family}{best} (best)"
@@ -91,102 +105,125 @@ def _rmspd(validation: Validation, suffix: str, axes: "Axes") -> None:
     axes.set(xlabel=f"{validation.family} axes", xlim=(-0.5, len(rmspd) - 0.5))
     axes.set_ylabel(f"RMSPD{suffix}", parse_math=False)
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    _legend(axes)
+    _add_legend(axes)
 
 
-def _frame_of_means(axes: "Axes", data: TrialPlotData, points: Floats, title: str) -> None:
-    low, high = points.min(axis=0), points.max(axis=0)
+def _frame_means(axes: "Axes", data: TrialPlotData, points: Floats, title: str) -> None:
+    """Make a frame with means across and the first scores up."""
+    low = points.min(axis=0)
+    high = points.max(axis=0)
     # Means that are all equal still need an axis with some width.
-    room = 0.14 * np.where(high - low > 1e-9 * np.abs(high), high - low, np.abs(high) + 1)
-    axes.set(xlim=(low[0] - room[0], high[0] + room[0]), ylim=(low[1] - room[1], high[1] + room[1]))
+    varies = high - low > 1e-9 * np.abs(high)
+    room = _MARGIN * np.where(varies, high - low, np.abs(high) + 1)
+    left, bottom = low - room
+    right, top = high + room
+    axes.set(xlim=(left, right), ylim=(bottom, top))
     axes.set_xlabel(title, parse_math=False)
     axes.set_ylabel(f"PC1 ({data.ammi_shares[0]:.0%} of GE)")
 
 
-def _frame_of_scores(axes: "Axes", points: Floats, shares: list[float], of: str) -> None:
-    """Make a square frame with one scale, so that angles and projections can be read."""
-    low, high = np.minimum(points.min(axis=0), 0), np.maximum(points.max(axis=0), 0)
-    (x, y), reach = (low + high) / 2, 0.64 * (high - low).max()
+def _frame_scores(axes: "Axes", points: Floats, shares: list[float], whole: str) -> None:
+    """Make a square frame with one scale, so that angles and projections can be read.
+
+    `whole` names the sum of squares that the axes have `shares` of.
+    """
+    low = np.minimum(points.min(axis=0), 0)
+    high = np.maximum(points.max(axis=0), 0)
+    x, y = (low + high) / 2
+    reach = (0.5 + _MARGIN) * (high - low).max()
     axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
-    axes.set(xlabel=f"PC1 ({shares[0]:.0%} of {of})", ylabel=f"PC2 ({shares[1]:.0%} of {of})")
+    axes.set_xlabel(f"PC1 ({shares[0]:.0%} of {whole})")
+    axes.set_ylabel(f"PC2 ({shares[1]:.0%} of {whole})")
 
 
-def _cross(axes: "Axes", x: float) -> None:
+def _draw_crosshair(axes: "Axes", x: float) -> None:
     axes.axvline(x, color=FAINT, zorder=0)
     axes.axhline(0, color=FAINT, zorder=0)
 
 
-def _shade(axes: "Axes", levels: Floats, slopes: Floats) -> dict[int, Floats]:
-    regions = winning_regions(levels, slopes, axes.get_xlim(), axes.get_ylim())
-    for index, corners in regions.items():
-        tint = (PALETTE[index % len(PALETTE)], 0.09)
+def _shade_regions(axes: "Axes", levels: Floats, slopes: Floats) -> dict[int, Floats]:
+    """Tint the part of the frame in which each genotype wins, and return those regions."""
+    regions = find_winning_regions(levels, slopes, axes.get_xlim(), axes.get_ylim())
+    for genotype, corners in regions.items():
+        tint = (PALETTE[genotype % len(PALETTE)], _REGION_OPACITY)
         axes.fill(*corners.T, facecolor=tint, edgecolor=GREY, linewidth=0.6, zorder=0)
     return regions
 
 
-def _regions(axes: "Axes", genotypes: Markers, slopes: Floats) -> "list[Label]":
-    from pytest_msd.trials.figure_labels import Label
-
-    regions = _shade(axes, np.array(genotypes.means), slopes)
+def _draw_named_regions(axes: "Axes", genotypes: Markers, slopes: Floats) -> list[NameTag]:
+    regions = _shade_regions(axes, np.array(genotypes.means), slopes)
+    # An empty plot only adds an entry to the legend.
     axes.plot([], [], "s", color=FAINT, markeredgecolor=GREY, label="winner's region")
-    return [Label(genotypes.names[index], area, BLUE, bold=True) for index, area in regions.items()]
+    return [
+        NameTag(genotypes.names[genotype], corners, BLUE, bold=True)
+        for genotype, corners in regions.items()
+    ]
 
 
-def _genotypes(axes: "Axes", data: TrialPlotData, points: Floats) -> "list[Label]":
-    from pytest_msd.trials.figure_labels import Label
-
+def _draw_genotypes(axes: "Axes", data: TrialPlotData, points: Floats) -> list[NameTag]:
     names = data.genotypes.names
-    axes.plot(
-        *points.T, "o", markersize=_size(data), color=BLUE, label=_key("genotype", data.genotypes)
-    )
-    return [Label(name, point, BLUE) for name, point in zip(names, points, strict=True)]
+    label = _describe_markers("genotype", data.genotypes)
+    axes.plot(*points.T, "o", markersize=_choose_marker_size(data), color=BLUE, label=label)
+    return [NameTag(name, point, BLUE) for name, point in zip(names, points, strict=True)]
 
 
-def _environments(axes: "Axes", data: TrialPlotData, points: Floats) -> "list[Label]":
-    from pytest_msd.trials.figure_labels import Label
-
+def _draw_environments(axes: "Axes", data: TrialPlotData, points: Floats) -> list[NameTag]:
     names = data.environments.names
-    key = _key("environment", data.environments)
-    axes.plot(*points.T, "^", markersize=_size(data), color=VERMILION, label=key)
+    size = _choose_marker_size(data)
+    label = _describe_markers("environment", data.environments)
+    axes.plot(*points.T, "^", markersize=size, color=VERMILION, label=label)
     if data.wrong:
         wrong = points[[name in data.wrong for name in names]]
-        key = "model picks the wrong winner"
         axes.plot(
-            *wrong.T, "o", ms=1.75 * _size(data), fillstyle="none", color=INK, mew=0.5, label=key
+            *wrong.T,
+            "o",
+            markersize=1.75 * size,
+            markeredgewidth=0.5,
+            fillstyle="none",
+            color=INK,
+            label="model picks the wrong winner",
         )
-    return [Label(name, point, INK) for name, point in zip(names, points, strict=True)]
+    return [NameTag(name, point, INK) for name, point in zip(names, points, strict=True)]
 
 
-def _size(data: TrialPlotData) -> float:
-    return 4.0 if len(data.genotypes.names) + len(data.environments.names) <= 100 else 2.4
+def _choose_marker_size(data: TrialPlotData) -> float:
+    markers = len(data.genotypes.names) + len(data.environments.names)
+    return 4.0 if markers <= _CROWD else 2.4
 
 
-def _key(kind: str, markers: Markers) -> str:
+def _describe_markers(kind: str, markers: Markers) -> str:
+    """Return an entry of the legend, which says so if some markers are left out."""
     shown = len(markers.names)
     return kind if shown == markers.total else f"{kind} ({shown} of {markers.total})"
 
 
-def _finish(axes: "Axes", labels: "list[Label]", regions: "list[Label] | None" = None) -> None:
-    """Name the winners first, then the rarer kind of point, each from the outside inwards."""
+def _write_names(axes: "Axes", markers: list[NameTag], regions: Sequence[NameTag] = ()) -> None:
+    """Add the names and the legend.
+
+    Room may run out. So the winners come first, then the rarer kind of marker, and within each
+    kind those that lie farthest out.
+    """
+    # This imports Matplotlib, which listing the figures must not need.
     from pytest_msd.trials.figure_labels import Labeller
 
-    points = np.array([label.place for label in labels])
+    points = np.array([tag.place for tag in markers])
     spans = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
     distances = (((points - points.mean(axis=0)) / spans) ** 2).sum(axis=1)
-    kinds = Counter(label.colour for label in labels)
-    order = np.lexsort((-distances, [0 if label.bold else kinds[label.colour] for label in labels]))
-    Labeller(axes, (regions or []) + [labels[index] for index in order], points)
-    _legend(axes)
+    count_by_colour = Counter(tag.colour for tag in markers)
+    ranks = [0 if tag.bold else count_by_colour[tag.colour] for tag in markers]
+    ordered = [markers[index] for index in np.lexsort((-distances, ranks))]
+    axes.add_artist(Labeller(axes, [*regions, *ordered], points))
+    _add_legend(axes)
 
 
-def _legend(axes: "Axes") -> None:
-    """Put the key under the frame, where it covers no point."""
-    keys = len(axes.get_legend_handles_labels()[1])
+def _add_legend(axes: "Axes") -> None:
+    """Put the legend under the frame, where it covers no point."""
+    _, entries = axes.get_legend_handles_labels()
     axes.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         borderaxespad=3.8,
-        ncols=min(keys, 2),
+        ncols=min(len(entries), 2),
         handletextpad=0.3,
         columnspacing=1.0,
     )

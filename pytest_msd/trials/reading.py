@@ -1,30 +1,53 @@
-"""A table of plots, or of cell means, as the measurements of a trial."""
+"""A trial that is given as a table and the roles of its columns, and not as a case.
+
+The roles are restated as a case, so that the rows become cells, or are refused, by the same code as
+in a check.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_msd.errors import InputError, listing
-from pytest_msd.stats.replicates import Replicates
-from pytest_msd.tables.labels import cross_labels, label_texts, number_values, sort_labels
-from pytest_msd.tables.table import Array, Codes, Floats, Labels, Mask, Table
+from pytest_msd.cases.case import Case, Source, Variable
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.measurements import MeasurementAdvice, Measurements
+from pytest_msd.pairing.replicates import Measured, measured_values
+from pytest_msd.pairing.sample import Sample
+from pytest_msd.tables.labels import cross_labels, label_texts
+from pytest_msd.tables.table import Array, Codes, Table
+from pytest_msd.trials.data import TrialData
+from pytest_msd.trials.judging import TrialPlots
 from pytest_msd.trials.layout import Layout
-from pytest_msd.trials.measurements import Measurements, from_cells, from_plots
 
-Columns = str | Sequence[str]
+ColumnNames = str | Sequence[str]
 Name = str | float
-# Beyond this, a sum of squares could overflow.
-LARGEST = 1e140
+
+# Beyond this, the sums of squares that cross-validation pools could overflow.
+_LARGEST_VALUE = 1e140
+
+# These name the roles, which are both the arguments of `ammi` and the options of the command.
+_ADVICE = MeasurementAdvice(
+    no_values="Name another column as 'value'.",
+    infinite_value="Correct it, or leave it empty.",
+    repeated_key=(
+        "If they are replicates, give the column that tells them apart as 'replicate', or 'rows' "
+        "if there is none. Otherwise add that column to 'environment'."
+    ),
+    repeated_replicate=(
+        "Remove a row that was entered twice, or add the column that differs to 'environment'."
+    ),
+)
 
 
 @dataclass(frozen=True)
 class Design:
     """The role of each column, as `ammi` describes them."""
 
-    genotype: Columns
-    environment: Columns
+    genotype: ColumnNames
+    environment: ColumnNames
     value: str
     replicate: str | None
     blocks: bool
@@ -36,89 +59,57 @@ class Factor(NamedTuple):
     """The genotypes or the environments of a table, sorted."""
 
     codes: Codes
+    """Each point's position in `names`."""
     names: list[str]
     columns: dict[str, Array]
     """The user's own columns, with a row for each name."""
 
     @property
     def keys(self) -> list[Name]:
-        """The names, except that those from one column of numbers stay numbers."""
+        """The names, except that those from a single column of numbers stay numbers."""
         first, *others = self.columns.values()
-        return list(self.names if others or first.dtype.kind not in "iuf" else first.tolist())
+        if not others and first.dtype.kind in "iuf":
+            return list(first.tolist())
+        return list(self.names)
 
 
-class Trial(NamedTuple):
-    """The measurements, with what it takes to give tables back in the user's terms."""
+class NamedTrial(NamedTuple):
+    """A trial's data, with what it takes to give tables back in the user's own columns."""
 
-    data: Measurements
+    data: TrialData
     genotype: Factor
     environment: Factor
     value: str
 
 
-class _Rows:
-    """The rows of a table that have a value."""
-
-    def __init__(self, table: Table, labels: list[str], numbers: list[str]) -> None:
-        self.table, self._batch = table, table.read(labels, numbers)
-        for name, column in self._batch.numbers.items():
-            if column.dtype.kind == "M":
-                raise InputError(
-                    f"{table.origin}: column {name!r} holds dates. Give days after sowing instead."
-                )
-        (self._kept,) = (~np.isnan(self._batch.numbers[numbers[0]])).nonzero()
-        if not len(self._kept):
-            raise InputError(f"{table.origin}: column {numbers[0]!r} has no value. Name another.")
-
-    def place(self, row: int) -> str:
-        return self.table.place(int(self._kept[row]))
-
-    def refuse(self, bad: Mask, name: str, fault: str) -> None:
-        if bad.any():
-            raise InputError(f"{self.place(int(bad.argmax()))}: column {name!r} {fault}.")
-
-    def numbers(self, name: str) -> Floats:
-        values: Floats = self._batch.numbers[name][self._kept]
-        self.refuse(np.abs(values) > LARGEST, name, "is infinite or too large. Correct it")
-        return values
-
-    def labels(self, name: str) -> Labels:
-        labels = sort_labels(self._batch.labels[name])
-        codes = labels.codes[self._kept]
-        self.refuse(codes < 0, name, "is empty in a row that has a value. Fill it in")
-        return labels._replace(codes=codes)
-
-
-def read_trial(table: Table, design: Design) -> Trial:
-    """Check the roles and the rows, and summarise each cell."""
+def read_trial(table: Table, design: Design) -> NamedTrial:
+    """Check the roles of the columns, and summarise the rows of each cell."""
     _check_design(design)
-    genotypes = _columns(table, design.genotype, "genotype")
-    environments = _columns(table, design.environment, "environment")
-    replicates = [table.require(name) for name in [design.replicate] if name and name != "rows"]
-    numbers = [table.require(name) for name in (design.value, design.sd, design.count) if name]
-    used = genotypes + environments + replicates + numbers
-    if twice := [name for name in used if used.count(name) > 1]:
-        raise InputError(f"column {twice[0]!r} is given two roles. Give each role its own column.")
-    rows = _Rows(table, genotypes + environments + replicates, numbers)
-    genotype, environment = _factor(rows, genotypes), _factor(rows, environments)
-    point, cells = number_values(genotype.codes * len(environment.names) + environment.codes)
-    replicate = rows.labels(replicates[0]).codes if replicates else None
-    if design.replicate != "rows":
-        _check_repeats(rows, point, replicate, genotype, environment, used)
-    of_genotype, of_environment = np.divmod(cells, len(environment.names))
-    layout = Layout(of_genotype, of_environment, genotype.names, environment.names)
-    if design.sd:
-        data = from_cells(layout, _summaries(rows, *numbers).take(np.argsort(point)))
-    else:
-        block = replicate if design.blocks else None
-        data = from_plots(layout, rows.numbers(numbers[0]), point, block)
-    return Trial(data, genotype, environment, numbers[0])
+    genotype_columns = _find_columns(table, design.genotype, "genotype")
+    environment_columns = _find_columns(table, design.environment, "environment")
+    case = _restate_as_case(table, design, genotype_columns + environment_columns)
+    (variable,) = case.variables
+
+    measurements = Measurements(case, table, advice=_ADVICE)
+    measured = measured_values(measurements, variable)
+    _refuse_huge_values(table, variable.name, measured)
+    sample = Sample(measurements, variable, measured, None)
+
+    genotype = _build_factor(measurements, genotype_columns)
+    environment = _build_factor(measurements, environment_columns)
+    layout = Layout(genotype.codes, environment.codes, genotype.names, environment.names)
+    blocks = sample.replicate if design.blocks else None
+    plots = TrialPlots(sample.cells, sample.values, sample.owner, blocks)
+    return NamedTrial(plots.summarise(layout), genotype, environment, variable.name)
 
 
 def _check_design(design: Design) -> None:
+    """Refuse roles that are not column names, or that contradict each other."""
     for role in ("value", "replicate", "sd", "count"):
         name = getattr(design, role)
-        if not (isinstance(name, str) and name) and (name is not None or role == "value"):
+        if name is None and role != "value":
+            continue
+        if not isinstance(name, str) or not name:
             raise InputError(f"'{role}' must be the name of one column.")
     if (design.sd is None) != (design.count is None):
         raise InputError("'sd' and 'count' describe a cell's mean together. Give both or neither.")
@@ -130,61 +121,64 @@ def _check_design(design: Design) -> None:
         )
 
 
-def _columns(table: Table, given: Columns, role: str) -> list[str]:
+def _find_columns(table: Table, given: ColumnNames, role: str) -> list[str]:
+    """Return the table's own spelling of the one or several columns that have a role."""
     names: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not names or not all(isinstance(name, str) for name in names):
         raise InputError(f"'{role}' must be the name of a column, or a list of such names.")
     return [table.require(name) for name in names]
 
 
-def _factor(rows: _Rows, columns: list[str]) -> Factor:
-    parts = [rows.labels(name) for name in columns]
-    codes, example = cross_labels(parts)
-    words = [np.array(label_texts(part), object)[part.codes[example]] for part in parts]
-    names = ["/".join(level) for level in zip(*words, strict=True)]
+def _restate_as_case(table: Table, design: Design, keys: list[str]) -> Case:
+    """Return the case that reads the table as the design says. A column may have only one role."""
+    used = list(keys)
+    if design.replicate and design.replicate != "rows":
+        used.append(table.require(design.replicate))
+    used += [table.require(name) for name in (design.value, design.sd, design.count) if name]
+    for name in used:
+        if used.count(name) > 1:
+            raise InputError(f"column {name!r} is given two roles. Give each role its own column.")
+
+    value = table.require(design.value)
+    variable = Variable(
+        name=value,
+        measured_columns=(value,),
+        simulated_column=value,
+        sd=design.sd,
+        count=design.count,
+    )
+    return Case(
+        name="trial",
+        folder=Path(),
+        # There is no YAML for a message to point at.
+        place=lambda *path: table.origin,
+        measured=Source(path=""),
+        keys=tuple(keys),
+        variables=(variable,),
+        replicate=design.replicate,
+    )
+
+
+def _refuse_huge_values(table: Table, name: str, measured: Measured) -> None:
+    is_huge = np.abs(measured.values) > _LARGEST_VALUE
+    if is_huge.any():
+        place = table.place(int(measured.rows[is_huge].min()))
+        raise InputError(f"{place}: the measured {name} is too large to analyse. Correct it.")
+
+
+def _build_factor(measurements: Measurements, columns: list[str]) -> Factor:
+    """Cross some keys, and name each combination as in 'Morris/1931'."""
+    keys = [measurements.points.keys[name] for name in columns]
+    codes, example_points = cross_labels(keys)
+    values = {}
+    texts = []
+    for name, key in zip(columns, keys, strict=True):
+        positions = key.codes[example_points]
+        values[name] = key.values[positions]
+        texts.append(np.array(label_texts(key), object)[positions])
+    combinations = list(zip(*texts, strict=True))
+    names = ["/".join(parts) for parts in combinations]
     if len(set(names)) < len(names):
-        # The labels themselves hold slashes.
-        names = ["/".join(map(repr, level)) for level in zip(*words, strict=True)]
-    own = {
-        name: part.values[part.codes[example]] for name, part in zip(columns, parts, strict=True)
-    }
-    return Factor(codes, names, own)
-
-
-def _check_repeats(
-    rows: _Rows,
-    point: Codes,
-    replicate: Codes | None,
-    genotype: Factor,
-    environment: Factor,
-    used: list[str],
-) -> None:
-    plot = point if replicate is None else point * (int(replicate.max()) + 1) + replicate
-    order = np.argsort(plot, kind="stable")
-    (repeats,) = (np.diff(plot[order]) == 0).nonzero()
-    if not len(repeats):
-        return
-    first, second = order[repeats[0] : repeats[0] + 2]
-    unused = [name for name in rows.table.names if name not in used]
-    others = f" (unused: {listing(unused, 5)})" if unused else ""
-    way_out = (
-        "If they are replicates, give the column that tells them apart as 'replicate', or 'rows'"
-        if replicate is None
-        else "They share a replicate too, so remove one"
-    )
-    raise InputError(
-        f"{rows.place(first)} and {rows.place(second)} both hold "
-        f"{genotype.names[genotype.codes[first]]!r} in "
-        f"{environment.names[environment.codes[first]]!r}. {way_out}; "
-        f"or else add a column to 'environment'{others}."
-    )
-
-
-def _summaries(rows: _Rows, value: str, sd: str, count: str) -> Replicates:
-    sds, counts = rows.numbers(sd), rows.numbers(count)
-    whole = (counts >= 1) & (counts < 1e9) & (counts == np.floor(counts))
-    rows.refuse(~whole, count, "is not a whole number from 1. Give the number of plots")
-    rows.refuse((counts > 1) & ~(sds >= 0), sd, "is empty or negative. Give the SD of the plots")
-    return Replicates(
-        rows.numbers(value), np.where(counts > 1, sds**2, np.nan), counts.astype(np.intp)
-    )
+        # The labels themselves hold slashes, so quote them.
+        names = ["/".join(map(repr, parts)) for parts in combinations]
+    return Factor(codes, names, values)

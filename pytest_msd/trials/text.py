@@ -6,125 +6,164 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from pytest_msd.errors import listing, plural
-from pytest_msd.tables.table import Array, Floats
 from pytest_msd.text import number, shorten, table, wrap
+from pytest_msd.trials.families import AMMI
+from pytest_msd.trials.model import AnovaLine, FamilyModel
+from pytest_msd.trials.validation import Accuracy
 
-Columns = Mapping[str, Array]
-MOST_AXES = 10
-MOST_WINNERS = 20
+NumberFormat = Callable[[float], str]
+
+# How much is listed before the rest is only counted.
+_MOST_AXES = 10
+_MOST_WINNERS = 20
+_MOST_ENVIRONMENTS = 30
+_LONGEST_NAME = 28
+
+_DIGITS_OF_SQUARES = 7
+_DIGITS_OF_RMSPD = 4
 
 
-def heading(
-    family: str,
-    value: str,
-    counts: Floats,
-    blocks: bool,
-    imputed_by: str | None,
-    caution: str | None,
-) -> str:
-    """Describe the trial. `counts` has each cell's plots, or NaN."""
-    fewest, most = int(np.nanmin(counts)), int(np.nanmax(counts))
-    design = f"{fewest} to {most} replicates" if fewest < most else plural(most, "replicate")
-    design += " in complete blocks" if blocks else ", completely random"
+def describe_fit(model: FamilyModel, value: str) -> str:
+    """Return what printing a fit shows. `value` is the name of the measured column."""
+    largest = max(line.ss for line in model.anova.values())
+    format_squares = _choose_format(largest, _DIGITS_OF_SQUARES)
+    parts = [_describe_design(model, value), _tabulate_anova(model, format_squares)]
+    if model.family != AMMI:
+        parts.append(_tabulate_partition(model, format_squares))
+    parts.append(_describe_tests(model))
+    return "\n\n".join(parts)
+
+
+def _describe_design(model: FamilyModel, value: str) -> str:
+    """Give the trial's size, its replicates and its missing cells."""
+    data = model.data
+    genotypes, environments = data.layout.shape
     lines = wrap(
-        f"{family} analysis of {value}: {len(counts)} genotypes in {counts.shape[1]} environments"
+        f"{model.family.name} analysis of {value}: "
+        f"{genotypes} genotypes in {environments} environments"
     )
-    lines.append(design if most > 1 else "One value in each cell")
-    if fewest < most:
-        mean = number(1 / np.nanmean(1 / counts), 3)
+    fewest = int(np.nanmin(data.counts))
+    most = int(np.nanmax(data.counts))
+    arrangement = ", completely random" if data.blocks is None else " in complete blocks"
+    if most == 1:
+        lines.append("One value in each cell")
+    elif fewest == most:
+        lines.append(f"{most} replicates{arrangement}")
+    else:
+        mean = number(data.replicates, 3)
+        lines.append(f"{fewest} to {most} replicates{arrangement}")
         lines.append(f"Cell means have equal weight, at the harmonic mean of {mean} replicates.")
-    if imputed_by:
-        missing = plural(int(np.isnan(counts).sum()), "missing cell")
+    if data.missing:
         lines += wrap(
-            f"{missing}, imputed by EM; scores describe the table as {imputed_by} fills it."
+            f"{plural(data.missing, 'missing cell')}, imputed by EM; scores describe the table as "
+            f"{model.completed.imputed_by} fills it."
         )
-    return "\n".join(lines + (wrap(caution, "Warning: ") if caution else []))
+    if data.caution:
+        lines += wrap(data.caution, "Warning: ")
+    return "\n".join(lines)
 
 
-def anova(sources: Columns, gollob: Columns, fr: Columns, nested: bool) -> str:
-    """Tabulate the sources and the axes, which are `nested` if they divide the interaction."""
-    squares = _squares(sources["ss"])
-    tested = "error" in sources["source"]
+def _tabulate_anova(model: FamilyModel, format_squares: NumberFormat) -> str:
+    """Tabulate the sources of variation and the first axes."""
+    has_error = "error" in model.anova
+    header = ["Source", "df", "SS", "MS", "share"]
+    if has_error:
+        header += ["F", "p", "FR p"]
 
-    def line(name: str, columns: Columns, row: int, share: str = "", fr_p: str = "") -> list[str]:
-        df, ss, ms, f, p = (columns[key][row] for key in ("df", "ss", "ms", "f", "p"))
-        cells = [name, str(df), squares(ss), squares(ms), share]
-        return [*cells, "" if math.isnan(f) else number(f, 3), _p(p), fr_p] if tested else cells
+    def format_row(name: str, line: AnovaLine, share: str = "", fr_p: str = "") -> list[str]:
+        row = [name, str(line.df), format_squares(line.ss), format_squares(line.ms), share]
+        if has_error:
+            f = "" if math.isnan(line.f) else number(line.f, 3)
+            row += [f, _format_p(line.p), fr_p]
+        return row
 
-    whole = fr["ss"][0]
-    shown = min(len(gollob["ss"]), MOST_AXES)
-    axes = [
-        line(f"  PC{row + 1}", gollob, row, _share(gollob["ss"][row], whole), _p(fr["p"][row]))
-        for row in range(shown)
-    ]
-    if shown < len(fr["ss"]):
-        axes.append(line("  residual", fr, shown, _share(fr["ss"][shown], whole)))
-    rows = [["Source", "df", "SS", "MS", "share", "F", "p", "FR p"][: 8 if tested else 5]]
-    for row, source in enumerate(sources["source"]):
-        rows.append(line(source.capitalize(), sources, row))
-        if nested and source == "interaction":
-            rows += axes
-    if not nested:
-        rows += [["Axes", *[""] * (len(rows[0]) - 1)], *axes]
-    key = ["An axis has Gollob's F and p. FR p tests it together with all later axes."]
-    return "\n".join(table(rows) + (key if tested else []))
+    residuals = model.fr_tests
+    total = residuals[0].ss
+    axis_rows = []
+    for index, axis in enumerate(model.gollob_tests[:_MOST_AXES]):
+        share = _format_share(axis.ss, total)
+        axis_rows.append(format_row(f"  {axis.source}", axis, share, _format_p(residuals[index].p)))
+    if len(axis_rows) < len(residuals):
+        rest = residuals[len(axis_rows)]
+        axis_rows.append(format_row("  residual", rest, _format_share(rest.ss, total)))
+
+    # Only AMMI's axes divide the interaction. Those of the other families hold main effects too.
+    rows = [header]
+    for source, line in model.anova.items():
+        rows.append(format_row(source.capitalize(), line))
+        if model.family == AMMI and source == "interaction":
+            rows += axis_rows
+    if model.family != AMMI:
+        rows.append(["Axes"] + [""] * (len(header) - 1))
+        rows += axis_rows
+
+    lines = table(rows)
+    if has_error:
+        lines.append("An axis has Gollob's F and p. FR p tests it together with all later axes.")
+    return "\n".join(lines)
 
 
-def partition(columns: Columns, sources: Columns) -> str:
+def _tabulate_partition(model: FamilyModel, format_squares: NumberFormat) -> str:
     """Tabulate the sums of squares that each axis captures (Table 1 of Gauch 2006)."""
-    keys = ("genotype", "environment", "interaction")
-    parts = np.array([columns[key] for key in keys]).T
-    totals = dict(zip(sources["source"], sources["ss"], strict=True))
-    squares = _squares(sources["ss"])
     rows = [["Captured by", "G", "E", "GE"]]
-    rows += [[f"  PC{axis}", *map(squares, row)] for axis, row in enumerate(parts[:MOST_AXES], 1)]
-    return "\n".join(table([*rows, ["In the trial", *(squares(totals[key]) for key in keys)]]))
+    for axis, parts in enumerate(model.split_axes().T[:_MOST_AXES], start=1):
+        rows.append([f"  PC{axis}", *map(format_squares, parts)])
+    totals = [model.anova[source].ss for source in ("genotype", "environment", "interaction")]
+    rows.append(["In the trial", *map(format_squares, totals)])
+    return "\n".join(table(rows))
 
 
-def verdict(
-    family: str, fr: int | None, accepted: bool, gollob: int | None, signal: float, noise: float
-) -> str:
+def _describe_tests(model: FamilyModel) -> str:
     """Say what the tests choose, and how much of the interaction is real."""
-    if fr is None:
+    if model.fr_axes is None:
         return "Without replicates there is no error to test the axes against."
-    chosen = f"At the 5% level the FR test chooses {family}{fr}, and Gollob's {family}{gollob}."
-    if not accepted:
-        chosen = f"The FR test rejects {family}{fr}, and the missing cells allow no more axes."
-    whole = signal + noise
-    parts = (
-        f"The interaction is about {_share(signal, whole)} signal and {_share(noise, whole)} noise."
-    )
-    return f"{chosen}\n{parts}" if whole else chosen
+    by_fr = model.name_member(model.fr_axes)
+    if model.fr_choice is None:
+        choice = f"The FR test rejects {by_fr}, and the missing cells allow no more axes."
+    else:
+        by_gollob = model.name_member(model.gollob_axes)
+        choice = f"At the 5% level the FR test chooses {by_fr}, and Gollob's {by_gollob}."
+    interaction = model.interaction_signal + model.interaction_noise
+    if not interaction:
+        return choice
+    signal = _format_share(model.interaction_signal, interaction)
+    noise = _format_share(model.interaction_noise, interaction)
+    return f"{choice}\nThe interaction is about {signal} signal and {noise} noise."
 
 
-def diagnosis(
-    family: str, splits: int, rmspd: Floats, of_means: float, best: int, efficiency: float
-) -> str:
-    """Tabulate the accuracy of the first members and of the best, beside the cell means'."""
-    decimals = _decimals(max(rmspd.max(), of_means), 4)
-    rows = [
-        [f"  {family}{axes}", decimals(value), "best" if axes == best else ""]
-        for axes, value in enumerate(rmspd)
-        if axes <= MOST_AXES or axes == best
-    ]
-    rows = [["Model", "RMSPD", ""], *rows, ["  cell means", decimals(of_means), ""]]
-    if math.isnan(efficiency):
+def describe_accuracy(accuracy: Accuracy) -> str:
+    """Tabulate the accuracy of the first members and of the best, beside that of the cell means."""
+    largest = max(accuracy.rmspd.max(), accuracy.rmspd_means)
+    format_rmspd = _choose_format(largest, _DIGITS_OF_RMSPD)
+    rows = [["Model", "RMSPD", ""]]
+    for axes, rmspd in enumerate(accuracy.rmspd):
+        is_best = axes == accuracy.best
+        if axes <= _MOST_AXES or is_best:
+            remark = "best" if is_best else ""
+            rows.append([f"  {accuracy.family}{axes}", format_rmspd(rmspd), remark])
+    rows.append(["  cell means", format_rmspd(accuracy.rmspd_means), ""])
+
+    if math.isnan(accuracy.efficiency):
         gain = "its error is too small to tell from that of the plots held out."
     else:
-        gain = f"as accurate as cell means of {number(efficiency, 3)} times as many replicates."
-    lines = [f"Cross-validation over {plural(splits, 'split')} of the replicates", *table(rows)]
-    return "\n".join(lines + wrap(f"Efficiency of {family}{best}: {gain}"))
+        times = number(accuracy.efficiency, 3)
+        gain = f"as accurate as cell means of {times} times as many replicates."
+    lines = [f"Cross-validation over {plural(accuracy.splits, 'split')} of the replicates"]
+    lines += table(rows)
+    lines += wrap(f"Efficiency of {accuracy.family}{accuracy.best}: {gain}")
+    return "\n".join(lines)
 
 
 def mega_environments(member: str, groups: Mapping[str | float, Sequence[object]]) -> str:
-    """List the environments that each genotype wins."""
-    names = [shorten(str(name), 28) for name in list(groups)[:MOST_WINNERS]]
+    """List the environments that each genotype wins, according to the named member."""
+    listed = list(groups)[:_MOST_WINNERS]
+    names = [shorten(str(winner), _LONGEST_NAME) for winner in listed]
     width = max(map(len, names))
     lines = [f"Which won where, by {member}: {plural(len(groups), 'mega-environment')}"]
-    for name, environments in zip(names, groups.values(), strict=False):
-        lines += wrap(listing(environments, 30), f"  {name:<{width}}  ")
-    if len(groups) > len(names):
-        lines.append(f"  and {len(groups) - len(names)} more")
+    for winner, name in zip(listed, names, strict=True):
+        lines += wrap(listing(groups[winner], _MOST_ENVIRONMENTS), f"  {name:<{width}}  ")
+    if len(groups) > len(listed):
+        lines.append(f"  and {len(groups) - len(listed)} more")
     return "\n".join(lines)
 
 
@@ -134,34 +173,44 @@ def imputed_winners(environments: Sequence[object]) -> str:
 
 
 def disagreement(member: str, differing: Sequence[object], total: int, loss: float) -> str:
-    """Say what following the cell means would cost, if a member is right."""
+    """Say what following the cell means would cost, if a member is right.
+
+    Args:
+        member: The member's name.
+        differing: The environments where the cell means pick another winner.
+        total: The number of all environments.
+        loss: The percentage of the yield that is lost, or NaN if that is undefined.
+    """
     if not differing:
         return "The cell means pick the same winners."
-    cost = (
-        ""
-        if math.isnan(loss)
-        else f" If {member} is right, that loses {number(loss, 2)}% of the yield."
+    message = (
+        f"The cell means pick another winner in {len(differing)} of {total} environments "
+        f"({listing(differing)})."
     )
-    where = f"{len(differing)} of {total} environments ({listing(differing)})"
-    return "\n".join(wrap(f"The cell means pick another winner in {where}.{cost}"))
+    if not math.isnan(loss):
+        message += f" If {member} is right, that loses {number(loss, 2)}% of the yield."
+    return "\n".join(wrap(message))
 
 
-def _squares(sums: Floats) -> Callable[[float], str]:
-    return _decimals(sums.max(), 7)
+def _choose_format(largest: float, digits: int) -> NumberFormat:
+    """Return a format that gives the largest number of a column so many digits.
+
+    The others get the same decimals, so that they line up. Very small and very large numbers would
+    not fit that way, and get an exponent.
+    """
+    if 1e-2 <= largest < 1e12:
+        whole_digits = math.floor(math.log10(largest)) + 1
+        specification = f".{max(0, digits - whole_digits)}f"
+    else:
+        specification = ".4g"
+    return lambda value: "" if math.isnan(value) else format(value, specification)
 
 
-def _decimals(largest: float, digits: int) -> Callable[[float], str]:
-    """Return a format with one number of decimals, so that a column lines up."""
-    usual = 1e-2 <= largest < 1e12
-    form = f".{max(0, digits - 1 - math.floor(math.log10(largest)))}f" if usual else ".4g"
-    return lambda value: "" if math.isnan(value) else format(value, form)
-
-
-def _share(part: float, whole: float) -> str:
+def _format_share(part: float, whole: float) -> str:
     return f"{part / whole:.1%}" if whole else ""
 
 
-def _p(p: float) -> str:
+def _format_p(p: float) -> str:
     if math.isnan(p):
         return ""
-    return "<0.0001" if p < 1e-4 else f"{p:.4f}"
+    return "<0.0001" if p < 0.0001 else f"{p:.4f}"

@@ -74,7 +74,7 @@ def test_columns_are_renamed_and_rows_are_selected(cli, command):
 
 def test_a_selected_row_is_named_by_its_line_in_the_file(cli, write):
     write("obs.csv", "gen,env,y C,a,5 A,a,1 A,a,2")
-    assert "obs.csv:3 and obs.csv:4 both hold" in cli("trial obs.csv --where gen:A").text
+    assert "obs.csv:3: y=1 obs.csv:4: y=2" in cli("trial obs.csv --where gen:A").text
 
 
 @pytest.mark.parametrize("command", COMMANDS)

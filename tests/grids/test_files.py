@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pytest_msd import InputError, compare, load, progress
-from pytest_msd.formats import netcdf
+from pytest_msd import InputError, compare, load
+from tests.support import netcdf, progress
 
 CLASSIC = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"]
 

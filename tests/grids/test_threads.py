@@ -11,8 +11,7 @@ import pytest
 import xarray as xr
 
 from pytest_msd import InputError, compare, f_test
-from pytest_msd.grids.table import of_dataset
-from pytest_msd.tables.options import ReadOptions
+from tests.support import ReadOptions, of_dataset
 
 Y = np.arange(4.0)
 

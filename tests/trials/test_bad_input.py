@@ -16,9 +16,9 @@ _ = np.nan
         ([[1, 2, _, _], [2, 4, _, _], [_, _, 1, 2], [_, _, 5, 3]], "no environment links A, B"),
         ([[1, 2, 3], [2, 4, 5], [1, _, _]], "genotype 'C' has 1 cell. Leave that one out"),
         (np.where(np.eye(6) + np.roll(np.eye(6), 1, 0), 1, _), "24 of .* 36 cells .* at most 50%"),
-        ([[1, np.inf], [2, 3]], "row 2: column 'y' is infinite"),
+        ([[1, np.inf], [2, 3]], "row 2: the measured y is infinite. .* leave it empty"),
         ([[1, 1e200], [2, 3]], "too large"),
-        ([[_, _], [_, _]], "column 'y' has no value"),
+        ([[_, _], [_, _]], "no measured value of y. Name another column as 'value'"),
     ],
 )
 def test_a_table_that_cannot_be_analysed_says_why(fit_of, table, message):
@@ -29,7 +29,7 @@ def test_a_table_that_cannot_be_analysed_says_why(fit_of, table, message):
 @pytest.mark.parametrize(
     ("design", "message"),
     [
-        ({"replicate": None}, "both hold 'A' in 'a'. If they are replicates.*unused: rep"),
+        ({"replicate": None}, "(?s)gen=A, env=a is measured twice.*rep=0.*If they are replicates"),
         ({"genotype": "gem"}, "Did you mean 'gen'"),
         ({"environment": "gen"}, "two roles"),
         ({"environment": []}, "name of a column"),
@@ -45,7 +45,7 @@ def test_roles_that_cannot_work_say_why(fit_of, plots, design, message):
 
 def test_a_file_pasted_in_twice_is_refused(columns, plots):
     rows = pd.DataFrame(columns(plots))
-    with pytest.raises(InputError, match="They share a replicate too"):
+    with pytest.raises(InputError, match="gen=A, env=a, rep=0 is measured twice"):
         ammi(pd.concat([rows, rows], ignore_index=True), **ROLES, replicate="rep")
 
 

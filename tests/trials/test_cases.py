@@ -7,8 +7,7 @@ import pytest
 
 from pytest_msd import ammi
 from pytest_msd.cli import main
-from pytest_msd.report.figures.bars import component_charts
-from pytest_msd.results import VariableResult, from_json
+from tests.support import VariableResult, component_charts, from_json
 
 CASE = """
 cases:

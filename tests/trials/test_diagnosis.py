@@ -7,8 +7,7 @@ from benchmarks.harness import extra_memory
 from benchmarks.speed_trials import plain_loop
 from benchmarks.study_trials import one_trial
 from pytest_msd import gge, grand_mean_pca
-from pytest_msd.trials.families import AMMI, GGE, PCA, decompose
-from pytest_msd.trials.validation import prediction_errors
+from tests.support import AMMI, GGE, PCA, decompose, sum_prediction_errors
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2)])
@@ -23,7 +22,7 @@ def test_cells_with_nothing_held_out_are_not_predicted(plots, family):
     held[2, 3] = held[7, 0] = np.nan
     members = range(family.rank(rest.shape) + 1)
     wanted = [np.nansum((decompose(rest, family).fitted(k) - held) ** 2) for k in members]
-    assert prediction_errors(family, rest[None], held[None]) == pytest.approx(wanted)
+    assert sum_prediction_errors(family, rest[None], held[None]) == pytest.approx(wanted)
 
 
 def test_unequal_replicates_are_each_held_out_in_turn(fit_of):

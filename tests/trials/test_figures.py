@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.path import Path
 
 from pytest_msd import InputError, ammi, gge
-from pytest_msd.trials.figure_regions import winning_regions
+from tests.support import find_winning_regions
 
 
 def panels(figure):
@@ -65,7 +65,7 @@ def test_environments_share_a_region_just_if_they_share_a_winner(drawn, title, f
 def test_every_place_lies_in_the_region_of_the_genotype_that_is_highest_there():
     random = np.random.default_rng(0)
     levels, slopes = random.normal(size=30), random.normal(size=(30, 2))
-    regions = winning_regions(levels, slopes, (-3, 3), (-3, 3))
+    regions = find_winning_regions(levels, slopes, (-3, 3), (-3, 3))
     for place in random.uniform(-3, 3, (100, 2)):
         inside = [index for index, area in regions.items() if Path(area).contains_point(place)]
         assert inside == [np.argmax(levels + slopes @ place)]

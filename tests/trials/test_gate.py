@@ -6,18 +6,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
-from pytest_msd.cases.case import Transform
-from pytest_msd.results import TrialResult, from_json, to_json
-from pytest_msd.stats.replicates import summarise_replicate_table
-from pytest_msd.trials.judging import (
+from tests.support import (
+    Layout,
+    Transform,
     TrialPlots,
+    TrialResult,
     denoise,
     diagnose,
+    from_json,
     judge_trial,
+    summarise_replicate_table,
+    to_json,
     trial_plot,
     winner_note,
 )
-from pytest_msd.trials.layout import Layout
 
 PARTS = ("msd_genotype", "msd_environment", "msd_interaction")
 

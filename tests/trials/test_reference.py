@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from pytest_msd import ammi, gge, grand_mean_pca
-from pytest_msd.trials.families import AMMI
-from pytest_msd.trials.validation import prediction_errors
+from tests.support import AMMI, sum_prediction_errors
 
 SOY, OATS, WHEAT = "gauch_soy_7x10", "metan_data_ge", "yan_winterwheat"
 SOURCES = {
@@ -106,7 +105,7 @@ def test_prediction_errors_of_one_fixed_split(folder, expected, name):
         rows[rows["side"] == side].pivot_table("yield", "gen", "env").to_numpy()[None]
         for side in ("left_only", "both")
     )
-    rmspd = np.sqrt(prediction_errors(AMMI, rest, held) / held.size)
+    rmspd = np.sqrt(sum_prediction_errors(AMMI, rest, held) / held.size)
     assert rmspd == pytest.approx(list(split["RMSPD"].values()), rel=1e-9)
 
 
