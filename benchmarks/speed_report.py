@@ -1,9 +1,10 @@
 """The HTML report, against one plain Matplotlib scatter plot of each variable."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -26,20 +27,23 @@ def test_yield():
 """
 
 
-def pairs(variables: int, points: int) -> np.ndarray:
+def make_values(variables: int, points: int) -> np.ndarray:
     """Return simulated and measured values for each variable."""
     random = np.random.default_rng(0)
     return random.normal(size=(variables, 2, points)) + 5 * np.sin(np.linspace(0, 20, points))
 
 
-def scored(values: np.ndarray, failures: int) -> list[VariableResult]:
+def score_variables(values: np.ndarray, failures: int) -> list[VariableResult]:
+    """Return a result for each variable, of which the first few have failed."""
     variables = []
     for number, pair in enumerate(values):
         groups = [
             GroupResult(label=f"site={site}", grouping="site", statistics=score(*part))
             for site, part in enumerate(np.split(pair, SITES, axis=1))
         ]
-        failed = [Failure(rule="max_rmsd", text="rmsd is too large")] * (number < failures)
+        failed = []
+        if number < failures:
+            failed.append(Failure(rule="max_rmsd", text="rmsd is too large"))
         variables.append(
             VariableResult(
                 name=f"v{number}",
@@ -52,7 +56,9 @@ def scored(values: np.ndarray, failures: int) -> list[VariableResult]:
     return variables
 
 
-def report(values: np.ndarray, variables: list[VariableResult], axes: dict[str, Labels]) -> str:
+def write_report(
+    values: np.ndarray, variables: list[VariableResult], axes: dict[str, Labels]
+) -> str:
     """Do all that asking for HTML adds to a run: reduce the points, and write the page."""
     for (simulated, measured), variable in zip(values, variables, strict=True):
         variable.plot = plot_data(
@@ -67,7 +73,7 @@ def report(values: np.ndarray, variables: list[VariableResult], axes: dict[str, 
     return render_html(RunResult(passed=False, cases=[case]))
 
 
-def scatter_plots(values: np.ndarray) -> None:
+def draw_scatter_plots(values: np.ndarray) -> None:
     """Draw on one figure again and again, which is faster than making a new one each time."""
     figure = Figure(figsize=(4, 4))
     axes = figure.add_subplot()
@@ -78,7 +84,7 @@ def scatter_plots(values: np.ndarray) -> None:
         figure.savefig(io.StringIO(), format="svg")
 
 
-def density_plots(values: np.ndarray) -> None:
+def draw_densities(values: np.ndarray) -> None:
     """Draw the four densities that are among the report's figures."""
     simulated, measured = values[0]
     error = simulated - measured
@@ -90,33 +96,70 @@ def density_plots(values: np.ndarray) -> None:
     figure.savefig(io.StringIO(), format="svg")
 
 
+class ReportWorkload(NamedTuple):
+    """A run to report on, and the Matplotlib code that the report races against."""
+
+    variables: int
+    points: int
+    failures: int
+    most_megabytes: float
+    target: str
+    peer: str = "Matplotlib, a scatter plot each"
+    draw_with_peer: Callable[[np.ndarray], None] = draw_scatter_plots
+
+
+WORKLOADS = (
+    ReportWorkload(variables=10, points=100, failures=1, most_megabytes=10, target=""),
+    ReportWorkload(
+        variables=500, points=100, failures=10, most_megabytes=10, target="1x, under 10 MB"
+    ),
+    ReportWorkload(
+        variables=1,
+        points=10_000_000,
+        failures=1,
+        most_megabytes=2,
+        target="under 2 MB",
+        peer="Matplotlib, hist2d of the same 4 densities",
+        draw_with_peer=draw_densities,
+    ),
+)
+
+
+def make_axes(points: int) -> dict[str, Labels]:
+    """Return keys that share the points equally among the sites."""
+    days = points // SITES
+    site, day = np.divmod(np.arange(points), days)
+    return {
+        "site": Labels(site, np.array([f"site {code}" for code in range(SITES)], object)),
+        "day": Labels(day, np.arange(days)),
+    }
+
+
+def time_workload(workload: ReportWorkload) -> Row:
+    """Check that the page is whole and small, and then time it against the peer."""
+    values = make_values(workload.variables, workload.points)
+    variables = score_variables(values, workload.failures)
+    ours = partial(write_report, values, variables, make_axes(workload.points))
+    theirs = partial(workload.draw_with_peer, values)
+
+    page = ours()
+    megabytes = len(page.encode()) / 1e6
+    figures = page.count('<svg class="chart"')
+    assert megabytes < workload.most_megabytes
+    assert page.count("<figcaption>Measured against simulated") == workload.variables
+
+    size = f"{workload.variables} x {workload.points:,} points"
+    work = f"HTML of {size} ({figures:,} figures, {megabytes:.2f} MB)"
+    row = race(work, ours, {workload.peer: theirs}, workload.target, 1)
+    if workload.variables == 1:
+        row.our_memory = extra_memory(ours)
+        row.their_memory = extra_memory(theirs)
+    return row
+
+
 def rows(folder: Path) -> Iterator[Row]:
     # A run that asks for no HTML must not even import what draws it.
     (folder / "test_plain.py").write_text(NO_HTML)
     Process(["-m", "pytest"], folder)()
-    scatter, density = (
-        "Matplotlib, a scatter plot each",
-        "Matplotlib, hist2d of the same 4 densities",
-    )
-    for count, points, failures, peer, draw, megabytes, target in (
-        (10, 100, 1, scatter, scatter_plots, 10, ""),
-        (500, 100, 10, scatter, scatter_plots, 10, "1x, under 10 MB"),
-        (1, 10_000_000, 1, density, density_plots, 2, "under 2 MB"),
-    ):
-        values = pairs(count, points)
-        site, day = np.divmod(np.arange(points), points // SITES)
-        axes = {
-            "site": Labels(site, np.array([f"site {code}" for code in range(SITES)], object)),
-            "day": Labels(day, np.arange(points // SITES)),
-        }
-        ours = partial(report, values, scored(values, failures), axes)
-        page = ours()
-        size, figures = len(page.encode()) / 1e6, page.count('<svg class="chart"')
-        assert size < megabytes
-        assert page.count("<figcaption>Measured against simulated") == count
-        work = f"HTML of {count} x {points:,} points ({figures:,} figures, {size:.2f} MB)"
-        row = race(work, ours, {peer: partial(draw, values)}, target, 1)
-        if count == 1:
-            row.our_memory = extra_memory(ours)
-            row.their_memory = extra_memory(partial(draw, values))
-        yield row
+    for workload in WORKLOADS:
+        yield time_workload(workload)

@@ -14,22 +14,29 @@ class InputError(ValueError):
 
 
 class Spoilt(str):
-    """A cell that `load` leaves as text because of a fault in its column, which it can name."""
+    """A cell that `load` left as text, because its column could not be read as numbers.
+
+    It carries the message about that fault, to be raised if the column is ever scored.
+    """
 
     __slots__ = ("fault",)
     fault: str
 
     def __new__(cls, cell: str, fault: str = "") -> "Spoilt":
-        spoilt = super().__new__(cls, cell)
-        spoilt.fault = fault
-        return spoilt
+        text = super().__new__(cls, cell)
+        text.fault = fault
+        return text
 
 
 def public(function: Callable[P, R]) -> Callable[P, R]:
-    """Make a function's InputError point at its caller, not at the frames inside the product."""
+    """Decorate a function that users call, so that its InputError has a short traceback.
+
+    The traceback then ends at the user's own line, without the frames inside this package.
+    """
 
     @wraps(function)
     def entry(*args: P.args, **kwargs: P.kwargs) -> R:
+        # pytest leaves a frame that has this variable out of its reports.
         __tracebackhide__ = True
         try:
             return function(*args, **kwargs)
@@ -41,7 +48,12 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
 
 @contextmanager
 def prefix_errors(place: Callable[..., str], *path: str) -> Iterator[None]:
-    """Put `place(*path)` before any InputError raised inside. It is looked up only then."""
+    """Put a place before the message of any InputError that is raised in the block.
+
+    Args:
+        place: A function that describes the place. It is called only if there is an error.
+        path: The arguments of that function.
+    """
     try:
         yield
     except InputError as error:
@@ -51,18 +63,22 @@ def prefix_errors(place: Callable[..., str], *path: str) -> Iterator[None]:
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Join items with commas, and count those beyond the first few."""
     texts = [str(item) for item in items]
-    more = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more
+    if len(texts) <= most:
+        return ", ".join(texts)
+    return f"{', '.join(texts[:most])} and {len(texts) - most} more"
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the nearest choice, or else lists them."""
     from difflib import get_close_matches
 
-    known = {choice.casefold(): choice for choice in choices}
-    if near := get_close_matches(name.casefold(), known, n=1):
-        return f"Did you mean {known[near[0]]!r}?"
-    return f"Choose from: {listing(known.values(), 12)}." if known else "There are none."
+    by_folded_name = {choice.casefold(): choice for choice in choices}
+    if not by_folded_name:
+        return "There are none."
+    nearest = get_close_matches(name.casefold(), by_folded_name, n=1)
+    if nearest:
+        return f"Did you mean {by_folded_name[nearest[0]]!r}?"
+    return f"Choose from: {listing(by_folded_name.values(), most=12)}."
 
 
 def plural(count: int, noun: str) -> str:

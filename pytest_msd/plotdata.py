@@ -15,10 +15,20 @@ MOST_DOTS = 60
 """How many of the worst points are drawn over a density."""
 CROWDED = 200
 """Points in a series beyond which single steps cannot be seen."""
+_STORED_TYPE = "<f4"
+"""Little-endian float32, whatever the machine."""
+
+
+def _round_as_in_json(value: float) -> float:
+    """Keep only the ten digits that the JSON keeps, so that storing the value cannot change it."""
+    return float(f"{value:.10g}")
 
 
 class Packed(Struct):
-    """An array as origin + span * float32. In JSON that is one short line, which can hold NaN."""
+    """An array of floats in a compact form: each is origin + span * one float32 of the data.
+
+    In JSON that is one short line, and unlike a list of numbers it can hold NaN.
+    """
 
     origin: float
     span: float
@@ -29,21 +39,21 @@ class Packed(Struct):
         """Pack an array, to seven digits of its range. What is not finite becomes NaN."""
         import numpy as np
 
-        finite = np.isfinite(values)
-        present = values[finite] if finite.any() else np.zeros(1)
-        # The JSON keeps ten digits of these two, so they have no more to begin with.
-        origin = float(f"{present.min():.10g}")
+        is_finite = np.isfinite(values)
+        present = values[is_finite] if is_finite.any() else np.zeros(1)
+        origin = _round_as_in_json(present.min())
         reach = present.max() - origin
         # Scaling would blur whole numbers, so it is kept for ranges that float32 cannot hold.
-        span = 1.0 if reach == 0 or 1e-20 < reach < 1e20 else float(f"{reach:.10g}")
-        scaled = np.where(finite, (values - origin) / span, np.nan)
-        return cls(origin, span, scaled.astype("<f4").tobytes())
+        fits_float32 = reach == 0 or 1e-20 < reach < 1e20
+        span = 1.0 if fits_float32 else _round_as_in_json(reach)
+        scaled = np.where(is_finite, (values - origin) / span, np.nan)
+        return cls(origin, span, scaled.astype(_STORED_TYPE).tobytes())
 
     def unpack(self) -> "NDArray[np.float64]":
         """Return the array."""
         import numpy as np
 
-        return self.origin + self.span * np.frombuffer(self.data, "<f4").astype(np.float64)
+        return self.origin + self.span * np.frombuffer(self.data, _STORED_TYPE).astype(np.float64)
 
 
 class Curve(Struct):

@@ -4,6 +4,11 @@ import re
 import unicodedata
 from collections.abc import Collection
 
+NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", re.ASCII)
+"""A number in plain digits. Unlike float(), it does not take 'nan', 'inf' or '1_000'."""
+_LONGEST_NUMBER = 40
+"""A longer text stays text, even if it is all digits."""
+
 
 def fold_spelling(text: str) -> str:
     """Drop the differences of letter case, surrounding spaces and Unicode form."""
@@ -11,22 +16,31 @@ def fold_spelling(text: str) -> str:
 
 
 def find_name(name: str, names: Collection[str]) -> str | None:
-    """Return that name, or else the only one that differs from it just in spelling."""
+    """Return `name` if it is among the names, or else the only one that differs just in spelling.
+
+    If there is no such name, or more than one, return None.
+    """
     if name in names:
         return name
-    alike = [own for own in names if fold_spelling(own) == fold_spelling(name)]
+    folded = fold_spelling(name)
+    alike = [candidate for candidate in names if fold_spelling(candidate) == folded]
     return alike[0] if len(alike) == 1 else None
 
 
-NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", re.ASCII)
-
-
 def loose_form(text: str) -> str:
-    """Drop what does not change a label's meaning: case, spaces, Unicode form, number spelling."""
+    """Return the form that all spellings of a label share.
+
+    Letter case, surrounding spaces and Unicode form are dropped. A number is written in one way,
+    so that '07', '7.0' and '7e0' all become '7'.
+    """
     text = fold_spelling(text)
-    if len(text) > 40 or not NUMBER.fullmatch(text):
+    if len(text) > _LONGEST_NUMBER or not NUMBER.fullmatch(text):
         return text
+    # A long integer, such as an identifier, would lose digits as a float.
     if text.lstrip("+-").isdigit():
         return str(int(text))
+    # Twelve digits drop the noise of arithmetic, as in 0.30000000000000004.
     value = float(f"{float(text):.12g}")
-    return f"{value + 0.0:.0f}" if value.is_integer() else repr(value)
+    if value.is_integer():
+        return str(int(value))
+    return repr(value)

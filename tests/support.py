@@ -5,13 +5,55 @@ the package's private modules, so that moving one of those changes a line here a
 """
 
 from pytest_msd import progress
+from pytest_msd.api.plots import plot_variable
 from pytest_msd.cases.case import Transform
+from pytest_msd.charts.axis import build_key_axis, build_value_axis
+from pytest_msd.charts.style import require_extra
+from pytest_msd.charts.svg import render_chart
 from pytest_msd.formats import netcdf
 from pytest_msd.grids.table import of_dataset
+from pytest_msd.plotdata import Markers, Packed, PlotData, TrialPlotData
+from pytest_msd.report.failure import explain_check
+from pytest_msd.report.figures import chart_variable
 from pytest_msd.report.figures.bars import component_charts
-from pytest_msd.results import TrialResult, VariableResult, from_json, to_json
+from pytest_msd.report.html import render_html
+from pytest_msd.report.markdown import render_markdown
+from pytest_msd.report.summary import summary_lines
+from pytest_msd.results import (
+    Cause,
+    CheckResult,
+    Counts,
+    Drift,
+    Equivalence,
+    Failure,
+    FitTest,
+    GroupResult,
+    LimitResult,
+    Point,
+    RunResult,
+    TrialResult,
+    VariableResult,
+    Version,
+    WrongWinner,
+    from_json,
+    to_json,
+)
+from pytest_msd.stats.plotting import plot_data
 from pytest_msd.stats.replicates import summarise_replicate_table
+from pytest_msd.stats.scores import score
 from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.table import Labels
+from pytest_msd.text import (
+    apart,
+    breakdown,
+    number,
+    percent,
+    printable,
+    shorten,
+    squared,
+    table,
+    wrap,
+)
 from pytest_msd.trials.families import AMMI, GGE, PCA, decompose
 from pytest_msd.trials.judging import (
     TrialPlots,

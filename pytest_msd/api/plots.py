@@ -7,16 +7,15 @@ import numpy as np
 
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.charts.chart import Chart
-from pytest_msd.charts.extra import require_extra
-from pytest_msd.charts.style import Panel, sheet
+from pytest_msd.charts.style import Panel, require_extra, sheet
 from pytest_msd.errors import InputError
 from pytest_msd.plotdata import Curve, Packed
-from pytest_msd.report.figures import variable as figures
-from pytest_msd.report.figures.bars import model_chart
-from pytest_msd.report.figures.points import rmsd_chart
-from pytest_msd.report.tables import Grid, groups_table, scores_table
+from pytest_msd.report.figures import chart_variable, list_trial_panels
+from pytest_msd.report.figures.bars import chart_models
+from pytest_msd.report.figures.series import chart_rmsd
+from pytest_msd.report.tables import HtmlTable, tabulate_groups, tabulate_scores
 from pytest_msd.results import GroupResult, Statistics, VariableResult
-from pytest_msd.stats.plotting import plot_axis, plot_data
+from pytest_msd.stats.plotting import pack_axis, plot_data
 from pytest_msd.tables.table import Array, Floats, Labels
 from pytest_msd.text import number
 
@@ -26,15 +25,15 @@ if TYPE_CHECKING:
 
 def plot_variable(variable: VariableResult) -> "Figure":
     """Return the figures that the HTML report has for a variable."""
-    charts = figures.charts(variable)
+    charts = chart_variable(variable)
     if not charts:
         raise InputError(f"{variable.name}: no point was scored, so there is nothing to draw.")
-    return _figure(charts, figures.trial_panels(variable))
+    return _draw_figure(charts, list_trial_panels(variable))
 
 
 def plot_models(models: Mapping[str, Statistics]) -> "Figure":
     """Return the components of ranked models as stacked bars."""
-    return _figure([model_chart(models)])
+    return _draw_figure([chart_models(models)])
 
 
 def plot_cross_validation(
@@ -45,41 +44,51 @@ def plot_cross_validation(
     dates: Array | None,
     rmsd_by_date: Floats | None,
 ) -> "Figure":
-    """Return the figures of a cross-validation. `dates` are sorted, and each has one RMSD."""
-    key = "index {} of the scored points".format
-    data = plot_data(simulated=simulated, measured=measured, normalised=normalised, key=key)
-    charts = figures.charts(VariableResult(name="value", plot=data))
+    """Return the figures of a cross-validation.
+
+    Args:
+        simulated: The prediction at each scored point.
+        measured: The measurement there.
+        normalised: The residuals over the SD of the prediction, for a QQ plot.
+        dates: The distinct dates, sorted.
+        rmsd_by_date: The RMSD on each of those dates.
+    """
+    data = plot_data(
+        simulated=simulated,
+        measured=measured,
+        normalised=normalised,
+        key=lambda index: f"index {index} of the scored points",
+    )
+    charts = chart_variable(VariableResult(name="value", plot=data))
     if dates is not None and rmsd_by_date is not None:
-        time = plot_axis("date", Labels(np.arange(len(dates)), dates))
-        charts.append(rmsd_chart(time, Curve(time.values, Packed.of(rmsd_by_date)), ""))
-    return _figure(charts)
+        time = pack_axis("date", Labels(np.arange(len(dates)), dates))
+        charts.append(chart_rmsd(time, Curve(time.values, Packed.of(rmsd_by_date)), unit=""))
+    return _draw_figure(charts)
 
 
 def comparison_html(statistics: Statistics, groups: Mapping[str, Statistics]) -> str:
-    """Return a notebook's tables of a comparison and its groups."""
+    """Return a notebook's tables: the main statistics, those of each group, and all the rest."""
+    html = tabulate_scores("Simulated against measured", "", {"all points": statistics}).render()
+    if groups:
+        results = [GroupResult(label=label, statistics=score) for label, score in groups.items()]
+        html += tabulate_groups(VariableResult(name="", groups=results)).render()
     rows = [
-        [name, number(statistics[name]), row.meaning]
-        for name, row in STATISTICS.items()
+        [name, number(statistics[name]), statistic.meaning]
+        for name, statistic in STATISTICS.items()
         if name in statistics
     ]
-    scored = [GroupResult(label=label, statistics=score) for label, score in groups.items()]
-    by_group = groups_table(VariableResult(name="", groups=scored))
-    return (
-        scores_table("Simulated against measured", "", {"all points": statistics}).html()
-        + (by_group.html() if groups else "")
-        + "<details><summary>All statistics</summary>"
-        + Grid("", ["statistic", "value", "meaning"], rows).html()
-        + "</details>"
-    )
+    everything = HtmlTable("", ["statistic", "value", "meaning"], rows).render()
+    return f"{html}<details><summary>All statistics</summary>{everything}</details>"
 
 
 def models_html(models: Mapping[str, Statistics]) -> str:
     """Return a notebook's table of ranked models."""
-    return scores_table("Models, best first", "model", models).html()
+    return tabulate_scores("Models, best first", "model", models).render()
 
 
-def _figure(charts: Iterable[Chart], more: Sequence[Panel] = ()) -> "Figure":
+def _draw_figure(charts: Iterable[Chart], more_panels: Sequence[Panel] = ()) -> "Figure":
     require_extra()
-    from pytest_msd.charts.paper import panels
+    from pytest_msd.charts.paper import convert_to_panel
 
-    return sheet([*panels(charts), *more])
+    panels = [convert_to_panel(chart) for chart in charts]
+    return sheet([*panels, *more_panels])

@@ -1,10 +1,12 @@
 """A chart as plain shapes. svg.py draws it in a page, and paper.py draws it on Matplotlib."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pytest_msd.charts.axis import Axis
 from pytest_msd.tables.table import Floats
+
+TagSide = Literal["left", "above", "right"]
 
 
 class Dots(NamedTuple):
@@ -19,7 +21,11 @@ class Dots(NamedTuple):
     @property
     def size(self) -> float:
         """The width of a marker in points, which shrinks as they crowd."""
-        return 5.0 if len(self.x) <= 100 else 3.5 if len(self.x) <= 500 else 2.2
+        if len(self.x) <= 100:
+            return 5.0
+        if len(self.x) <= 500:
+            return 3.5
+        return 2.2
 
 
 class Line(NamedTuple):
@@ -52,8 +58,7 @@ class Tag(NamedTuple):
     y: float
     text: str
     ring: bool = False
-    side: int = 0
-    """-1 to the left, 0 above, 1 to the right."""
+    side: TagSide = "above"
 
 
 Layer = Dots | Line | Boxes
@@ -78,11 +83,12 @@ class Chart:
         return [layer for layer in self.layers if layer.name]
 
     @property
-    def slanted(self) -> bool:
+    def needs_slanted_ticks(self) -> bool:
         """Whether the texts along the x axis would collide if they stood side by side."""
         ticks = self.x.ticks
         if len(ticks) < 2:
             return False
-        characters = 35 if self.square else 50
-        gap = (ticks[1][0] - ticks[0][0]) / (self.x.high - self.x.low)
-        return max(len(text) for _, text in ticks) + 1 > gap * characters
+        letters_along_axis = 35 if self.square else 50
+        share_of_axis = (ticks[1].place - ticks[0].place) / (self.x.high - self.x.low)
+        letters_needed = max(len(tick.text) for tick in ticks) + len(" ")
+        return letters_needed > share_of_axis * letters_along_axis

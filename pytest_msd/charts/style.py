@@ -1,9 +1,10 @@
-"""The look that all figures share."""
+"""The look that all figures share, and the way into Matplotlib, which is an optional extra."""
 
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from pytest_msd.charts.extra import require_extra
+from pytest_msd.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,10 +28,7 @@ SILVER = "#b0b0b0"
 FAINT = "#e6e6e6"
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW)
 
-PANEL_INCHES = (4.2, 3.8)
-COLUMNS = 3
-
-RC: dict[Any, Any] = {
+_MATPLOTLIB_SETTINGS: dict[Any, Any] = {
     # Names and labels are the user's text: a pair of dollar signs must not start a formula.
     "text.parse_math": False,
     "text.usetex": False,
@@ -56,20 +54,22 @@ RC: dict[Any, Any] = {
 }
 
 
+def require_extra() -> None:
+    """Raise an InputError unless Matplotlib and Jinja2 are installed. This imports neither."""
+    missing = [name for name in ("matplotlib", "Jinja2") if find_spec(name.lower()) is None]
+    if missing:
+        raise InputError(
+            f"figures and HTML reports need {' and '.join(missing)}, from the [report] extra. "
+            "Install it with: python -m pip install matplotlib Jinja2"
+        )
+
+
 def sheet(panels: Sequence[Panel]) -> "Figure":
-    """Draw panels in rows on one Matplotlib figure, which pyplot knows nothing of."""
+    """Draw panels in this style on one Matplotlib figure, which pyplot knows nothing of."""
     require_extra()
     from matplotlib import rc_context
 
-    from pytest_msd.charts.paper import Sheet
+    from pytest_msd.charts.sheet import lay_out_panels
 
-    columns = 2 if len(panels) == 4 else max(1, min(len(panels), COLUMNS))
-    rows = max(1, -(-len(panels) // columns))
-    width, height = PANEL_INCHES
-    with rc_context(RC):
-        figure = Sheet(figsize=(width * columns, height * rows), layout="constrained")
-        for place, (title, draw) in enumerate(panels, 1):
-            axes = figure.add_subplot(rows, columns, place)
-            axes.set_title(title)
-            draw(axes)
-    return figure
+    with rc_context(_MATPLOTLIB_SETTINGS):
+        return lay_out_panels(panels)

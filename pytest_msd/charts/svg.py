@@ -15,120 +15,174 @@ from pytest_msd.tables.table import Array, Floats
 from pytest_msd.text import printable
 
 # Units are small enough for whole numbers, which keeps paths short. page.css sets the font.
-WIDTH, HEIGHT = 900, 540
-POINT = 3.0
-LETTER = 16
-_TOP, _RIGHT = 16, 24
+_PICTURE_WIDTH = 900
+_PLOT_HEIGHT = 540
+_TOP_MARGIN = 16
+_RIGHT_MARGIN = 24
+_UNITS_PER_POINT = 3.0
+_LETTER_WIDTH = 16
+_TICK_LENGTH = 9
+_HALF_LETTER_HEIGHT = 9
+"""Text that is lowered by this much is centred on its place."""
+_Y_LABEL_WIDTH = 66
+_X_LABEL_HEIGHT = 50
+_TICK_TEXT_HEIGHT = 40
+# How far a slanted text reaches down and to the left, as shares of its length.
+_SLANT_DOWN = 0.62
+_SLANT_LEFT = 0.75
 
 
-class _Frame:
-    """Where the axes lie in the picture."""
+class _PlotArea:
+    """Where the axes of a chart lie in its picture. In SVG, y runs from the top down."""
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
-        widest = max((len(text) for _, text in chart.y.ticks), default=0)
-        self.left = 66 + LETTER * max(widest, 3)
-        self.below = 40
-        if chart.slanted:
-            self.below += int(0.62 * LETTER * max(len(text) for _, text in chart.x.ticks))
-            place, text = chart.x.ticks[0]
-            room = (place - chart.x.low) / (chart.x.high - chart.x.low) * 0.7 * WIDTH
-            self.left = max(self.left, int(0.75 * LETTER * len(text) - room))
-        self.bottom, self.right = _TOP + HEIGHT, WIDTH - _RIGHT
+        self.is_slanted = chart.needs_slanted_ticks
+        longest_y_text = max((len(tick.text) for tick in chart.y.ticks), default=0)
+        self.left = _Y_LABEL_WIDTH + _LETTER_WIDTH * max(longest_y_text, 3)
+        self.bottom = _TOP_MARGIN + _PLOT_HEIGHT
+        self.picture_height = self.bottom + _TICK_TEXT_HEIGHT + _X_LABEL_HEIGHT
+        if self.is_slanted:
+            self._make_room_for_slanted_ticks()
         if chart.square:
-            self.right = self.left + HEIGHT
+            self.right = self.left + _PLOT_HEIGHT
+        else:
+            self.right = _PICTURE_WIDTH - _RIGHT_MARGIN
 
-    def x(self, values: Floats | float) -> Array:
-        return _place(values, self.chart.x, self.left, self.right)
+    def _make_room_for_slanted_ticks(self) -> None:
+        axis = self.chart.x
+        longest_text = max(len(tick.text) for tick in axis.ticks)
+        self.picture_height += int(_SLANT_DOWN * _LETTER_WIDTH * longest_text)
+        # The first text must not leave the picture. The axis spans about 70% of the width.
+        first = axis.ticks[0]
+        from_y_axis = (first.place - axis.low) / (axis.high - axis.low) * 0.7 * _PICTURE_WIDTH
+        overhang = int(_SLANT_LEFT * _LETTER_WIDTH * len(first.text) - from_y_axis)
+        self.left = max(self.left, overhang)
 
-    def y(self, values: Floats | float) -> Array:
-        return _place(values, self.chart.y, self.bottom, _TOP)
+    def locate_x(self, values: Floats | float) -> Array:
+        """Convert values of the x axis to units of the picture."""
+        return _rescale(values, self.chart.x, self.left, self.right)
+
+    def locate_y(self, values: Floats | float) -> Array:
+        """Convert values of the y axis to units of the picture."""
+        return _rescale(values, self.chart.y, self.bottom, _TOP_MARGIN)
 
 
-def _place(values: Floats | float, axis: Axis, start: int, end: int) -> Array:
+def _rescale(values: Floats | float, axis: Axis, start: int, end: int) -> Array:
     share = (np.asarray(values) - axis.low) / (axis.high - axis.low)
     return np.asarray(start + share * (end - start)).round().astype(int)
 
 
-def to_svg(chart: Chart) -> str:
+def render_chart(chart: Chart) -> str:
     """Return the axes and the layers. The page sets the title, the legend and the notes as text."""
-    frame = _Frame(chart)
-    height = frame.bottom + frame.below + 50
+    area = _PlotArea(chart)
     parts = [
-        f'<svg class="chart" viewBox="0 0 {WIDTH} {height}" role="img" '
-        f'aria-label="{_safe(chart.title)}">',
-        *(_path(layer, _steps(layer, frame)) for layer in chart.layers),
-        *_axes(frame, height),
-        *(_tag(tag, frame) for tag in chart.tags),
-        "</svg>",
+        f'<svg class="chart" viewBox="0 0 {_PICTURE_WIDTH} {area.picture_height}" role="img" '
+        f'aria-label="{_escape(chart.title)}">'
     ]
+    parts += [_render_path(layer, _trace_layer(layer, area)) for layer in chart.layers]
+    parts += _render_axes(area)
+    parts += [_render_tag(tag, area) for tag in chart.tags]
+    parts.append("</svg>")
     return "".join(parts)
 
 
-def swatch(layer: Layer) -> str:
+def render_swatch(layer: Layer) -> str:
     """Return the sample of a layer that stands beside its name in a legend."""
-    steps = {Dots: "M30 18h.1", Line: "M2 18H58", Boxes: "M14 2h32v32H14z"}[type(layer)]
     if isinstance(layer, Dots):
-        layer = layer._replace(x=layer.x[:1])
-    return f'<svg viewBox="0 0 60 36" aria-hidden="true">{_path(layer, steps)}</svg>'
-
-
-def _path(layer: Layer, steps: str) -> str:
-    if isinstance(layer, Boxes):
-        look = f'fill="{layer.colour}" opacity="{layer.opacity:g}"'
-    elif isinstance(layer, Dots):
-        # The cap of a tiny line is the shortest way to write a marker. A PDF needs some length.
-        look = f'class="{"squares" if layer.square else "dots"}" stroke="{layer.colour}"'
-        look += f' stroke-width="{layer.size * POINT:.0f}"'
+        # With one dot, the marker has its full size however crowded the chart is.
+        path = _render_path(layer._replace(x=layer.x[:1]), "M30 18h.1")
+    elif isinstance(layer, Line):
+        path = _render_path(layer, "M2 18H58")
     else:
-        look = f'class="{"dashes" if layer.dashed else "line"}" stroke="{layer.colour}"'
-        look += f' stroke-width="{layer.width * POINT:.2g}"'
-    return f'<path {look} d="{steps}"/>'
+        path = _render_path(layer, "M14 2h32v32H14z")
+    return f'<svg viewBox="0 0 60 36" aria-hidden="true">{path}</svg>'
 
 
-def _steps(layer: Layer, frame: _Frame) -> str:
+def _render_path(layer: Layer, commands: str) -> str:
+    """Return a path element in the colour and style of the layer."""
     if isinstance(layer, Boxes):
-        sides = frame.x(layer.left), frame.y(layer.top), frame.x(layer.right), frame.y(layer.bottom)
-        boxes = zip(*(side.tolist() for side in sides), strict=True)
-        return "".join(f"M{x} {y}H{right}V{bottom}H{x}z" for x, y, right, bottom in boxes)
-    present = np.isfinite(layer.x) & np.isfinite(layer.y)
-    places = zip(
-        frame.x(layer.x[present]).tolist(), frame.y(layer.y[present]).tolist(), strict=True
-    )
+        return f'<path fill="{layer.colour}" opacity="{layer.opacity:g}" d="{commands}"/>'
     if isinstance(layer, Dots):
-        return "".join(f"M{x} {y}h.1" for x, y in dict.fromkeys(places))
-    moves = np.where(np.append(False, present[:-1])[present], "L", "M").tolist()
-    return "".join(f"{move}{x} {y}" for move, (x, y) in zip(moves, places, strict=True))
+        style = "squares" if layer.square else "dots"
+        width = f"{layer.size * _UNITS_PER_POINT:.0f}"
+    else:
+        style = "dashes" if layer.dashed else "line"
+        width = f"{layer.width * _UNITS_PER_POINT:.2g}"
+    return f'<path class="{style}" stroke="{layer.colour}" stroke-width="{width}" d="{commands}"/>'
 
 
-def _axes(frame: _Frame, height: int) -> Iterator[str]:
-    x, y, left, bottom = frame.chart.x, frame.chart.y, frame.left, frame.bottom
-    along = frame.x(np.array([place for place, _ in x.ticks])).tolist()
-    up = frame.y(np.array([place for place, _ in y.ticks])).tolist()
-    marks = "".join([*(f"M{at} {bottom}v9" for at in along), *(f"M{left} {at}h-9" for at in up)])
-    yield f'<path class="axes" d="M{left} {_TOP}V{bottom}H{frame.right}{marks}"/>'
-    slanted = frame.chart.slanted
-    for at, (_, text) in zip(along, x.ticks, strict=True):
-        if slanted:
-            turn = f"translate({at + 8} {bottom + 30})rotate(-40)"
-            yield f'<text class="end" transform="{turn}">{_safe(text)}</text>'
-        else:
-            yield f'<text x="{at}" y="{bottom + 38}">{_safe(text)}</text>'
-    yield '<g class="end">'
-    for at, (_, text) in zip(up, y.ticks, strict=True):
-        yield f'<text x="{left - 15}" y="{at + 9}">{_safe(text)}</text>'
-    yield f'</g><text x="{(left + frame.right) // 2}" y="{height - 12}">{_safe(x.label)}</text>'
-    yield f'<text transform="translate(28 {_TOP + HEIGHT // 2})rotate(-90)">{_safe(y.label)}</text>'
+def _trace_layer(layer: Layer, area: _PlotArea) -> str:
+    """Return the commands of the path that draws a layer."""
+    if isinstance(layer, Boxes):
+        return _trace_boxes(layer, area)
+    is_present = np.isfinite(layer.x) & np.isfinite(layer.y)
+    xs = area.locate_x(layer.x[is_present]).tolist()
+    ys = area.locate_y(layer.y[is_present]).tolist()
+    if isinstance(layer, Dots):
+        distinct_places = dict.fromkeys(zip(xs, ys, strict=True))
+        # The cap of a tiny line is the shortest way to write a marker. A PDF needs some length.
+        return "".join(f"M{x} {y}h.1" for x, y in distinct_places)
+    # 'L' draws a line from the point before, and 'M' starts afresh after a gap.
+    follows_a_point = np.append(False, is_present[:-1])
+    commands = np.where(follows_a_point[is_present], "L", "M").tolist()
+    return "".join(f"{command}{x} {y}" for command, x, y in zip(commands, xs, ys, strict=True))
 
 
-def _tag(tag: Tag, frame: _Frame) -> str:
-    x, y = int(frame.x(tag.x)), int(frame.y(tag.y))
-    ring = f'<circle cx="{x}" cy="{y}" r="14"/>' if tag.ring else ""
-    rise = -9 if tag.side else 20 if tag.ring else 10
-    return (
-        f'{ring}<text class="tag" x="{x + 28 * tag.side}" y="{y - rise}">{_safe(tag.text)}</text>'
+def _trace_boxes(boxes: Boxes, area: _PlotArea) -> str:
+    sides = zip(
+        area.locate_x(boxes.left).tolist(),
+        area.locate_x(boxes.right).tolist(),
+        area.locate_y(boxes.bottom).tolist(),
+        area.locate_y(boxes.top).tolist(),
+        strict=True,
     )
+    return "".join(f"M{left} {top}H{right}V{bottom}H{left}z" for left, right, bottom, top in sides)
 
 
-def _safe(text: str) -> str:
+def _render_axes(area: _PlotArea) -> Iterator[str]:
+    """Yield the lines of the two axes, the texts of their ticks, and their labels."""
+    x_axis = area.chart.x
+    y_axis = area.chart.y
+    tick_xs = area.locate_x(np.array([tick.place for tick in x_axis.ticks])).tolist()
+    tick_ys = area.locate_y(np.array([tick.place for tick in y_axis.ticks])).tolist()
+
+    commands = [f"M{area.left} {_TOP_MARGIN}V{area.bottom}H{area.right}"]
+    commands += [f"M{x} {area.bottom}v{_TICK_LENGTH}" for x in tick_xs]
+    commands += [f"M{area.left} {y}h-{_TICK_LENGTH}" for y in tick_ys]
+    yield f'<path class="axes" d="{"".join(commands)}"/>'
+
+    for x, tick in zip(tick_xs, x_axis.ticks, strict=True):
+        if area.is_slanted:
+            turn = f"translate({x + 8} {area.bottom + 30})rotate(-40)"
+            yield f'<text class="end" transform="{turn}">{_escape(tick.text)}</text>'
+        else:
+            yield _render_text(tick.text, x, area.bottom + 38)
+    yield '<g class="end">'
+    for y, tick in zip(tick_ys, y_axis.ticks, strict=True):
+        yield _render_text(tick.text, area.left - 15, y + _HALF_LETTER_HEIGHT)
+    yield "</g>"
+
+    yield _render_text(x_axis.label, (area.left + area.right) // 2, area.picture_height - 12)
+    turn = f"translate(28 {_TOP_MARGIN + _PLOT_HEIGHT // 2})rotate(-90)"
+    yield f'<text transform="{turn}">{_escape(y_axis.label)}</text>'
+
+
+def _render_text(text: str, x: int, y: int) -> str:
+    return f'<text x="{x}" y="{y}">{_escape(text)}</text>'
+
+
+def _render_tag(tag: Tag, area: _PlotArea) -> str:
+    x = int(area.locate_x(tag.x))
+    y = int(area.locate_y(tag.y))
+    ring = f'<circle cx="{x}" cy="{y}" r="14"/>' if tag.ring else ""
+    if tag.side == "above":
+        y -= 20 if tag.ring else 10
+    else:
+        x += 28 if tag.side == "right" else -28
+        y += _HALF_LETTER_HEIGHT
+    return f'{ring}<text class="tag" x="{x}" y="{y}">{_escape(tag.text)}</text>'
+
+
+def _escape(text: str) -> str:
     return escape(printable(text))

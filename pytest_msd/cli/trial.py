@@ -187,7 +187,7 @@ def _describe_winners(fit: "TrialFit", axes: int | None) -> list[str]:
 
 def _check_plot_path(path: Path) -> None:
     """Stop before the analysis, which can be slow, if its figures could not be saved."""
-    from pytest_msd.charts.extra import require_extra
+    from pytest_msd.charts.style import require_extra
 
     require_extra()
     if path.suffix.lower() not in _PLOT_SUFFIXES:

@@ -1,4 +1,4 @@
-"""A run in the order in which a reviewer reads it. The HTML and the Markdown share this."""
+"""A run in the order in which a reviewer reads it, and the words that all reports share."""
 
 import math
 from collections import Counter
@@ -14,7 +14,8 @@ Status = Literal[
     "error", "failed", "improved", "accepted", "tolerated", "passed", "scored", "empty"
 ]
 STATUSES: tuple[Status, ...] = get_args(Status)
-WORDS: dict[Status, str] = {
+"""In the order of a report."""
+STATUS_WORDS: dict[Status, str] = {
     "error": "not checked",
     "failed": "failed",
     "improved": "improved",
@@ -26,7 +27,7 @@ WORDS: dict[Status, str] = {
 }
 
 
-class Entry(NamedTuple):
+class ReportEntry(NamedTuple):
     """One variable of one check, or a check that ended in an error."""
 
     name: str
@@ -35,104 +36,133 @@ class Entry(NamedTuple):
     variable: VariableResult | None
 
     @property
-    def bad(self) -> bool:
-        """Whether it fails the run."""
+    def fails_run(self) -> bool:
+        """Whether it is an error or a failure."""
         return self.status in ("error", "failed")
 
 
-def entries(run: RunResult) -> list[Entry]:
+def list_entries(run: RunResult) -> list[ReportEntry]:
     """Return errors and failures, then what improved, then the rest."""
-    titles = Counter(check.title or check.name for check in run.cases)
-    found = []
+    title_counts = Counter(check.title or check.name for check in run.cases)
+    entries = []
     for check in run.cases:
         title = check.title or check.name
-        if titles[title] > 1:
+        if title_counts[title] > 1:
             title = f"{check.config}: {title}"
-        if check.error is not None or not (check.passed or check.variables):
-            found.append(Entry(title, "error", check, None))
+        failed_without_variables = not check.passed and not check.variables
+        if check.error is not None or failed_without_variables:
+            entries.append(ReportEntry(title, "error", check, None))
         for variable in check.variables:
-            status = _status(variable)
-            status = "scored" if status == "passed" and not check.gated else status
-            found.append(Entry(f"{title}/{variable.name}", status, check, variable))
-    return sorted(found, key=lambda entry: STATUSES.index(entry.status))
+            status = _classify_variable(variable, check.gated)
+            entries.append(ReportEntry(f"{title}/{variable.name}", status, check, variable))
+    return sorted(entries, key=lambda entry: STATUSES.index(entry.status))
 
 
-def verdict(run: RunResult, found: Sequence[Entry]) -> tuple[str, str]:
-    """Return the verdict as one word, and a sentence that counts its results."""
-    counts = Counter(entry.status for entry in found)
-    errors = counts.pop("error", 0)
-    parts = ", ".join(f"{counts[status]} {WORDS[status]}" for status in STATUSES if counts[status])
-    sentences = [f"{plural(counts.total(), 'variable')}: {parts}." if counts else ""]
-    if errors:
-        sentences.append(f"{plural(errors, 'case')} could not be checked.")
-    if run.errors:
-        sentences.append(f"The run as a whole has {plural(len(run.errors), 'error')}.")
-    passed = run.passed and not run.errors and not any(entry.bad for entry in found)
-    if not found:
-        sentences.append("Nothing was checked.")
-    elif not passed and not (run.errors or errors or counts["failed"]):
-        sentences.append("The cause is outside these checks: see the output of the run.")
-    word = "failed" if not passed else "compared" if counts["scored"] else "passed"
-    return word, " ".join(sentences).strip()
-
-
-def groupings(groups: Sequence[GroupResult]) -> dict[str, list[GroupResult]]:
-    """Return the groups of each grouping."""
-    found: dict[str, list[GroupResult]] = {}
-    for group in groups:
-        found.setdefault(group.grouping, []).append(group)
-    return found
-
-
-def worst_groups(
-    variable: VariableResult, groups: Sequence[GroupResult], most: int
-) -> list[GroupResult]:
-    """Return the groups that failed and then those with the largest MSD, in their own order."""
-    failed = {failure.group for failure in variable.failures}
-
-    def rank(place: int) -> tuple[bool, float]:
-        msd = groups[place].statistics["msd"]
-        return groups[place].label not in failed, 0 if math.isnan(msd) else -msd
-
-    return [groups[place] for place in sorted(sorted(range(len(groups)), key=rank)[:most])]
-
-
-def scope(variable: VariableResult) -> str:
-    """Say what the statistics describe, unless it is all the points as they were measured."""
-    fit = variable.trial and variable.trial.denoised
-    if variable.calibration:
-        return f"Of the validation points only{f', against the {fit} fit' if fit else ''}."
-    return f"Against the {fit} fit of the measurements." if fit else ""
-
-
-def unit_of(variable: VariableResult, statistic: str) -> str:
-    """Return the unit of one of the variable's statistics."""
-    kind, unit = STATISTICS[statistic].unit, shorten(variable.scored_unit or "", 20)
-    if kind == "unit^2" and unit:
-        return squared(unit).removesuffix("^2") + "\N{SUPERSCRIPT TWO}"
-    return {"unit": unit, "%": "%"}.get(kind, "")
-
-
-def titled(name: str, unit: str) -> str:
-    """Return the label of an axis or a column."""
-    if not unit:
-        return name
-    return f"{name}, {unit}" if "(" in unit else f"{name} ({unit})"
-
-
-def rest(shown: int, total: int, what: str) -> str:
-    """Say that a list was cut short, if it was."""
-    return f"{shown} of {total:,} {what} are shown; the JSON has all." if shown < total else ""
-
-
-def _status(variable: VariableResult) -> Status:
+def _classify_variable(variable: VariableResult, gated: bool) -> Status:
     drift = variable.drift
     if not variable.passed:
         return "failed"
-    if drift is None:
-        return "passed" if variable.statistics else "empty"
-    if drift.status == "improved":
-        return "improved"
-    if drift.status == "worse" or drift.reason:
-        return "accepted"
-    return "tolerated" if drift.status == "tolerated" else "passed"
+    if drift is not None:
+        if drift.status == "improved":
+            return "improved"
+        if drift.status == "worse" or drift.reason:
+            return "accepted"
+        if drift.status == "tolerated":
+            return "tolerated"
+    elif not variable.statistics:
+        return "empty"
+    return "passed" if gated else "scored"
+
+
+def name_verdict(run: RunResult, entries: Sequence[ReportEntry]) -> str:
+    """Return 'failed', 'passed', or 'compared' for a run that only scored its outputs."""
+    if not run.passed or _has_reported_fault(run, entries):
+        return "failed"
+    if any(entry.status == "scored" for entry in entries):
+        return "compared"
+    return "passed"
+
+
+def summarise_run(run: RunResult, entries: Sequence[ReportEntry]) -> str:
+    """Return the sentences under the verdict, which count the results by status."""
+    counts = Counter(entry.status for entry in entries)
+    unchecked = counts.pop("error", 0)
+    sentences = []
+    if counts:
+        parts = [f"{counts[key]} {STATUS_WORDS[key]}" for key in STATUSES if key in counts]
+        sentences.append(f"{plural(counts.total(), 'variable')}: {', '.join(parts)}.")
+    if unchecked:
+        sentences.append(f"{plural(unchecked, 'case')} could not be checked.")
+    if run.errors:
+        sentences.append(f"The run as a whole has {plural(len(run.errors), 'error')}.")
+    if not entries:
+        sentences.append("Nothing was checked.")
+    elif not run.passed and not _has_reported_fault(run, entries):
+        sentences.append("The cause is outside these checks: see the output of the run.")
+    return " ".join(sentences)
+
+
+def _has_reported_fault(run: RunResult, entries: Sequence[ReportEntry]) -> bool:
+    return bool(run.errors) or any(entry.fails_run for entry in entries)
+
+
+def pick_worst_groups(
+    variable: VariableResult, groups: Sequence[GroupResult], most: int
+) -> list[GroupResult]:
+    """Pick up to `most` groups: first those that failed, then those with the largest MSD.
+
+    They are returned in the order in which they were given.
+    """
+    failed = {failure.group for failure in variable.failures}
+
+    def sort_worst_first(index: int) -> tuple[bool, float]:
+        group = groups[index]
+        msd = group.statistics["msd"]
+        if math.isnan(msd):
+            msd = 0
+        return group.label not in failed, -msd
+
+    worst = sorted(range(len(groups)), key=sort_worst_first)[:most]
+    return [groups[index] for index in sorted(worst)]
+
+
+def describe_scope(variable: VariableResult) -> str:
+    """Say what the statistics describe, unless it is all the points as they were measured."""
+    fit = variable.trial.denoised if variable.trial else None
+    if variable.calibration and fit:
+        return f"Of the validation points only, against the {fit} fit."
+    if variable.calibration:
+        return "Of the validation points only."
+    if fit:
+        return f"Against the {fit} fit of the measurements."
+    return ""
+
+
+def describe_omission(shown: int, total: int, what: str) -> str:
+    """Say that a list was cut short, or nothing if it is whole."""
+    if shown >= total:
+        return ""
+    return f"{shown} of {total:,} {what} are shown; the JSON has all."
+
+
+def format_unit(variable: VariableResult, statistic: str) -> str:
+    """Return the unit of one of the variable's statistics, or nothing if it has none."""
+    dimension = STATISTICS[statistic].unit
+    if dimension == "%":
+        return "%"
+    if not dimension or not variable.scored_unit:
+        return ""
+    unit = shorten(variable.scored_unit, 20)
+    if dimension == "unit^2":
+        return squared(unit).removesuffix("^2") + "\N{SUPERSCRIPT TWO}"
+    return unit
+
+
+def format_label(name: str, unit: str) -> str:
+    """Return the label of an axis or a column, such as 'RMSD (g)'."""
+    if not unit:
+        return name
+    # Brackets within brackets are hard to read.
+    if "(" in unit:
+        return f"{name}, {unit}"
+    return f"{name} ({unit})"

@@ -232,15 +232,22 @@ def describe_replicates(counts: Counts, separator: str) -> str:
 
 
 def describe_trial_split(statistics: Statistics) -> str:
-    """Return the shares of a trial's MSD in the mean, the two main effects and the interaction."""
+    """Return the shares of a trial's MSD in the mean, the two main effects and the interaction.
+
+    If the statistics lack those parts, or MSD is zero, the text is empty.
+    """
+    has_parts = all(name in statistics for name in _TRIAL_PARTS.values())
+    if not has_parts or statistics["msd"] == 0:
+        return ""
     msd = statistics["msd"]
     return ", ".join(f"{part} {statistics[name] / msd:.0%}" for part, name in _TRIAL_PARTS.items())
 
 
 def _locate_errors(variable: VariableResult, drift: Drift | None) -> Iterator[tuple[str, str]]:
     """Yield a label and a text for each line under the breakdown. `drift` is the one shown."""
-    if variable.trial and variable.statistics["msd"]:
-        yield "Split of MSD:", describe_trial_split(variable.statistics)
+    split = describe_trial_split(variable.statistics)
+    if variable.trial and split:
+        yield "Split of MSD:", split
     groups = _describe_worst_groups(variable, drift)
     if groups:
         yield "Worst groups:", groups

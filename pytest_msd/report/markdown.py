@@ -6,120 +6,174 @@ of it into links, mentions, formulas and emoji, whatever was escaped.
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from pytest_msd.report.digest import WORDS, Entry, entries, unit_of, verdict
+from pytest_msd.report import digest
+from pytest_msd.report.digest import ReportEntry, Status
 from pytest_msd.report.failure import explain_variable
-from pytest_msd.results import RunResult
-from pytest_msd.text import number, percent, shorten
+from pytest_msd.results import RunResult, VariableResult
+from pytest_msd.text import COMPONENTS, format_share, number, percent, shorten
 
-LIMIT = 60_000
-"""Bytes. GitHub takes 65,536 characters in a comment; the rest is left for a workflow to add to."""
-_MARKS = {"passed": "\N{WHITE HEAVY CHECK MARK} ", "failed": "\N{CROSS MARK} "}
-_HEADER = (
-    "| Variable | Status | n | RMSD | MSD change | SB | SDSD | LCS |\n"
-    "|---|---|--:|--:|--:|--:|--:|--:|"
+MOST_BYTES = 60_000
+"""GitHub takes 65,536 characters in a comment; the rest is left for a workflow to add to."""
+_RESERVED_BYTES = 1000
+"""For the headings, folds and counts, which are added without being measured."""
+_BLOCK_SEPARATOR = "\n\n"
+_MOST_BLOCK_LINES = 30
+_LONGEST_LINE = 300
+_LONGEST_NAME = 120
+_VERDICT_MARKS = {"passed": "\N{WHITE HEAVY CHECK MARK} ", "failed": "\N{CROSS MARK} "}
+_SCORE_COLUMNS = ("n", "RMSD", "MSD change", "SB", "SDSD", "LCS")
+_TABLE_HEADER = (
+    f"| Variable | Status | {' | '.join(_SCORE_COLUMNS)} |\n|---|---|{'--:|' * len(_SCORE_COLUMNS)}"
 )
 
 
-class _Page:
-    """Blocks of text that stop short of the limit, and count what they leave out."""
+class _Fold(NamedTuple):
+    """A table that stays folded until it is clicked."""
+
+    title: str
+    statuses: tuple[Status, ...]
+    share: float
+    """How much of the room that is left it may take."""
+
+
+_FOLDS = (
+    _Fold("Accepted as worse", ("accepted",), share=0.5),
+    _Fold("Improved", ("improved",), share=0.5),
+    _Fold("Passed", ("tolerated", "passed", "empty"), share=1),
+    _Fold("Outputs", ("scored",), share=1),
+)
+
+
+class _Comment:
+    """Blocks of Markdown that stop short of GitHub's limit, and count what they leave out."""
 
     def __init__(self) -> None:
         self.blocks: list[str] = []
-        self.room = LIMIT - 1000  # The margin holds headings, folds and counts.
+        self._room = MOST_BYTES - _RESERVED_BYTES
 
-    def take(self, pieces: Iterable[str], share: float) -> list[str]:
+    def add_errors(self, errors: Sequence[str]) -> None:
+        """Add the errors of the run as a whole."""
+        shown = self._take_what_fits((_quote_block(error) for error in errors), share=0.2)
+        self.blocks += shown
+        self._count_omitted(len(errors) - len(shown))
+
+    def add_failures(self, failures: Sequence[ReportEntry]) -> None:
+        """Explain the first failures, and list the others in a table."""
+        explained = self._take_what_fits((_explain_entry(entry) for entry in failures), share=0.6)
+        self.blocks += ["### Failures", *explained]
+        unexplained = failures[len(explained) :]
+        if unexplained:
+            self._add_table(unexplained, share=0.8)
+
+    def add_fold(self, fold: _Fold, entries: Sequence[ReportEntry]) -> None:
+        """Add a folded table of entries."""
+        self.blocks.append(f"<details><summary>{fold.title} ({len(entries):,})</summary>")
+        self._add_table(entries, fold.share)
+        self.blocks.append("</details>")
+
+    def _add_table(self, entries: Sequence[ReportEntry], share: float) -> None:
+        rows = self._take_what_fits((_format_row(entry) for entry in entries), share)
+        self.blocks.append("\n".join([_TABLE_HEADER, *rows]))
+        self._count_omitted(len(entries) - len(rows))
+
+    def _take_what_fits(self, pieces: Iterable[str], share: float) -> list[str]:
         """Return the first pieces, as many as fit in a share of the room that is left."""
-        taken, floor = [], self.room * (1 - share)
+        room_to_keep = self._room * (1 - share)
+        taken = []
         for piece in pieces:
-            size = len(piece.encode()) + 2
-            if self.room - size < floor:
+            size = len(piece.encode()) + len(_BLOCK_SEPARATOR)
+            if self._room - size < room_to_keep:
                 break
-            self.room -= size
+            self._room -= size
             taken.append(piece)
         return taken
 
-    def table(self, found: Sequence[Entry], share: float) -> None:
-        """Add a row for each entry that fits."""
-        rows = self.take(map(_row, found), share)
-        self.blocks.append("\n".join([_HEADER, *rows]))
-        self.count(len(found) - len(rows))
-
-    def count(self, left_out: int) -> None:
-        """Say how many did not fit."""
-        if left_out:
-            self.blocks.append(f"And {left_out:,} more, which the HTML and JSON reports have.")
+    def _count_omitted(self, count: int) -> None:
+        if count:
+            self.blocks.append(f"And {count:,} more, which the HTML and JSON reports have.")
 
 
 def render_markdown(run: RunResult) -> str:
-    """Return the verdict, the failures and, folded, the rest, in at most LIMIT bytes."""
-    found = entries(run)
-    word, summary = verdict(run, found)
-    page = _Page()
-    page.blocks += [f"## {_MARKS.get(word, '')}Model accuracy: {word}", summary]
-    errors = page.take(map(_fenced, run.errors), 0.2)
-    page.blocks += errors
-    page.count(len(run.errors) - len(errors))
-    if failures := [entry for entry in found if entry.bad]:
-        explained = page.take(map(_failure, failures), 0.6)
-        page.blocks += ["### Failures", *explained]
-        if len(explained) < len(failures):
-            page.table(failures[len(explained) :], 0.8)
-    for title, statuses, share in (
-        ("Accepted as worse", ("accepted",), 0.5),
-        ("Improved", ("improved",), 0.5),
-        ("Passed", ("tolerated", "passed", "empty"), 1),
-        ("Outputs", ("scored",), 1),
-    ):
-        if part := [entry for entry in found if entry.status in statuses]:
-            page.blocks.append(f"<details><summary>{title} ({len(part):,})</summary>")
-            page.table(part, share)
-            page.blocks.append("</details>")
-    return "\n\n".join(page.blocks) + "\n"
+    """Return the verdict, the failures and, folded, the rest, in at most MOST_BYTES."""
+    entries = digest.list_entries(run)
+    verdict = digest.name_verdict(run, entries)
+    comment = _Comment()
+    comment.blocks.append(f"## {_VERDICT_MARKS.get(verdict, '')}Model accuracy: {verdict}")
+    comment.blocks.append(digest.summarise_run(run, entries))
+    comment.add_errors(run.errors)
+    failures = [entry for entry in entries if entry.fails_run]
+    if failures:
+        comment.add_failures(failures)
+    for fold in _FOLDS:
+        folded = [entry for entry in entries if entry.status in fold.statuses]
+        if folded:
+            comment.add_fold(fold, folded)
+    return _BLOCK_SEPARATOR.join(comment.blocks) + "\n"
 
 
-def _failure(entry: Entry) -> str:
+def _explain_entry(entry: ReportEntry) -> str:
     if entry.variable and entry.variable.failures:
         text = explain_variable(entry.check, entry.variable)
     else:
         text = entry.check.error or "The check failed."
-    return f"#### {_code(entry.name)}\n\n{_fenced(text)}"
+    return f"#### {_quote_inline(entry.name)}\n\n{_quote_block(text)}"
 
 
-def _row(entry: Entry) -> str:
-    cells = [_code(entry.name), WORDS[entry.status], *[""] * 6]
-    if (variable := entry.variable) and (score := variable.statistics):
-        drift, unit = variable.drift, unit_of(variable, "rmsd")
-        if drift and drift.reason:
-            cells[1] += f": {_code(drift.reason, 300)}"
-        if drift and drift.measurements:
-            cells[1] += "; measurements changed"
-        cells[2:] = [
-            f"{score['n']:,.0f}",
-            f"{number(score['rmsd'], 3)} {_code(unit) if unit else ''}".strip(),
-            percent(drift.change) if drift else "",
-            *(
-                f"{score[c] / score['msd']:.0%}" if score["msd"] else ""
-                for c in ("sb", "sdsd", "lcs")
-            ),
-        ]
+def _format_row(entry: ReportEntry) -> str:
+    status = digest.STATUS_WORDS[entry.status]
+    if entry.variable and entry.variable.statistics:
+        status += _qualify_status(entry.variable)
+        scores = _format_scores(entry.variable)
+    else:
+        scores = [""] * len(_SCORE_COLUMNS)
     # In a table, a bar ends the cell even inside a code span.
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+    cells = [cell.replace("|", "\\|") for cell in (_quote_inline(entry.name), status, *scores)]
+    return f"| {' | '.join(cells)} |"
 
 
-def _code(text: str, most: int = 120) -> str:
-    text = shorten(text, most)
-    ticks, gap = _fence(text, 1), " " * ("`" in text)
-    return f"{ticks}{gap}{text}{gap}{ticks}"
+def _qualify_status(variable: VariableResult) -> str:
+    """Return what a reader must know beside the status: a reason, or changed measurements."""
+    drift = variable.drift
+    text = ""
+    if drift and drift.reason:
+        text += f": {_quote_inline(drift.reason, _LONGEST_LINE)}"
+    if drift and drift.measurements:
+        text += "; measurements changed"
+    return text
 
 
-def _fenced(text: str) -> str:
-    lines = [shorten(line, 300) for line in text.rstrip().split("\n")]
-    body = "\n".join(lines if len(lines) <= 30 else [*lines[:29], "..."])
-    fence = _fence(body, 3)
+def _format_scores(variable: VariableResult) -> list[str]:
+    statistics = variable.statistics
+    rmsd = number(statistics["rmsd"], 3)
+    unit = digest.format_unit(variable, "rmsd")
+    if unit:
+        rmsd += f" {_quote_inline(unit)}"
+    change = percent(variable.drift.change) if variable.drift else ""
+    shares = [format_share(statistics, component) for component in COMPONENTS]
+    return [f"{statistics['n']:,.0f}", rmsd, change, *shares]
+
+
+def _quote_inline(text: str, width: int = _LONGEST_NAME) -> str:
+    text = shorten(text, width)
+    fence = _choose_fence(text, least=1)
+    # A backtick at either end of the text would otherwise become part of the fence.
+    if "`" in text:
+        text = f" {text} "
+    return fence + text + fence
+
+
+def _quote_block(text: str) -> str:
+    lines = [shorten(line, _LONGEST_LINE) for line in text.rstrip().split("\n")]
+    if len(lines) > _MOST_BLOCK_LINES:
+        lines = [*lines[: _MOST_BLOCK_LINES - 1], "..."]
+    body = "\n".join(lines)
+    fence = _choose_fence(body, least=3)
     return f"{fence}text\n{body}\n{fence}"
 
 
-def _fence(text: str, least: int) -> str:
+def _choose_fence(text: str, least: int) -> str:
     """Return more backticks than the text has in a row, so that it cannot end its own quotation."""
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest = max((len(backticks) for backticks in re.findall("`+", text)), default=0)
+    return "`" * max(least, longest + 1)

@@ -4,62 +4,122 @@ from collections.abc import Iterator
 
 from pytest_msd.errors import plural
 from pytest_msd.results import CheckResult, RunResult, VariableResult
-from pytest_msd.text import WIDTH, number, percent, shorten, table, wrap
+from pytest_msd.text import (
+    COMPONENTS,
+    WIDTH,
+    format_share,
+    measure_columns,
+    number,
+    percent,
+    shorten,
+    table,
+    wrap,
+)
 
-_COLUMNS = ("", "", "n", "RMSD", "SB", "SDSD", "LCS", "drift")
+_HEADER = ("", "", "n", "RMSD", "SB", "SDSD", "LCS", "drift")
+_NAME_COLUMN = 1
+_SHORTEST_NAME = 16
 _MOST_NOTES = 3
 
 
 def summary_lines(run: RunResult, flag: str) -> list[str]:
     """Return the table, what was or could be accepted, and the run's own errors.
 
-    `flag` is how the run's options begin: '--msd-' or '--'.
+    Args:
+        run: The finished run.
+        flag: How the options of the run begin: '--msd-' under pytest, and otherwise '--'.
     """
-    rows = [row for check in run.cases for row in _rows(check)]
-    lines = []
-    if rows:
-        rows.insert(0, list(_COLUMNS))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        room = max(WIDTH - sum(widths) + widths[1] - 2 * (len(widths) - 1), 16)
-        lines = table(([row[0], shorten(row[1], room), *row[2:]] for row in rows), "<<")
-    if any(variable.calibration for check in run.cases for variable in check.variables):
+    lines = _tabulate_run(run)
+    if any(variable.calibration for _, _, variable in _walk_variables(run)):
         lines.append("* The points not used for calibration. Drift covers the others too.")
-    named = [(f"{check.title}/{v.name}", v) for check in run.cases for v in check.variables]
-    for name, variable in named:
+    lines += _describe_baselines(run)
+    lines += _list_notes(run, flag)
+    lines += _list_improvements(run, flag)
+    for error in run.errors:
+        lines += wrap(error, "Error: ")
+    return lines
+
+
+def _walk_variables(run: RunResult) -> Iterator[tuple[str, CheckResult, VariableResult]]:
+    """Yield every variable of the run, after its full name and its check."""
+    for check in run.cases:
+        for variable in check.variables:
+            yield f"{check.title}/{variable.name}", check, variable
+
+
+def _tabulate_run(run: RunResult) -> list[str]:
+    rows = []
+    for check in run.cases:
+        if check.error is not None:
+            rows.append(_pad_row(["ERROR", check.title]))
+        for variable in check.variables:
+            rows.append(_format_row(f"{check.title}/{variable.name}", variable))
+    if not rows:
+        return []
+    rows.insert(0, list(_HEADER))
+
+    # The names get whatever width the other columns, each with its gap of two, leave.
+    other_widths = measure_columns(rows)
+    del other_widths[_NAME_COLUMN]
+    name_width = max(WIDTH - sum(width + 2 for width in other_widths), _SHORTEST_NAME)
+    for row in rows:
+        row[_NAME_COLUMN] = shorten(row[_NAME_COLUMN], name_width)
+    return table(rows, align="<<")
+
+
+def _format_row(name: str, variable: VariableResult) -> list[str]:
+    statistics = variable.statistics
+    if not statistics:
+        return _pad_row(["none" if variable.passed else "FAIL", name, "0"])
+    status = "pass" if variable.passed else "FAIL"
+    count = f"{statistics['n']:.0f}"
+    if variable.calibration:
+        count = f"*{count}"
+    shares = [format_share(statistics, component) for component in COMPONENTS]
+    drift = percent(variable.drift.change) if variable.drift else ""
+    return [status, name, count, number(statistics["rmsd"]), *shares, drift]
+
+
+def _pad_row(cells: list[str]) -> list[str]:
+    return cells + [""] * (len(_HEADER) - len(cells))
+
+
+def _describe_baselines(run: RunResult) -> list[str]:
+    """Say which baselines were written, and which passed although the measurements changed."""
+    lines = []
+    for name, _, variable in _walk_variables(run):
         if variable.accepted:
             lines += wrap(f"Baseline of {name}: {variable.accepted}")
         elif variable.passed and variable.drift and variable.drift.measurements:
             lines += wrap(f"The measurements of {name} have {variable.drift.measurements}.")
-    # A failure shows its own notes. Those of a pass say what it did not cover.
-    notes = [f"{name}: {n}" for name, v in named if v.passed and v.statistics for n in v.notes]
-    lines += [line for note in notes[:_MOST_NOTES] for line in wrap(note, most=3)]
-    if rest := len(notes[_MOST_NOTES:]):
-        lines.append(f"{flag}html shows {plural(rest, 'more note')}.")
-    improved = [
-        f"{name} ({percent(v.drift.change)})"
-        for check in run.cases
-        for name, v in ((f"{check.title}/{v.name}", v) for v in check.variables)
-        if check.passed and v.drift and v.drift.status == "improved" and not v.accepted
-    ]
-    if improved:
-        lines += wrap(f"Improved, and not yet accepted: {', '.join(improved)}.", most=10)
-        lines.append(f"Run with {flag}accept to keep the next version from falling back.")
-    return lines + [line for error in run.errors for line in wrap(error, "Error: ")]
+    return lines
 
 
-def _rows(check: CheckResult) -> Iterator[list[str]]:
-    if check.error is not None:
-        yield ["ERROR", check.title, *[""] * (len(_COLUMNS) - 2)]
-    for variable in check.variables:
-        status = "FAIL" if not variable.passed else "pass" if variable.statistics else "none"
-        yield [status, f"{check.title}/{variable.name}", *_cells(variable)]
+def _list_notes(run: RunResult, flag: str) -> list[str]:
+    """List the notes of the variables that passed, which say what a pass did not cover.
+
+    The notes of a failure are part of its explanation.
+    """
+    notes = []
+    for name, _, variable in _walk_variables(run):
+        if variable.passed and variable.statistics:
+            notes += [f"{name}: {note}" for note in variable.notes]
+    lines = []
+    for note in notes[:_MOST_NOTES]:
+        lines += wrap(note, most=3)
+    if len(notes) > _MOST_NOTES:
+        lines.append(f"{flag}html shows {plural(len(notes) - _MOST_NOTES, 'more note')}.")
+    return lines
 
 
-def _cells(variable: VariableResult) -> list[str]:
-    if not (statistics := variable.statistics):
-        return ["0", *[""] * (len(_COLUMNS) - 3)]
-    msd = statistics["msd"]
-    shares = [f"{statistics[part] / msd:.0%}" if msd else "" for part in ("sb", "sdsd", "lcs")]
-    drift = percent(variable.drift.change) if variable.drift else ""
-    count = f"{'*' if variable.calibration else ''}{statistics['n']:.0f}"
-    return [count, number(statistics["rmsd"]), *shares, drift]
+def _list_improvements(run: RunResult, flag: str) -> list[str]:
+    """List the variables that improved and could be accepted, and say how."""
+    improved = []
+    for name, check, variable in _walk_variables(run):
+        drift = variable.drift
+        if check.passed and drift and drift.status == "improved" and not variable.accepted:
+            improved.append(f"{name} ({percent(drift.change)})")
+    if not improved:
+        return []
+    lines = wrap(f"Improved, and not yet accepted: {', '.join(improved)}.", most=10)
+    return [*lines, f"Run with {flag}accept to keep the next version from falling back."]

@@ -2,216 +2,327 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
 from html import escape
 from typing import NamedTuple
 
 from pytest_msd.catalogue import LIMITS, STATISTICS
 from pytest_msd.errors import listing
-from pytest_msd.report.digest import rest, scope, titled, unit_of, worst_groups
-from pytest_msd.report.failure import describe_trial_split
-from pytest_msd.results import Counts, Statistics, VariableResult
-from pytest_msd.text import apart, number, percent, shorten
+from pytest_msd.report.digest import (
+    describe_omission,
+    describe_scope,
+    format_label,
+    format_unit,
+    pick_worst_groups,
+)
+from pytest_msd.report.failure import describe_replicates, describe_trial_split, has_total_drifted
+from pytest_msd.results import (
+    Counts,
+    Drift,
+    Equivalence,
+    FitTest,
+    LimitResult,
+    PairedTest,
+    Point,
+    RegressionTest,
+    Statistics,
+    VariableResult,
+)
+from pytest_msd.text import apart, days_to_date, number, percent, shorten
 
 MOST_ROWS = 40
-FAIL = "FAIL"
-_HEADLINE = ("n", "rmsd", "bias", "nse", "msd", "sb", "sdsd", "lcs")
-_SECTIONS = {"error": "Error", "signed": "Error", "skill": "Skill"}
+_FAIL = "FAIL"
+_MAIN_STATISTICS = ("n", "rmsd", "bias", "nse", "msd", "sb", "sdsd", "lcs")
+_SECTION_BY_KIND = {"error": "Error", "signed": "Error", "skill": "Skill"}
+"""The table that a statistic is in, by its kind in the catalogue. The rest are 'Description'."""
 _LONGEST_CELL = 200
 
 
-class Grid(NamedTuple):
-    """A table. The first cell of a row is its heading."""
+class HtmlTable(NamedTuple):
+    """A table of texts. The first cell of a row is its heading."""
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
     kind: str = "numbers"
-    """Its class in the page, which sets the alignment."""
+    """Its class in page.css, which sets the alignment: 'numbers', 'words' or 'limits'."""
 
-    def html(self) -> str:
-        """Return the table, with every cell escaped."""
-        lines = [f'<table class="{self.kind}"><caption>{_text(self.caption)}</caption>']
+    def render(self) -> str:
+        """Return the table and its note as HTML, with every text escaped."""
+        parts = [f'<table class="{self.kind}">', _render_element("caption", self.caption)]
         if self.header:
-            cells = "".join(f"<th>{_text(cell)}</th>" for cell in self.header)
-            lines.append(f"<thead><tr>{cells}</tr></thead>")
-        for heading, *row in self.rows:
-            cells = "".join(f"<td>{_text(cell)}</td>" for cell in row)
-            start = '<tr class="bad">' if self.kind == "limits" and FAIL in row else "<tr>"
-            lines.append(f"{start}<th>{_text(heading)}</th>{cells}</tr>")
-        return "".join(lines) + "</table>" + (f"<p>{_text(self.note)}</p>" if self.note else "")
+            cells = "".join(_render_element("th", cell) for cell in self.header)
+            parts.append(f"<thead><tr>{cells}</tr></thead>")
+        for heading, *values in self.rows:
+            is_missed_limit = self.kind == "limits" and _FAIL in values
+            parts.append('<tr class="bad">' if is_missed_limit else "<tr>")
+            parts.append(_render_element("th", heading))
+            parts += [_render_element("td", value) for value in values]
+            parts.append("</tr>")
+        parts.append("</table>")
+        if self.note:
+            parts.append(_render_element("p", self.note))
+        return "".join(parts)
 
 
-def variable_tables(variable: VariableResult, most: int = MOST_ROWS) -> list[Grid]:
+def _render_element(tag: str, text: str) -> str:
+    return f"<{tag}>{escape(shorten(text, _LONGEST_CELL))}</{tag}>"
+
+
+def tabulate_evidence(variable: VariableResult, most: int = MOST_ROWS) -> list[HtmlTable]:
     """Return the tables that a verdict rests on, with at most `most` rows for groups."""
-    tests = Grid("Points and tests", (), list(_tests(variable)), kind="words")
-    grids = [_limits(variable, most), tests, _worst(variable), _winners(variable, most)]
-    return [grid for grid in grids if grid.rows]
+    tables = [
+        _tabulate_limits(variable, most),
+        HtmlTable("Points and tests", header=(), rows=list(_list_tests(variable)), kind="words"),
+        _tabulate_worst_points(variable),
+        _tabulate_wrong_winners(variable, most),
+    ]
+    return [table for table in tables if table.rows]
 
 
-def statistics_tables(variable: VariableResult) -> list[Grid]:
-    """Return every statistic, beside those of the fitted points and of the baseline."""
-    columns = {"validation" if variable.calibration else "value": variable.statistics}
-    if variable.calibration:
-        columns["calibration"] = variable.calibration
-    if variable.trial and variable.trial.raw:
-        columns["against raw means"] = variable.trial.raw
-    note = ""
-    if drift := variable.drift:
-        if variable.calibration or drift.now["msd"] != variable.statistics.get("msd"):
-            columns["now"] = drift.now
-            note = "'now' and 'baseline' are what drift compares: all the points that they share."
-        columns["baseline"] = drift.baseline
-    rows: dict[str, list[list[str]]] = {}
+def tabulate_statistics(variable: VariableResult) -> list[HtmlTable]:
+    """Return every statistic that the variable has, beside those of its other scores."""
+    scores = _collect_scores(variable)
+    sections: dict[str, list[list[str]]] = {"Error": [], "Skill": [], "Description": []}
     for name, statistic in STATISTICS.items():
         if name in variable.statistics:
-            cells = (_cell(column, name) for column in columns.values())
-            row = [titled(name, unit_of(variable, name)), *cells]
-            rows.setdefault(_SECTIONS.get(statistic.kind, "Description"), []).append(row)
+            cells = [_format_statistic(score, name) for score in scores.values()]
+            section = _SECTION_BY_KIND.get(statistic.kind, "Description")
+            sections[section].append([_label_statistic(variable, name), *cells])
+
+    tables = []
+    for section, rows in sections.items():
+        note = ""
+        if section == "Error" and "now" in scores:
+            note = "'now' and 'baseline' are what drift compares: all the points that they share."
+        if rows:
+            tables.append(HtmlTable(section, ["statistic", *scores], rows, note))
+    return tables
+
+
+def _collect_scores(variable: VariableResult) -> dict[str, Statistics]:
+    """Return each score of the variable, by the heading of its column."""
+    if variable.calibration:
+        scores = {"validation": variable.statistics, "calibration": variable.calibration}
+    else:
+        scores = {"value": variable.statistics}
+    if variable.trial and variable.trial.raw:
+        scores["against raw means"] = variable.trial.raw
+    drift = variable.drift
+    if drift:
+        if variable.calibration or drift.now["msd"] != variable.statistics.get("msd"):
+            scores["now"] = drift.now
+        scores["baseline"] = drift.baseline
+    return scores
+
+
+def tabulate_groups(variable: VariableResult, most: int = MOST_ROWS) -> HtmlTable:
+    """Return the main statistics of each group, or of the worst if there are many."""
+    groups = pick_worst_groups(variable, variable.groups, most)
+    has_baseline = any(group.baseline for group in groups)
+    header = ["group", *(_label_statistic(variable, name) for name in _MAIN_STATISTICS)]
+    if has_baseline:
+        header.append("baseline's msd")
+    rows = []
+    for group in groups:
+        row = _format_score_row(group.label, group.statistics)
+        if has_baseline:
+            row.append(_format_statistic(group.baseline or {}, "msd"))
+        rows.append(row)
+    omission = describe_omission(len(groups), len(variable.groups), "groups, the worst,")
+    return HtmlTable("Groups", header, rows, note=f"{describe_scope(variable)} {omission}".strip())
+
+
+def tabulate_scores(caption: str, heading: str, scores: Mapping[str, Statistics]) -> HtmlTable:
+    """Return the main statistics of several scores. `heading` stands above their labels."""
+    rows = [_format_score_row(label, score) for label, score in scores.items()]
+    return HtmlTable(caption, [heading, *_MAIN_STATISTICS], rows)
+
+
+def _format_score_row(label: str, score: Statistics) -> list[str]:
+    return [label, *(_format_statistic(score, name) for name in _MAIN_STATISTICS)]
+
+
+def _label_statistic(variable: VariableResult, name: str) -> str:
+    return format_label(name, format_unit(variable, name))
+
+
+def _format_statistic(score: Statistics, name: str) -> str:
+    """Write one statistic, or nothing if the score lacks it, as a stored baseline's may."""
+    if name not in score:
+        return ""
+    value = score[name]
+    if name != "n":
+        return number(value)
+    return "" if math.isnan(value) else f"{value:,.0f}"
+
+
+def _tabulate_limits(variable: VariableResult, most: int) -> HtmlTable:
+    on_whole = [limit for limit in variable.limits if limit.group is None]
+    on_groups = [limit for limit in variable.limits if limit.group is not None]
+    note = describe_omission(most, len(on_groups), "limits on groups, the tightest,")
+    if len(on_groups) > most:
+        on_groups = sorted(on_groups, key=_sort_tightest_first)[:most]
+    if variable.calibration and variable.limits:
+        note = f"Limits and tests judge the validation points only. {note}".strip()
+
+    rows = [_format_limit_row(variable, limit) for limit in on_whole + on_groups]
+    if variable.drift:
+        rows.insert(0, _format_drift_row(variable, variable.drift))
+    header = ["limit", "bound", "value", "margin", "result"]
+    return HtmlTable("Limits", header, rows, note, kind="limits")
+
+
+def _sort_tightest_first(limit: LimitResult) -> tuple[bool, float]:
+    if limit.bound == 0:
+        return limit.passed, limit.margin
+    return limit.passed, limit.margin / abs(limit.bound)
+
+
+def _format_drift_row(variable: VariableResult, drift: Drift) -> list[str]:
+    if has_total_drifted(variable):
+        result = _FAIL
+    elif drift.status == "worse" and variable.accepted:
+        result = "accepted"
+    else:
+        result = "pass"
+    room = drift.limit - drift.change
+    margin = percent(room) if math.isfinite(room) else "none"
+    return ["drift of MSD", percent(drift.limit), percent(drift.change), margin, result]
+
+
+def _format_limit_row(variable: VariableResult, limit: LimitResult) -> list[str]:
+    label = format_label(limit.name, format_unit(variable, LIMITS[limit.name].name))
+    if limit.group:
+        label += f" in {limit.group}"
     return [
-        Grid(section, ["statistic", *columns], rows[section], note if section == "Error" else "")
-        for section in ("Error", "Skill", "Description")
-        if section in rows
+        label,
+        number(limit.bound, 10),
+        apart(limit.value, limit.bound),
+        number(limit.margin, 3, "+"),
+        "pass" if limit.passed else _FAIL,
     ]
 
 
-def groups_table(variable: VariableResult, most: int = MOST_ROWS) -> Grid:
-    """Return the components of each group, or of the worst if there are many."""
-    groups = worst_groups(variable, variable.groups, most)
-    header = ["group", *(titled(name, unit_of(variable, name)) for name in _HEADLINE)]
-    rows = [[g.label, *(_cell(g.statistics, name) for name in _HEADLINE)] for g in groups]
-    if any(group.baseline for group in groups):
-        header.append("baseline's msd")
-        for row, group in zip(rows, groups, strict=True):
-            row.append(_cell(group.baseline or {}, "msd"))
-    note = rest(len(groups), len(variable.groups), "groups, the worst,")
-    return Grid("Groups", header, rows, f"{scope(variable)} {note}".strip())
-
-
-def scores_table(caption: str, heading: str, scores: Mapping[str, Statistics]) -> Grid:
-    """Return the main statistics of several scores, in the order given."""
-    rows = [[label, *(_cell(score, name) for name in _HEADLINE)] for label, score in scores.items()]
-    return Grid(caption, [heading, *_HEADLINE], rows)
-
-
-def _limits(variable: VariableResult, most: int) -> Grid:
-    rows = []
-    if drift := variable.drift:
-        failed = any(f.rule == "drift" and f.group is None for f in variable.failures)
-        excused = drift.status == "worse" and variable.accepted
-        result = FAIL if failed else "accepted" if excused else "pass"
-        room = drift.limit - drift.change
-        margin = percent(room) if math.isfinite(room) else "none"
-        cells = [percent(drift.limit), percent(drift.change), margin, result]
-        rows.append(["drift of MSD", *cells])
-    whole = [limit for limit in variable.limits if limit.group is None]
-    grouped = [limit for limit in variable.limits if limit.group is not None]
-    if len(grouped) > most:
-        grouped.sort(key=lambda limit: (limit.passed, limit.margin / (abs(limit.bound) or 1)))
-    for limit in whole + grouped[:most]:
-        name = titled(limit.name, unit_of(variable, LIMITS[limit.name].name))
-        value = apart(limit.value, limit.bound)
-        cells = [number(limit.bound, 10), value, number(limit.margin, 3, "+")]
-        place = f" in {limit.group}" if limit.group else ""
-        rows.append([name + place, *cells, "pass" if limit.passed else FAIL])
-    note = rest(min(most, len(grouped)), len(grouped), "limits on groups, the tightest,")
-    if variable.calibration and variable.limits:
-        note = f"Limits and tests judge the validation points only. {note}".strip()
-    return Grid("Limits", ["limit", "bound", "value", "margin", "result"], rows, note, "limits")
-
-
-def _tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
+def _list_tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
+    """Yield a heading and a text for the counts of points, and for each test that was made."""
     if variable.counts:
-        yield "Matched", _matched(variable.counts)
-    if (drift := variable.drift) is not None:
-        yield "Measurements", drift.measurements or "unchanged"
-        if drift.paired and drift.paired.method == "too few":
-            yield "Paired test", "too few points"
-        elif drift.paired:
-            test = drift.paired
-            yield "Paired test", f"{_p(test.p)} for 'worse than the baseline' ({test.method})"
-    if fit := variable.f_test:
-        if fit.variance == "known":
-            text = f"\N{GREEK SMALL LETTER CHI}\N{SUPERSCRIPT TWO}({number(fit.df1)})"
-            text += f" = {number(fit.f * fit.df1, 3)}, {_p(fit.p)}; known variance"
-        else:
-            kind = "with blocks" if fit.variance == "blocks" else f"{fit.variance} variance"
-            text = f"{_f(fit.f, fit.df1, fit.df2, fit.p)}; {kind}"
-        text += _parts(bias=fit.p_bias, pattern=fit.p_pattern) + _left_out(fit.left_out)
-        yield "Lack of fit", text
-    if line := variable.regression:
-        text = _f(line.f, line.df1, line.df2, line.p)
-        yield "Slope 1, intercept 0", text + _parts(slope=line.p_slope, intercept=line.p_intercept)
-    if near := variable.equivalence:
-        ends = " to ".join(number(math.sqrt(max(end, 0)), 3) for end in (near.low, near.high))
-        tolerance = titled(number(near.tolerance), unit_of(variable, "rmsd"))
-        text = f"{near.verdict} at tolerance {tolerance}, {_p(near.p)}; true RMS error {ends}"
-        yield "Equivalence", f"{text} ({1 - 2 * near.alpha:.0%} interval){_left_out(near.left_out)}"
-    if "msd_genotype" in variable.statistics and variable.statistics["msd"]:
-        yield "Split of MSD", describe_trial_split(variable.statistics)
+        yield "Matched", _describe_counts(variable.counts)
+    if variable.drift:
+        yield "Measurements", variable.drift.measurements or "unchanged"
+        if variable.drift.paired:
+            yield "Paired test", _describe_paired_test(variable.drift.paired)
+    if variable.f_test:
+        yield "Lack of fit", _describe_fit_test(variable.f_test)
+    if variable.regression:
+        yield "Slope 1, intercept 0", _describe_regression_test(variable.regression)
+    if variable.equivalence:
+        unit = format_unit(variable, "rmsd")
+        yield "Equivalence", _describe_equivalence(variable.equivalence, unit)
+    split = describe_trial_split(variable.statistics)
+    if split:
+        yield "Split of MSD", split
     if variable.trial and variable.trial.denoised:
         used = f"limits and statistics use the {variable.trial.denoised} fit"
         yield "Denoised", f"{used}; drift, tests and single points use the raw means"
 
 
-def _matched(counts: Counts) -> str:
+def _describe_counts(counts: Counts) -> str:
     text = f"{counts.matched:,} of {counts.points:,} points"
-    if counts.rows == counts.points:
-        return text
-    replicates = " to ".join(map(str, sorted({counts.min_replicates, counts.max_replicates})))
-    return f"{text}, from {counts.rows:,} rows with {replicates} replicates"
+    if counts.rows != counts.points:
+        text += f", from {counts.rows:,} rows with {describe_replicates(counts, ' to ')}"
+    return text
 
 
-def _worst(variable: VariableResult) -> Grid:
-    def cell(value: float | None) -> str:
-        if value is None or not variable.dated:
-            return "" if value is None else number(value)
-        return (datetime(1970, 1, 1) + timedelta(days=value)).date().isoformat()
+def _describe_paired_test(test: PairedTest) -> str:
+    if test.method == "too few":
+        return "too few points"
+    return f"{_format_p(test.p)} for 'worse than the baseline' ({test.method})"
 
-    points = variable.worst_points
-    width = 4 if any(point.baseline is not None for point in points) else 3
-    rows = [[p.key, *map(cell, (p.measured, p.simulated, p.baseline))][:width] for p in points]
-    grew = any(
-        p.baseline is not None and abs(p.simulated - p.measured) > abs(p.baseline - p.measured)
-        for p in points
+
+def _describe_fit_test(test: FitTest) -> str:
+    if test.variance == "known":
+        symbol = "\N{GREEK SMALL LETTER CHI}\N{SUPERSCRIPT TWO}"
+        chi_squared = number(test.f * test.df1, 3)
+        text = f"{symbol}({number(test.df1)}) = {chi_squared}, {_format_p(test.p)}"
+    else:
+        text = _format_f(test)
+    text += "; with blocks" if test.variance == "blocks" else f"; {test.variance} variance"
+    text += _format_partial_tests(bias=test.p_bias, pattern=test.p_pattern)
+    return text + _describe_left_out(test.left_out)
+
+
+def _describe_regression_test(test: RegressionTest) -> str:
+    return _format_f(test) + _format_partial_tests(slope=test.p_slope, intercept=test.p_intercept)
+
+
+def _describe_equivalence(test: Equivalence, unit: str) -> str:
+    tolerance = format_label(number(test.tolerance), unit)
+    # The interval is of a mean square less the noise, so an end of it can be negative.
+    low = number(math.sqrt(max(test.low, 0)), 3)
+    high = number(math.sqrt(max(test.high, 0)), 3)
+    return (
+        f"{test.verdict} at tolerance {tolerance}, {_format_p(test.p)}; "
+        f"true RMS error {low} to {high} ({1 - 2 * test.alpha:.0%} interval)"
+        f"{_describe_left_out(test.left_out)}"
     )
-    title = "Points whose error grew most" if grew else "Worst points"
-    caption = titled(title, "" if variable.dated else unit_of(variable, "bias"))
-    return Grid(caption, ["point", "measured", "simulated", "baseline"][:width], rows)
 
 
-def _winners(variable: VariableResult, most: int) -> Grid:
-    wrong = variable.trial.wrong_winners if variable.trial else []
-    rows = [
-        [w.environment, listing(w.simulated, 3), listing(w.measured, 3), number(w.loss, 3)]
-        for w in sorted(wrong, key=lambda winner: -winner.loss)[:most]
-    ]
-    header = ["environment", "simulated", "measured", titled("loss", variable.unit or "")]
-    return Grid("Wrong winners", header, rows, rest(len(rows), len(wrong), "environments"))
+def _format_f(test: FitTest | RegressionTest) -> str:
+    degrees = f"{number(test.df1, 3)}, {number(test.df2, 3)}"
+    return f"F({degrees}) = {number(test.f, 3)}, {_format_p(test.p)}"
 
 
-def _f(f: float, df1: float, df2: float, p: float) -> str:
-    return f"F({number(df1, 3)}, {number(df2, 3)}) = {number(f, 3)}, {_p(p)}"
-
-
-def _p(p: float) -> str:
+def _format_p(p: float) -> str:
     return "p < 0.0001" if p < 1e-4 else f"p = {number(p, 2)}"
 
 
-def _parts(**tests: float | None) -> str:
-    return "".join(f"; {name} {_p(p)}" for name, p in tests.items() if p is not None)
+def _format_partial_tests(**p_values: float | None) -> str:
+    return "".join(f"; {name} {_format_p(p)}" for name, p in p_values.items() if p is not None)
 
 
-def _left_out(count: int) -> str:
+def _describe_left_out(count: int) -> str:
     return f"; {count:,} with one replicate left out" if count else ""
 
 
-def _cell(statistics: Statistics, name: str) -> str:
-    if name not in statistics or (name == "n" and math.isnan(statistics[name])):
-        return ""
-    return f"{statistics[name]:,.0f}" if name == "n" else number(statistics[name])
+def _tabulate_worst_points(variable: VariableResult) -> HtmlTable:
+    def format_value(value: float | None) -> str:
+        if value is None:
+            return ""
+        return days_to_date(value).isoformat() if variable.dated else number(value)
+
+    points = variable.worst_points
+    has_baseline = any(point.baseline is not None for point in points)
+    header = ["point", "measured", "simulated"]
+    if has_baseline:
+        header.append("baseline")
+    rows = []
+    for point in points:
+        row = [point.key, format_value(point.measured), format_value(point.simulated)]
+        if has_baseline:
+            row.append(format_value(point.baseline))
+        rows.append(row)
+
+    caption = "Worst points"
+    if any(_has_error_grown(point) for point in points):
+        caption = "Points whose error grew most"
+    if not variable.dated:
+        caption = format_label(caption, format_unit(variable, "bias"))
+    return HtmlTable(caption, header, rows)
 
 
-def _text(cell: str) -> str:
-    return escape(shorten(cell, _LONGEST_CELL))
+def _has_error_grown(point: Point) -> bool:
+    if point.baseline is None:
+        return False
+    return abs(point.simulated - point.measured) > abs(point.baseline - point.measured)
+
+
+def _tabulate_wrong_winners(variable: VariableResult, most: int) -> HtmlTable:
+    misses = variable.trial.wrong_winners if variable.trial else []
+    rows = []
+    for miss in sorted(misses, key=lambda miss: -miss.loss)[:most]:
+        winners = [listing(miss.simulated, 3), listing(miss.measured, 3)]
+        rows.append([miss.environment, *winners, number(miss.loss, 3)])
+    header = ["environment", "simulated", "measured", format_label("loss", variable.unit or "")]
+    note = describe_omission(len(rows), len(misses), "environments")
+    return HtmlTable("Wrong winners", header, rows, note)

@@ -37,7 +37,7 @@ def prepare_outputs(options: Options, folder: Path) -> None:
             raise InputError(f"two reports would be written to {name}. Give each its own path.")
         taken.add(target)
     if options.html:
-        from pytest_msd.charts.extra import require_extra
+        from pytest_msd.charts.style import require_extra
 
         require_extra()
 

@@ -1,29 +1,30 @@
-"""Results to report on, built by hand."""
+"""Made-up results to report on."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pytest_msd.plotdata import Markers, TrialPlotData
-from pytest_msd.results import (
+from tests.support import (
     Cause,
     CheckResult,
     Counts,
     Drift,
     Failure,
     GroupResult,
+    Labels,
     LimitResult,
+    Markers,
     Point,
     RunResult,
+    TrialPlotData,
     TrialResult,
     VariableResult,
     Version,
     WrongWinner,
+    plot_data,
+    score,
 )
-from pytest_msd.stats.plotting import plot_data
-from pytest_msd.stats.scores import score
-from pytest_msd.tables.table import Labels
 
 HOSTILE = '<img src=x onerror="document.title=1">$\\frac$ `|` @me &amp;</script>'
 
@@ -40,7 +41,8 @@ def variable(name="biomass", status="unchanged", sites=("east", "west"), days=12
     simulated = measured + noise[1]
     simulated[4] = measured[4] + 3
     baseline = measured + (simulated - measured) * {"worse": 0.5, "improved": 2}.get(status, 1)
-    now, old = score(simulated, measured), score(baseline, measured)
+    now = score(simulated, measured)
+    old = score(baseline, measured)
     where = text_labels(site, *sites)
     dates = (np.datetime64("2020-05-01") + np.arange(days).astype("m8[D]")).astype("M8[us]")
 
@@ -48,6 +50,7 @@ def variable(name="biomass", status="unchanged", sites=("east", "west"), days=12
         return f"site={sites[site[i]]}, date={dates[day[i]].astype('M8[D]')}"
 
     worse = status == "worse"
+    failures = [Failure(rule="drift", text="MSD +300% (limit +5%)")] if worse else []
     return VariableResult(
         name=name,
         passed=not worse,
@@ -77,7 +80,7 @@ def variable(name="biomass", status="unchanged", sites=("east", "west"), days=12
             cause=Cause(kind="points", text=f"one point at {sites[0]} moved") if worse else None,
         ),
         worst_points=[Point(key=key(4), measured=measured[4], simulated=simulated[4])],
-        failures=[Failure(rule="drift", text="MSD +300% (limit +5%)")] * worse,
+        failures=failures,
         history=[Version(label="v1", statistics=old)],
         plot=plot_data(
             simulated=simulated,

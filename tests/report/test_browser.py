@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from pytest_msd.report.html import render_html
+from tests.support import render_html
 
 
 @pytest.fixture(scope="module")

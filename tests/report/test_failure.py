@@ -5,8 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from pytest_msd.report.failure import explain_check
-from pytest_msd.report.summary import summary_lines
+from tests.support import explain_check, summary_lines
 
 COMMAND = "pytest test_a.py::test_crop --msd-"
 

@@ -9,13 +9,19 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError, compare, compare_models, cross_validation_summary
-from pytest_msd.api.plots import plot_variable
-from pytest_msd.charts.axis import key_axis, value_axis
-from pytest_msd.charts.svg import to_svg
-from pytest_msd.report.figures.variable import charts
-from pytest_msd.results import Counts, Failure, GroupResult, VariableResult
-from pytest_msd.stats.plotting import plot_data
-from pytest_msd.stats.scores import score
+from tests.support import (
+    Counts,
+    Failure,
+    GroupResult,
+    VariableResult,
+    build_key_axis,
+    build_value_axis,
+    chart_variable,
+    plot_data,
+    plot_variable,
+    render_chart,
+    score,
+)
 
 
 def panels(figure):
@@ -23,7 +29,7 @@ def panels(figure):
 
 
 def by_title(variable):
-    return {chart.title: chart for chart in charts(variable)}
+    return {chart.title: chart for chart in chart_variable(variable)}
 
 
 def scored(simulated, measured, **extras):
@@ -70,7 +76,7 @@ def test_the_one_to_one_plot_has_equal_scales_and_names_the_worst_point():
 
 def test_the_svg_puts_a_point_where_its_ticks_say():
     svg = ET.fromstring(
-        to_svg(by_title(scored([0, 10, 4], [0, 10, 8]))["Measured against simulated"])
+        render_chart(by_title(scored([0, 10, 4], [0, 10, 8]))["Measured against simulated"])
     )
     along = {text.text: text.get("x") for text in svg.findall("text")}
     up = {text.text: int(text.get("y")) - 9 for text in svg.findall("g/text")}
@@ -103,7 +109,7 @@ def test_calibration_differs_from_validation_by_shape_as_well_as_colour():
 
 
 def test_ticks_of_tiny_numbers_have_no_stray_point():
-    texts = [text for _, text in value_axis("", np.array([0, 1e-24])).ticks]
+    texts = [text for _, text in build_value_axis("", np.array([0, 1e-24])).ticks]
     assert " ".join(texts).replace("\N{MINUS SIGN}", "-") == "0 2e-25 4e-25 6e-25 8e-25 1e-24"
 
 
@@ -165,19 +171,22 @@ def test_a_figure_says_when_it_shows_a_sample():
 )
 def test_dates_get_round_ticks(ends, ticks):
     days = np.array(ends, "M8[s]").astype(float) / 86400
-    assert [text for _, text in value_axis("", days, dates=True).ticks] == ticks
+    assert [text for _, text in build_value_axis("", days, dates=True).ticks] == ticks
 
 
 def test_years_get_no_ticks_in_between():
-    assert key_axis("year", np.array([1988.0, 1989])).ticks == [(1988, "1988"), (1989, "1989")]
+    assert build_key_axis("year", np.array([1988.0, 1989])).ticks == [
+        (1988, "1988"),
+        (1989, "1989"),
+    ]
 
 
 @example([(1e-160, 0, 5e-324), (1e-160, 3e-161, 0)])
 @given(st.lists(st.tuples(*[st.floats(-1e70, 1e70)] * 3), min_size=1, max_size=4))
 def test_any_values_stay_inside_the_picture(rows):
     simulated, measured, time = np.array(rows).T
-    for chart in charts(scored(simulated, measured, axes={"t": time}, time="t")):
-        places = re.findall(r"[ML](-?\d+) (-?\d+)", to_svg(chart))
+    for chart in chart_variable(scored(simulated, measured, axes={"t": time}, time="t")):
+        places = re.findall(r"[ML](-?\d+) (-?\d+)", render_chart(chart))
         assert all(0 <= int(x) <= 900 and 0 <= int(y) <= 600 for x, y in places)
 
 

@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 
 from pytest_msd.cli import main
-from pytest_msd.report import html
-from pytest_msd.report.html import render_html
-from pytest_msd.results import (
+from tests.support import (
     Equivalence,
     FitTest,
     GroupResult,
@@ -18,9 +16,12 @@ from pytest_msd.results import (
     RunResult,
     VariableResult,
     from_json,
+    plot_data,
+    render_html,
+    render_markdown,
+    require_extra,
     to_json,
 )
-from pytest_msd.stats.plotting import plot_data
 
 
 def words(page):
@@ -81,6 +82,23 @@ def test_limits_margins_tests_and_counts_are_shown(make):
     assert all(f" {name} " in text for name in variable.statistics)
 
 
+def test_a_statistic_that_the_baseline_lacks_has_an_empty_cell(make):
+    variable = make.variable()
+    variable.statistics = variable.statistics | {"mdae": 0.25}
+    variable.drift.baseline.pop("mdae", None)
+    page = render_html(make.run(variable))
+    assert "<th>mdae (g)</th><td>0.25</td><td></td></tr>" in page
+    assert "<th>mdae</th><td>Median absolute deviation</td>" in page
+
+
+def test_a_statistic_that_the_result_lacks_is_left_out(make):
+    variable = make.variable()
+    variable.statistics.pop("mdae", None)
+    page = render_html(make.run(variable))
+    assert "<th>mae (g)</th>" in page
+    assert "<th>mdae" not in page
+
+
 def test_a_baseline_that_was_accepted_as_worse_is_not_hidden_among_the_passes(make):
     worse = make.variable("z")
     worse.drift.reason = "new soil map"
@@ -125,8 +143,8 @@ def test_trial_figures_are_well_formed_and_the_same_each_time(make):
 
 
 def test_a_full_page_keeps_one_figure_of_each_variable_and_all_of_a_failure(make, monkeypatch):
-    monkeypatch.setattr(html, "PAGE_BYTES", 300_000)
-    monkeypatch.setattr(html, "LEAST_BYTES", 0)
+    monkeypatch.setattr(f"{render_html.__module__}.PAGE_BYTES", 300_000)
+    monkeypatch.setattr(f"{render_html.__module__}.LEAST_BYTES", 0)
     page = render_html(make.run(*[make.variable()] * 20, make.variable("last", "worse")))
     cards = page.split('<details class="card"')[1:]
     figures = [card.count('<svg class="chart"') for card in cards]
@@ -149,13 +167,18 @@ def test_the_page_does_not_grow_with_points_or_groups(make):
         assert expected in page
 
 
-@pytest.mark.parametrize("call", ["extra.require_extra()", "markdown.render_markdown(run)"])
-def test_nothing_heavy_is_imported_until_a_page_is_drawn(call):
-    code = (
-        "import sys; from pytest_msd.charts import extra; from pytest_msd.report import markdown;"
-        f"from pytest_msd.results import RunResult; run = RunResult(passed=True, cases=[]); {call};"
-        "print(*{'matplotlib', 'jinja2', 'numpy'} & set(sys.modules))"
-    )
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"from {require_extra.__module__} import require_extra; require_extra()",
+        f"from {render_markdown.__module__} import render_markdown;"
+        f"from {RunResult.__module__} import RunResult;"
+        "render_markdown(RunResult(passed=True, cases=[]))",
+    ],
+    ids=["require_extra", "render_markdown"],
+)
+def test_nothing_heavy_is_imported_until_a_page_is_drawn(code):
+    code += "; import sys; print(*{'matplotlib', 'jinja2', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

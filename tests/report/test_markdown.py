@@ -1,6 +1,6 @@
 from markdown_it import MarkdownIt
 
-from pytest_msd.report.markdown import render_markdown
+from tests.support import render_markdown
 
 
 def tokens(text):
@@ -46,3 +46,11 @@ def test_a_huge_run_fits_a_github_comment_and_counts_what_it_leaves_out(make):
     listed = text.count("| `crop/biomass`")
     assert listed > 10
     assert f"And {3000 - listed:,} more" in text
+
+
+def test_a_failed_trial_that_lacks_the_split_of_its_msd_is_explained_without_it(make):
+    variable = make.variable(status="worse")
+    variable.trial = make.trial()
+    text = render_markdown(make.run(variable))
+    assert "crop/biomass is less accurate" in text
+    assert "Split of MSD" not in text

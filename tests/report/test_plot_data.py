@@ -2,10 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from pytest_msd.plotdata import Packed, PlotData
-from pytest_msd.results import from_json, to_json
-from pytest_msd.stats.plotting import plot_data
-from pytest_msd.tables.table import Labels
+from tests.support import Labels, Packed, PlotData, from_json, plot_data, to_json
 
 
 def stored(record):
