@@ -7,9 +7,11 @@ the package's private modules, so that moving one of those changes a line here a
 from pytest_msd import progress
 from pytest_msd.api.plots import plot_variable
 from pytest_msd.cases.case import Transform
+from pytest_msd.change.cause import Change, explain
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra
 from pytest_msd.charts.svg import render_chart
+from pytest_msd.cli import main
 from pytest_msd.formats import netcdf
 from pytest_msd.grids.table import of_dataset
 from pytest_msd.plotdata import Markers, Packed, PlotData, TrialPlotData
@@ -38,9 +40,14 @@ from pytest_msd.results import (
     from_json,
     to_json,
 )
+from pytest_msd.stats.fit import fit_failure, regression_failure, regression_test
+from pytest_msd.stats.kernel import merge, summarise, summarise_groups
+from pytest_msd.stats.members import group_noise, judge_members
+from pytest_msd.stats.paired import paired_test
 from pytest_msd.stats.plotting import plot_data
-from pytest_msd.stats.replicates import summarise_replicate_table
-from pytest_msd.stats.scores import score
+from pytest_msd.stats.probability import adjust_by_holm, t_tail
+from pytest_msd.stats.replicates import summarise_replicate_rows, summarise_replicate_table
+from pytest_msd.stats.scores import each_group, score, score_groups, statistics
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Labels
 from pytest_msd.text import (

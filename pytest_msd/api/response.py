@@ -205,8 +205,9 @@ def _read_levels(name: str, values: Any, expected: str) -> list[Any]:
     levels = list(values) if np.iterable(values) and not isinstance(values, str) else []
     if all(isinstance(level, Number) for level in levels):
         for level in levels:
-            # Adding zero makes a number of a bool, since a switch may be varied too.
-            require_number(level + 0, f"a value of {name}")
+            # A switch may be varied too.
+            if not isinstance(level, bool):
+                require_number(level, f"a value of {name}")
         levels = sorted(set(levels))
     fewest = 3 if expected == "peak" else 2
     if len(levels) < fewest:

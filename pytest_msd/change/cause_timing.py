@@ -119,7 +119,7 @@ class _ShiftSearch:
     def _score_shift(self, steps: int) -> float:
         residuals = self._shifted(steps) - self._old
         # Points near the end of a series have no value to shift in, and say nothing.
-        unknown = np.flatnonzero(~np.isfinite(residuals))
+        (unknown,) = (~np.isfinite(residuals)).nonzero()
         change_seen = self._total_change - float(self._squared_changes[unknown].sum())
         # A shift must keep half of the points in sight, and a quarter of the change.
         if 2 * unknown.size > residuals.size or 4 * change_seen < self._total_change:

@@ -108,15 +108,20 @@ def each_group(columns: dict[str, Array]) -> list[dict[str, float]]:
 def statistics(moments: Moments) -> dict[str, Value]:
     """Return the statistics that come from sums, by name and in the catalogue's order."""
     scores = _compute_core(moments)
-    for name, formula in FROM_MOMENTS.items():
-        try:
-            value = formula(scores)
-        except ZeroDivisionError:
-            value = nan
-        if type(value) is not float:
-            # numpy divides by zero without an error. `[()]` unwraps an array of no dimensions.
-            value = np.where(np.isinf(value), nan, value)[()]
-        scores[name] = value
+    # A formula that divides by zero is undefined. Python raises an error then, and numpy does not.
+    if type(scores["msd"]) is float:
+        for name, formula in FROM_MOMENTS.items():
+            try:
+                scores[name] = formula(scores)
+            except ZeroDivisionError:
+                scores[name] = nan
+        return scores
+
+    with np.errstate(all="ignore"):
+        for name, formula in FROM_MOMENTS.items():
+            values = formula(scores)
+            # `[()]` unwraps an array of no dimensions.
+            scores[name] = np.where(np.isinf(values), nan, values)[()]
     return scores
 
 
@@ -130,10 +135,12 @@ def _compute_core(moments: Moments) -> dict[str, Value]:
     covariance = moments.xy * per_point
     sd_x = var_x**0.5
     sd_y = var_y**0.5
+    x_varies = var_x > 0
+    y_varies = var_y > 0
 
     # The divisors, each NaN where a ratio to it is undefined.
-    nonzero_sd_x = choose(var_x > 0, sd_x, nan)
-    nonzero_sd_y = choose(var_y > 0, sd_y, nan)
+    nonzero_sd_x = choose(x_varies, sd_x, nan)
+    nonzero_sd_y = choose(y_varies, sd_y, nan)
     nonzero_mean_y = choose(abs(mean_y) > _NEGLIGIBLE_MEAN * sd_y, mean_y, nan)
     to_percent = 100 / choose(mean_y > 0, nonzero_mean_y, nan)
 
@@ -143,8 +150,15 @@ def _compute_core(moments: Moments) -> dict[str, Value]:
     msv = moments.dd * per_point
     msd = sb + msv
     rmsd = msd**0.5
-    sdsd, lcs = _split_into_sdsd_and_lcs(moments, per_point, sd_x, sd_y)
-    nu, lc = _split_into_nu_and_lc(moments, per_point, sd_x, sd_y)
+
+    # MSV = SDSD + LCS, where SDSD = (sd_x - sd_y)^2 and LCS = 2 sd_x sd_y (1 - r).
+    sd_gap = _subtract_sds(moments, per_point, sd_x + sd_y)
+    sdsd, lcs = _split(msv, sd_gap * sd_gap, has_rest=x_varies & y_varies)
+
+    # MSV = NU + LC, where NU = (1 - slope)^2 var(x) = (cov(x, d) / sd_x)^2 and
+    # LC = (1 - r^2) var(y).
+    root_nu = choose(x_varies, _sum_xd(moments) * per_point / nonzero_sd_x, 0.0)
+    nu, lc = _split(msv, root_nu * root_nu, has_rest=y_varies)
 
     # Rounding can take r just past 1 or -1.
     r = covariance / nonzero_sd_x / nonzero_sd_y
@@ -197,29 +211,19 @@ def _compute_core(moments: Moments) -> dict[str, Value]:
     }
 
 
-def _split_into_sdsd_and_lcs(
-    moments: Moments, per_point: Value, sd_x: Value, sd_y: Value
-) -> tuple[Value, Value]:
-    """Split MSV into SDSD = (sd_x - sd_y)^2 and the rest, LCS (Kobayashi and Salam 2000)."""
-    # Subtracting the SDs would cancel their digits. Instead, sd_x - sd_y is
-    # (var(x) - var(y)) / (sd_x + sd_y), and var(x) - var(y) is 2 cov(y, d) + var(d).
+def _subtract_sds(moments: Moments, per_point: Value, sd_sum: Value) -> Value:
+    """Return sd_x - sd_y, without the loss of digits that subtracting them would bring.
+
+    It is (var(x) - var(y)) / (sd_x + sd_y), and var(x) - var(y) is 2 cov(y, d) + var(d).
+    """
     variance_gap = (2 * moments.yd + moments.dd) * per_point
-    sd_sum = sd_x + sd_y
-    sd_gap = variance_gap / choose(sd_sum > 0, sd_sum, 1.0)
-    # LCS = 2 sd_x sd_y (1 - r), which is zero if either is constant.
-    return _split(moments.dd * per_point, sd_gap * sd_gap, (sd_x > 0) & (sd_y > 0))
+    return variance_gap / choose(sd_sum > 0, sd_sum, 1.0)
 
 
-def _split_into_nu_and_lc(
-    moments: Moments, per_point: Value, sd_x: Value, sd_y: Value
-) -> tuple[Value, Value]:
-    """Split MSV into NU = (1 - slope)^2 var(x), which is (cov(x, d) / sd_x)^2, and the rest, LC."""
-    # By d = x - y there are two ways to the sum of xd. The smaller sums round the less.
-    xd = choose(moments.xx < moments.dd, moments.xx - moments.xy, moments.yd + moments.dd)
-    x_varies = sd_x > 0
-    root_nu = choose(x_varies, xd * per_point / choose(x_varies, sd_x, nan), 0.0)
-    # LC = (1 - r^2) var(y), which is zero if y is constant.
-    return _split(moments.dd * per_point, root_nu * root_nu, sd_y > 0)
+def _sum_xd(moments: Moments) -> Value:
+    """Return the sum of the products of x and d about their means."""
+    # By d = x - y there are two ways to it. The smaller sums round the less.
+    return choose(moments.xx < moments.dd, moments.xx - moments.xy, moments.yd + moments.dd)
 
 
 def _split(whole: Value, part: Value, has_rest: Value) -> tuple[Value, Value]:

@@ -6,10 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_msd.stats import sums
-from pytest_msd.stats.kernel import merge, summarise, summarise_groups
-from pytest_msd.stats.replicates import summarise_replicate_rows, summarise_replicate_table
-from pytest_msd.stats.scores import each_group, score, score_groups, statistics
+from pytest_msd import compare
+from tests.support import (
+    each_group,
+    merge,
+    score_groups,
+    statistics,
+    summarise,
+    summarise_groups,
+    summarise_replicate_rows,
+    summarise_replicate_table,
+)
 
 PARTS = ("sb", "sdsd", "lcs", "nu", "lc", "msv", "msd")
 
@@ -45,6 +52,13 @@ def assert_exact(found, wanted):
         assert abs(found[part] - wanted[part]) <= 1e-12 * wanted["msd"] + 1e-100, part
 
 
+def score(x, y, weights=None):
+    """Return the statistics of `compare` that come from sums, as all but the median do."""
+    found = compare(simulated=x, measured=y, weights=weights).to_dict()
+    del found["mdae"]
+    return found
+
+
 def in_chunks(x, y, cuts, weights=None):
     centre = float(np.average(y, weights=weights))
     pieces = [p for p in np.split(np.arange(len(x)), sorted(cuts)) if len(p)]
@@ -71,7 +85,7 @@ HARD = {
 
 @pytest.mark.parametrize("name", HARD)
 @pytest.mark.parametrize("weighted", [False, True])
-def test_components_are_exact_whole_in_blocks_in_chunks_and_as_a_group(name, weighted, monkeypatch):
+def test_components_are_exact_whole_in_blocks_in_chunks_and_as_a_group(name, weighted):
     random = np.random.default_rng(1)
     x, y = HARD[name](random.gamma(2, 1, 200), random.normal(size=200))
     weights = random.uniform(0.1, 5, 200) if weighted else None
@@ -80,8 +94,9 @@ def test_components_are_exact_whole_in_blocks_in_chunks_and_as_a_group(name, wei
     assert_exact(in_chunks(x, y, [3, 4, 90, 150], weights), wanted)
     assert_exact(in_chunks(x, y, range(200), weights), wanted)
     assert_exact(each_group(score_groups(x, y, np.zeros(200, int), 1, weights))[0], wanted)
-    monkeypatch.setattr(sums, "BLOCK", 3)
-    assert_exact(score(x, y, weights), wanted)
+    # Copies of the points have the same components, and so many are summed in several blocks.
+    copies = np.tile(np.arange(200), 551)
+    assert_exact(score(x[copies], y[copies], weights[copies] if weighted else None), wanted)
 
 
 def test_a_million_equal_terms_do_not_gather_rounding():
@@ -125,12 +140,11 @@ def test_merged_chunks_give_every_statistic_of_the_whole():
 
 
 @pytest.mark.parametrize("size", [3, 70_000])
-def test_each_group_scores_as_it_would_alone(size, monkeypatch):
-    monkeypatch.setattr(sums, "BLOCK", 16)
+def test_each_group_scores_as_it_would_alone(size):
     random = np.random.default_rng(3)
-    x, y, weights = random.gamma(2, 1, (3, 300))
+    x, y, weights = random.gamma(2, 1, (3, 35_000))
     used = [0, 1, size - 1]
-    codes = random.choice(used, 300)
+    codes = random.choice(used, 35_000)
     groups = score_groups(x, y, codes, size, weights)
     for code in used:
         alone = score(*(column[codes == code] for column in (x, y, weights)))
@@ -150,6 +164,13 @@ def test_groups_merge_across_chunks_in_which_some_are_empty():
     assert np.isnan(merged[2]["msd"])
     for code in (0, 1, 3):
         assert merged[code] == pytest.approx(score(x[codes == code], y[codes == code]), rel=1e-8)
+
+
+def test_perfect_groups_have_undefined_shares_and_give_no_warning():
+    y = np.arange(6.0)
+    groups = statistics(summarise_groups(y, y, np.array([0, 0, 0, 1, 1, 1]), 2))
+    assert groups["msd"].tolist() == [0, 0]
+    assert np.isnan(groups["sb_share"]).all()
 
 
 def test_a_weight_counts_as_that_many_copies():

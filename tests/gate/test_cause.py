@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import constants
 
-from pytest_msd.change.cause import Change, explain
+from tests.support import Change, explain
 
 DAYS = np.arange(400)
 # Storms, each followed by a recession.

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from pytest_msd import InputError, compare_models
-from pytest_msd.stats.paired import paired_test
 
 Y = np.arange(10.0)
 MODELS = {"high": Y + 2, "close": Y + 0.5, "wide": 2 * Y}
@@ -66,7 +65,11 @@ def test_a_series_is_put_in_order_of_time():
     days = np.datetime64("2020-01-01") + order.astype("m8[D]")
     models = {"old": old[order], "new": new[order]}
     ranking = compare_models(simulated=models, measured=np.zeros(40), time=days)
-    assert ranking.paired["new"] == paired_test(old, new, np.zeros(40), series=True)
+    in_order = compare_models(
+        simulated={"old": old, "new": new}, measured=np.zeros(40), time=range(40)
+    )
+    assert ranking.paired["new"].method == "cosine"
+    assert ranking.paired["new"] == in_order.paired["new"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import pytest
 from scipy import stats
 
 from pytest_msd import InputError, assert_f_test, f_test
-from pytest_msd.stats.fit import fit_failure
 
 NAN = math.nan
 PLOTS = np.array([[9, 11, 10.5], [19, 22, 20], [31, 28, 30], [42, 39, 40.5]])
@@ -234,7 +233,12 @@ def test_an_unreplicated_point_fails_only_for_a_gross_error(p, passes, sign):
     # The widest SD is the root of 2, which triples for a value thrice the largest of the others.
     error = 3 * math.sqrt(2 * stats.f.isf(p, 1, 2))
     plots = sign * np.array([[9, 11], [19, 21], [60, NAN]])
-    test = f_test(simulated=sign * np.array([10, 20, 60 + error]), measured=plots)
+    simulated = sign * np.array([10, 20, 60 + error])
+    test = f_test(simulated=simulated, measured=plots)
     assert (test.p, test.p_left_out) == pytest.approx((1, p))
-    assert (fit_failure(test, 0.05) is None) == passes
+    if passes:
+        assert assert_f_test(simulated=simulated, measured=plots) == test
+    else:
+        with pytest.raises(AssertionError, match="1 point with one replicate"):
+            assert_f_test(simulated=simulated, measured=plots)
     assert f"where p = {p}" in " ".join(repr(test).split())

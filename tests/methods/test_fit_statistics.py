@@ -5,14 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_msd.results import FitTest
-from pytest_msd.stats.fit import fit_failure, regression_failure, regression_test
-from pytest_msd.stats.probability import t_tail
-from pytest_msd.stats.scores import score
+from pytest_msd import compare
+from tests.support import FitTest, fit_failure, regression_failure, regression_test, t_tail
 
 
 def regress(simulated, measured):
-    return regression_test(score(np.array(simulated, float), np.array(measured, float)))
+    return regression_test(compare(simulated=simulated, measured=measured).to_dict())
 
 
 @pytest.mark.parametrize("df", [1, 2, 3.5, 8, 135, 1e4, 1e7])

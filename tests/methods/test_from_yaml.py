@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from pytest_msd import equivalence_test, f_test
-from pytest_msd.cli import main
+from tests.support import main
 
 PLOTS = np.array([[9, 11, 10.5], [19, 22, 20], [31, 28, 30], [42, 39, 40.5]])
 MODEL = np.array([11.0, 20, 28, 41])

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from pytest_msd import InputError
-from pytest_msd.stats.members import group_noise, judge_members
+from tests.support import group_noise, judge_members
 
 MEASURED = np.linspace(10, 20, 30)
 ERROR = np.cos(np.arange(30))

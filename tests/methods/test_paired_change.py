@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_msd.stats.paired import paired_test
-from pytest_msd.stats.probability import adjust_by_holm
+from tests.support import adjust_by_holm, paired_test
 
 
 def outputs(n, seed=0, worse=1.1):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError, compare, from_regression, from_summary
-from pytest_msd.stats.fit import regression_test
+from tests.support import regression_test
 
 X = np.array([6.1, 7.4, 5.2, 9.9, 8.3, 7.7])
 Y = np.array([5.0, 7.9, 5.5, 8.1, 6.6, 7.0])
