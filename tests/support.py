@@ -7,13 +7,16 @@ the package's private modules, so that moving one of those changes a line here a
 from pytest_msd import progress
 from pytest_msd.api.plots import plot_variable
 from pytest_msd.cases.case import Transform
+from pytest_msd.catalogue import CORE
 from pytest_msd.change.cause import Change, explain
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra
 from pytest_msd.charts.svg import render_chart
 from pytest_msd.cli import main
-from pytest_msd.formats import netcdf
+from pytest_msd.formats import as_table, netcdf
+from pytest_msd.grids.fields import Field
 from pytest_msd.grids.table import of_dataset
+from pytest_msd.pairing.matching import Matcher
 from pytest_msd.plotdata import Markers, Packed, PlotData, TrialPlotData
 from pytest_msd.report.failure import explain_check
 from pytest_msd.report.figures import chart_variable
@@ -49,7 +52,7 @@ from pytest_msd.stats.probability import adjust_by_holm, t_tail
 from pytest_msd.stats.replicates import summarise_replicate_rows, summarise_replicate_table
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
 from pytest_msd.tables.options import ReadOptions
-from pytest_msd.tables.table import Labels
+from pytest_msd.tables.table import Labels, Table
 from pytest_msd.text import (
     apart,
     breakdown,

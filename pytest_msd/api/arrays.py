@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.api.comparison import Comparison, make_comparison
-from pytest_msd.api.deferred import PairedData, PlainArrays, PointValues
-from pytest_msd.api.inputs import BAD_WEIGHTS, Pairs, as_plain_arrays, paired
+from pytest_msd.api.deferred import MOST_COPIED, PairedData, PlainArrays, PointValues
+from pytest_msd.api.inputs import BAD_WEIGHTS, Pairs, as_plain_arrays, pair_arrays
 from pytest_msd.api.values import is_xarray
 from pytest_msd.errors import InputError, public
 from pytest_msd.grids.chunks import PIECE
@@ -16,11 +16,6 @@ from pytest_msd.stats.kernel import summarise
 from pytest_msd.stats.scores import statistics
 from pytest_msd.tables.table import Array
 
-__all__ = ["Comparison", "compare"]
-
-_MOST_COPIED = 2000
-"""Up to this many points are copied, so that the caller is free to change the arrays afterwards.
-For more, the copy would add over a tenth to the time."""
 _SAMPLED_FOR_GAPS = 997
 
 
@@ -35,7 +30,8 @@ def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = Non
         simulated: The model's value at each point. It must be finite at every measured one.
         measured: The measurements, with NaN for a point that was not measured. One more last axis
             holds replicates.
-        by: Each point's group. With xarray it may be the name of a coordinate.
+        by: Each point's group. Points whose group is missing make the group "(empty)". With xarray
+            they are in no group, and `by` may be the name of a coordinate.
         weights: Each point's weight, such as its area. A point of weight zero is left out.
 
     Returns:
@@ -59,7 +55,17 @@ def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = Non
         comparison = compare_grids(simulated, measured, by, weights)
         if comparison is not None:
             return comparison
-    return _compare_pairs(paired(simulated, measured, by=by, weights=weights))
+    return compare_pairs(pair_arrays(simulated, measured, by=by, weights=weights))
+
+
+def compare_pairs(pairs: Pairs) -> Comparison:
+    """Score points that are paired already, with their weights and groups."""
+    weights = pairs.alongside.get("weights")
+    if weights is not None and not ((weights > 0) & (weights < np.inf)).all():
+        raise InputError(BAD_WEIGHTS)
+    codes, labels = pairs.groups or (None, [])
+    points = PointValues(pairs.simulated, pairs.measured, weights, codes)
+    return make_comparison(PairedData(points, len(labels), pairs.name), labels)
 
 
 def _compare_clean_arrays(simulated: Any, measured: Any) -> Comparison | None:
@@ -68,7 +74,7 @@ def _compare_clean_arrays(simulated: Any, measured: Any) -> Comparison | None:
     if arrays is None:
         return None
     x, y = arrays
-    if x.size <= _MOST_COPIED:
+    if x.size <= MOST_COPIED:
         x, y = x.copy(), y.copy()
     elif x.size > PIECE and not _look_clean(x, y):
         return None
@@ -93,17 +99,3 @@ def _suit_chunks(simulated: Any, measured: Any, has_only_sides: bool) -> bool:
     if isinstance(simulated, np.ndarray) and isinstance(measured, np.ndarray):
         return has_only_sides and simulated.size > PIECE
     return any(is_xarray(side) or is_dask(side) for side in (simulated, measured))
-
-
-def _compare_pairs(pairs: Pairs) -> Comparison:
-    simulated, measured = pairs.simulated, pairs.measured
-    weights = pairs.alongside.get("weights")
-    if weights is not None and not ((weights > 0) & (weights < np.inf)).all():
-        raise InputError(BAD_WEIGHTS)
-    if len(measured) <= _MOST_COPIED:
-        simulated, measured = simulated.copy(), measured.copy()
-        weights = None if weights is None else weights.copy()
-    groups = pairs.alongside.get("by")
-    codes, labels = (groups.codes, groups.labels) if groups else (None, [])
-    points = PointValues(simulated, measured, weights, codes)
-    return make_comparison(PairedData(points, len(labels), pairs.name), labels)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.api.arrays import Comparison, compare
+from pytest_msd.api.arrays import compare
+from pytest_msd.api.comparison import Comparison
 from pytest_msd.catalogue import Limit, make_limit
 from pytest_msd.errors import InputError, public
 

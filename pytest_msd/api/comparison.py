@@ -22,6 +22,7 @@ class Comparison:
 
     A statistic that needs the points themselves, such as a median, is computed on first use. That
     raises InputError if the arrays have changed since, or are a grid too large to read whole.
+    It is NaN in a comparison that was made without the points, as from a published summary.
 
     Attributes:
         groups: The comparison of each group, by its label. It is empty without `by`.
@@ -53,7 +54,7 @@ class Comparison:
 
     def __reduce__(self) -> tuple[Any, ...]:
         data = self._data.detach() if self._data else None
-        return Comparison, (vars(self), self.groups, data, self._position)
+        return Comparison, (self._known_statistics(), self.groups, data, self._position)
 
     def __repr__(self) -> str:
         lines = [headline_statistics(vars(self)), *breakdown(vars(self))]

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_msd.api.arrays import Comparison
-from pytest_msd.api.inputs import Pairs, numbers, paired
+from pytest_msd.api.comparison import Comparison
+from pytest_msd.api.deferred import PairedData, PointValues
+from pytest_msd.api.inputs import Pairs, pair_arrays
 from pytest_msd.api.labels import LabelColumn
 from pytest_msd.api.network import read_network, read_places, stack_trend
 from pytest_msd.api.settings import require_number, require_probability, split_by_name
+from pytest_msd.api.values import to_floats
 from pytest_msd.errors import InputError, public
 from pytest_msd.stats.cross_validation import (
     back_transform,
@@ -28,7 +30,6 @@ from pytest_msd.stats.naive import (
     predict_smooth,
     predict_smooth_closest,
 )
-from pytest_msd.stats.scores import score
 from pytest_msd.tables.table import Array, Floats, Mask
 from pytest_msd.text import number, shorten, table, wrap
 
@@ -150,7 +151,7 @@ def cross_validation_summary(
         raise InputError("naive must map names to predictions, as in {'average': z}.")
     site_column = LabelColumn("site", site)
     date_column = LabelColumn("date", date)
-    pairs = paired(
+    pairs = pair_arrays(
         simulated,
         measured,
         prediction_variance=prediction_variance,
@@ -171,7 +172,7 @@ def cross_validation_summary(
         normalised = None
         inside = None
         if prediction_variance is not None:
-            variance = numbers(pairs.alongside["prediction_variance"], "prediction_variance")
+            variance = to_floats(pairs.alongside["prediction_variance"], "prediction_variance")
             normalised = normalised_residuals(residuals, variance)
             inside = within(normalised, level)
         overall = _score_predictions(x, y, inside)
@@ -281,18 +282,19 @@ def _name_rival(name: str) -> str:
 
 def _score_predictions(simulated: Floats, measured: Floats, inside: Mask | None) -> Comparison:
     """Return the statistics of `compare`, with r2_cv and the share that is inside its interval."""
-    statistics = score(simulated, measured)
+    data = PairedData(PointValues(simulated, measured))
+    statistics = data.total
     n = len(measured)
     sample_variance = statistics["sd_measured"] ** 2 * n / max(n - 1, 1)
     statistics["r2_cv"] = float(compute_r2_cv(statistics["msd"], sample_variance))
     statistics["coverage"] = math.nan if inside is None else int(np.count_nonzero(inside)) / n
-    return Comparison(statistics)
+    return Comparison(statistics, data=data)
 
 
 @np.errstate(over="ignore")
 def _score_rival(name: str, pairs: Pairs, measured: Floats, transform: str | float | None) -> float:
     """Return the MSD of a naive prediction, or NaN if it lacks a point."""
-    predictions = back_transform(numbers(pairs.alongside.get(name), name), transform, name)
+    predictions = back_transform(to_floats(pairs.alongside.get(name), name), transform, name)
     errors = predictions - measured
     # A dot product would start the threads of BLAS, and lose by it.
     msd = float(np.einsum("i,i", errors, errors)) / len(measured)

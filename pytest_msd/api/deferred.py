@@ -16,6 +16,9 @@ from pytest_msd.errors import InputError
 from pytest_msd.stats.scores import score, score_groups, score_points, score_points_by_group
 from pytest_msd.tables.table import Array, Codes, Floats
 
+MOST_COPIED = 2000
+"""Up to this many points are copied, so that the caller is free to change the arrays afterwards.
+For more, the copy would add over a tenth to the time."""
 _ROUNDING = 1e-10
 """Sums of the same values differ by less than this share, in whatever order they are taken."""
 _CHECKED = ("n", "rmsd", "mae", "sd_simulated", "sd_measured")
@@ -34,6 +37,11 @@ class PointValues(NamedTuple):
     weights: Floats | None = None
     codes: Codes | None = None
     """Each point's position among the groups, or -1 if it is in none."""
+
+    def copy(self) -> "PointValues":
+        """Return the same points in arrays that the caller does not hold. The codes are our own."""
+        weights = None if self.weights is None else self.weights.copy()
+        return PointValues(self.simulated.copy(), self.measured.copy(), weights, self.codes)
 
     def in_groups(self) -> tuple[Floats, Floats, Codes, Floats | None]:
         """Return the simulated and measured values, codes and weights of the grouped points."""
@@ -167,18 +175,28 @@ class PlainArrays(ScoredData):
 
 
 class PairedData(ScoredData):
-    """Points that were paired in memory, perhaps with weights and groups."""
+    """Points that were paired in memory, perhaps with weights and groups.
 
-    def __init__(self, points: PointValues, groups: int, name: Callable[[int], str]) -> None:
+    Args:
+        points: The points.
+        groups: The number of their groups.
+        name: Names the point at a position. Without it, no points are shown.
+    """
+
+    def __init__(
+        self, points: PointValues, groups: int = 0, name: Callable[[int], str] | None = None
+    ) -> None:
         self.total = score(points.simulated, points.measured, points.weights)
         self.columns = points.score_groups(groups) if groups else {}
-        self._points = points
+        self._points = points.copy() if len(points.measured) <= MOST_COPIED else points
         self._name = name
 
     def read_points(self) -> PointValues:
         return self._points
 
-    def choose_points_to_show(self, for_figure: bool) -> NamedPoints:
+    def choose_points_to_show(self, for_figure: bool) -> NamedPoints | None:
+        if self._name is None:
+            return None
         points = self.read_unchanged_points()
         return NamedPoints(points.simulated, points.measured, self._name)
 

@@ -12,7 +12,7 @@ from pytest_msd.results import CheckResult, VariableResult, to_plain
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from pytest_msd.api.arrays import Comparison
+    from pytest_msd.api.comparison import Comparison
 
 Detailed = Callable[[], CheckResult]
 """Makes the check again, with everything that a report would hold."""
@@ -84,7 +84,7 @@ class Findings:
     @property
     def groups(self) -> dict[str, "Comparison"]:
         """The score of each group, by label."""
-        from pytest_msd.api.arrays import Comparison
+        from pytest_msd.api.comparison import Comparison
 
         scores = {group.label: group.statistics for group in self._full().groups}
         if self._is_partial():

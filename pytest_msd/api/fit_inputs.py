@@ -4,7 +4,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from pytest_msd.api.inputs import Pairs, numbers, paired
+from pytest_msd.api.inputs import Pairs, pair_arrays
+from pytest_msd.api.values import to_floats
 from pytest_msd.errors import InputError, plural, suggestion
 from pytest_msd.stats.noise import Variance
 from pytest_msd.stats.replicates import Replicates, is_valid_count
@@ -39,10 +40,12 @@ def read_fit_inputs(
     if error_is_share:
         measurement_error = _parse_percentage(measurement_error)
 
-    pairs = paired(simulated, measured, sd=sd, count=count, measurement_error=measurement_error)
+    pairs = pair_arrays(
+        simulated, measured, sd=sd, count=count, measurement_error=measurement_error
+    )
     _require_squarable(pairs.simulated)
     _require_squarable(pairs.measured if pairs.replicates is None else pairs.replicates.reshape(-1))
-    columns = {name: numbers(values, name) for name, values in pairs.alongside.items()}
+    columns = {name: to_floats(values, name) for name, values in pairs.alongside.items()}
 
     known_sd = columns.get("measurement_error")
     if known_sd is not None and error_is_share:

@@ -18,7 +18,7 @@ from pytest_msd.api.inputs import (
     other_shapes,
 )
 from pytest_msd.api.labels import LabelColumn
-from pytest_msd.api.values import as_array, is_xarray, name_places, numbers, spread_over_points
+from pytest_msd.api.values import as_array, is_xarray, name_places, spread_over_points, to_floats
 from pytest_msd.errors import InputError
 from pytest_msd.grids.dask import compute_if_lazy, is_dask
 from pytest_msd.grids.fields import MOST_FLAT
@@ -73,7 +73,7 @@ class _GridArguments:
         """Read an argument whole, as floats in the shape of the cells."""
         unread = self.arrays[name]
         values = compute_if_lazy(unread[(slice(None),) * unread.ndim])
-        return np.broadcast_to(numbers(values, name), self.shape)
+        return np.broadcast_to(to_floats(values, name), self.shape)
 
     def _add(self, name: str, values: Any) -> None:
         laid = self.frame.lay(values, name) if self.frame else None

@@ -33,10 +33,14 @@ def reindex_like_measured(values: Any, measured: Any, name: str) -> Reindexed:
             absent_along.append(np.zeros(len(own), bool))
             continue
         positions = _find_labels(own, measured.axes[axis], name)
-        # No row is numbered -1, so reindexing by positions leaves NaN for an absent label.
+        is_absent = positions < 0
         numbered = values.set_axis(pandas.RangeIndex(len(own)), axis=axis)
-        values = numbered.reindex(positions, axis=axis)
-        absent_along.append(positions < 0)
+        if is_absent.any():
+            # No row is numbered -1, so reindexing by positions leaves NaN for an absent label.
+            values = numbered.reindex(positions, axis=axis)
+        else:
+            values = numbered.take(positions, axis=axis)
+        absent_along.append(is_absent)
     absent = absent_along[0] if values.ndim == 1 else np.logical_or.outer(*absent_along)
     return Reindexed(values, absent)
 
@@ -68,12 +72,27 @@ def _find_labels(own: Any, wanted: Any, name: str) -> Codes:
         raise InputError(f"{name} and measured have different index levels. Index both alike.")
     if has_reordered_levels(own, wanted):
         own = own.reorder_levels(wanted.names)
-    if len(own) == len(wanted) and own.dtype == wanted.dtype and own.is_unique and wanted.is_unique:
-        # The very same labels in another order leave nothing to decide, and pandas is quicker.
+    levels = zip(_list_levels(own), _list_levels(wanted), strict=True)
+    if own.is_unique and wanted.is_unique and all(_match_only_exactly(*pair) for pair in levels):
+        # The matcher would have nothing to decide, and pandas is ten times quicker.
         positions: Codes = own.get_indexer(wanted)
-        if (positions >= 0).all():
-            return positions
+        return positions
     return _match_as_keys(own, wanted, name)
+
+
+def _list_levels(index: Any) -> list[Any]:
+    """Return the labels that occur in each level of an index."""
+    if index.nlevels == 1:
+        return [index]
+    return [index.unique(level) for level in range(index.nlevels)]
+
+
+def _match_only_exactly(own: Any, wanted: Any) -> bool:
+    """Tell whether no label of `own` could match a measured label that differs from it."""
+    if own.dtype != wanted.dtype:
+        return False
+    are_whole_days = isinstance(own, pandas.DatetimeIndex) and own.is_normalized
+    return bool(own.dtype.kind in "iu" or are_whole_days or own.isin(wanted).all())
 
 
 def _match_as_keys(own: Any, wanted: Any, name: str) -> Codes:

@@ -12,15 +12,13 @@ from pytest_msd.api.values import (
     is_pandas,
     is_xarray,
     name_places,
-    numbers,
     spread_over_points,
+    to_floats,
 )
 from pytest_msd.errors import InputError, plural
 from pytest_msd.pairing.matching import TABLE_POLICY, XARRAY_POLICY, to_measured_precision
 from pytest_msd.stats.replicates import Replicates, summarise_replicate_table
 from pytest_msd.tables.table import Array, Floats, Mask
-
-__all__ = ["Pairs", "is_xarray", "numbers", "paired"]
 
 NOTHING_MEASURED = "there is nothing to compare: measured is empty, or all NaN or masked."
 BAD_WEIGHTS = (
@@ -39,9 +37,8 @@ class Pairs(NamedTuple):
     """The mean, where there are replicates."""
     replicates: Floats | None
     """Points by replicates, padded with NaN."""
-    alongside: dict[str, Any]
-    """The other arrays at these points, in their own types. `numbers` makes floats of one.
-    `by` is here as its PointGroups, which `compare` takes as they are."""
+    alongside: dict[str, Array]
+    """The other arrays at these points, in their own types. `to_floats` makes floats of one."""
     kept: Array
     """Which of the caller's points were measured, in their shape."""
     dated: bool
@@ -49,6 +46,8 @@ class Pairs(NamedTuple):
     """The labels along each axis, if the measurements have them."""
     summary: Replicates | None
     """The summary of the replicates, if there are any."""
+    groups: PointGroups | None = None
+    """The groups of `by`, if it was given."""
 
     def name(self, point: int) -> str:
         """Name the point at a position, as the caller would index it."""
@@ -62,7 +61,7 @@ class Pairs(NamedTuple):
 
 
 class _InMeasuredOrder(NamedTuple):
-    """The arguments of `paired`, once they pair by position."""
+    """The arguments of `pair_arrays`, once they pair by position."""
 
     measured: Any
     others: dict[str, Any]
@@ -71,7 +70,7 @@ class _InMeasuredOrder(NamedTuple):
     """The labels that a pandas `by` has no row for."""
 
 
-def paired(simulated: Any, measured: Any, by: Any = None, **alongside: Any) -> Pairs:
+def pair_arrays(simulated: Any, measured: Any, by: Any = None, **alongside: Any) -> Pairs:
     """Pair by position, or by label if both sides have labels, and drop what was not measured.
 
     Args:
@@ -80,24 +79,25 @@ def paired(simulated: Any, measured: Any, by: Any = None, **alongside: Any) -> P
         by: Each point's group, or None.
         **alongside: Arrays with a value for every point, or one value for all, or None. A point
             whose `weights` is zero is dropped too, whatever was simulated there.
+
+    Raises:
+        InputError: If the two do not pair, or a measured point has no finite simulated value.
     """
     policy = XARRAY_POLICY if is_xarray(measured) or is_xarray(simulated) else TABLE_POLICY
-    group_column = LabelColumn("by", by.codes if isinstance(by, PointGroups) else by)
-    arguments = {"simulated": simulated, "by": group_column.to_pair, **alongside}
-    given = {name: values for name, values in arguments.items() if values is not None}
-    ordered = _put_in_measured_order(measured, given | {"simulated": simulated})
+    group_column = LabelColumn("by", by)
+    optional = {"by": group_column.to_pair, **alongside}
+    given = {name: values for name, values in optional.items() if values is not None}
+    ordered = _put_in_measured_order(measured, {"simulated": simulated, **given})
     pairs = _pair_by_position(ordered.measured, ordered.others, ordered.axes)
+    if by is None:
+        return pairs
 
-    if isinstance(by, PointGroups):
-        pairs.alongside["by"] = by
-    elif by is not None:
-        if ordered.lacks_group is not None and (ordered.lacks_group & pairs.kept).any():
-            raise missing_label("by")
-        groups = group_column.groups(pairs.alongside["by"], policy)
-        if not groups.labels:
-            raise InputError(NO_GROUP)
-        pairs.alongside["by"] = groups
-    return pairs
+    if ordered.lacks_group is not None and (ordered.lacks_group & pairs.kept).any():
+        raise missing_label("by")
+    groups = group_column.groups(pairs.alongside["by"], policy)
+    if not groups.labels:
+        raise InputError(NO_GROUP)
+    return pairs._replace(groups=groups)
 
 
 def _put_in_measured_order(measured: Any, given: dict[str, Any]) -> _InMeasuredOrder:
@@ -137,7 +137,7 @@ def _pair_by_position(measured: Any, given: dict[str, Any], axes: Sequence[Any])
 
     if "weights" in others:
         weights = spread_over_points(others["weights"], x.shape, "weights")
-        others["weights"] = numbers(weights, "weights")
+        others["weights"] = to_floats(weights, "weights")
         kept = kept & (others["weights"] != 0)
         if not kept.any():
             raise InputError(NO_WEIGHT)
@@ -172,7 +172,7 @@ def _read_sides(simulated: Any, measured: Any, axes: Sequence[Any]) -> tuple[Flo
     dated = y.dtype.kind == "M"
     if dated != (x.dtype.kind == "M"):
         raise InputError("only one of simulated and measured holds dates. Give both as dates.")
-    x, y = numbers(x, "simulated"), numbers(y, "measured")
+    x, y = to_floats(x, "simulated"), to_floats(y, "measured")
     if x.shape not in (y.shape, y.shape[:-1]):
         raise other_shapes(x.shape, y.shape)
     if np.isinf(y).any():

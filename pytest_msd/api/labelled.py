@@ -9,7 +9,7 @@ import numpy as np
 import pandas
 import xarray
 
-from pytest_msd.api.values import numbers, spread_over_points
+from pytest_msd.api.values import spread_over_points, to_floats
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.grids.alignment import Alignment, read_whole
 from pytest_msd.grids.axes import AxisPair, describe_absent_label, spell_coordinates
@@ -172,7 +172,7 @@ class Frame:
         simulated = self.sides["simulated"]
         if len(self._labelled) < 2:
             if not hasattr(simulated, "ndim"):
-                simulated = numbers(simulated, "simulated")
+                simulated = to_floats(simulated, "simulated")
             return self._grid.dims[-1:] if simulated.ndim == self._grid.ndim - 1 else ()
         extra = tuple(dim for dim in self._grid.dims if dim not in simulated.dims)
         if len(extra) > 1 or any(map(self._holds_places_or_times, extra)):
@@ -246,11 +246,11 @@ def _refuse_absent_points(
             absent |= ~mask
         return absent
 
-    is_measured = ~np.isnan(numbers(arrays["measured"], "measured"))
+    is_measured = ~np.isnan(to_floats(arrays["measured"], "measured"))
     needed = is_measured.reshape(*frame.shape, -1).any(axis=-1)
     if "weights" in arrays:
-        weights = numbers(spread_over_points(arrays["weights"], frame.shape, "weights"), "weights")
-        needed &= (weights != 0) | lacking("weights")
+        weights = spread_over_points(arrays["weights"], frame.shape, "weights")
+        needed &= (to_floats(weights, "weights") != 0) | lacking("weights")
     lost = needed & np.any([lacking(name) for name in present], axis=0)
     if lost.any():
         raise InputError(frame.explain_absence(int(lost.argmax())))

@@ -1,9 +1,8 @@
 """Groups, sites, dates and other labels as callers pass them, turned into codes from 0."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,8 +18,7 @@ _ROWS_SAMPLED = 1024
 _SHORTEST_USEFUL_RUN = 16
 
 
-@dataclass(frozen=True)
-class PointGroups:
+class PointGroups(NamedTuple):
     """The group of each point.
 
     Attributes:
@@ -33,14 +31,14 @@ class PointGroups:
 
 
 class _HasAlongside(Protocol):
-    """What `paired` returns, as far as a column of labels needs it."""
+    """What `pair_arrays` returns, as far as a column of labels needs it."""
 
     @property
     def alongside(self) -> Mapping[str, Any]: ...
 
 
 class LabelColumn:
-    """An argument of labels. Pass `to_pair` to `paired` under its name, then ask for its codes.
+    """An argument of labels. Give `to_pair` to `pair_arrays` under its name, then ask for codes.
 
     A pandas column of text is paired as the codes that pandas gives it, since reading a million
     cells one by one would take longer than all the statistics of them.

@@ -14,20 +14,29 @@ from pytest_msd.tables.table import Array
 def load(path: str | os.PathLike[str], **source: Any) -> dict[str, Array]:
     """Read a file, or all that match a pattern, into a dict of numpy arrays.
 
-    Numbers have NaN for missing, dates are datetime64, and labels are text. The keywords are those
-    of a source in msd.yaml: `format`, `sheet`, `table`, `rename`, `missing`, `where`,
-    `date_format`, `decimal` and `encoding`.
+    For example, `load("plots.csv", missing=[-99], where={"year": 2012})["yield"].mean()`.
 
-        plots = load("plots.csv", missing=[-99], where={"year": 2012})
-        plots["yield"].mean()
+    Args:
+        path: The file, or a pattern such as "runs/*.csv".
+        **source: The keys of a source in msd.yaml: `format`, `sheet`, `table`, `rename`,
+            `missing`, `where`, `date_format`, `decimal` and `encoding`.
+
+    Returns:
+        Each column by its name. Numbers have NaN for missing, dates are datetime64, and labels are
+        text.
+
+    Raises:
+        InputError: If the file cannot be read, or a keyword is unknown or has an unusable value.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"load takes a path, not a value of type {type(path).__name__}.")
     if not source:
         return columns_of(open_table(os.fspath(path)))
+    # A plain load does not pay for importing the parser of cases.
     from pytest_msd.cases.sources import parse_source
     from pytest_msd.pairing.selection import select_rows
 
     parsed = parse_source({"path": os.fspath(path), **source})
     table = open_table(os.fspath(path), ReadOptions.of(parsed))
-    return columns_of(table, select_rows(table, parsed.where) if parsed.where else None)
+    kept = select_rows(table, parsed.where) if parsed.where else None
+    return columns_of(table, kept)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_msd.api.arrays import Comparison, compare
-from pytest_msd.api.inputs import Pairs, is_xarray, paired
+from pytest_msd.api.arrays import compare_pairs
+from pytest_msd.api.comparison import Comparison
+from pytest_msd.api.inputs import Pairs, pair_arrays
 from pytest_msd.api.labels import label_codes
 from pytest_msd.api.settings import split_by_name
+from pytest_msd.api.values import is_xarray
 from pytest_msd.errors import InputError, public, suggestion
 from pytest_msd.results import PairedTest
 from pytest_msd.stats.paired import paired_test
@@ -171,10 +173,8 @@ def compare_models(
     comparisons = {}
     for model, values in outputs.items():
         try:
-            pairs = paired(values, measured, by=by, cluster=cluster, time=time)
-            comparisons[model] = compare(
-                simulated=pairs.simulated, measured=pairs.measured, by=pairs.alongside.get("by")
-            )
+            pairs = pair_arrays(values, measured, by=by, cluster=cluster, time=time)
+            comparisons[model] = compare_pairs(pairs)
         except InputError as error:
             raise InputError(f"model {model!r}: {error}") from None
         points[model] = pairs

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.api.inputs import numbers, paired
+from pytest_msd.api.inputs import pair_arrays
 from pytest_msd.api.labels import LabelColumn
 from pytest_msd.api.settings import split_by_name
+from pytest_msd.api.values import to_floats
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.stats.naive import Network
 from pytest_msd.tables.labels import number_values
@@ -18,7 +19,7 @@ def read_network(
     measured: Any, site: Any, date: Any, reference: Any, trend: Any
 ) -> tuple[Network, dict[str, Array]]:
     """Return the network, and the columns of `trend` in the order of its rows."""
-    values = numbers(measured, "measured")
+    values = to_floats(measured, "measured")
     if values.ndim != 1 or np.isinf(values).any():
         raise InputError("measured must be one column of finite numbers, with NaN for a gap.")
     site_column = LabelColumn("site", site)
@@ -27,7 +28,7 @@ def read_network(
     # A gap in the measurements still gets a prediction, so every row must take part in the
     # pairing. The mask of the gaps stands in for the values: it has their labels, and no gaps.
     every_row = measured.isnull() if hasattr(measured, "isnull") else np.isnan(values)
-    pairs = paired(
+    pairs = pair_arrays(
         every_row, every_row, site=site_column.to_pair, date=date_column.to_pair, **trend_columns
     )
     site_codes, site_names = site_column.codes(pairs)
@@ -57,7 +58,7 @@ def read_places(coordinates: Any, site_names: Array) -> Floats:
     absent = [repr(name) for name in names if name not in coordinates]
     if absent:
         raise InputError(f"coordinates lacks the sites {listing(absent)}. Add them.")
-    places = numbers([coordinates[name] for name in names], "coordinates")
+    places = to_floats([coordinates[name] for name in names], "coordinates")
     if not np.isfinite(places).all():
         raise InputError("coordinates has a missing or infinite value. Give every site's place.")
     return places.reshape(len(names), -1)
@@ -65,7 +66,7 @@ def read_places(coordinates: Any, site_names: Array) -> Floats:
 
 def stack_trend(columns: dict[str, Array]) -> Floats:
     """Return the columns of basis functions as one table of finite numbers."""
-    trend = np.stack([numbers(column, name) for name, column in columns.items()], axis=1)
+    trend = np.stack([to_floats(column, name) for name, column in columns.items()], axis=1)
     if not np.isfinite(trend).all():
         raise InputError("trend is missing or infinite in some rows. Give it for every row.")
     return trend
@@ -79,7 +80,7 @@ def _split_trend(trend: Any) -> dict[str, Any]:
     if named is not None:
         columns = list(named.values())
     else:
-        array = numbers(trend, "trend")
+        array = to_floats(trend, "trend")
         columns = [trend] if array.ndim < 2 else list(array.T)
     return {f"trend column {position}": column for position, column in enumerate(columns, 1)}
 

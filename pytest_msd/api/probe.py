@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.api.inputs import numbers
+from pytest_msd.api.values import to_floats
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.tables.table import Floats
 from pytest_msd.text import shorten
@@ -53,7 +53,7 @@ class ModelProbe:
 
         subject = f"the model's output for {setting}"
         # A copy, since the model may write its next output into the same array.
-        values = np.array(numbers(self._pick_output(result), subject))
+        values = np.array(to_floats(self._pick_output(result), subject))
         if values.size == 0 or not np.isfinite(values).all():
             raise InputError(
                 f"{subject} is empty, None, NaN or infinite. It must be finite numbers."

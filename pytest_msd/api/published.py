@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from pytest_msd.api.arrays import Comparison
+from pytest_msd.api.comparison import Comparison
 from pytest_msd.api.settings import require_number
 from pytest_msd.errors import InputError, public
 from pytest_msd.stats.scores import score_summary

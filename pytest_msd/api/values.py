@@ -50,11 +50,11 @@ def is_missing(item: Any) -> bool:
     return bool(item != item)
 
 
-def numbers(values: Any, name: str) -> Floats:
+def to_floats(values: Any, name: str) -> Floats:
     """Return float64 values, with NaN for what is masked or missing and with dates in days."""
     array = as_array(values, name)
     if np.ma.isMaskedArray(array):
-        return np.where(np.ma.getmaskarray(array), np.nan, numbers(np.ma.getdata(array), name))
+        return np.where(np.ma.getmaskarray(array), np.nan, to_floats(np.ma.getdata(array), name))
     kind = array.dtype.kind
     if kind == "M":
         return dates_as_days(array)

@@ -74,11 +74,6 @@ class GridTable(SourceTable):
         sizes = {dim: size for dim, size in self.sizes.items() if dim in dims}
         return Field(xarray.Variable([*sizes], values.reshape(list(sizes.values()))), self.origin)
 
-    def relabelled(self, name: str, values: Array) -> "GridTable":
-        """Return the table with other values in one column."""
-        field = self.field_of(values, self.fields[name].dims)
-        return self._with({**self.fields, name: field}, self.sizes)
-
     def is_large(self) -> bool:
         return self.cells > BATCH_ROWS
 

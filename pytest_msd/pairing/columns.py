@@ -14,12 +14,20 @@ def column_in(table: Table, name: str, case: Case, *path: str) -> str:
 def output_column(
     measured: Table, simulated: Table, name: str, case: Case, *path: str
 ) -> str | None:
-    """Find a column that may come from either side. None means that the measurements have it."""
+    """Find a column that may come from either side.
+
+    Returns:
+        Its spelling in the output, or None if the measurements have it.
+
+    Raises:
+        InputError: If neither has it. The message points at `path` in the case's YAML.
+    """
     if measured.find(name):
         return None
-    if not (own := simulated.find(name)):
+    spelling = simulated.find(name)
+    if not spelling:
         raise InputError(
             f"{case.place(*path)}: neither {measured.origin} nor {simulated.origin} has a column "
             f"{name!r}. {suggestion(name, (*measured.names, *simulated.names))}"
         )
-    return own
+    return spelling

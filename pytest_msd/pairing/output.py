@@ -11,7 +11,7 @@ from pytest_msd.pairing.matching import Matcher, choose_policy
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.points import Points
-from pytest_msd.pairing.repeats import contrast
+from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.tables.labels import label_texts, sort_labels
 from pytest_msd.tables.table import Batch, Codes, Floats, Mask, Table
 from pytest_msd.tables.times import dates_as_days
@@ -174,7 +174,7 @@ class Output(OutputRows):
         )
         if any(matcher.daily for matcher in self.matchers.values()):
             advice += " For daily measurements, write one row of output a day."
-        rows = contrast(self.table, min(first_row, second_row), max(first_row, second_row))
+        rows = contrast_rows(self.table, min(first_row, second_row), max(first_row, second_row))
         key = self.measurements.points.key(point)
         raise InputError(f"{self.table.origin} has two rows for {key}.\n{rows}\n{advice}")
 

@@ -3,23 +3,25 @@
 from pytest_msd.errors import InputError, listing
 from pytest_msd.tables.table import Table
 
+_MOST_COLUMNS_READ = 200
+_MOST_COLUMNS_SHOWN = 5
 
-def contrast(table: Table, first: int, second: int) -> str:
-    """Return a line for each row, with the columns in which they differ."""
-    differences: dict[str, list[str]] = {}
-    for name in table.names[:200]:
+
+def contrast_rows(table: Table, first: int, second: int) -> str:
+    """Return a line for each of two rows, with its cells in the columns where they differ."""
+    first_cells, second_cells = [], []
+    for name in table.names[:_MOST_COLUMNS_READ]:
         try:
-            cells = [str(cell) for cell in table.text(name)[[first, second]]]
+            one, other = (str(cell) for cell in table.text(name)[[first, second]])
         except InputError:
             # A fault in a column that the case does not use must not hide the real one.
             continue
-        if cells[0] != cells[1]:
-            differences[name] = cells
-    lines = [
-        f"  {table.place(row)}: "
-        + listing((f"{name}={cells[side]}" for name, cells in differences.items()), 5)
-        for side, row in enumerate((first, second))
-    ]
-    if not differences:
+        if one != other:
+            first_cells.append(f"{name}={one}")
+            second_cells.append(f"{name}={other}")
+    if not first_cells:
         return f"  {table.place(first)} and {table.place(second)} are the same in every column."
-    return "\n".join(lines)
+    return (
+        f"  {table.place(first)}: {listing(first_cells, _MOST_COLUMNS_SHOWN)}\n"
+        f"  {table.place(second)}: {listing(second_cells, _MOST_COLUMNS_SHOWN)}"
+    )

@@ -12,7 +12,7 @@ from pytest_msd.cases.case import Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.repeats import contrast
+from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.labels import key_at
@@ -202,7 +202,7 @@ def _refuse_repeats(measurements: Measurements, entries: _Entries) -> None:
         replicate = measurements.require_labels(case.replicate, both_rows)
         key += f", {key_at({case.replicate: replicate}, 0)}"
         advice = measurements.advice.repeated_replicate
-    differences = contrast(measurements.table, *sorted(both_rows.tolist()))
+    differences = contrast_rows(measurements.table, *sorted(both_rows.tolist()))
     raise InputError(f"{case.place('keys')}: {key} is measured twice.\n{differences}\n{advice}")
 
 

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from pytest_msd import InputError, compare
-from pytest_msd.catalogue import CORE
+from tests.support import CORE
 
 
 def test_doubling_the_output_leaves_no_pattern_error():

@@ -9,7 +9,7 @@ import xarray as xr
 
 import pytest_msd
 from pytest_msd import InputError, assert_msd, compare
-from pytest_msd.grids.fields import Field
+from tests.support import Field
 
 pytestmark = pytest.mark.usefixtures("small_pieces")
 

@@ -6,8 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from pytest_msd.pairing.matching import Matcher
-from pytest_msd.tables.table import Labels
+from tests.support import Labels, Matcher
 
 NAN = float("nan")
 

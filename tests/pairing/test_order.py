@@ -7,9 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pytest_msd.formats import as_table
-from pytest_msd.results import to_json
-from pytest_msd.tables.table import Table
+from tests.support import Table, as_table, to_json
 
 RANDOM = np.random.default_rng(3)
 SITES = np.array(["north", "South", "10", "9"])

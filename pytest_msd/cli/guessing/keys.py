@@ -15,7 +15,7 @@ from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, MatchedColumn
 from pytest_msd.cli.guessing.names import extract_words, has_role, is_key_name, is_time_name
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError, listing
-from pytest_msd.pairing.repeats import contrast
+from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.tables.labels import label_texts
 
 _LEAST_SHARE_MATCHED = 0.8
@@ -53,7 +53,7 @@ def refuse_repeated_output(join: RowJoin, runs: int) -> None:
     first_row, second_row = output.rows[join.point_of_output_row == point][:2].tolist()
     raise ask_user(
         f"{output.origin} has two rows for {join.points.key(point)}.",
-        contrast(output.table, first_row, second_row),
+        contrast_rows(output.table, first_row, second_row),
         "Write one row for each point, or say what the column that differs is:",
         "  --keys MEASURED=SIMULATED ...          a key; name all the keys",
         "  --simulated-with where=COLUMN:VALUE    a choice, of which one was measured",

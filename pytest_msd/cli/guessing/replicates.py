@@ -11,7 +11,7 @@ from pytest_msd.cli.guessing.names import has_role, strip_measured_mark, strip_s
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.points import Points
-from pytest_msd.pairing.repeats import contrast
+from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.tables.labels import cross_labels, number_values, take_rows
 from pytest_msd.tables.table import Labels, Mask
 
@@ -73,7 +73,7 @@ class RepeatedRows:
             f"{measured.origin}: {self._points.key(first_point)} is measured twice. {advice}",
             f"  --replicate {shlex.quote(replicate)}",
             "The first such rows are:",
-            contrast(measured.table, int(rows[0]), int(rows[1])),
+            contrast_rows(measured.table, int(rows[0]), int(rows[1])),
         )
 
     def _tell_rows_apart(self, names: Sequence[str]) -> bool:
