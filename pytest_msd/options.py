@@ -28,25 +28,42 @@ FLAGS = {
     "markdown": ("PATH", "write a summary for a pull request"),
     "html": ("PATH", "write a report with figures, as one file"),
 }
+"""For each option, a placeholder for its value, or None if it takes none, and its help."""
+
+
+def spell_flag(name: str, prefix: str = "") -> str:
+    """Return an option's flag, such as '--msd-accept-worse' for 'accept_worse' and 'msd-'."""
+    return f"--{prefix}{name}".replace("_", "-")
 
 
 def declare_options(
     add: Callable[..., object], prefix: str = "", only: tuple[str, ...] = ()
 ) -> None:
-    """Add the flags to a parser, through its `add_argument` or the like."""
+    """Add the flags to a parser.
+
+    Args:
+        add: The parser's `add_argument`, or pytest's `addoption`.
+        prefix: What comes between the dashes and each name, such as 'msd-'.
+        only: The options to add. The default is all of them.
+    """
     for name in only or FLAGS:
-        value, text = FLAGS[name]
-        flag = f"--{prefix}{name}".replace("_", "-")
-        if value is None:
+        placeholder, text = FLAGS[name]
+        flag = spell_flag(name, prefix)
+        if placeholder is None:
             add(flag, action="store_true", help=text)
         else:
-            add(flag, metavar=value, type=some_text, help=text)
+            add(flag, metavar=placeholder, type=some_text, help=text)
 
 
 def read_options(namespace: object, prefix: str = "") -> Options:
-    """Collect the flags that `declare_options` added."""
-    defaults = Options._field_defaults.items()
-    return Options._make(getattr(namespace, prefix + name, default) for name, default in defaults)
+    """Collect the flags that `declare_options` added. Any that it left out keep their defaults.
+
+    Args:
+        namespace: The parsed arguments.
+        prefix: What comes before each name there, such as 'msd_'.
+    """
+    declared = [name for name in FLAGS if hasattr(namespace, prefix + name)]
+    return Options(**{name: getattr(namespace, prefix + name) for name in declared})
 
 
 def some_text(value: str) -> str:

@@ -19,17 +19,18 @@ from pytest_msd.cases.scalars import TEXT, TEXT_OR_BLANK, choice
 from pytest_msd.cases.selection import WHERE
 
 
-def _path(text: str) -> str:
+def _check_path(text: str) -> str:
     if any(character < " " for character in text):
         raise ConfigError(
-            f"{quote_value(text)} holds a control character. Use / between folders, since a backslash "
-            "in double quotes is special."
+            f"{quote_value(text)} holds a control character. Use / between folders, since a "
+            "backslash in double quotes is special."
         )
     return text
 
 
-def _encoding(name: str) -> str:
+def _check_encoding(name: str) -> str:
     try:
+        # Unlike codecs.lookup, this also refuses the codecs that give no text, such as 'hex'.
         b"    ".decode(name, "ignore")
     except (LookupError, ValueError):
         raise ConfigError(
@@ -38,39 +39,49 @@ def _encoding(name: str) -> str:
     return name
 
 
-_PATH = TEXT.then(_path)
+_PATH = TEXT.then(_check_path)
+# These are sorted, so that two sources that mean the same are equal.
+_RENAME = entries(TEXT, TEXT, "{name in file: name in case}").then(
+    lambda names: tuple(sorted(names.items()))
+)
+_MISSING = several(TEXT_OR_BLANK, empty=True, repeats=True).then(lambda texts: tuple(sorted(texts)))
+
 SOURCE_KEYS: dict[str, Kind[Any]] = {
     "path": _PATH.about("A file or a glob, relative to this file. {name} captures a column."),
     "format": TEXT.about("The file's format, if it is not recognised."),
     "sheet": TEXT.about("The sheet of a workbook."),
     "table": TEXT.about("The table of a database, or of a file that holds several."),
-    "rename": entries(TEXT, TEXT, "{name in file: name in case}")
-    .then(lambda names: tuple(sorted(names.items())))
-    .about("New names for columns, as {name in file: name in case}."),
-    "missing": several(TEXT_OR_BLANK, empty=True, repeats=True)
-    .then(lambda texts: tuple(sorted(texts)))
-    .about("More values that mean 'not measured'."),
+    "rename": _RENAME.about("New names for columns, as {name in file: name in case}."),
+    "missing": _MISSING.about("More values that mean 'not measured'."),
     "where": WHERE.about("The rows to keep."),
     "date_format": TEXT.about("How dates are written, such as '%d/%m/%Y'."),
     "decimal": choice(".", ",").about("The decimal mark."),
-    "encoding": TEXT.then(_encoding).about("The encoding of a text file."),
+    "encoding": TEXT.then(_check_encoding).about("The encoding of a text file."),
 }
+"""The command line derives its flags from this table."""
 
 
-def _source(fields: Fields) -> Source:
-    return Source(**{"path": "", **without_nulls(fields)})
+def _build_source(fields: Fields) -> Source:
+    given = without_nulls(fields)
+    return Source(path=given.pop("path", ""), **given)
 
 
-def _kind(required: tuple[str, ...]) -> Kind[Source]:
-    mapping = record(SOURCE_KEYS, "{path: data/plots.csv}", required).then(_source)
-    return either(_PATH.then(lambda path: Source(path=path)), mapping)
+def _declare_source(required: tuple[str, ...]) -> Kind[Source]:
+    """Return the kind of a source: a bare path, or a mapping that has the required keys."""
+    bare_path = _PATH.then(lambda path: Source(path=path))
+    mapping = record(SOURCE_KEYS, "{path: data/plots.csv}", required).then(_build_source)
+    return either(bare_path, mapping)
 
 
-MEASURED = _kind(("path",)).titled("measured")
-SIMULATED = _kind(()).titled("simulated")
+MEASURED = _declare_source(required=("path",)).titled("measured")
+SIMULATED = _declare_source(required=()).titled("simulated")
 """It may have no path, and only say how to read the output that a test hands over."""
 
 
 def parse_source(mapping: Mapping[str, Any]) -> Source:
-    """Read the keys of a source from Python values."""
+    """Read the keys of a source from Python values.
+
+    Raises:
+        InputError: If a key is unknown, a value is wrong, or there is no path.
+    """
     return MEASURED.alone("source", mapping)

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.guessing.case import assumptions, guess_case
+    from pytest_msd.cli.guessing.case import format_assumptions, guess_case
     from pytest_msd.cli.project import case_name, write_reports
     from pytest_msd.config import parse_case
     from pytest_msd.engine.check import run_check
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
         checks[-1].gated = False
     result = RunResult(passed=all(check.passed for check in checks), cases=checks)
 
-    blocks = ["\n".join(["Assumed:", *assumptions(guess)])] if guess.assumed else []
+    blocks = ["\n".join(["Assumed:", *format_assumptions(guess)])] if guess.assumed else []
     if several and result.passed and _is_large_grid(cases[options.simulated[0]]):
         for variable in mapping["variables"]:
             scores = {path: c[variable].statistics for path, c in zip(cases, checks, strict=True)}

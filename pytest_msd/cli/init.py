@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.guessing.case import assumptions, guess_case
+    from pytest_msd.cli.guessing.case import format_assumptions, guess_case
     from pytest_msd.cli.guessing.first_check import run_first_check
     from pytest_msd.cli.guessing.writing import PREAMBLE, format_case
     from pytest_msd.cli.project import case_name
@@ -58,7 +58,7 @@ def run(options: argparse.Namespace) -> int:
     guess = guess_case(options, measured, simulated, gate=True)
     result, baselines = run_first_check(name, guess, _CONFIG.absolute())
     if guess.assumed:
-        print("Assumed:", *assumptions(guess), "", sep="\n")
+        print("Assumed:", *format_assumptions(guess), "", sep="\n")
     if not result.passed:
         print(*_explain_failures(result), sep="\n")
         return 1

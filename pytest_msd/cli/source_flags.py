@@ -14,6 +14,7 @@ from typing import Any
 from pytest_msd.cases.kinds import Schema
 from pytest_msd.cases.sources import SOURCE_KEYS
 from pytest_msd.errors import InputError
+from pytest_msd.options import spell_flag
 from pytest_msd.text import wrap
 
 SourceMapping = dict[str, Any]
@@ -32,7 +33,7 @@ def add_source_flags(parser: ArgumentParser) -> None:
             how = {"action": "extend", "nargs": "+"}
         # argparse takes a percent sign in a help text for the start of a field.
         meaning = SOURCE_KEYS[key].schema["description"].replace("%", "%%")
-        group.add_argument(_name_flag(key), metavar=_show_value(key), help=meaning, **how)
+        group.add_argument(spell_flag(key), metavar=_show_value(key), help=meaning, **how)
 
 
 def add_side_flag(parser: ArgumentParser, side: str) -> None:
@@ -97,7 +98,7 @@ def advise_flags(side: str | None = None) -> Iterator[None]:
         if key is None:
             raise
         if side is None:
-            flag = f"{_name_flag(key)} {_show_value(key)}"
+            flag = f"{spell_flag(key)} {_show_value(key)}"
         else:
             flag = f"--{side}-with {key}={_show_value(key)}"
         raise InputError(f"{error}\nOn the command line, that is: {flag}") from None
@@ -122,10 +123,6 @@ def _add_entry(entries: dict[str, Any], key: str, text: str) -> None:
 def _list_keys() -> list[str]:
     # The path is the command's own argument.
     return [key for key in SOURCE_KEYS if key != "path"]
-
-
-def _name_flag(key: str) -> str:
-    return f"--{key.replace('_', '-')}"
 
 
 def _show_value(key: str) -> str:

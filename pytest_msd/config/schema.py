@@ -10,7 +10,7 @@ from pytest_msd.config.layout import FILE
 def json_schema() -> Schema:
     """Return the schema of the same kinds that read the file."""
     definitions: Schema = {}
-    body = _with_references(FILE.schema, definitions)
+    body = _extract_definitions(FILE.schema, definitions)
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "msd.yaml",
@@ -19,15 +19,17 @@ def json_schema() -> Schema:
     }
 
 
-def _with_references(part: Any, definitions: Schema) -> Any:
+def _extract_definitions(part: Any, definitions: Schema) -> Any:
+    """Return a copy of a schema in which each titled part is a reference into `definitions`."""
     if isinstance(part, list):
-        return [_with_references(item, definitions) for item in part]
+        return [_extract_definitions(item, definitions) for item in part]
     if not isinstance(part, dict):
         return part
-    part = {key: _with_references(value, definitions) for key, value in part.items()}
-    if (title := part.pop("title", None)) is None:
-        return part
-    definitions[title] = part
+    copy = {key: _extract_definitions(value, definitions) for key, value in part.items()}
+    title = copy.pop("title", None)
+    if title is None:
+        return copy
+    definitions[title] = copy
     return {"$ref": f"#/definitions/{title}"}
 
 

@@ -17,20 +17,30 @@ if TYPE_CHECKING:
     from pytest_msd.plugin.session import Session
 
 _SESSION = pytest.StashKey["Session"]()
-_RUNNING = pytest.StashKey[pytest.Item]()
+_RUNNING_TEST = pytest.StashKey[pytest.Item]()
 
 
-class _AsInstalled:
-    """Imports our modules from their installed bytecode.
+class _PlainImportFinder:
+    """Has Python import this package's modules from their installed bytecode.
 
-    pytest would rewrite their asserts, as it does any plugin's. Where its cache of that does not
-    last, as in CI, the parsing takes longer than most gates.
+    pytest would otherwise parse them to rewrite their asserts, as it does for any plugin. Where its
+    cache of that does not last, as in CI, the parsing takes longer than most gates.
     """
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: object = None
     ) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, path) if name.startswith("pytest_msd.") else None
+        if name.startswith("pytest_msd."):
+            return PathFinder.find_spec(name, path)
+        return None
+
+    def install(self) -> None:
+        """Put this finder ahead of pytest's."""
+        sys.meta_path.insert(0, self)
+
+    def uninstall(self) -> None:
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,38 +52,38 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    sys.meta_path.insert(0, finder := _AsInstalled())
-    config.add_cleanup(lambda: sys.meta_path.remove(finder) if finder in sys.meta_path else None)
+    finder = _PlainImportFinder()
+    finder.install()
+    config.add_cleanup(finder.uninstall)
     config.addinivalue_line("markers", "msd: judges a model against measurements")
+    has_msd_flags = any(options.read_options(config.option, "msd_"))
     # xdist's controller runs no fixture, but receives the results of its workers.
-    if (
-        any(options.read_options(config.option, "msd_"))
-        or getattr(config.option, "dist", "no") != "no"
-    ):
-        _session(config)
+    uses_xdist = getattr(config.option, "dist", "no") != "no"
+    if has_msd_flags or uses_xdist:
+        _ensure_session(config)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "msd_case" in metafunc.fixturenames:
-        _session(metafunc.config).parametrize(metafunc)
+        _ensure_session(metafunc.config).parametrize(metafunc)
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
     if "msd" in getattr(item, "fixturenames", ()):
         item.add_marker("msd")
         # The test may run in a forked child, whose results this process must receive.
-        _session(item.config)
+        _ensure_session(item.config)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    item.config.stash[_RUNNING] = item
+    item.config.stash[_RUNNING_TEST] = item
 
 
 @pytest.fixture(scope="session")
 def msd(request: pytest.FixtureRequest) -> "Msd":
     """Judge a model against the cases in msd.yaml: check, evaluate and measured."""
-    return _session(request.config).fixture(lambda: request.config.stash[_RUNNING])
+    return _ensure_session(request.config).fixture(lambda: request.config.stash[_RUNNING_TEST])
 
 
 @pytest.fixture
@@ -82,10 +92,12 @@ def msd_case(request: pytest.FixtureRequest) -> str:
     return str(request.param)
 
 
-def _session(config: pytest.Config) -> "Session":
+def _ensure_session(config: pytest.Config) -> "Session":
+    """Return the run's session, and start it if this is the first need of one."""
     if _SESSION not in config.stash:
         from pytest_msd.plugin.session import Session
 
-        config.stash[_SESSION] = session = Session(config)
+        session = Session(config)
+        config.stash[_SESSION] = session
         config.pluginmanager.register(session, "msd-session")
     return config.stash[_SESSION]

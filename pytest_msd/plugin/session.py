@@ -10,7 +10,7 @@ import pytest
 
 from pytest_msd.errors import InputError, listing, plural
 from pytest_msd.options import read_options
-from pytest_msd.plugin.rootdir import refuse_lost_rootdir
+from pytest_msd.plugin.arguments import configs_under_test, refuse_lost_rootdir
 
 if TYPE_CHECKING:
     from pytest_msd.outcome import Outcome
@@ -178,8 +178,6 @@ class Session:
             return []
         if named := self._named_config():
             return [named]
-        from pytest_msd.plugin.discovery import configs_under_test
-
         return configs_under_test(self._config)
 
     def _project(self, test_file: Path) -> "Project":

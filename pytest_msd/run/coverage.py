@@ -14,7 +14,7 @@ from pytest_msd.results import CheckResult
 from pytest_msd.sources import open_measured
 from pytest_msd.store import baseline
 from pytest_msd.store.files import display_path
-from pytest_msd.store.names import BASELINES, baseline_path, safe
+from pytest_msd.store.names import BASELINES, baseline_path, make_safe_name
 
 
 def uncovered(checks: Iterable[tuple[Path, CheckResult]], due: Iterable[Path]) -> Iterator[str]:
@@ -44,7 +44,7 @@ def _baselines(config: Config, checks: Sequence[CheckResult]) -> Iterator[Path]:
     """Yield the files that the checks used, and those of a case that is reported as missing."""
     names = {check.name for check in checks}
     for name in config.cases.keys() - names:
-        yield from config.cases[name].folder.joinpath(BASELINES, safe(name)).glob("*.csv")
+        yield from config.cases[name].folder.joinpath(BASELINES, make_safe_name(name)).glob("*.csv")
     for check in checks:
         if (case := config.cases.get(check.name)) and check.error is None:
             where = describe_where(parse_where(check.where)) if check.where else ""

@@ -9,7 +9,7 @@ from pytest_msd.outcome import Outcome, Write
 from pytest_msd.results import Version
 from pytest_msd.store.baseline import parse_baseline, read_baseline
 from pytest_msd.store.files import display_path, write_whole
-from pytest_msd.store.history import Entry, Recorded, extended, read_history, write_version
+from pytest_msd.store.history import Entry, Recorded, extend_version, read_history, write_version
 from pytest_msd.store.names import version_path
 
 
@@ -28,7 +28,7 @@ class Keeper:
             return
         for folder, outcomes in _by_folder(self._outcomes).items():
             entries = [entry for outcome in outcomes for entry in _entries(outcome)]
-            self._versions[folder] = extended(folder, label, entries)
+            self._versions[folder] = extend_version(folder, label, entries)
 
     def store_baselines(self, wanted: bool) -> Iterator[str]:
         """Write each proposed baseline, or else mark it as not accepted."""

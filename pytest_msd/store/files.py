@@ -1,6 +1,7 @@
 """Reading a stored file, and writing one so that it is always whole, old or new."""
 
 import os
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -12,9 +13,18 @@ from pytest_msd.results import from_json
 
 T = TypeVar("T")
 
+_CONFLICT_MARKS = (b"<<<<<<< ", b">>>>>>> ")
+
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Write beside the target, flush to the disk, and only then take its place."""
+    """Write a file so that a crash or a full disk leaves its old content, never half of the new.
+
+    The data go to a draft beside it, which takes its place once they have reached the disk.
+
+    Raises:
+        InputError: If the file cannot be written.
+    """
+    # If the path is a link, the file that it leads to is replaced, and the link stays.
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
@@ -41,8 +51,7 @@ def write_whole(path: Path, data: bytes) -> None:
 def read_stored(path: Path) -> bytes | None:
     """Return a file's bytes, or None if there is none."""
     try:
-        with path.open("rb", buffering=0) as file:
-            return file.read()
+        return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -50,30 +59,48 @@ def read_stored(path: Path) -> bytes | None:
 
 
 def read_versioned(path: Path, kind: type[T], field: str, version: int) -> T:
-    """Read a JSON file whose `field` states the version of its format."""
-    if (data := read_stored(path)) is None:
-        raise InputError(f"{display_path(path)}: there is no such file.")
-    if has_conflict(data := data.removeprefix(b"\xef\xbb\xbf")):
+    """Read a JSON file that states the version of its format.
+
+    Args:
+        path: The file.
+        kind: The record that it holds.
+        field: The name of the field that states the version.
+        version: The newest version that can be read.
+
+    Raises:
+        InputError: If the file is absent, damaged, holds a merge conflict, or is newer.
+    """
+    name = display_path(path)
+    data = read_stored(path)
+    if data is None:
+        raise InputError(f"{name}: there is no such file.")
+    data = data.removeprefix(BOM_UTF8)
+    if has_conflict(data):
         raise InputError(
-            f"{display_path(path)} holds a merge conflict. Keep the target branch's file, and record "
+            f"{name} holds a merge conflict. Keep the target branch's file, and record "
             "this branch under a new label."
         )
-    stated = bytes(from_json(data, dict[str, Raw], display_path(path)).get(field, b""))
+    # A newer file need not fit `kind`, so its version is read by itself first.
+    undecoded_fields = from_json(data, dict[str, Raw], name)
+    stated = bytes(undecoded_fields.get(field, b""))
     if stated.isdigit() and int(stated) > version:
         raise InputError(
-            f"{display_path(path)} has {field} {int(stated)}, and this pytest-msd reads {version}. "
+            f"{name} has {field} {int(stated)}, and this pytest-msd reads {version}. "
             "Upgrade pytest-msd."
         )
-    return from_json(data, kind, display_path(path))
+    return from_json(data, kind, name)
 
 
 def display_path(path: Path) -> str:
-    """Return a path from the working directory, unless its full form is the shorter."""
-    with suppress(ValueError, OSError):
-        return min(Path(os.path.relpath(path)).as_posix(), str(path), key=len)
-    return str(path)
+    """Return a path for a message: from the working directory, unless its full form is shorter."""
+    try:
+        relative = Path(os.path.relpath(path)).as_posix()
+    except (ValueError, OSError):
+        # The path is on another drive, or the working directory is gone.
+        return str(path)
+    return min(relative, str(path), key=len)
 
 
 def has_conflict(data: bytes) -> bool:
     """Tell whether git has left the marks of a merge in a file."""
-    return any(data.startswith(mark) or b"\n" + mark in data for mark in (b"<<<<<<< ", b">>>>>>> "))
+    return any(data.startswith(mark) or b"\n" + mark in data for mark in _CONFLICT_MARKS)

@@ -7,28 +7,47 @@ from pathlib import Path
 BASELINES = "msd-baselines"
 HISTORY = "msd-history"
 
-_UNSAFE = re.compile(r"[^A-Za-z0-9_.,=()-]")
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
-_LONGEST = 48
+_UNSAFE_CHARACTER = re.compile(r"[^A-Za-z0-9_.,=()-]")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_LONGEST_NAME = 48
 
 
 def baseline_path(folder: Path, case: str, variable: str, where: str, variant: str | None) -> Path:
-    """Return the baseline file of one variable in one check."""
-    # The YAML refuses cases and variables that differ only in letter case; tests are not so bound.
-    suffix = f"@{safe(where, keep_case=False)}" if where else ""
-    suffix += f"+{safe(variant, keep_case=False)}" if variant else ""
-    return folder.joinpath(BASELINES, safe(case), f"{safe(variable)}{suffix}.csv")
+    """Return the baseline file of one variable in one check.
+
+    Args:
+        folder: The folder of msd.yaml.
+        case: The case's name.
+        variable: The variable's name.
+        where: The check's selection as `describe_where` writes it, or '' for the whole case.
+        variant: The check's variant, if it has one.
+    """
+    stem = make_safe_name(variable)
+    # msd.yaml refuses names that differ only in letter case, but a test can pass any.
+    if where:
+        stem += f"@{make_safe_name(where, capitals_are_safe=False)}"
+    if variant:
+        stem += f"+{make_safe_name(variant, capitals_are_safe=False)}"
+    return folder.joinpath(BASELINES, make_safe_name(case), f"{stem}.csv")
 
 
 def version_path(folder: Path, label: str) -> Path:
-    """Return the history file of one version."""
-    return folder.joinpath(HISTORY, f"{safe(label)}.json")
+    """Return the history file of the version with a label, beside the msd.yaml in `folder`."""
+    return folder.joinpath(HISTORY, f"{make_safe_name(label)}.json")
 
 
-def safe(name: str, keep_case: bool = True) -> str:
-    """Return a plain name as it is, and any other as a likeness and a hash."""
-    likeness = _UNSAFE.sub("_", name[:_LONGEST]).strip(".-")
-    likeness = f"_{likeness}" if _DEVICE.match(likeness) else likeness
-    if likeness == name and (keep_case or name == name.lower()):
+def make_safe_name(name: str, capitals_are_safe: bool = True) -> str:
+    """Return a safe file name. Unsafe characters are replaced, and a hash keeps the name unique.
+
+    Args:
+        name: Any text.
+        capitals_are_safe: False if another name may differ from this one only in letter case,
+            which some file systems ignore. A name with capitals then gets the hash too.
+    """
+    cleaned = _UNSAFE_CHARACTER.sub("_", name[:_LONGEST_NAME]).strip(".-")
+    if _WINDOWS_DEVICE.match(cleaned):
+        cleaned = f"_{cleaned}"
+    if cleaned == name and (capitals_are_safe or name == name.lower()):
         return name
-    return f"{likeness}~{sha256(name.encode('utf-8', 'surrogatepass')).hexdigest()[:10]}"
+    digest = sha256(name.encode("utf-8", "surrogatepass")).hexdigest()
+    return f"{cleaned}~{digest[:10]}"

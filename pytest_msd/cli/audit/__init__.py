@@ -5,6 +5,7 @@ and removed case, variable, measurement or recorded version. It exits 1 if there
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,65 +33,78 @@ def run(options: Namespace) -> int:
     from tempfile import TemporaryDirectory
 
     from pytest_msd.cli.audit.git import Snapshot
-    from pytest_msd.cli.audit.runner import changed_options
+    from pytest_msd.cli.audit.runner import find_changed_options
     from pytest_msd.cli.project import config_path
 
-    given = config_path(options.config) if options.config else None
-    inside = next(filter(Path.is_dir, given.parents)) if given else Path.cwd()
+    named = config_path(options.config) if options.config else None
+    start = Path.cwd()
+    if named:
+        # The file's own folder may have been deleted with it.
+        start = next(folder for folder in named.parents if folder.is_dir())
     with TemporaryDirectory(prefix="msd-audit-", ignore_cleanup_errors=True) as scratch:
-        snapshot = Snapshot(options.ref, inside, Path(scratch))
-        paths = [given] if given else _configs(snapshot) or [config_path(None)]
-        findings, notes = list(changed_options(snapshot)), []
+        snapshot = Snapshot(options.ref, start, Path(scratch))
+        paths = [named] if named else _find_configs(snapshot)
+        findings = list(find_changed_options(snapshot))
+        notes = []
         for path in paths:
-            found, noted = _audit(snapshot, path, paths)
-            findings += found
-            notes += noted
-    print("\n".join(_lines(findings, notes, options.ref)))
+            own_findings, own_notes = _audit_config(snapshot, path, paths)
+            findings += own_findings
+            notes += own_notes
+    print("\n".join(_format_audit(findings, notes, options.ref)))
     return 1 if findings else 0
 
 
-def _configs(snapshot: "Snapshot") -> list[Path]:
+def _find_configs(snapshot: "Snapshot") -> list[Path]:
     """Return each msd.yaml that pytest could use from here, or could at the ref."""
-    here, names = Path.cwd().resolve(), snapshot.files | snapshot.changed
+    from pytest_msd.cli.project import config_path
+
+    here = Path.cwd().resolve()
+    names = snapshot.files | snapshot.changed
     known = {snapshot.top / name for name in names if name.rpartition("/")[2] == "msd.yaml"}
-    above = (folder / "msd.yaml" for folder in (here, *here.parents))
-    nearest = [path for path in above if path in known or path.is_file()][:1]
-    return sorted({*nearest, *(path for path in known if path.is_relative_to(here))})
+    found = {path for path in known if path.is_relative_to(here)}
+    for folder in (here, *here.parents):
+        path = folder / "msd.yaml"
+        if path in known or path.is_file():
+            found.add(path)
+            break
+    if not found:
+        # This raises the error that every command gives without an msd.yaml.
+        return [config_path(None)]
+    return sorted(found)
 
 
-def _audit(
+def _audit_config(
     snapshot: "Snapshot", path: Path, audited: list[Path]
 ) -> tuple[list["Loosening"], list[str]]:
+    """Return the findings and the notes for one of the audited YAML files."""
     from pytest_msd.cases.case import Config
     from pytest_msd.cli.audit.measurements import changed_measurements, untracked_measurements
-    from pytest_msd.cli.audit.runner import shadowed_cases
+    from pytest_msd.cli.audit.runner import find_shadowed_cases
     from pytest_msd.cli.audit.store import changed_baselines, changed_history, new_checks
     from pytest_msd.config import load_config
     from pytest_msd.config.loosened import Loosening, loosened
     from pytest_msd.store.files import display_path
 
-    then = snapshot.counterpart(path)
-    deleted = then.is_file() and not path.exists()
-    new = Config(path, {}) if deleted else load_config(path, display_path(path))
-    if not then.is_file():
-        # A file that was moved would otherwise leave all that it had loosened unseen.
-        gone = [
-            Loosening(name, "it was deleted or moved, and its cases cannot be compared")
-            for name in sorted(snapshot.changed & snapshot.files)
-            if (file := snapshot.top / name).name in (path.name, "msd.yaml")
-            and not (file.exists() or file in audited)
+    old_path = snapshot.counterpart(path)
+    was_deleted = old_path.is_file() and not path.exists()
+    new = Config(path, {}) if was_deleted else load_config(path, display_path(path))
+    if not old_path.is_file():
+        findings = [
+            *_find_vanished_configs(snapshot, path.name, audited),
+            *find_shadowed_cases(snapshot, new),
         ]
         note = f"{display_path(path)} is not in {snapshot.ref}, so all its cases are new."
-        return [*gone, *shadowed_cases(snapshot, new)], [note]
-    old = load_config(then, f"{snapshot.ref}:{snapshot.name(then)}")
-    worse, notes = new_checks(snapshot, old, new)
+        return findings, [note]
+
+    old = load_config(old_path, f"{snapshot.ref}:{snapshot.name(old_path)}")
+    worse_new_checks, notes = new_checks(snapshot, old, new)
     # Two files can hold cases of one name.
-    start = f"{display_path(path)}: " if len(audited) > 1 else ""
-    of_cases = [*loosened(old, new), *changed_measurements(snapshot, old, new)]
+    prefix = f"{display_path(path)}: " if len(audited) > 1 else ""
+    case_findings = [*loosened(old, new), *changed_measurements(snapshot, old, new)]
     findings = [
-        *(Loosening(start + subject, text) for subject, text in of_cases),
+        *(Loosening(prefix + subject, text) for subject, text in case_findings),
         *changed_baselines(snapshot, old, new),
-        *worse,
+        *worse_new_checks,
         *changed_history(snapshot, old, new),
     ]
     notes += [
@@ -100,13 +114,35 @@ def _audit(
     return findings, notes
 
 
-def _lines(findings: list["Loosening"], notes: list[str], ref: str) -> list[str]:
+def _find_vanished_configs(
+    snapshot: "Snapshot", file_name: str, audited: list[Path]
+) -> Iterator["Loosening"]:
+    """Yield the YAML files that a new one may have been moved from, with limits loosened unseen."""
+    from pytest_msd.config.loosened import Loosening
+
+    for name in sorted(snapshot.changed & snapshot.files):
+        path = snapshot.top / name
+        if path.name in (file_name, "msd.yaml") and not path.exists() and path not in audited:
+            yield Loosening(name, "it was deleted or moved, and its cases cannot be compared")
+
+
+def _format_audit(findings: list["Loosening"], notes: list[str], ref: str) -> Iterator[str]:
+    if findings:
+        changes = plural(len(findings), "change")
+        yield from wrap(f"{changes} since {ref} could let a worse model pass.")
+    else:
+        yield from wrap(f"Nothing was loosened since {ref}.")
+
     by_subject: dict[str, list[str]] = {}
     for subject, text in findings:
         by_subject.setdefault(subject, []).append(text)
-    changes = f"{plural(len(findings), 'change')} since {ref} could let a worse model pass."
-    lines = wrap(changes if findings else f"Nothing was loosened since {ref}.")
     for subject, texts in by_subject.items():
-        lines += ["", *wrap(subject), *(line for text in texts for line in wrap(text, "  - "))]
-    notes = [line for note in notes for line in wrap(note, "Note: ")]
-    return [*lines, "", *notes] if notes else lines
+        yield ""
+        yield from wrap(subject)
+        for text in texts:
+            yield from wrap(text, "  - ")
+
+    if notes:
+        yield ""
+    for note in notes:
+        yield from wrap(note, "Note: ")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pytest_msd.cases.case import Config
@@ -13,41 +13,67 @@ from pytest_msd.errors import listing
 from pytest_msd.store.files import display_path
 
 # Docs and saved reports quote these options too, and run nothing.
-_RUNNER = re.compile(r"(\.(ini|toml|cfg|ya?ml|sh)|Makefile|Jenkinsfile)$")
+_RUNNER_FILE = re.compile(r"(\.(ini|toml|cfg|ya?ml|sh)|Makefile|Jenkinsfile)$")
 _COMMENT = re.compile(r"(^|\s)#.*")
 _LOOSER_IF_ADDED = re.compile(r"--(?:msd-)?accept-worse|(?:--msd-config|msd_config)[ =]+\S+")
 _LOOSER_IF_REMOVED = re.compile(r"--(?:msd-)?require-all")
 
 
-def changed_options(snapshot: Snapshot) -> Iterator[Loosening]:
+def find_changed_options(snapshot: Snapshot) -> Iterator[Loosening]:
     """Yield the options that pytest's settings, a script or a CI job gained or lost."""
-    snapshot.restore(names := sorted(filter(_RUNNER.search, snapshot.changed)))
-    then, now = ({n: _commands(top / n) for n in names} for top in (snapshot.root, snapshot.top))
-    for pattern, more, fewer, verb in (
-        (_LOOSER_IF_ADDED, now, then, "added"),
-        (_LOOSER_IF_REMOVED, then, now, "removed"),
-    ):
-        # Counted over all the files, so that an option that only moved is not listed.
-        spare = Counter(pattern.findall("\n".join(more.values())))
-        spare -= Counter(pattern.findall("\n".join(fewer.values())))
-        for name in names:
-            own = Counter(pattern.findall(more[name])) - Counter(pattern.findall(fewer[name]))
-            for option in own & spare:
-                yield Loosening(display_path(snapshot.top / name), f"{option} was {verb}")
+    names = sorted(name for name in snapshot.changed if _RUNNER_FILE.search(name))
+    snapshot.restore(names)
+    old = {name: _read_without_comments(snapshot.root / name) for name in names}
+    new = {name: _read_without_comments(snapshot.top / name) for name in names}
+    for name, option in _find_gained_options(_LOOSER_IF_ADDED, old, new):
+        yield Loosening(display_path(snapshot.top / name), f"{option} was added")
+    # What was removed is what would be gained on the way back.
+    for name, option in _find_gained_options(_LOOSER_IF_REMOVED, new, old):
+        yield Loosening(display_path(snapshot.top / name), f"{option} was removed")
 
 
-def shadowed_cases(snapshot: Snapshot, new: Config) -> Iterator[Loosening]:
+def find_shadowed_cases(snapshot: Snapshot, new: Config) -> Iterator[Loosening]:
     """Yield a finding if a new msd.yaml takes over cases from the one above it."""
-    above = (snapshot.name(folder / new.path.name) for folder in new.path.parent.parents)
-    if name := next(filter(snapshot.files.__contains__, above), None):
-        old = load_config(snapshot.counterpart(snapshot.top / name), f"{snapshot.ref}:{name}")
-        if cases := [case for case in old.cases if case in new.cases]:
-            text = f"it is new, and tests in its folder take {listing(cases, 3)} from it"
-            yield Loosening(
-                display_path(new.path),
-                f"{text} instead of from {display_path(snapshot.top / name)}",
-            )
+    name = _find_config_above(snapshot, new.path)
+    if name is None:
+        return
+    above = snapshot.top / name
+    old = load_config(snapshot.counterpart(above), f"{snapshot.ref}:{name}")
+    shadowed = [case for case in old.cases if case in new.cases]
+    if shadowed:
+        yield Loosening(
+            display_path(new.path),
+            f"it is new, and tests in its folder take {listing(shadowed, 3)} from it "
+            f"instead of from {display_path(above)}",
+        )
 
 
-def _commands(path: Path) -> str:
-    return _COMMENT.sub("", path.read_text("utf-8", "replace")) if path.is_file() else ""
+def _find_gained_options(
+    pattern: re.Pattern[str], before: Mapping[str, str], after: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    """Yield each file's name with each option that its text has more often after than before."""
+
+    def count_gains(old_text: str, new_text: str) -> Counter[str]:
+        return Counter(pattern.findall(new_text)) - Counter(pattern.findall(old_text))
+
+    # An option that only moved between files is no gain over all of them.
+    gained_overall = count_gains("\n".join(before.values()), "\n".join(after.values()))
+    for name in after:
+        for option in count_gains(before[name], after[name]):
+            if option in gained_overall:
+                yield name, option
+
+
+def _find_config_above(snapshot: Snapshot, path: Path) -> str | None:
+    """Return the commit's nearest file that is named like this one, in a higher folder."""
+    for folder in path.parent.parents:
+        name = snapshot.name(folder / path.name)
+        if name in snapshot.files:
+            return name
+    return None
+
+
+def _read_without_comments(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    return _COMMENT.sub("", path.read_text("utf-8", "replace"))

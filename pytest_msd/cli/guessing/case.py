@@ -51,7 +51,7 @@ def guess_case(options: Namespace, measured: str, simulated: str, gate: bool) ->
     return guess_from_grids(guess, options, gate) or _guess_from_rows(guess, options, gate)
 
 
-def assumptions(guess: GuessedCase) -> list[str]:
+def format_assumptions(guess: GuessedCase) -> list[str]:
     """Return what was assumed, as the lines of a list."""
     return [line for sentence in guess.assumed for line in wrap(sentence, "- ")]
 

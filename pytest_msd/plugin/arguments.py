@@ -1,0 +1,106 @@
+"""The paths among pytest's arguments: the YAML files that they cover, and the rootdir they set."""
+
+import os
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from pytest_msd.options import FLAGS, spell_flag
+
+_FLAGS_WITH_TEXT = ("--msd-accept-worse", "--msd-record")
+"""Their value is a reason or a label, and never a path."""
+_INI_FILES = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
+
+
+def configs_under_test(config: pytest.Config) -> list[Path]:
+    """Return each msd.yaml in the folders that pytest was given, and the nearest above them.
+
+    The run is answerable for all of these, including those whose tests are gone.
+    """
+    from pytest_msd.config import configs_below, find_config
+
+    skipped = [*config.getini("norecursedirs"), "__pycache__"]
+    found = []
+    for argument in config.args:
+        start = Path(os.path.normpath(_locate_argument(config, argument)))
+        nearest = find_config(start, config.rootpath)
+        if nearest is not None:
+            found.append(nearest)
+        found.extend(configs_below(start, skipped))
+    return found
+
+
+def refuse_lost_rootdir(config: pytest.Config) -> None:
+    """Stop a run whose rootdir, and so its ini file, was moved by the value of an --msd flag.
+
+    pytest chooses its rootdir before it knows a plugin's flags. It takes every argument that is an
+    existing path for a test to run, even the value in `--msd-json ../results.json`.
+
+    Raises:
+        pytest.UsageError: If that happened, or if a flag has taken a test's path for its value.
+    """
+    suspects = _find_values_that_are_paths(config)
+    for flag, value in suspects:
+        # A forgotten value would put a report in place of a test file, or accept every test.
+        if _strip_test_name(value).endswith(".py") or flag in _FLAGS_WITH_TEXT:
+            raise pytest.UsageError(
+                f"{flag} took {value} for its value, but that looks like a path to test. "
+                f"Write the value with an equals sign: {flag}=VALUE"
+            )
+    if suspects and not _has_expected_rootdir(config):
+        flag, value = suspects[0]
+        raise pytest.UsageError(
+            f"pytest took {value} for a path to test, and so chose the wrong rootdir and may have "
+            f"lost your ini file. Write it with an equals sign: {flag}={value}"
+        )
+
+
+def _find_values_that_are_paths(config: pytest.Config) -> list[tuple[str, str]]:
+    """Return each --msd flag whose value is a separate argument and an existing path."""
+    flags = {spell_flag(name, "msd-") for name, (placeholder, _) in FLAGS.items() if placeholder}
+    arguments = os.environ.get("PYTEST_ADDOPTS", "").split()
+    arguments += [str(argument) for argument in config.invocation_params.args]
+    return [
+        (flag, value)
+        for flag, value in pairwise(arguments)
+        if flag in flags and os.path.lexists(_locate_argument(config, value))
+    ]
+
+
+def _has_expected_rootdir(config: pytest.Config) -> bool:
+    """Tell whether pytest chose the folder that the paths to test would give by themselves."""
+    if config.option.inifilename:
+        return True
+    working_folder = config.invocation_params.dir
+    targets = [_locate_argument(config, str(name)) for name in config.option.file_or_dir]
+    start = Path(os.path.commonpath([os.path.normpath(p) for p in targets or [working_folder]]))
+    ini_folder = _find_ini_folder(start)
+    expected = ini_folder or Path(os.path.commonpath([working_folder, start]))
+    if config.inipath:
+        return config.inipath.parent == expected
+    return ini_folder is None and config.rootpath == expected
+
+
+def _find_ini_folder(start: Path) -> Path | None:
+    for folder in (start, *start.parents):
+        if any((folder / name).is_file() for name in _INI_FILES):
+            return folder
+    return None
+
+
+def _locate_argument(config: pytest.Config, argument: str) -> Path:
+    return config.invocation_params.dir / _strip_test_name(argument)
+
+
+def _strip_test_name(argument: str) -> str:
+    """Return 'test_crop.py' for 'test_crop.py::test_yield'."""
+    return argument.partition("::")[0]
