@@ -8,6 +8,10 @@ from pytest_msd import progress
 from pytest_msd.api.plots import plot_variable
 from pytest_msd.cases.case import Transform
 from pytest_msd.catalogue import CORE
+from pytest_msd.cases.case import Condition, Grouping, Transform
+from pytest_msd.cases.scalars import TEXT
+from pytest_msd.cases.selection import GROUPING, describe_where, parse_where, where_as_json
+from pytest_msd.cases.sources import SOURCE_KEYS
 from pytest_msd.change.cause import Change, explain
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra
@@ -15,6 +19,9 @@ from pytest_msd.charts.svg import render_chart
 from pytest_msd.cli import main
 from pytest_msd.formats import as_table, netcdf
 from pytest_msd.grids.fields import Field
+from pytest_msd.cli import COMMANDS, main
+from pytest_msd.cli import check as check_command
+from pytest_msd.formats import netcdf
 from pytest_msd.grids.table import of_dataset
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.plotdata import Markers, Packed, PlotData, TrialPlotData
@@ -25,6 +32,7 @@ from pytest_msd.report.html import render_html
 from pytest_msd.report.markdown import render_markdown
 from pytest_msd.report.summary import summary_lines
 from pytest_msd.results import (
+    SCHEMA,
     Cause,
     CheckResult,
     Counts,
@@ -51,6 +59,12 @@ from pytest_msd.stats.plotting import plot_data
 from pytest_msd.stats.probability import adjust_by_holm, t_tail
 from pytest_msd.stats.replicates import summarise_replicate_rows, summarise_replicate_table
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
+from pytest_msd.store import baseline
+from pytest_msd.store.baseline import read_baseline
+from pytest_msd.store.cells import decode_cells, encode_cell
+from pytest_msd.store.files import read_versioned, write_whole
+from pytest_msd.store.history import read_history
+from pytest_msd.store.names import baseline_path, version_path
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Labels, Table
 from pytest_msd.text import (

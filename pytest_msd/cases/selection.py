@@ -229,15 +229,6 @@ def parse_where(mapping: Mapping[Any, Any] | None) -> Selection:
     return WHERE.alone("where", mapping)
 
 
-def parse_grouping(value: str | Mapping[str, Any]) -> Grouping:
-    """Read a column's name, 'year(date)' and the like, or {'bin': ..., 'edges': [...]}.
-
-    Raises:
-        InputError: If it is none of those.
-    """
-    return GROUPING.alone("grouping", value)
-
-
 def where_as_json(selection: Selection) -> dict[str, Any]:
     """Return a selection as plain values, which `parse_where` reads back to the same one."""
     plain: dict[str, Any] = {}

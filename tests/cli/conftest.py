@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 
-from pytest_msd.cli import main
+from tests.support import main
 
 
 class Ran(NamedTuple):

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_msd.cli import main
-from pytest_msd.store import baseline
+from tests.support import baseline, main
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 

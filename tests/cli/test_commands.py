@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pytest_msd import __version__
-from pytest_msd.cli import COMMANDS, check, main
+from tests.support import COMMANDS, check_command, main
 
 CONFIG = """\
 defaults: {measured: obs.csv, keys: day, variables: y, drift: 5%}
@@ -63,7 +63,7 @@ def test_usage_errors_exit_2(cli, line):
 
 
 def test_a_fault_inside_is_no_failed_gate_and_no_traceback(monkeypatch, capsys):
-    monkeypatch.setattr(check, "run", lambda options: 1 / 0)
+    monkeypatch.setattr(check_command, "run", lambda options: 1 / 0)
     assert main(["check"]) == 2
     printed = capsys.readouterr().err
     assert "ZeroDivisionError" in printed

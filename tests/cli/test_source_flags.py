@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_msd.cases.scalars import TEXT
-from pytest_msd.cases.sources import SOURCE_KEYS
+from tests.support import SOURCE_KEYS, TEXT
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "msd.schema.json"
 PAIRING = "obs.csv out.csv --keys gen env --variables y"

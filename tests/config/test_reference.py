@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pytest_msd.cases import kinds
-from pytest_msd.cases.selection import describe_where, parse_grouping, parse_where
+from pytest_msd.cases.selection import GROUPING, describe_where, parse_where
 from pytest_msd.cases.sources import SOURCE_KEYS
 from pytest_msd.config import document
 from pytest_msd.config.layout import CASE_KEYS, FILE
@@ -46,7 +46,7 @@ def test_the_page_has_the_keys_of_the_file():
 
 
 def test_the_groupings_and_selections_on_the_page_are_true():
-    groupings = [parse_grouping(as_text(form)) for form, _ in table("Groupings")]
+    groupings = [GROUPING.read(as_text(form)) for form, _ in table("Groupings")]
     assert [grouping.name for grouping in groupings] == ["site", "year", "age"]
     for form, _, name in table("Selections"):
         assert describe_where(parse_where(as_text(form))) == name

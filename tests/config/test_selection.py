@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_msd.cases.case import Condition, Grouping
-from pytest_msd.cases.selection import describe_where, parse_grouping, parse_where, where_as_json
-from pytest_msd.errors import InputError
+from pytest_msd import InputError
+from tests.support import GROUPING, Condition, Grouping, describe_where, parse_where, where_as_json
 
 NOON = datetime(2013, 5, 1, 12)
 
@@ -87,8 +86,8 @@ def test_no_selection_is_empty():
 
 
 def test_bins_can_be_selected_in_yaml_and_in_python(parse, write):
-    bins = parse_grouping({"bin": "age", "edges": (20, 40.0)})
-    assert bins == parse_grouping("bin(age;20;40)") == Grouping("age", None, (20, 40))
+    bins = GROUPING.read({"bin": "age", "edges": (20, 40.0)})
+    assert bins == GROUPING.read("bin(age;20;40)") == Grouping("age", None, (20, 40))
     case = parse(write("calibration: {{bin: age, edges: [20, 40]}: a}"))["soy"]
     assert case.calibration == parse_where({"bin(age;20;40)": "a"}) == (Condition(bins, ("a",)),)
 

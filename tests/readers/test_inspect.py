@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_msd.cli import main
+from tests.support import main
 
 
 @pytest.fixture

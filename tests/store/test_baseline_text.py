@@ -5,9 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_msd.store.baseline import read_baseline
-from pytest_msd.store.cells import decode_cells, encode_cell
-from pytest_msd.store.names import baseline_path, version_path
+from tests.support import baseline_path, decode_cells, encode_cell, read_baseline, version_path
 
 AWKWARD = ["=1+1", "+x", "-x", "@SUM(A1)", "a,=b", "a;=b", '"=c', "\t=d", "# checksum: 0", "a\nb"]
 AWKWARD += ["<<<<<<< x", "'q", "back\\u0041", "\u7a3b", "-1.5"]

@@ -5,11 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_msd.cli import main
-from pytest_msd.results import SCHEMA, RunResult
-from pytest_msd.store import baseline
-from pytest_msd.store.files import read_versioned
-from pytest_msd.store.history import read_history
+from tests.support import SCHEMA, RunResult, baseline, main, read_history, read_versioned
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1"
 MSD = {"dates": 4, "members": 9, "points": 2.5, "statistics": 2.5}

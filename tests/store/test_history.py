@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_msd.store.history import read_history
+from tests.support import read_history
 
 
 def labels(workspace):

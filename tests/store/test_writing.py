@@ -8,20 +8,23 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_msd.store.baseline import read_baseline
-from pytest_msd.store.files import write_whole
+from tests.support import read_baseline, write_whole
 
 KILLED = """
-import os, pathlib, sys
-from pytest_msd.store.files import write_whole
+import os, runpy
 os.fsync = lambda _: os._exit(9)
-write_whole(pathlib.Path(sys.argv[1]), b"half of a new baseline")
+runpy.run_module("pytest_msd.cli")
 """
 
 
 def test_a_killed_writer_leaves_the_old_baseline_and_no_file_that_counts(workspace, river):
     before = workspace.baseline.read_bytes()
-    assert subprocess.run([sys.executable, "-c", KILLED, workspace.baseline]).returncode == 9
+    better = river.output(0.5)
+    rows = [better, *zip(*better.values(), strict=True)]
+    (workspace.folder / "out.csv").write_text("".join(",".join(map(str, r)) + "\n" for r in rows))
+    river.define(simulated="out.csv")
+    command = [sys.executable, "-c", KILLED, "check", "--accept"]
+    assert subprocess.run(command, cwd=workspace.folder).returncode == 9
     assert workspace.baseline.read_bytes() == before
     workspace.check(river.output(1), require_all=True)
     assert workspace.run.passed

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pytest_msd.cli import main
+from tests.support import main
 
 
 @pytest.fixture
