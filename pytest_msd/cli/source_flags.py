@@ -106,7 +106,9 @@ def advise_flags(side: str | None = None) -> Iterator[None]:
 
 def _find_advised_key(error: InputError) -> str | None:
     """Return the first key that an error quotes, as in "Set 'decimal'" or "'missing: [-99]'"."""
-    quoted = re.search(rf"'({'|'.join(_list_keys())})[':]", str(error))
+    keys = "|".join(_list_keys())
+    # A column may be called 'table' too. It is named after the word "column", and is no advice.
+    quoted = re.search(rf"(?<!column )'({keys})[':]", str(error))
     return quoted[1] if quoted else None
 
 

@@ -58,6 +58,11 @@ def test_the_flag_that_an_error_advises_mends_it(cli, command, text, value):
     assert_right_answer(cli(f"{COMMANDS[command]} {flag.replace('VALUE', value)}"), command)
 
 
+def test_a_column_that_is_named_like_a_key_is_not_taken_for_advice(cli, write):
+    write("obs.csv", "gen,env,table A,a,1 A,b,lost B,a,4 B,b,3")
+    assert cli("trial obs.csv").lines[-1] == "On the command line, that is: --missing VALUE"
+
+
 def test_inspect_has_a_flag_for_the_key_that_its_list_of_faults_names(cli):
     Path("obs.csv").write_text(AMBIGUOUS_DECIMAL)
     assert "Set 'decimal' to ',' or '.'" in cli("inspect obs.csv").text
