@@ -22,7 +22,7 @@ from pytest_msd.api.values import as_array, is_xarray, name_places, spread_over_
 from pytest_msd.errors import InputError
 from pytest_msd.grids.dask import compute_if_lazy, is_dask
 from pytest_msd.grids.fields import MOST_FLAT
-from pytest_msd.grids.reading import Reading, measured_mean
+from pytest_msd.grids.reading import Reading, read_mean
 from pytest_msd.grids.tally import Fault, Job, Tally
 from pytest_msd.pairing.matching import TABLE_POLICY, XARRAY_POLICY, MatchPolicy
 from pytest_msd.stats.scores import LARGEST
@@ -218,7 +218,7 @@ def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Compa
         job = job._replace(partitions=[[(0, len(labels) + 1)]])
     elif weights is None and arguments.in_memory:
         # This mean is cheap, and with it one reading gives every sum.
-        job = job._replace(centre=measured_mean(arguments.arrays["measured"]))
+        job = job._replace(centre=read_mean(arguments.arrays["measured"]))
     reading = Reading(job, layers, "Comparing")
     _refuse_faults(reading.tally, arguments)
 

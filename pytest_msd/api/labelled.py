@@ -13,9 +13,10 @@ from pytest_msd.api.values import spread_over_points, to_floats
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.grids.alignment import Alignment, read_whole
 from pytest_msd.grids.axes import AxisPair, describe_absent_label, spell_coordinates
+from pytest_msd.grids.blanks import find_blanks
 from pytest_msd.grids.calendars import times_of
-from pytest_msd.grids.conventions import decoded
-from pytest_msd.grids.fields import MOST_FLAT, Field, blanks_of
+from pytest_msd.grids.conventions import decode_dataset
+from pytest_msd.grids.fields import MOST_FLAT, Field
 from pytest_msd.pairing.matching import XARRAY_POLICY
 from pytest_msd.tables.table import Array, Codes, Mask
 
@@ -85,7 +86,7 @@ class Frame:
             values = _as_data_array(values, name)
         if not isinstance(values, xarray.DataArray):
             return None
-        field = Field(values.variable, name, blanks_of(values.variable))
+        field = Field(values.variable, name, find_blanks(values.variable))
         if values is self._grid:
             unread = field.arranged((*self.dims, *self.replicates), {})
             return LaidArray(unread, [], field.in_memory)
@@ -305,7 +306,7 @@ def _as_data_array(values: Any, name: str) -> Any:
     if not values.size:
         raise InputError(f"there is nothing to compare: {name} is empty.")
     dataset = values.to_dataset(name=_NO_COORDINATES_NAME)
-    decoded_dataset = decoded(dataset, name)
+    decoded_dataset = decode_dataset(dataset, name)
     return values if decoded_dataset is dataset else decoded_dataset[_NO_COORDINATES_NAME]
 
 

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from pytest_msd.grids.axes import AxisPair, are_same_places, describe_absent_label, match_axis
+from pytest_msd.grids.chunks import lay_along_axis
 from pytest_msd.grids.dask import compute_if_lazy
 from pytest_msd.grids.fields import Field
-from pytest_msd.grids.reading import along
 from pytest_msd.pairing.matching import MatchPolicy
 from pytest_msd.tables.table import Array, Codes, Mask
 
@@ -70,7 +70,7 @@ class Alignment:
         if present.all():
             return True
         self._gaps.append(_Gap(labels, axis, present))
-        self.present.append(along(present, axis or 0, len(self._dim_of_axis)))
+        self.present.append(lay_along_axis(present, axis or 0, len(self._dim_of_axis)))
         return False
 
     def pair_in_order(self, dim: Hashable, axis: int | None, labels: AxisPair) -> None:

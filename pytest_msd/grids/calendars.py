@@ -1,6 +1,6 @@
 """Times in any CF calendar. They pair by what they are called: 1 March is 1 March in them all."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,45 +24,65 @@ class Times(NamedTuple):
     @property
     def standard(self) -> Mask:
         """Which times the standard calendar has, unlike 30 February."""
-        return np.asarray(self.offsets < self._lengths())
+        return np.asarray(self.offsets < self._measure_months())
 
     def dates(self, nearest: bool = False) -> Array:
-        """Return datetime64. A day that it lacks is NaT, or else the last of its month."""
-        offsets = np.where(self.standard, self.offsets, self._lengths() - DAY + self.offsets % DAY)
-        dates = self.months.astype("M8[us]") + offsets.astype("m8[ms]")
-        return dates if nearest else np.where(self.standard, dates, np.datetime64("NaT", "us"))
+        """Return the times as datetime64.
+
+        Args:
+            nearest: Whether a day that the standard calendar lacks becomes the last of its month.
+                Otherwise it becomes NaT.
+        """
+        is_standard = self.standard
+        on_last_day = self._measure_months() - DAY + self.offsets % DAY
+        offsets = np.where(is_standard, self.offsets, on_last_day)
+        dates: Array = self.months.astype("M8[us]") + offsets.astype("m8[ms]")
+        if nearest:
+            return dates
+        return np.where(is_standard, dates, np.datetime64("NaT", "us"))
 
     def texts(self) -> list[str]:
         """Spell the times as a date column prints."""
+        # January has every day that any month has, so spell the day and the clock as of January.
         in_january = np.datetime_as_string(self.offsets.astype("M8[ms]"), unit="auto").tolist()
         months = np.datetime_as_string(self.months).tolist()
-        return [month + rest[7:] for month, rest in zip(months, in_january, strict=True)]
+        return [
+            month + text.removeprefix("1970-01")
+            for month, text in zip(months, in_january, strict=True)
+        ]
 
-    def _lengths(self) -> Array:
-        lengths = (self.months + np.timedelta64(1, "M")).astype("M8[ms]") - self.months.astype(
-            "M8[ms]"
-        )
-        return np.asarray(lengths).view(np.int64)
+    def _measure_months(self) -> Array:
+        """Return the milliseconds that each time's month has in the standard calendar."""
+        starts = self.months.astype("M8[ms]")
+        ends = (self.months + np.timedelta64(1, "M")).astype("M8[ms]")
+        return np.asarray(ends - starts).view(np.int64)
 
 
 def times_of(values: Array) -> Times | None:
-    """Take datetime64 or cftime values apart. Return None for any other kind."""
+    """Return datetime64 or cftime values as `Times`, and None for any other kind."""
     if values.dtype.kind == "M":
-        rounded = (values.astype("M8[us]") + np.timedelta64(500, "us")).astype("M8[ms]")
-        months = rounded.astype("M8[M]")
-        return Times(months, np.where(np.isnat(months), 0, (rounded - months).view(np.int64)))
-    if values.dtype != object or not values.size or not hasattr(values.flat[0], "calendar"):
-        return None
-    parts = np.array(
-        [
-            (
-                (time.year - 1970) * 12 + time.month - 1,
-                (((time.day - 1) * 24 + time.hour) * 60 + time.minute) * 60_000
-                + (time.second * 1_000_000 + time.microsecond + 500) // 1000,
-            )
-            for time in values.flat
-        ],
-        np.int64,
-    )
-    months, offsets = parts.T.reshape(2, *values.shape)
-    return Times(months.astype("M8[M]"), offsets)
+        return _split_datetimes(values)
+    if values.dtype == object and values.size and hasattr(values.flat[0], "calendar"):
+        return _split_cftimes(values)
+    return None
+
+
+def _split_datetimes(values: Array) -> Times:
+    # The cast rounds down, so add half a millisecond first.
+    rounded = (values.astype("M8[us]") + np.timedelta64(500, "us")).astype("M8[ms]")
+    months = rounded.astype("M8[M]")
+    offsets = (rounded - months).view(np.int64)
+    return Times(months, np.where(np.isnat(months), 0, offsets))
+
+
+def _split_cftimes(values: Array) -> Times:
+    months = np.array([(time.year - 1970) * 12 + time.month - 1 for time in values.flat], np.int64)
+    offsets = np.array([_count_milliseconds(time) for time in values.flat], np.int64)
+    return Times(months.astype("M8[M]").reshape(values.shape), offsets.reshape(values.shape))
+
+
+def _count_milliseconds(time: Any) -> int:
+    """Return the whole milliseconds nearest to a cftime's distance from the start of its month."""
+    hours = (time.day - 1) * 24 + time.hour
+    seconds = (hours * 60 + time.minute) * 60 + time.second
+    return int(seconds * 1000 + (time.microsecond + 500) // 1000)

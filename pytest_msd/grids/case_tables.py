@@ -7,7 +7,7 @@ from pytest_msd.errors import InputError, listing
 from pytest_msd.grids.alignment import Alignment, is_curved
 from pytest_msd.grids.axes import AxisPair
 from pytest_msd.grids.fields import Field
-from pytest_msd.grids.stacked import stacked
+from pytest_msd.grids.stacked import stack_tables
 from pytest_msd.grids.table import GridTable
 from pytest_msd.pairing.matching import GRID_POLICY
 from pytest_msd.tables.globs import JoinedTable
@@ -40,7 +40,7 @@ def _stack_members(case: Case, table: JoinedTable, columns: Sequence[str]) -> Ta
     grids = [part for part in parts if isinstance(part, GridTable)]
     if len(grids) < len(parts):
         return table
-    return stacked(grids, table.origin) or table
+    return stack_tables(grids, table.origin) or table
 
 
 def require_same_cells(case: Case, measured: Table, simulated: Table) -> None:

@@ -12,10 +12,13 @@ from pytest_msd.grids.calendars import times_of
 from pytest_msd.grids.classic import require_whole
 from pytest_msd.tables.table import Array
 
-_PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset")
-_SINCE_A_DATE = re.compile(r"\s*(.+?)s? since\s+(-?\d.*)")
-_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60}
-_MONTHS = {"month": 1, "year": 12}
+_PACKING_ATTRIBUTES = ("_FillValue", "missing_value", "scale_factor", "add_offset")
+_SINCE_A_DATE = re.compile(r"\s*(?P<unit>.+?)s? since\s+(?P<date>-?\d.*)")
+_SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60}
+_MONTHS_IN = {"month": 1, "year": 12}
+# The steps, in seconds, that times are likely to be multiples of. The roundest comes first.
+_ROUND_STEPS = (1800, 300, 60, 1)
+_RECORDS_TO_INSPECT = 12
 
 
 class Period(NamedTuple):
@@ -25,84 +28,117 @@ class Period(NamedTuple):
     stamped_at_end: bool
 
 
-def decoded(dataset: Any, origin: str) -> Any:
-    """Apply whatever fill values, packing and calendars an xarray Dataset has not yet had."""
-    import xarray
+def decode_dataset(dataset: Any, origin: str) -> Any:
+    """Apply whatever fill values, packing and calendars an xarray Dataset has not yet had.
 
+    Args:
+        dataset: The Dataset, which is not changed.
+        origin: What messages call it.
+
+    Returns:
+        A decoded copy, or the Dataset itself if there is nothing to apply.
+
+    Raises:
+        InputError: If its file is truncated, or an attribute cannot be applied.
+    """
     variables = dataset.variables
     for source in {variable.encoding.get("source") for variable in variables.values()} - {None}:
         require_whole(source, origin)
-    since = {n: str(v.attrs["units"]) for n, v in variables.items() if _is_since(v)}
-    if not since and not any(v.attrs.keys() & _PACKING for v in variables.values()):
-        return dataset
+
+    date_names = []
     # 'days since sowing' is a plain number, which xarray would take for a faulty date.
-    plain = {name: units for name, units in since.items() if not _SINCE_A_DATE.match(units)}
+    plain_units = {}
+    for name, variable in variables.items():
+        units = str(variable.attrs.get("units", ""))
+        if _SINCE_A_DATE.match(units):
+            date_names.append(name)
+        elif "since" in units:
+            plain_units[name] = units
+    is_packed = any(variable.attrs.keys() & _PACKING_ATTRIBUTES for variable in variables.values())
+    if not (date_names or plain_units or is_packed):
+        return dataset
+
     dataset = dataset.copy()
-    for name in plain:
+    for name in plain_units:
         del dataset.variables[name].attrs["units"]
-    for name in since.keys() - plain.keys():
-        dataset = dataset.assign(_mended_times(dataset.variables, name))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            dataset = xarray.decode_cf(dataset, decode_timedelta=False)
-    except (ValueError, OverflowError, TypeError) as error:
-        raise InputError(
-            f"{origin} breaks the CF conventions: {str(error).split('. Try')[0]}. "
-            "Correct that attribute."
-        ) from None
-    for name, units in plain.items():
+    for name in date_names:
+        dataset = dataset.assign(_mend_times(dataset.variables, name))
+    dataset = _decode_with_xarray(dataset, origin)
+    for name, units in plain_units.items():
         dataset.variables[name].attrs["units"] = units
     return dataset
 
 
 def bounds_name(variable: Any) -> Hashable:
-    """Return the name of the variable that holds a coordinate's bounds, if it names one."""
+    """Return the name of the variable that holds a coordinate's bounds, or None."""
     name: Hashable = variable.attrs.get("bounds", variable.encoding.get("bounds"))
     return name
 
 
-def period_of(times: Any, variables: Mapping[Hashable, Any]) -> Period | None:
-    """Read the bounds of an axis of decoded times, if it has any."""
+def read_period(times: Any, variables: Mapping[Hashable, Any]) -> Period | None:
+    """Return what each time of an axis stands for, or None unless it holds times with bounds.
+
+    Args:
+        times: A decoded coordinate.
+        variables: All the variables of its Dataset.
+    """
     bounds = variables.get(bounds_name(times))
     if bounds is None or bounds.shape != (times.size, 2) or times.ndim != 1 or not times.size:
         return None
     # CESM's first record can be an instant, so look at the last ones.
-    stamps, (starts, ends) = times[-12:].values, bounds[-12:].values.T
-    if not (times_of(stamps) and times_of(ends)):
+    stamps = times[-_RECORDS_TO_INSPECT:].values
+    starts, ends = bounds[-_RECORDS_TO_INSPECT:].values.T
+    if times_of(stamps) is None or times_of(ends) is None:
         return None
-    return Period(usual_days(ends - starts), bool(((stamps == ends) & (starts < ends)).any()))
+    is_stamped_at_end = (stamps == ends) & (starts < ends)
+    return Period(usual_days(ends - starts), bool(is_stamped_at_end.any()))
 
 
 def usual_days(spans: Array) -> float:
-    """Return the median of some spans of time."""
+    """Return the median of some spans of time, in days."""
     return float(np.median(abs(spans.astype("m8[s]") / np.timedelta64(1, "D"))))
 
 
-def _is_since(variable: Any) -> bool:
-    return "since" in str(variable.attrs.get("units"))
+def _decode_with_xarray(dataset: Any, origin: str) -> Any:
+    import xarray
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return xarray.decode_cf(dataset, decode_timedelta=False)
+    except (ValueError, OverflowError, TypeError) as error:
+        # What follows is advice about xarray's own arguments.
+        reason, _, _ = str(error).partition(". Try")
+        raise InputError(
+            f"{origin} breaks the CF conventions: {reason}. Correct that attribute."
+        ) from None
 
 
-def _mended_times(variables: Mapping[Hashable, Any], name: Hashable) -> dict[Hashable, Any]:
+def _mend_times(variables: Mapping[Hashable, Any], name: Hashable) -> dict[Hashable, Any]:
     """Return an axis of times, and its bounds, if xarray cannot decode them as they were meant."""
-    axis, found = variables[name], _SINCE_A_DATE.match(str(variables[name].attrs["units"]))
-    if not found or axis.dims != (name,) or axis.dtype.kind not in "fiu":
+    axis = variables[name]
+    units = _SINCE_A_DATE.match(str(axis.attrs["units"]))
+    if not units or axis.dims != (name,) or axis.dtype.kind not in "fiu":
         return {}
-    unit, mended = found[1].lower(), {}
-    for own in filter(variables.__contains__, (name, bounds_name(axis))):
-        variable = variables[own].to_base_variable()
-        if unit in _MONTHS:
+    unit = units["unit"].lower()
+    mended = {}
+    for part in (name, bounds_name(axis)):
+        if part not in variables:
+            continue
+        variable = variables[part].to_base_variable()
+        if unit in _MONTHS_IN:
             # Calendar months are meant, and only in this calendar are all of them as long.
-            mended[own] = variable.copy(data=variable.values * float(_MONTHS[unit]))
-            mended[own].attrs |= {"units": f"months since {found[2]}", "calendar": "360_day"}
-        elif unit in _SECONDS and variable.dtype == np.float32:
-            mended[own] = variable.copy(data=_unrounded(variable.values, _SECONDS[unit]))
+            mended[part] = variable.copy(data=variable.values * float(_MONTHS_IN[unit]))
+            mended[part].attrs |= {"units": f"months since {units['date']}", "calendar": "360_day"}
+        elif unit in _SECONDS_IN and variable.dtype == np.float32:
+            mended[part] = variable.copy(data=_undo_rounding(variable.values, _SECONDS_IN[unit]))
     return mended
 
 
-def _unrounded(values: Array, seconds: int) -> Array:
+def _undo_rounding(values: Array, seconds_in_unit: int) -> Array:
     """Return the round times that these float32 stand for: 07:00, and not 06:59:59.999."""
-    for step in (1800, 300, 60, 1):
-        meant = np.round(values.astype(float) * seconds / step) * step / seconds
+    seconds = values.astype(float) * seconds_in_unit
+    for step in _ROUND_STEPS:
+        meant = np.round(seconds / step) * step / seconds_in_unit
         if (abs(meant - values) <= np.spacing(abs(values))).all():
             return np.asarray(meant)
     return values

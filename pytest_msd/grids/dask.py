@@ -5,7 +5,7 @@ from typing import Any
 
 
 def is_dask(array: object) -> bool:
-    """Tell a Dask array, without importing Dask."""
+    """Tell whether this is a Dask array, without importing Dask."""
     module = sys.modules.get("dask.array")
     return module is not None and isinstance(array, module.Array)
 
@@ -23,8 +23,10 @@ def compute_if_lazy(values: Any) -> Any:
     from importlib import import_module
 
     threaded = import_module("dask.threaded")
-    active = dask.base.get_scheduler(collections=[values])
-    if active is not threaded.get or dask.config.get("pool", None):
+    uses_threads = dask.base.get_scheduler(collections=[values]) is threaded.get
+    has_own_pool = dask.config.get("pool", None)
+    if not uses_threads or has_own_pool:
         return values.compute()
-    with ThreadPoolExecutor(dask.config.get("num_workers", None) or dask.system.CPU_COUNT) as pool:
+    workers = dask.config.get("num_workers", None) or dask.system.CPU_COUNT
+    with ThreadPoolExecutor(workers) as pool:
         return values.compute(pool=pool)

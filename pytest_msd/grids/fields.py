@@ -1,53 +1,38 @@
 """One variable of a grid, which is read a block at a time and in any order of its cells."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from pytest_msd.errors import InputError
+from pytest_msd.grids.blanks import NO_BLANKS, Blanks
 from pytest_msd.grids.dask import compute_if_lazy
 from pytest_msd.tables.table import Array, Codes
 
 MOST_FLAT = 20_000_000
 """The most cells that are taken into memory at once."""
-_UNWRITTEN = {
-    "i2": -32767,
-    "u2": 65535,
-    "i4": -2147483647,
-    "f4": 15 * 2.0**119,
-    "f8": 15 * 2.0**119,
-}
-"""What NetCDF leaves in a cell that was never written, unless the variable names its own value."""
-
-
-class Blanks(NamedTuple):
-    """What stands for no value, beyond the fill values that xarray has already masked."""
-
-    codes: tuple[float, ...] = ()
-    low: float = -np.inf
-    high: float = np.inf
-
-    @np.errstate(over="ignore")
-    def __call__(self, values: Array) -> Array:
-        tests = [values == code for code in self.codes]
-        if self[1:] != (-np.inf, np.inf):
-            tests += [values < self.low, values > self.high]
-        for test in tests:
-            values = np.where(test, np.nan, values) if test.any() else values
-        return values
+# Along the innermost dimension, this many unwanted cells cost less to read than to skip.
+_CHEAP_CELLS = 4096
 
 
 class Field:
-    """An xarray Variable, with what messages call it."""
+    """An xarray Variable, with what messages call it.
+
+    Args:
+        variable: The Variable, which may be in memory, in a file or on Dask.
+        origin: Its name in messages.
+        blanks: What stands for no value in it, if anything.
+    """
 
     def __init__(self, variable: Any, origin: str, blanks: Blanks | None = None) -> None:
-        self.variable, self.origin = variable, origin
+        self.variable = variable
+        self.origin = origin
+        self.blanks = NO_BLANKS if blanks is None else blanks
         self.dims: tuple[Hashable, ...] = variable.dims
         self.size: int = variable.size
         self.kind: str = variable.dtype.kind
-        self.blanks = blanks or Blanks()
 
     @property
     def in_memory(self) -> bool:
@@ -55,7 +40,7 @@ class Field:
         return bool(self.variable._in_memory)
 
     def whole(self) -> Array:
-        """Read all of it, if that is within the limit."""
+        """Read all of it. Refuse if that would take more than `MOST_FLAT` cells into memory."""
         if self.size > MOST_FLAT and not self.in_memory:
             raise InputError(
                 f"{self.origin} has {self.size:,} cells, and here it must be read whole, for which "
@@ -64,33 +49,41 @@ class Field:
         return self.block(self.dims, (slice(None),) * len(self.dims))
 
     def block(self, order: Sequence[Hashable], slices: tuple[slice, ...]) -> Array:
-        """Read one block of what `arranged` gives."""
-        with self._explained():
+        """Read a block, given the order of the dimensions and a slice of each of them."""
+        with self._explain_read_errors():
             return np.asarray(compute_if_lazy(self.arranged(order, {})[slices]))
 
     def arranged(self, order: Sequence[Hashable], picks: Mapping[Hashable, Codes]) -> Any:
-        """Return, unread, some positions of each dimension, with the dimensions in a new order.
+        """Return some of the cells, unread, with NaN for the blanks.
 
-        One that it lacks gets length 1. Of one that `order` lacks, the first position is taken.
+        Args:
+            order: The dimensions of the result. One that the field lacks gets length 1. Of one of
+                the field's that is not here, the first position is taken.
+            picks: The positions to take along some dimensions. The others are taken whole.
+
+        Returns:
+            A Dask array if the field is one, and otherwise a `View`.
         """
-        variable = self.variable
-        picks = {d: picks[d] if d in picks else np.arange(n) for d, n in variable.sizes.items()}
-        view = View(self, tuple(order), picks)
-        if variable.chunks is None:
+        all_picks = {
+            dim: picks[dim] if dim in picks else np.arange(size)
+            for dim, size in self.variable.sizes.items()
+        }
+        view = View(self, tuple(order), all_picks)
+        if self.variable.chunks is None:
             return view
-        data = variable.data
-        for axis, dim in enumerate(self.dims):
-            data = data[(slice(None),) * axis + (_as_slice(picks[dim]),)]
-        data = view.turned(data)
-        return data if self.blanks == Blanks() else data.map_blocks(self.blanks, dtype=data.dtype)
+        indices = [_simplify_to_slice(positions) for positions in all_picks.values()]
+        data = view.transpose_from_field(_index_each_axis(self.variable.data, indices))
+        if self.blanks == NO_BLANKS:
+            return data
+        return data.map_blocks(self.blanks.replace_with_nan, dtype=data.dtype)
 
     def read(self, index: tuple[Any, ...]) -> Array:
-        """Read the cells at an index of each dimension."""
-        with self._explained():
+        """Read the cells at a slice, or at some positions, of each dimension. Blanks stay."""
+        with self._explain_read_errors():
             return np.asarray(self.variable[index].values)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_read_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, RuntimeError) as error:
@@ -100,88 +93,91 @@ class Field:
             ) from None
 
 
-def blanks_of(variable: Any, missing: Sequence[float] = (), as_stored: bool = False) -> Blanks:
-    """Return a variable's own codes for no value, with the user's.
-
-    Its valid range counts only if it is `as_stored`, since attributes outlive a change of units.
-    """
-    attrs, encoding, codes = variable.attrs, variable.encoding, tuple(missing)
-    if variable.dtype.kind not in "fiu":
-        return Blanks()
-    stored = np.dtype(encoding.get("dtype", variable.dtype))
-    step, origin = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
-    unmasked = list(_mistyped(encoding, stored))
-    unwritten = _UNWRITTEN.get(stored.str[1:])
-    if unwritten and "source" in encoding and "_FillValue" not in encoding:
-        unmasked.append(unwritten)
-    with np.errstate(all="ignore"):
-        as_read = np.array(unmasked, variable.dtype if variable.dtype.kind == "f" else float)
-        codes += tuple((as_read * step + origin).tolist())
-    stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
-    bounds = [-np.inf, np.inf]
-    for side, bound in enumerate(stated if as_stored and np.shape(stated) == (2,) else ()):
-        if (kind := np.asarray(bound).dtype.kind) in "iuf" and "_Unsigned" not in encoding:
-            packed = kind != "f" and stored.kind != "f"
-            # Half a step of room keeps the rounding of unpacking from hiding an end value.
-            bounds[side] = (float(bound) + side - 0.5) * step + origin if packed else bound
-    return Blanks(codes, *sorted(map(float, bounds)))
-
-
 class View:
-    """A field that reads only the block that it is sliced for."""
+    """Some cells of a field, as an array that reads only the block that it is sliced for.
+
+    Args:
+        field: The field.
+        dims: The dimensions of the view.
+        picks: The positions in the view, for each dimension of the field and in its order.
+
+    Attributes:
+        order: The view's axes as they are stored, outermost first.
+        tile: The shape of the blocks in which its file is stored.
+    """
 
     def __init__(
-        self,
-        field: Field,
-        dims: tuple[Hashable, ...],
-        picks: dict[Hashable, Codes],
+        self, field: Field, dims: tuple[Hashable, ...], picks: dict[Hashable, Codes]
     ) -> None:
-        self.field, self.dims, self.picks = field, dims, picks
+        self._field = field
+        self._dims = dims
+        self._picks = picks
         self.shape = tuple(len(picks[dim]) if dim in picks else 1 for dim in dims)
-        self.ndim, self.dtype = len(dims), field.variable.dtype
-        self._axes = [dims.index(dim) for dim in field.dims if dim in dims]
-        self.order = [*(axis for axis in range(self.ndim) if axis not in self._axes), *self._axes]
-        stored = {} if field.in_memory else field.variable.encoding.get("preferred_chunks", {})
-        self.tile = tuple(int(np.max(stored.get(dim, 1))) for dim in dims)
+        self.ndim = len(dims)
+        self.dtype = field.variable.dtype
+
+        stored_axes = [dims.index(dim) for dim in field.dims if dim in dims]
+        self._added_axes = [axis for axis in range(self.ndim) if axis not in stored_axes]
+        self.order = self._added_axes + stored_axes
+        tile_sizes = {} if field.in_memory else field.variable.encoding.get("preferred_chunks", {})
+        self.tile = tuple(int(np.max(tile_sizes.get(dim, 1))) for dim in dims)
 
     def __getitem__(self, slices: tuple[slice, ...]) -> Array:
-        wanted = dict(zip(self.dims, slices, strict=True))
-        outer: list[Any] = []
-        inner: list[Any] = []
-        for dim, picks in self.picks.items():
-            own = picks[wanted.get(dim, slice(1))]
-            low, high = (int(own.min()), int(own.max()) + 1) if len(own) else (0, 0)
-            # A file gives one stretch far more quickly than scattered or backward positions.
-            stretch = high - low <= (4096 if dim == self.field.dims[-1] else 0) + 2 * len(own)
-            outer.append(slice(low, high) if stretch else own)
-            inner.append(_as_slice(own - low) if stretch else slice(None))
-        values = self.field.read(tuple(outer))
-        for axis, index in enumerate(inner):
-            values = values[(slice(None),) * axis + (index,)]
-        return self.field.blanks(self.turned(values))
+        slice_by_dim = dict(zip(self._dims, slices, strict=True))
+        to_read = []
+        to_keep = []
+        for dim, picks in self._picks.items():
+            positions = picks[slice_by_dim.get(dim, slice(1))]
+            in_field, in_block = _plan_axis(positions, is_innermost=dim == self._field.dims[-1])
+            to_read.append(in_field)
+            to_keep.append(in_block)
+        values = _index_each_axis(self._field.read(tuple(to_read)), to_keep)
+        return self._field.blanks.replace_with_nan(self.transpose_from_field(values))
 
-    def turned(self, values: Any) -> Any:
+    def transpose_from_field(self, values: Any) -> Any:
         """Take an array from the field's dimensions to those of the view."""
-        own = [slice(None) if dim in self.dims else 0 for dim in self.field.dims]
-        values = values[(*[None] * (self.ndim - len(self._axes)), *own, ...)]
-        return values.transpose(np.argsort(self.order).tolist())
+        added = [np.newaxis] * len(self._added_axes)
+        stored = [slice(None) if dim in self._dims else 0 for dim in self._field.dims]
+        # The ellipsis keeps a single value an array.
+        in_stored_order = values[(*added, *stored, ...)]
+        return in_stored_order.transpose(np.argsort(self.order).tolist())
 
 
-def _mistyped(encoding: Mapping[str, Any], stored: np.dtype[Any]) -> Iterator[float]:
-    """Yield what xarray leaves unmasked, since `missing_value` is of another type than the values.
+def _plan_axis(positions: Codes, is_innermost: bool) -> tuple[slice | Codes, slice | Codes]:
+    """Return what to read along an axis to get some positions, and what to keep of that.
 
-    The double 1e20 is not the float 1e20, and the text '-9999' is no number at all.
+    A file gives one stretch far more quickly than scattered or backward positions. So the stretch
+    that covers them is read, unless most of it would be wasted.
     """
-    for code in np.ravel(encoding.get("missing_value", ())):
-        if code is not None and code.dtype != stored:
-            with suppress(ValueError):
-                yield float(code.astype(str))
+    if not len(positions):
+        return slice(0, 0), positions
+    start = int(positions.min())
+    stop = int(positions.max()) + 1
+    longest_stretch = 2 * len(positions)
+    if is_innermost:
+        longest_stretch += _CHEAP_CELLS
+    if stop - start > longest_stretch:
+        return positions, slice(None)
+    return slice(start, stop), _simplify_to_slice(positions - start)
 
 
-def _as_slice(picks: Codes) -> slice | Codes:
-    """Return evenly spaced positions as a slice, which copies nothing."""
-    step = int(picks[1] - picks[0]) if len(picks) > 1 else 1
-    if not len(picks) or not step or (np.diff(picks) != step).any():
-        return picks
-    stop = int(picks[-1]) + (1 if step > 0 else -1)
-    return slice(int(picks[0]), stop if stop >= 0 else None, step)
+def _index_each_axis(values: Any, indices: Sequence[slice | Codes]) -> Any:
+    """Index one axis after another, since several arrays in one index would be paired up."""
+    for axis, index in enumerate(indices):
+        values = values[(slice(None),) * axis + (index,)]
+    return values
+
+
+def _simplify_to_slice(positions: Codes) -> slice | Codes:
+    """Return evenly spaced positions as a slice, which copies nothing, and others as they are."""
+    if not len(positions):
+        return positions
+    step = int(positions[1] - positions[0]) if len(positions) > 1 else 1
+    if step == 0 or (np.diff(positions) != step).any():
+        return positions
+    first = int(positions[0])
+    last = int(positions[-1])
+    if step > 0:
+        return slice(first, last + 1, step)
+    # A stop of -1 would count from the end.
+    return slice(first, last - 1 if last > 0 else None, step)

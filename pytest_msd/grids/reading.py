@@ -8,96 +8,137 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.grids.chunks import Layers, reduce_chunks
-from pytest_msd.grids.tally import Job, Tally, filled, merge_tallies, tally
+from pytest_msd.grids.chunks import Layers, Shape, fill_masked, reduce_chunks
+from pytest_msd.grids.pieces import tally_piece
+from pytest_msd.grids.tally import Job, Tally, merge_tallies
 from pytest_msd.stats.kernel import Moments, Value
 from pytest_msd.stats.scores import TOO_LARGE, statistics
 from pytest_msd.tables.table import Array, Floats
 
-SAMPLE = 20_000
-"""About how many cells the figures are drawn from."""
+# About how many cells the figures are drawn from.
+_SAMPLE_SIZE = 20_000
+_POTENTIAL_ROW = Moments._fields.index("potential")
 
 
 class Reading:
-    """Willmott's index needs the measured mean beforehand, so it is absent until `again`."""
+    """Two grids and their tally. Making one reads the grids once.
 
-    def __init__(self, job: Job, layers: Layers, what: str) -> None:
-        self.job, self._layers, self._what = job, layers, what
-        self.tally = self._read()
+    Willmott's index needs the measured mean beforehand. Unless the job has that, the index is
+    absent until `again` has been called.
+
+    Args:
+        job: What to find.
+        layers: The unread arrays, by the roles that `pieces` describes.
+        activity: What the progress line says, such as 'Comparing'.
+
+    Attributes:
+        job: That of the latest reading.
+        tally: All that is known so far.
+    """
+
+    def __init__(self, job: Job, layers: Layers, activity: str) -> None:
+        self.job = job
+        self._layers = layers
+        self._activity = activity
+        self.tally = self._read(job)
 
     def again(self, sample: bool = False) -> None:
-        """Add Willmott's index, the worst cells, and perhaps a sample for figures."""
-        if self.job.explain and (self.job.sampled or not sample):
+        """Add Willmott's index and the worst cells, reading the grids again if those are missing.
+
+        Args:
+            sample: Whether to add a sample of the cells too, for figures.
+
+        Raises:
+            InputError: If the grids no longer hold the values that were scored.
+        """
+        lacks_sample = sample and not self.job.sampled_share
+        if self.job.keeps_worst and not lacks_sample:
             return
-        first, total = self.tally, self.tally.total
+        first = self.tally
         job = self.job._replace(
             fingerprint=False,
-            centre=total.y_pivot + total.y_offset,
-            centres=[(g.numbers, g.moments.y_pivot + g.moments.y_offset) for g in first.groups],
-            explain=True,
-            sampled=min(SAMPLE / total.n, 1.0) if sample else 0.0,
+            centre=_find_measured_mean(first.total),
+            group_centres=[
+                (groups.numbers, _find_measured_mean(groups.moments)) for groups in first.groups
+            ],
+            keeps_worst=True,
+            sampled_share=min(_SAMPLE_SIZE / first.total.n, 1.0) if sample else 0.0,
         )
         second = self._read(job)
-        was, now = (statistics(side.total) for side in (first, second))
-        if not all(isclose(was[name], now[name]) for name in ("n", "msd", "sd_measured")):
-            raise InputError("the values have changed since they were scored. Score them again.")
-        # The first reading's sums stay, so that asking for more changes no digit of the rest.
+        _require_same_values(first.total, second.total)
+
+        # The first reading's other sums stay, so that asking for more changes no digit of them.
         for kept, fresh in zip(first.groups, second.groups, strict=True):
-            kept.table[-1] = fresh.table[-1]
-        total = total._replace(potential=second.total.potential)
-        self.job = job
+            kept.table[_POTENTIAL_ROW] = fresh.table[_POTENTIAL_ROW]
+        total = first.total._replace(potential=second.total.potential)
         self.tally = first._replace(total=total, worst=second.worst, sample=second.sample)
+        self.job = job
 
     def statistics(self, moments: Moments) -> dict[str, Value]:
-        """Return the statistics of the total, or of groups, that are known so far."""
+        """Return the statistics that are known so far, from the moments of the total or groups."""
         with np.errstate(all="ignore"):
-            found = statistics(moments)
+            known = statistics(moments)
         if self.job.centre is None:
-            del found["willmott_d"]
-        return found
+            del known["willmott_d"]
+        return known
 
     def cells(self, sample: bool) -> tuple[Array, Floats, Floats]:
-        """Return the flat indices, simulated and measured values of the worst, and of a sample."""
+        """Return the worst cells, in the order of their places.
+
+        Args:
+            sample: Whether to include a sample of the others.
+
+        Returns:
+            Their flat indices, their simulated values and their measured values.
+        """
         self.again(sample)
-        chosen = sorted({*self.tally.worst, *(self.tally.sample if sample else ())})
-        places, simulated, measured = np.array(chosen, float).reshape(-1, 3).T
+        chosen = set(self.tally.worst)
+        if sample:
+            chosen.update(self.tally.sample)
+        places, simulated, measured = np.array(sorted(chosen), float).reshape(-1, 3).T
         return places.astype(np.int64), simulated, measured
 
-    def _read(self, job: Job | None = None) -> Tally:
-        task = partial(tally, job or self.job)
-        found = reduce_chunks(task, merge_tallies, self._layers, self._what)
-        if not isfinite(found.total.potential + found.total.dd):
+    def _read(self, job: Job) -> Tally:
+        task = partial(tally_piece, job)
+        tally = reduce_chunks(task, merge_tallies, self._layers, self._activity)
+        if not isfinite(tally.total.potential + tally.total.dd):
             raise InputError(TOO_LARGE)
-        return found
+        return tally
 
 
-def measured_mean(measured: Any) -> float:
-    """Return the mean of an array's values that are neither NaN nor masked."""
-    total, count = reduce_chunks(_sum, add, {"measured": [measured]}, "Reading").tolist()
+def _find_measured_mean(moments: Moments) -> Value:
+    return moments.y_pivot + moments.y_offset
+
+
+def _require_same_values(first: Moments, second: Moments) -> None:
+    before = statistics(first)
+    after = statistics(second)
+    if not all(isclose(before[name], after[name]) for name in ("n", "msd", "sd_measured")):
+        raise InputError("the values have changed since they were scored. Score them again.")
+
+
+def read_mean(values: Any) -> float:
+    """Return the mean of an array's values that are neither NaN nor masked, or 0 if none is."""
+    total, count = reduce_chunks(_sum_and_count, add, {"values": [values]}, "Reading").tolist()
     return float(total / max(count, 1))
 
 
 @np.errstate(all="ignore")
-def _sum(layers: Layers, _: object) -> Floats:
-    values = filled(layers["measured"][0]).ravel()
-    values = values.take((values == values).nonzero()[0])
+def _sum_and_count(layers: Layers, _start: Shape) -> Floats:
+    values = fill_masked(layers["values"][0]).ravel()
+    values = values.take(np.flatnonzero(~np.isnan(values)))
     return np.array([np.einsum("i->", values, dtype=float), len(values)])
 
 
 def extremes(values: Any) -> Floats:
     """Return the least and the greatest of an array's values. Any NaN makes both NaN."""
-    return reduce_chunks(_extremes, _widest, {"values": [values]}, "Reading")
+    return reduce_chunks(_find_range, _merge_ranges, {"values": [values]}, "Reading")
 
 
-def _extremes(layers: Layers, _: object) -> Floats:
-    values = filled(layers["values"][0])
+def _find_range(layers: Layers, _start: Shape) -> Floats:
+    values = fill_masked(layers["values"][0])
     return np.array([values.min(), values.max()], float)
 
 
-def _widest(a: Floats, b: Floats) -> Floats:
+def _merge_ranges(a: Floats, b: Floats) -> Floats:
     return np.array([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])])
-
-
-def along(values: Array, axis: int, ndim: int) -> Array:
-    """Lay a row of values along one axis of a grid."""
-    return values.reshape([-1 if own == axis else 1 for own in range(ndim)])

@@ -11,17 +11,24 @@ from pytest_msd.grids.table import GridTable
 from pytest_msd.tables.table import Array
 
 
-class Stacked(Field):
-    """A field whose parts are in several files."""
+class StackedField(Field):
+    """A field whose parts are in several files.
+
+    Args:
+        parts: The field of each file, in order.
+        dim: The dimension along which they follow each other.
+    """
 
     def __init__(self, parts: Sequence[Field], dim: Hashable) -> None:
-        self._parts, self._axis = parts, parts[0].dims.index(dim)
+        self._parts = parts
+        self._axis = parts[0].dims.index(dim)
         self._starts = np.cumsum([0, *(part.variable.sizes[dim] for part in parts)])
-        first = parts[0].variable
-        shape = {**first.sizes, dim: int(self._starts[-1])}.values()
-        outline = np.broadcast_to(np.zeros((), first.dtype), tuple(shape))
-        plain = type(first.to_base_variable())
-        variable = plain(first.dims, outline, first.attrs, first.encoding, fastpath=True)
+
+        # The Variable only describes the whole. It takes no memory, and `read` never uses it.
+        first = parts[0].variable.to_base_variable()
+        sizes = {**first.sizes, dim: int(self._starts[-1])}
+        zeros = np.broadcast_to(np.zeros((), first.dtype), tuple(sizes.values()))
+        variable = type(first)(first.dims, zeros, first.attrs, first.encoding, fastpath=True)
         super().__init__(variable, parts[0].origin)
 
     @property
@@ -29,54 +36,79 @@ class Stacked(Field):
         return False
 
     def read(self, index: tuple[Any, ...]) -> Array:
-        axis, blocks = self._axis, []
-        wanted = np.arange(self._starts[-1])[index[axis]]
-        owners = self._starts.searchsorted(wanted, "right") - 1
-        for owner in np.unique(owners).tolist():
-            part, own = self._parts[owner], wanted[owners == owner] - self._starts[owner]
-            own = slice(own[0], own[-1] + 1) if isinstance(index[axis], slice) else own
-            blocks.append(part.blanks(part.read((*index[:axis], own, *index[axis + 1 :]))))
-        values: Array = np.concatenate(blocks, axis)
-        if isinstance(index[axis], slice):
+        is_stretch = isinstance(index[self._axis], slice)
+        positions = np.arange(self._starts[-1])[index[self._axis]]
+        part_of_position = self._starts.searchsorted(positions, "right") - 1
+
+        blocks = []
+        for number in np.unique(part_of_position).tolist():
+            part = self._parts[number]
+            in_part = positions[part_of_position == number] - self._starts[number]
+            part_index = list(index)
+            part_index[self._axis] = slice(in_part[0], in_part[-1] + 1) if is_stretch else in_part
+            # Each file may have its own codes for no value.
+            blocks.append(part.blanks.replace_with_nan(part.read(tuple(part_index))))
+        values: Array = np.concatenate(blocks, self._axis)
+        if is_stretch:
             return values
-        return np.asarray(values.take(owners.argsort(kind="stable").argsort(), axis))
+
+        # The positions were read file by file, so put them back in the order that was asked for.
+        order_read = part_of_position.argsort(kind="stable")
+        return np.asarray(values.take(order_read.argsort(), self._axis))
 
 
-def stacked(tables: Sequence[GridTable], origin: str) -> GridTable | None:
-    """Return the tables as one, if they differ along just one dimension."""
-    first, release = tables[0], partial(_release, tables)
-    if any(_layout(table) != _layout(first) or not table.cells for table in tables):
+def stack_tables(tables: Sequence[GridTable], origin: str) -> GridTable | None:
+    """Return the tables as one, or None unless they differ along just one dimension.
+
+    Args:
+        tables: The grids, in order.
+        origin: What messages call the whole.
+    """
+    first = tables[0]
+    if not all(table.cells and _have_same_columns(table, first) for table in tables):
         return None
     try:
         dim = next((dim for dim in first.dims if _agree_but_for(tables, dim)), None)
     finally:
-        release()
+        _release_all(tables)
     if dim is None:
         return None
-    fields = {
-        name: Stacked([table.fields[name] for table in tables], dim) if dim in own.dims else own
-        for name, own in first.fields.items()
-        if name in first.names
-    }
+
+    fields: dict[str, Field] = {}
+    for name in first.names:
+        if dim in first.fields[name].dims:
+            fields[name] = StackedField([table.fields[name] for table in tables], dim)
+        else:
+            fields[name] = first.fields[name]
     sizes = {**first.sizes, dim: sum(table.sizes[dim] for table in tables)}
+    release = partial(_release_all, tables)
     return GridTable(fields, sizes, origin, first.options, release, first.coordinates)
 
 
-def _layout(table: GridTable) -> tuple[object, ...]:
-    return table.units, {n: (table.fields[n].dims, table.fields[n].kind) for n in table.names}
+def _have_same_columns(one: GridTable, other: GridTable) -> bool:
+    """Tell whether the columns of two tables agree in name, unit, dimensions and type."""
+    if one.units != other.units or set(one.names) != set(other.names):
+        return False
+    pairs = [(one.fields[name], other.fields[name]) for name in one.names]
+    return all(a.dims == b.dims and a.kind == b.kind for a, b in pairs)
 
 
 def _agree_but_for(tables: Sequence[GridTable], dim: Hashable) -> bool:
-    first = tables[0]
+    """Tell whether each column that does not vary along a dimension is the same in all tables."""
+    first, *others = tables
+    # The smallest come first, since a coordinate that differs spares reading the rest.
     for name in sorted(first.names, key=lambda name: first.fields[name].size):
-        if dim not in (field := first.fields[name]).dims:
-            values = field.whole()
-            others = (table.fields[name].whole() for table in tables[1:])
-            if not all(np.array_equal(values, own, field.kind in "fM") for own in others):
+        field = first.fields[name]
+        if dim in field.dims:
+            continue
+        values = field.whole()
+        may_hold_nan = field.kind in "fM"
+        for table in others:
+            if not np.array_equal(values, table.fields[name].whole(), equal_nan=may_hold_nan):
                 return False
     return True
 
 
-def _release(tables: Sequence[GridTable]) -> None:
+def _release_all(tables: Sequence[GridTable]) -> None:
     for table in tables:
         table.release()

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.errors import InputError, listing
+from pytest_msd.grids.blanks import find_blanks
 from pytest_msd.grids.calendars import times_of
-from pytest_msd.grids.conventions import Period, bounds_name, decoded, period_of
-from pytest_msd.grids.fields import MOST_FLAT, Field, blanks_of
+from pytest_msd.grids.conventions import Period, bounds_name, decode_dataset, read_period
+from pytest_msd.grids.fields import MOST_FLAT, Field
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.cells import Raw, objects, raw_of_array, text_of
 from pytest_msd.tables.column_names import header_of
@@ -134,7 +135,7 @@ def of_dataset(
         data = data.to_dataset(name="value" if data.name is None else data.name)
     if not isinstance(data, xarray.Dataset):
         raise InputError(f"{origin} is a {type(data).__name__}. Give one Dataset.")
-    data = decoded(data, origin)
+    data = decode_dataset(data, origin)
     variables = {
         dim: xarray.Variable(dim, np.arange(size), {_BARE: 1}) for dim, size in data.sizes.items()
     }
@@ -147,11 +148,11 @@ def of_dataset(
     missing = [code for code in codes if code is not None]
     fields, coordinates = {}, []
     for own in data.coords:
-        if period := period_of(variables[own], variables):
+        if period := read_period(variables[own], variables):
             variables[own] = variables[own].copy(deep=False)
             variables[own].attrs[_PERIOD] = period
     for name, (own, variable) in zip(offered, variables.items(), strict=True):
-        blanks = blanks_of(variable, missing, bool(release)) if own in data.data_vars else None
+        blanks = find_blanks(variable, missing, bool(release)) if own in data.data_vars else None
         fields[name] = Field(variable, f"{origin}: {name!r}", blanks)
         coordinates += [name] * (own in data.coords)
     if not fields:

@@ -3,6 +3,7 @@ import pytest
 import xarray as xr
 
 from pytest_msd import InputError, compare
+from tests.support import baseline
 
 STARTS, ENDS = [0.0, 31, 59], [31.0, 59, 90]
 
@@ -20,7 +21,7 @@ def write(path, values, times=(0.0, 1, 2), unit="days since 2001-01-01", bounds=
 @pytest.fixture
 def series(workspace, case, path, monkeypatch):
     if path == "summary":
-        monkeypatch.setattr("pytest_msd.store.baseline.MOST_POINTS", 1)
+        monkeypatch.setattr(baseline, "MOST_POINTS", 1)
     case(keys=["time"])
     return workspace
 
