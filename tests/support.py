@@ -18,6 +18,17 @@ from pytest_msd.charts.style import require_extra
 from pytest_msd.charts.svg import render_chart
 from pytest_msd.cli import main
 from pytest_msd.formats import as_table, netcdf
+from pytest_msd.formats import open_table
+from pytest_msd.formats import opening
+from pytest_msd.formats import parquet
+from pytest_msd.formats import registry
+from pytest_msd.formats import sqlite
+from pytest_msd.formats.opening import forget_files
+from pytest_msd.formats.registry import recognise_format
+from pytest_msd.formats.simulators import parsing
+from pytest_msd.formats.simulators.parsing import parse_floats
+from pytest_msd.formats.text import blocks
+from pytest_msd.formats.text import delimited
 from pytest_msd.grids.fields import Field
 from pytest_msd.cli import COMMANDS, main
 from pytest_msd.cli import check as check_command
@@ -65,6 +76,11 @@ from pytest_msd.store.cells import decode_cells, encode_cell
 from pytest_msd.store.files import read_versioned, write_whole
 from pytest_msd.store.history import read_history
 from pytest_msd.store.names import baseline_path, version_path
+from pytest_msd.tables import arrow
+from pytest_msd.tables import files
+from pytest_msd.tables.conventions import Shortcuts
+from pytest_msd.tables.export import columns_of
+from pytest_msd.tables.files import File
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Labels, Table
 from pytest_msd.text import (

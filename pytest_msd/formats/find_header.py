@@ -1,4 +1,8 @@
-"""Where the header is, among the titles, notes and units at the top of a sheet or a text file."""
+"""Where the header is, among the titles, notes and units at the top of a sheet or a text file.
+
+The search looks at the *pattern* of each row: a string with one letter for each cell, which says
+whether that cell is empty, a word for no value, a value (a number or a date) or text.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,226 +10,286 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from pytest_msd.formats.row_kinds import TextRow, is_blank, is_comment, is_rule
 from pytest_msd.tables.numbers import MISSING, is_number, is_overflow
-from pytest_msd.tables.times import is_date
+from pytest_msd.tables.times.parsing import is_date
 
 SAMPLE_ROWS = 200
-Row = Sequence[str]
 T = TypeVar("T")
 
-_EMPTY, _ABSENT, _VALUE, _TEXT = " -0a"
-_DIGITS = str.maketrans("023456789", "1" * 9)
+_EMPTY = " "
+_NO_VALUE = "-"
+_VALUE = "0"
+_TEXT = "a"
+_PROFILED_ROWS = 12
+_MOST_UNIT_ROWS = 2
+_DIGITS_TO_ONES = str.maketrans("023456789", "1" * 9)
 _SYMBOL = (
     r"(?:[kMGcdhmun\u00b5\u03bc]?(?:g|m|l|L|s|W|J|Pa|mol|S|V|bar)|t|Mt|dt|ha|ac|acre|bu|lb|lbs|ft"
     r"|in|cfs|h|hr|min|d|days?|yr|years?|ppm|ppb|K|[\u00b0\u00bao]?C|\u00b0F|deg ?[CF]?|degrees"
     r"|percent|%|\u2030|plants?|count|units?|DM|CO2|H2O|N|TS|RN|Avg|Smp|Tot|Min|Max)"
     r"(?:\^?[-\u207b]?[0-9\u00b9\u00b2\u00b3])?"
 )
+# Anything in brackets but a number, or a few symbols. It is compiled only if it is needed.
 _UNIT = rf"\((?![0-9.,]+\)).*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[ /.*\u00b7_]+{_SYMBOL}){{0,6}}"
 
 
-class Heading(NamedTuple):
-    """A table's names and units, and its rows' positions among those that were searched."""
+class TableHeader(NamedTuple):
+    """A table's names and units, and where they are among the rows that were searched."""
 
     names: list[str]
     units: dict[str, str]
-    header: int
-    body: int
-    sure: bool = True
+    position: int
+    """That of the row of names."""
+    first_row: int
+    """The position at which the data start."""
+    is_sure: bool = True
     """False if rows were passed over in a table that has no numbers or dates to show the way."""
 
 
-def is_blank(row: Row) -> bool:
-    """Tell whether a row has nothing in any cell."""
-    return not "".join(row).strip()
+class _DataProfile(NamedTuple):
+    """What the rows that are surely data show of the columns."""
+
+    width: int
+    used: list[int]
+    """The columns that are mostly filled."""
+    valued: list[int]
+    """The columns that hold numbers or dates."""
 
 
-def is_comment(row: Row, width: int) -> bool:
-    """Tell a comment from a row whose first cell is a label such as '#12', or is '#N/A'."""
-    first = row[0].lstrip()
-    if not first.startswith(("#", "//", "!", "%", "```")):
-        return False
-    if first.startswith(("# ", "##", "// ")) and not is_overflow(first):
-        return True
-    return width > 1 and is_blank(row[1:]) and first not in MISSING
+class _HeaderRank(NamedTuple):
+    """How much a row looks like the header. Each field counts only if those above it are equal."""
+
+    named_columns: int
+    has_no_values: bool = False
+    fits_width: bool = False
+    paragraph: int = 0
+    """A later paragraph is nearer to the data."""
+    is_above_units: bool = False
+    is_unlike_title: bool = False
 
 
-def taken_as_data(rows: Sequence[T], short: bool) -> Sequence[T]:
-    """Return the lower half, or just the end of a table that is `short` beside its notes."""
-    return rows[-2:] if short else rows[len(rows) // 2 :]
+def find_header(rows: Sequence[TextRow], is_short: bool = False) -> TableHeader | None:
+    """Return the header of the table that these rows begin, or None if they show none.
 
-
-def find_heading(rows: Sequence[Row], short: bool = False) -> Heading | None:
-    """Return the heading of the table that these rows begin, unless they show none."""
-    if len(rows) > 1 and is_plain(rows[0], rows[1], rows[-1]):
-        return _heading(rows, 0, None, 1)
-    live = [at for at, row in enumerate(rows) if not (is_blank(row) or is_comment(row, 2))]
-    if not live:
+    Args:
+        rows: The top of a file or a sheet.
+        is_short: Whether to assume that there are more notes than data.
+    """
+    if len(rows) > 1 and is_plain_table(rows[0], rows[1], rows[-1]):
+        return _read_header(rows, position=0, first_row=1)
+    filled = [at for at, row in enumerate(rows) if not (is_blank(row) or is_comment(row))]
+    if not filled:
         return None
-    # The data show which columns there are, and what they hold.
-    lower = taken_as_data(live, short)
-    body = [_kinds(rows[at]) for at in lower[:: len(lower) // 12 + 1]]
-    width = max(map(len, body))
-    columns = ["".join(kinds) for kinds in zip(*(k.ljust(width) for k in body), strict=True)]
-    used = [at for at, kinds in enumerate(columns) if 2 * kinds.count(_EMPTY) < len(kinds)]
-    valued = [at for at, k in enumerate(columns) if k.count(_VALUE) >= max(1, k.count(_TEXT))]
-    if (header := _header(rows, live, used, valued, width)) is None:
-        return _commented(rows, live[0], used, valued, width)
-    units, first = None, header + 1
-    for at in [at for at in live if at > header][:2]:
-        if not _is_units(rows[at], valued, used):
+    profile = _profile_data([rows[at] for at in take_likely_data(filled, is_short)])
+    position = _choose_header_row(rows, filled, profile)
+    if position is None:
+        return _find_header_in_comments(rows, filled[0], profile)
+
+    units: TextRow = ()
+    first_row = position + 1
+    below = [at for at in filled if at > position]
+    for at in below[:_MOST_UNIT_ROWS]:
+        if not _is_units_row(rows[at], profile):
             break
-        units, first = units or rows[at], at + 1
-    while first < len(rows) and is_rule(rows[first]):
-        first += 1
-    return _heading(rows, header, units, first)._replace(sure=bool(valued) or header == live[0])
+        units = units or rows[at]
+        first_row = at + 1
+    while first_row < len(rows) and is_rule(rows[first_row]):
+        first_row += 1
+    header = _read_header(rows, position, first_row, units)
+    return header._replace(is_sure=bool(profile.valued) or position == filled[0])
 
 
-def is_plain(header: Row, first: Row, last: Row) -> bool:
-    """Tell whether a row of names is followed at once by rows that are all of a kind."""
-    if not len(header) == len(first) == len(last) > 1 or is_comment(header, 2):
+def is_plain_table(header: TextRow, first: TextRow, last: TextRow) -> bool:
+    """Tell whether a row of names is followed at once by rows that start and end alike."""
+    width = len(header)
+    if width < 2 or len(first) != width or len(last) != width or is_comment(header):
         return False
-    kinds = _kinds(first)
-    return _VALUE in kinds and kinds == _kinds(last) and _kinds(header) == _TEXT * len(header)
+    pattern = _find_pattern(first)
+    if _VALUE not in pattern or pattern != _find_pattern(last):
+        return False
+    return _find_pattern(header) == _TEXT * width
 
 
-def _header(
-    rows: Sequence[Row], live: list[int], used: list[int], valued: list[int], width: int
+def take_likely_data(rows: Sequence[T], is_short: bool) -> Sequence[T]:
+    """Return the lower half, or just the end of a table that is short beside its notes."""
+    return rows[-2:] if is_short else rows[len(rows) // 2 :]
+
+
+def _profile_data(rows: Sequence[TextRow]) -> _DataProfile:
+    patterns = [_find_pattern(row) for row in rows[:: len(rows) // _PROFILED_ROWS + 1]]
+    width = max(map(len, patterns))
+    padded = [pattern.ljust(width) for pattern in patterns]
+    used = []
+    valued = []
+    for column, letters in enumerate(zip(*padded, strict=True)):
+        if 2 * letters.count(_EMPTY) < len(letters):
+            used.append(column)
+        if letters.count(_VALUE) >= max(1, letters.count(_TEXT)):
+            valued.append(column)
+    return _DataProfile(width, used, valued)
+
+
+def _choose_header_row(
+    rows: Sequence[TextRow], filled: list[int], profile: _DataProfile
 ) -> int | None:
     """Return the row above the data that names the most columns, and is least like a title."""
-    best: int | None = None
-    best_rank: tuple[int, ...] = (0,)
-    paragraph, passed = 0, False
-    for previous, at, following in zip([0, *live], live, [*live[1:], None], strict=False):
-        row, kinds = rows[at], _kinds(rows[at]).ljust(width)
-        paragraph += at > previous + 1
-        typed = {kinds[column] for column in valued}
-        named = sum(kinds[column] != _EMPTY for column in used)
-        top = at == live[0] or (2 * best_rank[0] <= len(used) and not passed)
-        if _VALUE in typed and _TEXT not in typed and not (top and _is_series(row, kinds)):
-            # A short row with a number, such as 'Latitude,42', may still be above the header.
-            if named == len(used) and at == live[0] and not row[0].rstrip().endswith(":"):
+    column_count = len(profile.used)
+    best = None
+    best_rank = _HeaderRank(named_columns=0)
+    has_passed_data = False
+    paragraph = 0
+    for index, at in enumerate(filled):
+        previous = filled[index - 1] if index else 0
+        if at > previous + 1:
+            paragraph += 1
+        row = rows[at]
+        pattern = _find_pattern(row).ljust(profile.width)
+        above_values = {pattern[column] for column in profile.valued}
+        named = sum(pattern[column] != _EMPTY for column in profile.used)
+        is_full = named == column_count
+        is_keyed = row[0].rstrip().endswith(":")
+
+        has_no_header_yet = 2 * best_rank.named_columns <= column_count and not has_passed_data
+        is_data = _VALUE in above_values and _TEXT not in above_values
+        if is_data and not (has_no_header_yet and _is_numbered_header(row, pattern)):
+            # A row such as 'Latitude,42' or 'Latitude:,42' may still be above the header.
+            if is_full and index == 0 and not is_keyed:
                 return None
-            headed = best_rank[0] == len(used) or (named == len(used) and best is not None)
-            if headed and not row[0].rstrip().endswith(":"):
+            is_below_header = best_rank.named_columns == column_count or (
+                is_full and best is not None
+            )
+            if is_below_header and not is_keyed:
                 break
-            passed |= named == len(used)
+            has_passed_data = has_passed_data or is_full
             continue
-        if best is not None and valued and typed <= {_ABSENT, _EMPTY}:
+        if best is not None and profile.valued and above_values <= {_NO_VALUE, _EMPTY}:
             continue
-        if best == at - 1 and best_rank[0] >= len(used) - 1 and _is_units(row, valued, used):
+        is_just_below_header = best == at - 1 and best_rank.named_columns >= column_count - 1
+        if is_just_below_header and _is_units_row(row, profile):
             continue
-        named += used[:1] == [0] and kinds[0] == _EMPTY and named == len(used) - 1
-        rank = (
-            named,
-            _VALUE not in typed,
-            is_blank(row[width:]),
-            paragraph if valued else 0,
-            following == at + 1 and _is_units(rows[at + 1], valued, used),
-            not (row[0].rstrip().endswith(":") or _is_sentence(row, rows[live[-1]])),
+
+        # The index of a data frame has no name.
+        if profile.used[:1] == [0] and pattern[0] == _EMPTY and named == column_count - 1:
+            named += 1
+        is_followed = filled[index + 1 : index + 2] == [at + 1]
+        rank = _HeaderRank(
+            named_columns=named,
+            has_no_values=_VALUE not in above_values,
+            fits_width=is_blank(row[profile.width :]),
+            paragraph=paragraph if profile.valued else 0,
+            is_above_units=is_followed and _is_units_row(rows[at + 1], profile),
+            is_unlike_title=not (is_keyed or _is_punctuated(row, rows[filled[-1]])),
         )
-        if rank > best_rank:
-            best, best_rank = at, rank
-        if not valued and named == len(used):
+        if best is None or rank > best_rank:
+            best = at
+            best_rank = rank
+        if not profile.valued and named == column_count:
             break
-    return best if 2 * best_rank[0] > len(used) else None
+    return best if 2 * best_rank.named_columns > column_count else None
 
 
-def _is_series(row: Row, kinds: str) -> bool:
+def _is_numbered_header(row: TextRow, pattern: str) -> bool:
     """Tell whether a row heads its columns with years or replicates, as in 'site,2012,2013'."""
-    cells = [cell.strip() for cell, kind in zip(row, kinds, strict=False) if kind == _VALUE]
-    if not (_TEXT in kinds and len(cells) > 1 and all(c.isdecimal() and len(c) < 5 for c in cells)):
+    cells = [cell.strip() for cell, letter in zip(row, pattern, strict=False) if letter == _VALUE]
+    if _TEXT not in pattern or len(cells) < 2:
         return False
-    series = list(map(int, cells))
-    steps = {after - before for before, after in pairwise(series)}
-    return steps == {1} or (min(steps) > 0 and series[0] >= 1900 and series[-1] <= 2100)
+    if not all(cell.isdecimal() and len(cell) <= 4 for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    steps = {after - before for before, after in pairwise(numbers)}
+    are_years = min(steps) > 0 and numbers[0] >= 1900 and numbers[-1] <= 2100
+    return steps == {1} or are_years
 
 
-def _is_sentence(row: Row, data: Row) -> bool:
+def _is_punctuated(row: TextRow, data: TextRow) -> bool:
     """Tell whether a row's delimiters are punctuation: a space follows them, unlike the data's."""
-    return all(c.startswith(" ") for c in row[1:] if c) and not any(c[:1] == " " for c in data[1:])
-
-
-def _is_units(row: Row, valued: list[int], used: list[int]) -> bool:
-    """Tell a row of units from a first row of data that has a word in place of a number."""
-    kinds = _kinds(row)
-    # A ratio's unit is 1, but so is the first day or plot.
-    if any(k == _VALUE and (not at or row[at].strip() != "1") for at, k in enumerate(kinds)):
+    if any(cell.startswith(" ") for cell in data[1:]):
         return False
-    if _TEXT not in kinds and _ABSENT in kinds and kinds[0] == _EMPTY:
+    return all(cell.startswith(" ") for cell in row[1:] if cell)
+
+
+def _is_units_row(row: TextRow, profile: _DataProfile) -> bool:
+    """Tell a row of units from a first row of data that has a word in place of a number."""
+    pattern = _find_pattern(row)
+    for column, letter in enumerate(pattern):
+        # A ratio's unit is 1, but so is the first day or plot.
+        if letter == _VALUE and (column == 0 or row[column].strip() != "1"):
+            return False
+    if _TEXT not in pattern and _NO_VALUE in pattern and pattern[0] == _EMPTY:
         return True
-    above = [row[at].strip() for at in valued if at < len(row) and kinds[at] == _TEXT]
-    keys = [kinds[at : at + 1] for at in used if at not in valued or at == 0]
-    if above and keys and _TEXT not in keys:
+    pattern = pattern.ljust(profile.width)
+    words = [row[column].strip() for column in profile.valued if pattern[column] == _TEXT]
+    above_keys = [
+        pattern[column] for column in profile.used if column == 0 or column not in profile.valued
+    ]
+    if words and above_keys and _TEXT not in above_keys:
         return True
     # Beside a label, one letter is as likely a mark such as t for a trace.
-    shortest = 2 if used and used[0] not in valued else 1
-    return any(len(cell) >= shortest and re.fullmatch(_UNIT, cell) for cell in above)
+    starts_with_label = bool(profile.used) and profile.used[0] not in profile.valued
+    shortest = 2 if starts_with_label else 1
+    return any(len(word) >= shortest and re.fullmatch(_UNIT, word) for word in words)
 
 
-def is_note(row: Row) -> bool:
-    """Tell whether a row is a rule, or a sentence in the first cell such as a source."""
-    if len(row) == 1 and is_rule(row):
-        return True
-    words = row[0].split()
-    if len(words) < 2 or not is_blank(row[1:]) or re.search(r"[\t;|]\S", row[0]):
-        return False
-    if words[0].endswith(":"):
-        return True
-    # One that ends in a number, other than a year, may be a row that has lost its delimiters.
-    if words[-1][-1].isdigit() and not re.search(r"\b(?:19|20)[0-9]{2}\b", words[-1]):
-        return False
-    numbers = sum(word[-1].isdigit() for word in words)
-    return 2 * numbers < len(words) and (len(row) == 1 or len(words) > 3)
-
-
-def is_rule(row: Row) -> bool:
-    """Tell whether a row underlines the header."""
-    cells = [cell.strip() for cell in row if cell.strip()]
-    return bool(cells) and all(len(cell) > 2 and not cell.strip("-=_+: ") for cell in cells)
-
-
-def _commented(
-    rows: Sequence[Row], first: int, used: list[int], valued: list[int], width: int
-) -> Heading | None:
-    """Find a header that is written as a comment, as numpy's savetxt does."""
-    above = [at for at in range(first) if not is_blank(rows[at])]
-    for at in (above[-1:] + above[:1]) if valued else ():
+def _find_header_in_comments(
+    rows: Sequence[TextRow], first_row: int, profile: _DataProfile
+) -> TableHeader | None:
+    """Find a header that is the last or the first comment, as numpy's savetxt writes it."""
+    comments = [at for at in range(first_row) if not is_blank(rows[at])]
+    if not comments or not profile.valued:
+        return None
+    for at in (comments[-1], comments[0]):
         names = [rows[at][0].lstrip("#%! "), *rows[at][1:]]
-        names = names[1:] if not names[0] and len(names) > width else names
-        if len(names) == width and all(_kinds(names)[column] == _TEXT for column in used):
-            return _heading([names], 0, None, first)._replace(header=at)
+        if not names[0] and len(names) > profile.width:
+            del names[0]
+        if len(names) != profile.width:
+            continue
+        pattern = _find_pattern(names)
+        if all(pattern[column] == _TEXT for column in profile.used):
+            return TableHeader(_clean_names(names, ()), {}, at, first_row)
     return None
 
 
-def _heading(rows: Sequence[Row], header: int, units: Row | None, body: int) -> Heading:
-    names = [" ".join(name.split()) if "\n" in name else name.strip() for name in rows[header]]
-    if names[0].startswith("# "):
-        names[0] = names[0][2:].strip()
-    while names and not names[-1]:
-        if any(len(row) >= len(names) and row[len(names) - 1].strip() for row in rows[body:]):
-            break
-        names.pop()
+def _read_header(
+    rows: Sequence[TextRow], position: int, first_row: int, units: TextRow = ()
+) -> TableHeader:
+    names = _clean_names(rows[position], rows[first_row:])
     stated = {}
-    for name, cell in zip(names, units or (), strict=False):
+    for name, cell in zip(names, units, strict=False):
         unit = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", cell.strip()).strip()
         if unit not in MISSING:
             stated[name] = unit
-    return Heading(names, stated, header, body)
+    return TableHeader(names, stated, position, first_row)
 
 
-def _kinds(row: Row) -> str:
-    # Cells that differ only in their digits are of one kind, so most have been seen before.
-    shapes = "\0".join(row).translate(_DIGITS).split("\0")
-    return "".join(map(_kind, shapes if len(shapes) == len(row) else row))
+def _clean_names(header: TextRow, data: Sequence[TextRow]) -> list[str]:
+    """Trim the names, and drop the last columns if they have neither a name nor data."""
+    names = [" ".join(name.split()) if "\n" in name else name.strip() for name in header]
+    names[0] = names[0].removeprefix("# ").strip()
+    while names and not names[-1]:
+        last = len(names) - 1
+        if any(len(row) > last and row[last].strip() for row in data):
+            break
+        names.pop()
+    return names
+
+
+def _find_pattern(row: TextRow) -> str:
+    # Cells that differ only in their digits are of one kind, so most are then in the cache.
+    shapes: TextRow = "\0".join(row).translate(_DIGITS_TO_ONES).split("\0")
+    if len(shapes) != len(row):
+        shapes = row
+    return "".join(map(_classify_cell, shapes))
 
 
 @lru_cache(maxsize=1024)
-def _kind(cell: str) -> str:
+def _classify_cell(cell: str) -> str:
     cell = cell.strip()
     if cell in MISSING:
-        return _ABSENT if cell else _EMPTY
+        return _NO_VALUE if cell else _EMPTY
     if cell.isalpha():
         return _VALUE if cell.lower() in ("inf", "infinity") else _TEXT
-    plain = cell.replace(".", "", 1).isdecimal()
-    return _VALUE if plain or is_date(cell, True) or is_number(cell) or is_overflow(cell) else _TEXT
+    is_decimal = cell.replace(".", "", 1).isdecimal()
+    if is_decimal or is_date(cell, named=True) or is_number(cell) or is_overflow(cell):
+        return _VALUE
+    return _TEXT

@@ -6,15 +6,16 @@ from typing import Any
 
 from pytest_msd.errors import InputError
 from pytest_msd.grids.classic import SIGNATURES, require_whole
-from pytest_msd.tables.files import File, Format
+from pytest_msd.tables.files import File, FileFormat
 from pytest_msd.tables.table import Table
 
-_HDF5 = b"\x89HDF\r\n\x1a\n"
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
 def open_netcdf(file: File) -> Table:
     """Open a file, or the group of it that `table` names."""
-    if missing := [name for name in ("xarray", "netCDF4") if not find_spec(name)]:
+    missing = [name for name in ("xarray", "netCDF4") if not find_spec(name)]
+    if missing:
         raise InputError(
             f"{file.origin} is NetCDF, which needs {' and '.join(missing)}, from the [grid] extra. "
             'Install it with: python -m pip install xarray "dask[array]" netCDF4'
@@ -24,13 +25,13 @@ def open_netcdf(file: File) -> Table:
     from pytest_msd.grids.table import of_dataset
 
     require_whole(file.path, file.origin)
-    store, dataset = _opened(file)
+    store, dataset = _open_dataset(file)
 
     def release() -> None:
         # An open file could not be written again. The store reopens it when it is next read.
         store.close()
         if file.stored is None:
-            file.check_unchanged()
+            file.require_unchanged()
 
     try:
         return of_dataset(dataset, file.origin, file.options, release)
@@ -38,7 +39,8 @@ def open_netcdf(file: File) -> Table:
         store.close()
 
 
-def _opened(file: File) -> tuple[Any, Any]:
+def _open_dataset(file: File) -> tuple[Any, Any]:
+    """Return the store that holds the file open, and its undecoded Dataset."""
     import xarray
 
     group = file.options.table
@@ -56,8 +58,10 @@ def _opened(file: File) -> tuple[Any, Any]:
         ) from None
 
 
-def _recognise(file: File) -> bool:
-    return file.head.startswith((*SIGNATURES, _HDF5)) or file.name.endswith((".nc", ".nc4"))
+def _is_netcdf(file: File) -> bool:
+    return file.head.startswith((*SIGNATURES, _HDF5_SIGNATURE)) or file.name.endswith(
+        (".nc", ".nc4")
+    )
 
 
-FORMAT = Format("netcdf", _recognise, open_netcdf)
+FORMAT = FileFormat("netcdf", _is_netcdf, open_netcdf)

@@ -13,20 +13,34 @@ from pytest_msd.grids.calendars import times_of
 from pytest_msd.grids.conventions import Period, bounds_name, decode_dataset, read_period
 from pytest_msd.grids.fields import MOST_FLAT, Field
 from pytest_msd.spelling import fold_spelling
-from pytest_msd.tables.cells import Raw, objects, raw_of_array, text_of
-from pytest_msd.tables.column_names import header_of
-from pytest_msd.tables.numbers import number
+from pytest_msd.tables.cells import Raw, objects, take_array, text_of
+from pytest_msd.tables.column_names import name_columns
+from pytest_msd.tables.conventions import parse_numeric_codes
 from pytest_msd.tables.options import ReadOptions
-from pytest_msd.tables.source import Piece, Request, Role, SourceTable
+from pytest_msd.tables.piecewise import ColumnRequest
+from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Array, Labels
 
 BATCH_ROWS = 1 << 19
-_BARE, _PERIOD = "only positions", "period of each time"
-"""Attributes that stay with a variable when it is renamed, or joined to those of other files."""
+# These are attributes, which stay with a variable when it is renamed or joined to others.
+_BARE = "only positions"
+_PERIOD = "period of each time"
+
+Slab = tuple[slice, ...]
+"""A box of cells, with a slice for each dimension."""
 
 
 class GridTable(SourceTable):
-    """The cells of some dimensions. Only the fields that have no other dimension are columns."""
+    """The cells of some dimensions. Only the fields that have no other dimension are columns.
+
+    Args:
+        fields: Every variable and coordinate, by the name that callers use.
+        sizes: The length of each dimension over which the rows run.
+        origin: What messages call the table.
+        options: What the user has said about reading it.
+        release: Closes its file after a read.
+        coordinates: The names of the fields that are coordinates.
+    """
 
     def __init__(
         self,
@@ -37,21 +51,30 @@ class GridTable(SourceTable):
         release: Callable[[], None],
         coordinates: Collection[str],
     ) -> None:
-        self.fields, self.sizes, self.release = fields, sizes, release
-        self.coordinates, self.options = coordinates, options
-        self.dims, self.shape = tuple(sizes), tuple(sizes.values())
+        self.fields = fields
+        self.sizes = sizes
+        self.options = options
+        self.release = release
+        self.coordinates = coordinates
+        self.dims = tuple(sizes)
+        self.shape = tuple(sizes.values())
         self.cells = prod(self.shape)
         names = [name for name, field in fields.items() if set(field.dims) <= set(sizes)]
         units = {name: str(fields[name].variable.attrs.get("units", "")) for name in names}
-        super().__init__(origin, "netcdf", names, options._replace(rename=()), units=units)
+        # A variable declares its own fill value, and the fields have been renamed already.
+        traits = TableTraits(watched=False, units=units)
+        super().__init__(origin, "netcdf", names, options._replace(rename=()), traits)
 
     def over(self, names: Sequence[str]) -> "GridTable":
         """Return the table whose rows are the cells of these variables, if it has any of them."""
         folded = {fold_spelling(name): field for name, field in self.fields.items()}
         found = (self.fields.get(name) or folded.get(fold_spelling(name)) for name in names)
+        # The variable with the most dimensions sets their order.
         fields = sorted(filter(None, found), key=lambda field: -len(field.dims))
         sizes = {dim: size for field in fields for dim, size in field.variable.sizes.items()}
-        return self if not fields or tuple(sizes) == self.dims else self._with(self.fields, sizes)
+        if not fields or tuple(sizes) == self.dims:
+            return self
+        return self._with_sizes(sizes)
 
     def is_bare(self, name: str) -> bool:
         """Tell whether a column only counts the positions of a dimension that has no coordinate."""
@@ -65,8 +88,9 @@ class GridTable(SourceTable):
     def labels(self, name: str) -> Labels:
         """Return a column at its own cells, laid out so that it broadcasts against the grid."""
         sizes = {dim: size for dim, size in self.sizes.items() if dim in self.fields[name].dims}
-        labels = self._with(self.fields, sizes).read([name]).labels[name]
-        return labels._replace(codes=labels.codes.reshape([sizes.get(d, 1) for d in self.dims]))
+        labels = self._with_sizes(sizes).read([name]).labels[name]
+        shape = [sizes.get(dim, 1) for dim in self.dims]
+        return labels._replace(codes=labels.codes.reshape(shape))
 
     def field_of(self, values: Array, dims: Collection[Hashable]) -> Field:
         """Return values that are laid out as by `labels`, and that vary along these dimensions."""
@@ -78,14 +102,15 @@ class GridTable(SourceTable):
     def is_large(self) -> bool:
         return self.cells > BATCH_ROWS
 
-    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterator[Piece]:
+    def find_cells(self, wanted: WantedCells) -> Iterator[RawPiece]:
         if not self.cells:
-            yield 0, {at: [] for at in roles}
+            yield RawPiece(0, {position: [] for position in wanted})
             return
         try:
-            for slab in _slabs(self.shape):
-                shape = [len(range(size)[s]) for s, size in zip(slab, self.shape, strict=True)]
-                yield prod(shape), {at: self._raw(self.names[at], slab, shape) for at in roles}
+            for slab in _cut_into_slabs(self.shape):
+                shape = [part.stop - part.start for part in slab]
+                columns = {at: self._read_slab(self.names[at], slab, shape) for at in wanted}
+                yield RawPiece(prod(shape), columns)
         finally:
             self.release()
 
@@ -94,30 +119,38 @@ class GridTable(SourceTable):
         cell = listing(f"{dim}[{at}]" for dim, at in zip(self.dims, indices, strict=True))
         return f"{self.origin}, {cell}" if cell else self.origin
 
-    def _keep(self, requests: Sequence[Request]) -> int:
+    def _read_whole(self, requests: Sequence[ColumnRequest]) -> int:
         if self.cells > MOST_FLAT:
             raise InputError(
                 f"{self.origin} has {self.cells:,} cells, and here it must be read whole, for "
                 f"which the limit is {MOST_FLAT:,}. Save a part of it, or use fewer dimensions."
             )
-        return super()._keep(requests)
+        return super()._read_whole(requests)
 
-    def _with(self, fields: Mapping[str, Field], sizes: Mapping[Hashable, int]) -> "GridTable":
-        return GridTable(fields, sizes, self.origin, self.options, self.release, self.coordinates)
+    def _with_sizes(self, sizes: Mapping[Hashable, int]) -> "GridTable":
+        return GridTable(
+            self.fields, sizes, self.origin, self.options, self.release, self.coordinates
+        )
 
-    def _raw(self, name: str, slab: tuple[slice, ...], shape: list[int]) -> Raw:
+    def _read_slab(self, name: str, slab: Slab, shape: list[int]) -> Raw:
+        """Return a field's value at each cell of a slab that has this shape."""
         field = self.fields[name]
-        own = (s if d in field.dims else slice(None) for s, d in zip(slab, self.dims, strict=True))
-        block = field.block(self.dims, tuple(own))
+        own_slab = tuple(
+            part if dim in field.dims else slice(None)
+            for part, dim in zip(slab, self.dims, strict=True)
+        )
+        block = field.block(self.dims, own_slab)
         values = block.ravel()
-        if times := times_of(values):
+        times = times_of(values)
+        if times:
             values = times.dates()
         elif values.dtype.kind in "OSUT":
             values = objects(list(map(text_of, values.tolist())))
         else:
-            values = np.asarray(raw_of_array(values))
+            values = np.asarray(take_array(values))
         if len(values) == prod(shape) and values.dtype != object:
             return values
+        # The field repeats along the other dimensions. Only its codes need to.
         codes = np.arange(len(values), dtype=np.int32).reshape(block.shape)
         return Labels(np.broadcast_to(codes, shape).ravel(), values)
 
@@ -125,9 +158,13 @@ class GridTable(SourceTable):
 def of_dataset(
     data: Any, origin: str, options: ReadOptions, release: Callable[[], None] | None = None
 ) -> GridTable:
-    """Take a Dataset or a DataArray. The rows are the cells of its largest variable.
+    """Return the table whose rows are the cells of the largest variable.
 
-    `release` closes the file, if the data come straight from one.
+    Args:
+        data: A Dataset or a DataArray.
+        origin: What messages call it.
+        options: What the user has said about reading it.
+        release: Closes the file, if the data come straight from one.
     """
     import xarray
 
@@ -136,27 +173,21 @@ def of_dataset(
     if not isinstance(data, xarray.Dataset):
         raise InputError(f"{origin} is a {type(data).__name__}. Give one Dataset.")
     data = decode_dataset(data, origin)
-    variables = {
-        dim: xarray.Variable(dim, np.arange(size), {_BARE: 1}) for dim, size in data.sizes.items()
-    }
-    variables |= {name: data.variables[name] for name in (*data.coords, *data.data_vars)}
-    try:
-        offered = header_of(tuple(map(str, variables)), (), options.rename, False).offered
-    except InputError as error:
-        raise InputError(f"{origin} {error}") from None
-    codes = (number(code.replace(",", "."), ".") for code in options.missing)
-    missing = [code for code in codes if code is not None]
-    fields, coordinates = {}, []
-    for own in data.coords:
-        if period := read_period(variables[own], variables):
-            variables[own] = variables[own].copy(deep=False)
-            variables[own].attrs[_PERIOD] = period
-    for name, (own, variable) in zip(offered, variables.items(), strict=True):
-        blanks = find_blanks(variable, missing, bool(release)) if own in data.data_vars else None
-        fields[name] = Field(variable, f"{origin}: {name!r}", blanks)
-        coordinates += [name] * (own in data.coords)
-    if not fields:
+    variables = _list_variables(data)
+    if not variables:
         raise InputError(f"{origin} has no variables. If they are in a group, name it as 'table'.")
+    names = name_columns(origin, list(map(str, variables)), options.rename).offered
+    missing = parse_numeric_codes(options.missing)
+    fields = {}
+    coordinates = []
+    for name, (stored_name, variable) in zip(names, variables.items(), strict=True):
+        blanks = None
+        if stored_name in data.data_vars:
+            blanks = find_blanks(variable, missing, release is not None)
+        elif stored_name in data.coords:
+            coordinates.append(name)
+        fields[name] = Field(variable, f"{origin}: {name!r}", blanks)
+
     bounds = set(map(bounds_name, variables.values()))
     main = [variables[name] for name in data.data_vars if name not in bounds]
     largest = max(main or variables.values(), key=lambda variable: (variable.size, variable.ndim))
@@ -164,11 +195,30 @@ def of_dataset(
     return GridTable(fields, sizes, origin, options, release or (lambda: None), coordinates)
 
 
-def _slabs(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
+def _list_variables(dataset: Any) -> dict[Hashable, Any]:
+    """Return the dimensions, coordinates and data. A dimension with no coordinate counts up."""
+    import xarray
+
+    variables = {
+        dim: xarray.Variable(dim, np.arange(size), {_BARE: 1})
+        for dim, size in dataset.sizes.items()
+    }
+    for name in (*dataset.coords, *dataset.data_vars):
+        variables[name] = dataset.variables[name]
+    for name in dataset.coords:
+        period = read_period(variables[name], variables)
+        if period:
+            # The copy keeps the attribute off the user's own Dataset.
+            variables[name] = variables[name].copy(deep=False)
+            variables[name].attrs[_PERIOD] = period
+    return variables
+
+
+def _cut_into_slabs(shape: tuple[int, ...]) -> Iterator[Slab]:
     """Yield runs of consecutive cells, each of them a box of at most BATCH_ROWS."""
-    steps = [max(1, BATCH_ROWS // prod(shape[axis + 1 :])) for axis in range(len(shape))]
-    spans = (
-        [slice(start, start + step) for start in range(0, size, step)]
-        for size, step in zip(shape, steps, strict=True)
-    )
-    return product(*spans)
+    slices_by_axis = []
+    for axis, size in enumerate(shape):
+        step = max(1, BATCH_ROWS // prod(shape[axis + 1 :]))
+        starts = range(0, size, step)
+        slices_by_axis.append([slice(start, min(start + step, size)) for start in starts])
+    return product(*slices_by_axis)

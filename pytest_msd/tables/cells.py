@@ -1,22 +1,25 @@
 """A column as a source holds it, before a role gives it a type."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime
 from typing import Any, SupportsInt
 
 import numpy as np
 
-from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Array, Labels, Mask
 
 Raw = Sequence[str] | Array | Labels
 """Text cells, an array of numbers or datetime64, or either of them behind codes."""
+Survey = Callable[[], Iterable[Sequence[str]]]
+"""Yields all of a column's text, batch by batch, to settle what one batch leaves in doubt."""
 
 _INTEGERS = (int, np.integer)
-_NUMBERS = (int, float, np.integer, np.floating)
+_FLOATS = (float, np.floating)
 _NO_VALUE = ("<NA>", "NaT", "--")
 """How pandas' and numpy's own missing values print."""
+_LONGEST_QUOTE = 40
+_EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 
 
 class BadCell(Exception):
@@ -24,32 +27,35 @@ class BadCell(Exception):
 
     def __init__(self, row: SupportsInt, problem: str) -> None:
         super().__init__(row, problem)
-        self.row, self.problem = int(row), problem
+        self.row = int(row)
+        self.problem = problem
 
-    def behind(self, codes: Array) -> "BadCell":
+    def in_first_row_of(self, codes: Array) -> "BadCell":
         """Turn a fault in one of the distinct values into a fault in the first row that has it."""
         return BadCell(np.argmax(codes == self.row), self.problem)
 
 
-class Exact(str):
+class StoredNumber(str):
     """The text of a cell that was stored as a number, so that its point is never in doubt."""
 
     __slots__ = ()
 
 
 def quote_cell(cell: str) -> str:
-    """Quote a cell for a message."""
+    """Quote a cell for a message, and cut it if it is long."""
     cell = cell.strip()
-    return repr(cell if len(cell) <= 40 else f"{cell[:37]}...")
+    if len(cell) > _LONGEST_QUOTE:
+        cell = cell[: _LONGEST_QUOTE - 3] + "..."
+    return repr(cell)
 
 
-def raw_of_array(values: Array) -> Raw:
+def take_array(values: Array) -> Raw:
     """Take a one-dimensional array of any type. Masked values are missing."""
     if type(values) is not np.ndarray:
-        mask = np.ma.getmaskarray(values)
+        is_masked = np.ma.getmaskarray(values)
         values = np.asarray(values)
-        if mask.any():
-            return spread(raw_of_array(values[~mask]), ~mask)
+        if is_masked.any():
+            return spread_over_rows(take_array(values[~is_masked]), ~is_masked)
     kind = values.dtype.kind
     if kind in "fiub":
         return values
@@ -59,38 +65,39 @@ def raw_of_array(values: Array) -> Raw:
         days: Array = values / np.timedelta64(1, "D")
         return days
     items: list[Any] = values.tolist()
-    return items if kind == "U" else raw_of_objects(items)
+    return items if kind == "U" else take_objects(items)
 
 
-def raw_of_objects(items: Sequence[Any]) -> Raw:
+def take_objects(items: Sequence[Any]) -> Raw:
     """Take Python values, such as a workbook's cells. None is missing."""
-    kinds = set(map(type, items))
-    if kinds == {str}:
+    types = set(map(type, items))
+    if types == {str}:
         return items
-    if kinds == {float}:
+    if types == {float}:
         return np.fromiter(items, np.float64, len(items))
-    if all(issubclass(kind, _NUMBERS) for kind in kinds):
-        values = np.array(items)
-        if values.dtype.kind != "O":
-            return values
-    elif kinds == {date}:
-        days = np.fromiter(map(date.toordinal, items), np.int64, len(items))
-        return (days - date(1970, 1, 1).toordinal()).astype("M8[D]").astype("M8[us]")
-    elif kinds == {np.datetime64}:
+    if types == {date}:
+        ordinals = np.fromiter(map(date.toordinal, items), np.int64, len(items))
+        return (ordinals - _EPOCH_ORDINAL).astype("M8[D]").astype("M8[us]")
+    if types == {np.datetime64}:
         return np.array(items, "M8[us]")
-    elif type(None) in kinds:
-        present = np.array([item is not None for item in items])
-        return spread(raw_of_objects([item for item in items if item is not None]), present)
+    if type(None) in types:
+        is_present = np.array([item is not None for item in items])
+        present = take_objects([item for item in items if item is not None])
+        return spread_over_rows(present, is_present)
+    if all(issubclass(kind, _INTEGERS + _FLOATS) for kind in types):
+        values = np.array(items)
+        if values.dtype.kind != "O":  # An integer that is too large for numpy stays an object.
+            return values
     return list(map(text_of, items))
 
 
-def spread(raw: Raw, present: Array) -> Labels:
+def spread_over_rows(raw: Raw, is_present: Mask) -> Labels:
     """Put a column's values in the rows that are present, and leave the others empty."""
-    codes = np.full(len(present), -1, np.intp)
+    codes = np.full(len(is_present), -1, np.intp)
     if isinstance(raw, Labels):
-        codes[present] = raw.codes
+        codes[is_present] = raw.codes
         return raw._replace(codes=codes)
-    codes[present] = np.arange(len(raw))
+    codes[is_present] = np.arange(len(raw))
     return Labels(codes, raw if isinstance(raw, np.ndarray) else objects(raw))
 
 
@@ -99,7 +106,7 @@ def objects(texts: Sequence[str]) -> Array:
     return np.fromiter(texts, object, len(texts))
 
 
-def cells_at(rows: Sequence[Sequence[str]], position: int) -> list[str]:
+def take_column(rows: Sequence[Sequence[str]], position: int) -> list[str]:
     """Return one column of some rows. It is empty in a row that ends before it."""
     try:
         return [row[position] for row in rows]
@@ -107,7 +114,7 @@ def cells_at(rows: Sequence[Sequence[str]], position: int) -> list[str]:
         return [row[position] if position < len(row) else "" for row in rows]
 
 
-def trimmed(cells: Sequence[str]) -> list[str]:
+def trim_cells(cells: Sequence[str]) -> list[str]:
     """Drop the spaces around labels, and give each accented letter one form."""
     if "".join(cells).isascii():
         return list(map(str.strip, cells))
@@ -117,14 +124,18 @@ def trimmed(cells: Sequence[str]) -> list[str]:
 def text_of(item: object) -> str:
     """Spell a value so that the parsers of text read it back."""
     if isinstance(item, str):
+        # A subclass, such as an enum, may print as something other than its value.
         return str.__str__(item)
     if isinstance(item, bytes):
         return item.decode("utf-8", "replace")
     if isinstance(item, _INTEGERS):
         return str(item)
-    if isinstance(item, _NUMBERS):
-        return "" if item != item else Exact(str(item).removesuffix(".0"))
-    if item is None or (text := str(item)) in _NO_VALUE:
+    if item is None:
+        return ""
+    text = str(item)
+    if isinstance(item, _FLOATS):
+        return "" if text == "nan" else StoredNumber(text.removesuffix(".0"))
+    if text in _NO_VALUE:
         return ""
     if isinstance(item, datetime) and item.tzinfo:
         return item.astimezone(UTC).isoformat()
@@ -134,50 +145,6 @@ def text_of(item: object) -> str:
 def texts_of(values: Array) -> list[str]:
     """Spell each value of an array."""
     if values.dtype.kind == "M":
-        spelt = np.datetime_as_string(values, "auto").tolist()
-        return ["" if text == "NaT" else text for text in spelt]
+        texts = np.datetime_as_string(values, "auto").tolist()
+        return ["" if text == "NaT" else text for text in texts]
     return list(map(text_of, values.tolist()))
-
-
-def among(values: Array, few: Array) -> Mask:
-    """Return what np.isin does, without the sorting and the imports that it can set off."""
-    found = np.zeros(len(values), bool)
-    for value in set(few.tolist()):
-        found |= values == np.float64(value)
-    return found
-
-
-def recoded(codes: Array, new: Array) -> Array:
-    """Look each code up in `new`, where -1 stays -1."""
-    return np.append(new, -1).astype(np.int32).take(codes)
-
-
-def join_labels(parts: Sequence[Labels]) -> Labels:
-    """Join the labels of consecutive rows."""
-    if len(parts) == 1:
-        return parts[0]
-    values = [part.values for part in parts if len(part.values)] or [parts[0].values]
-    kinds = {array.dtype.kind for array in values}
-    if len(kinds) > 1 and not kinds <= set("if"):
-        values = [objects(texts_of(array)) for array in values]
-    new, joined = number_values(np.concatenate(values))
-    codes = np.empty(sum(len(part.codes) for part in parts), np.int32)
-    row = first = 0
-    for part in parts:
-        last = first + len(part.values)
-        codes[row : row + len(part.codes)] = recoded(part.codes, new[first:last])
-        row, first = row + len(part.codes), last
-    return Labels(codes, joined, any(part.zoned for part in parts))
-
-
-def join_values(parts: Sequence[Array]) -> Array | None:
-    """Join the values of consecutive rows, or return None if they are of different types."""
-    if len(parts) == 1:
-        return parts[0]
-    empty = [part.dtype.kind == "f" and bool(np.isnan(part).all()) for part in parts]
-    kinds = {part.dtype.kind for part, blank in zip(parts, empty, strict=True) if not blank}
-    if kinds == {"M"}:
-        parts = [part.astype("M8[us]", copy=False) for part in parts]
-    elif not kinds <= set("if") and (kinds != {"O"} or any(empty)):
-        return None
-    return np.concatenate(parts)

@@ -1,298 +1,276 @@
-"""One column in the role that it is asked for: labels, numbers, or whatever it appears to be."""
+"""The one place where a cell gets its meaning.
+
+A format finds the cells of a column, as text or as whatever it stores. A `Column` turns them into
+labels, numbers or dates, and applies `missing` and the codes for no value. So the same cells mean
+the same in any format and at any size.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Literal
 
 import numpy as np
 
-from pytest_msd.tables import numbers
-from pytest_msd.tables import times as dates
-from pytest_msd.tables.cells import (
-    BadCell,
-    Raw,
-    among,
-    objects,
-    quote_cell,
-    recoded,
-    texts_of,
-    trimmed,
-)
-from pytest_msd.tables.date_column import DateColumn
-from pytest_msd.tables.labels import number_items, number_values
-from pytest_msd.tables.table import Array, Floats, Labels
+from pytest_msd.tables.cells import BadCell, Raw, Survey, objects, texts_of, trim_cells
+from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts, describe_missing
+from pytest_msd.tables.labels import number_items, number_values, tidy_labels
+from pytest_msd.tables.number_reader import NumberReader
+from pytest_msd.tables.numbers import is_number, is_overflow, respell_decimals
+from pytest_msd.tables.sentinels import CodeWatch
+from pytest_msd.tables.table import Array, Labels
+from pytest_msd.tables.times import NOT_A_DATE
+from pytest_msd.tables.times.column import DateReader
+from pytest_msd.tables.times.parsing import parse_month_name
 
-_PARTS = (
-    "mo",
-    "mon",
-    "month",
-    "mm",
-    "day",
-    "dd",
-    "doy",
-    "jday",
-    "hour",
-    "hr",
-    "hh",
-    "min",
-    "minute",
+Role = Literal["labels", "numbers", "apparent", "text", "date part"]
+"""What a column is read as. Each role has a method of `Column`."""
+
+_PADDED_DATE_PARTS = frozenset(
+    ["mo", "mon", "month", "mm", "day", "dd", "doy", "jday", "hour", "hr", "hh", "min", "minute"]
 )
+"""The names of columns in which 07 is the number 7, and no code."""
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]{1,20}[eE][+-][0-9]{2}")
-_CODE = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+[dD][0-9]+")
-
-
-class Conventions(NamedTuple):
-    """How a table writes its cells."""
-
-    missing: tuple[str, ...] = ()
-    """The user's codes for no value. They apply to numbers and dates."""
-    codes: tuple[str, ...] = ()
-    """The format's own. They apply to labels too."""
-    date_format: str | None = None
-    decimal: str | None = None
-    usual_mark: str | None = None
-    """The decimal mark that the first rows show, in any column."""
-    delimiter: str = ""
-    streamed: bool = False
-    """Whether other batches may have been parsed with the usual mark."""
-
-    @property
-    def point_in_doubt(self) -> bool:
-        """Whether 1.234 may be a thousand and more, as it is where spreadsheets save semicolons."""
-        return self.delimiter == ";" and not (self.decimal or self.usual_mark)
-
-
-@lru_cache(maxsize=64)
-def _missing(codes: tuple[str, ...]) -> tuple[dict[str, str], Floats]:
-    """Return the spellings of no value, each mapped to 'nan', and those that are numbers."""
-    values = (numbers.number(code.replace(",", "."), ".") for code in codes)
-    exact = np.array([value for value in values if value is not None], np.float64)
-    with np.errstate(over="ignore"):
-        rounded = exact.astype(np.float32)
-    spellings = dict.fromkeys((*numbers.MISSING, *map(str.strip, codes)), "nan")
-    return spellings, np.append(exact, rounded[np.abs(exact) < 3.41e38])
+# 007, more digits than an integer holds, and 12D3, which Fortran would read as 12000.
+_CODE_LIKE_NUMBER = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+[dD][0-9]+")
+_LONGEST_INTEGER = 18
+_SAMPLE_CELLS = 12
 
 
 class Column:
     """Converts a column batch by batch, and keeps one decimal mark and one order of dates.
 
-    `survey` yields all of the column's text, and is called only if a batch leaves these in doubt.
+    A cell that cannot be used raises BadCell, with its row in the batch.
+
+    Args:
+        name: The column's name, which may say that it holds dates.
+        conventions: How its table writes cells.
+        survey: Yields all of the column's text. It is called only if a batch leaves the mark or
+            the order in doubt.
     """
 
-    def __init__(
-        self, name: str, conventions: Conventions, survey: Callable[[], Iterable[Sequence[str]]]
-    ) -> None:
-        self._name, self._conventions, self._survey = name, conventions, survey
-        self._missing, self._missing_values = _missing(conventions.missing + conventions.codes)
-        self._mark = conventions.decimal
-        self._dates = DateColumn(name, conventions.date_format, self._missing, survey)
+    def __init__(self, name: str, conventions: Conventions, survey: Survey = tuple) -> None:
+        self._name = name
+        self._conventions = conventions
+        self._missing = describe_missing(conventions.missing + conventions.codes)
+        self._numbers = NumberReader(conventions, self._missing, survey)
+        self._dates = DateReader(name, conventions, self._missing, survey)
+        self._watch = CodeWatch()
 
-    def labels(self, raw: Raw) -> Labels:
-        """Return the column as a key or a group."""
-        if isinstance(raw, np.ndarray) and self._is_ready(raw):
-            return Labels(*number_values(raw))
-        codes, values, zoned = _coded(raw)
-        try:
-            if values.dtype.kind == "O":
-                spelt = values.tolist()
-                cells = trimmed(spelt)
-                typed, absent, zoned = self._typed_labels(cells)
-                if typed is cells and cells == spelt and not isinstance(raw, Labels):
-                    return Labels(codes, values)
-                values = typed if isinstance(typed, np.ndarray) else objects(typed)
-            else:
-                values, absent = self._stored_labels(values)
-        except BadCell as bad:
-            raise bad.behind(codes) from None
-        if absent is None and _are_distinct(values):
-            return Labels(codes, values, zoned)
-        present = np.ones(len(values), bool) if absent is None else ~absent
-        new = np.full(len(values), -1)
-        new[present], values = number_values(values[present])
-        return Labels(recoded(codes, new), values, zoned)
-
-    def numbers(self, raw: Raw) -> Array:
-        """Return the column as a variable: float64, or datetime64 if it holds dates."""
-        if isinstance(raw, Labels):
-            return _expanded(raw, self.numbers)
-        if isinstance(raw, np.ndarray):
-            if raw.dtype.kind == "M":
-                return raw
-            values = raw.astype(np.float64, copy=False)
-        elif found := self._dates.of_text(raw):
-            return found[0]
-        else:
-            values = self._numbers(raw)
-        if len(self._missing_values):
-            values = np.where(among(values, self._missing_values), np.nan, values)
-        stored = self._dates.of_numbers(values) if isinstance(raw, np.ndarray) else None
-        return values if stored is None else stored
-
-    def part(self, raw: Raw) -> Array:
-        """Return the column as part of a date, in which a month may be given by its name."""
-        try:
-            return self.numbers(raw)
-        except BadCell:
-            return self.numbers([str(dates.month_of(cell) or cell) for cell in self.text(raw)])
-
-    def apparent(self, raw: Raw) -> Array:
-        """Return the column as dates, integers, floats or else text."""
-        if isinstance(raw, Labels):
-            return _expanded(raw, self.apparent)
-        if isinstance(raw, np.ndarray):
-            values = self.numbers(raw)
-            whole = raw.dtype.kind != "f" and values.dtype.kind == "f"
-            return raw.astype(np.int64) if whole and not np.isnan(values).any() else values
-        try:
-            values = self.numbers(raw)
-        except BadCell as bad:
-            if self._dates.found or self._is_numbers_but_for(raw[bad.row], raw):
-                raise
-            return self.text(raw)
-        if values.dtype.kind == "M" or (values != np.floor(values))[~np.isnan(values)].any():
-            return values
-        cells = set(map(str.strip, raw))
-        if any(map(_CODE.fullmatch, cells)) and self._name.lower() not in _PARTS:
-            return self.text(raw)
-        if np.isfinite(values).all() and all(
-            len(c) < 19 and c.lstrip("-").isdigit() for c in cells
-        ):
-            return np.fromiter(map(int, map(str.strip, raw)), np.int64, len(raw))
+    def convert(self, raw: Raw, role: Role) -> Array | Labels:
+        """Return the next batch of cells in a role. After the last batch, call `finish`."""
+        if role == "labels":
+            return self.as_labels(raw)
+        if role == "text":
+            return self.as_text(raw)
+        if role == "date part":
+            return self.as_date_part(raw)
+        values = self.as_numbers(raw) if role == "numbers" else self.as_apparent(raw)
+        if self._conventions.watched:
+            self._watch.see(values)
         return values
 
-    def text(self, raw: Raw) -> Array:
-        """Return the column as it is spelt."""
+    def finish(self) -> None:
+        """Raise BadCell, with its row in the whole column, for a code such as a stray -9999."""
+        self._watch.refuse_stray_codes()
+
+    def allow_shortcuts(self, role: Role, sample: Sequence[str] = ()) -> Shortcuts:
+        """Say what a splitter may convert for this role, given the first cells if it has them."""
+        if role == "text":
+            return AS_TEXT
+        return Shortcuts(
+            floats=role != "labels" and self._can_take_floats(role, sample),
+            exact=not self._conventions.date_format,
+            mark=self._conventions.likely_mark,
+            blanks=tuple(self._missing.spellings),
+        )
+
+    def as_labels(self, raw: Raw) -> Labels:
+        """Return the column as a key or a group."""
         if isinstance(raw, Labels):
-            return _expanded(raw, self.text)
-        cells = trimmed(texts_of(raw) if isinstance(raw, np.ndarray) else raw)
-        if codes := self._conventions.codes:
+            coded = raw
+        elif isinstance(raw, np.ndarray):
+            coded = Labels(*number_values(raw))
+            if self._are_labels_already(coded.values):
+                return coded
+        else:
+            coded = Labels(*number_items(raw))
+        try:
+            if coded.values.dtype.kind == "O":
+                return self._type_text_labels(coded)
+            return self._type_stored_labels(coded)
+        except BadCell as bad:
+            raise bad.in_first_row_of(coded.codes) from None
+
+    def as_numbers(self, raw: Raw) -> Array:
+        """Return the column as a variable: float64, or datetime64 if it holds dates."""
+        if isinstance(raw, Labels):
+            return _convert_behind_codes(raw, self.as_numbers)
+        if not isinstance(raw, np.ndarray):
+            spelt_dates = self._dates.read_text(raw)
+            if spelt_dates is not None:
+                return spelt_dates.values
+            return self._blank_missing(self._numbers.read_text(raw))
+        if raw.dtype.kind == "M":
+            return self._dates.blank_missing(raw)
+        values = self._blank_missing(raw.astype(np.float64, copy=False))
+        dates = self._dates.read_numbers(values)
+        return values if dates is None else dates
+
+    def as_dates(self, cells: Sequence[str]) -> Array:
+        """Return a column that its format declares to be dates, so that all else is a fault."""
+        self._dates.holds_dates = True
+        dates = self._dates.read_text(cells)
+        return np.full(len(cells), NOT_A_DATE) if dates is None else dates.values
+
+    def as_date_part(self, raw: Raw) -> Array:
+        """Return the column as part of a date, in which a month may be given by its name."""
+        try:
+            return self.as_numbers(raw)
+        except BadCell:
+            cells = [str(parse_month_name(cell) or cell) for cell in self.as_text(raw)]
+            return self.as_numbers(cells)
+
+    def as_apparent(self, raw: Raw) -> Array:
+        """Return the column as what it appears to be: dates, integers, floats or text."""
+        if isinstance(raw, Labels):
+            return _convert_behind_codes(raw, self.as_apparent)
+        if not isinstance(raw, np.ndarray):
+            return self._type_text(raw)
+        values = self.as_numbers(raw)
+        were_integers = raw.dtype.kind != "f" and values.dtype.kind == "f"
+        if were_integers and not np.isnan(values).any():
+            return raw.astype(np.int64)
+        return values
+
+    def as_text(self, raw: Raw) -> Array:
+        """Return the column as it is spelt. Only the format's own codes become empty."""
+        if isinstance(raw, Labels):
+            return _convert_behind_codes(raw, self.as_text)
+        cells = trim_cells(texts_of(raw) if isinstance(raw, np.ndarray) else raw)
+        codes = self._conventions.codes
+        if codes:
             cells = ["" if cell in codes else cell for cell in cells]
         return objects(cells)
 
-    def _is_ready(self, values: Array) -> bool:
-        """Tell whether stored values are labels as they stand."""
-        if values.dtype.kind == "M":
-            return not np.count_nonzero(np.isnat(values))
-        return values.dtype == np.int64 and not (
-            self._conventions.codes or self._dates.may_be_stored
-        )
+    def _blank_missing(self, numbers: Array) -> Array:
+        """Put NaN in place of the numbers that are codes for no value, however they were spelt."""
+        if not len(self._missing.numbers):
+            return numbers
+        return np.where(self._missing.find_numbers(numbers), np.nan, numbers)
 
-    def _is_numbers_but_for(self, cell: str, cells: Sequence[str]) -> bool:
-        """Tell a fault in a column of numbers from a column of text."""
-        if not (numbers.is_overflow(cell) or numbers.is_number(cell)):
+    def _can_take_floats(self, role: Role, sample: Sequence[str]) -> bool:
+        """Tell whether the column starts with numbers whose spelling does not matter."""
+        if self._conventions.is_point_in_doubt:
             return False
-        others = {c for c in cells if not numbers.is_overflow(c) and c.strip() not in self._missing}
-        return bool(others) and all(map(numbers.is_number, others))
+        filled = (cell for cell in map(str.strip, sample) if cell not in self._missing.spellings)
+        cells = list(islice(filled, _SAMPLE_CELLS))
+        # Only their spelling shows whether whole numbers are integers, or codes such as 007.
+        if role == "apparent" and not any("." in cell or "," in cell for cell in cells):
+            return False
+        return all(map(is_number, cells)) and self._dates.are_plain_numbers(cells)
 
-    def _typed_labels(self, cells: list[str]) -> tuple[Array | list[str], Array | None, bool]:
-        """Return distinct cells as dates, integers or text, and which of them are empty."""
-        if found := self._dates.of_text(cells):
-            return found[0], _if_any(np.isnat(found[0])), found[1]
-        absent, empty = None, {"", *self._conventions.codes}
-        if not empty.isdisjoint(cells):
-            absent = np.array([cell in empty for cell in cells])
-            cells = ["0" if cell in empty else cell for cell in cells]
+    def _type_text(self, cells: Sequence[str]) -> Array:
+        """Return text as dates, integers or floats if all of it is, and else as text."""
+        try:
+            values = self.as_numbers(cells)
+        except BadCell as bad:
+            if self._dates.holds_dates or self._is_fault_among_numbers(cells[bad.row], cells):
+                raise
+            return self.as_text(cells)
+        if values.dtype.kind == "M" or _has_fractions(values):
+            return values
+        distinct = set(map(str.strip, cells))
+        has_codes = any(map(_CODE_LIKE_NUMBER.fullmatch, distinct))
+        if has_codes and self._name.lower() not in _PADDED_DATE_PARTS:
+            return self.as_text(cells)
+        if np.isfinite(values).all() and all(map(_is_integer, distinct)):
+            return np.fromiter(map(int, map(str.strip, cells)), np.int64, len(cells))
+        return values
+
+    def _is_fault_among_numbers(self, bad_cell: str, cells: Sequence[str]) -> bool:
+        """Tell a fault in a column of numbers, such as a doubtful mark, from a column of text."""
+        if not (is_overflow(bad_cell) or is_number(bad_cell)):
+            return False
+        others = {
+            cell
+            for cell in cells
+            if not is_overflow(cell) and cell.strip() not in self._missing.spellings
+        }
+        return bool(others) and all(map(is_number, others))
+
+    def _are_labels_already(self, distinct: Array) -> bool:
+        """Tell whether stored values, in order, are labels as they stand."""
+        if distinct.dtype.kind == "M":
+            return not self._missing.codes and not np.isnat(distinct).any()
+        may_change = bool(self._conventions.codes) or self._dates.takes_numbers
+        return distinct.dtype == np.int64 and not may_change
+
+    def _type_text_labels(self, coded: Labels) -> Labels:
+        """Turn labels that are text into dates or numbers, if all of them are."""
+        cells = trim_cells(coded.values.tolist())
+        dates = self._dates.read_text(cells)
+        if dates is not None:
+            labels = Labels(coded.codes, dates.values, dates.zoned)
+            return tidy_labels(labels, np.isnat(dates.values))
+
+        blanks = {"", *self._conventions.codes}
+        is_blank = None
+        if not blanks.isdisjoint(cells):
+            is_blank = np.array([cell in blanks for cell in cells])
+            # The blanks are dropped below. Until then they must not keep integers from being so.
+            cells = ["0" if cell in blanks else cell for cell in cells]
+        values: Array
         if all(map(_PLAIN_INTEGER.fullmatch, cells)):
-            return np.fromiter(map(int, cells), np.int64, len(cells)), absent, False
-        if absent is None and all(map(_SCIENTIFIC.fullmatch, cells)):
+            values = np.fromiter(map(int, cells), np.int64, len(cells))
+        elif is_blank is None and all(map(_SCIENTIFIC.fullmatch, cells)):
             # What numpy.savetxt and Fortran's E format write is a number, and nobody's code.
-            return np.array(cells, np.float64), None, False
-        mark = self._conventions.decimal or self._conventions.usual_mark or "."
-        return numbers.respelt(cells, mark), absent, False
+            values = np.array(cells, np.float64)
+        else:
+            values = objects(respell_decimals(cells, self._conventions.likely_mark))
+        return tidy_labels(Labels(coded.codes, values), is_blank)
 
-    def _stored_labels(self, values: Array) -> tuple[Array, Array | None]:
+    def _type_stored_labels(self, coded: Labels) -> Labels:
+        """Give labels that are stored as numbers or dates one of the types that keys have."""
+        values = coded.values
         kind = values.dtype.kind
-        if kind == "b" or (kind == "u" and values.max(initial=0) >= 2**63):
-            return objects(list(map(str, values.tolist()))), None
-        if kind != "M" and (stored := self._dates.of_numbers(values)) is not None:
-            values, kind = stored, "M"
+        if kind == "b" or (kind == "u" and values.max(initial=0) > np.iinfo(np.int64).max):
+            texts = objects(list(map(str, values.tolist())))
+            return tidy_labels(coded._replace(values=texts))
+
         if kind == "M":
-            return values, _if_any(np.isnat(values))
+            dates: Array | None = self._dates.blank_missing(values)
+        else:
+            dates = self._dates.read_numbers(values)
+        if dates is not None:
+            return tidy_labels(coded._replace(values=dates), np.isnat(dates))
+
         if kind == "f" and values.itemsize < 8:
             # By way of text, so that a float32 0.1 is the key 0.1.
             values = values.astype(str)
         values = values.astype(np.float64 if kind == "f" else np.int64, copy=False)
-        absent = np.isnan(values) if kind == "f" else None
-        if self._conventions.codes:
-            absent = np.isnan(values) | among(values, _missing(self._conventions.codes)[1])
-        return values, None if absent is None else _if_any(absent)
-
-    def _numbers(self, cells: Sequence[str]) -> Floats:
-        usual = self._conventions.usual_mark or "."
-        if self._mark or not self._conventions.point_in_doubt:
-            values = numbers.plain_numbers(cells, self._mark or usual, self._missing)
-            if values is not None:
-                return values
-        if self._mark is None:
-            self._mark = self._settle_mark(cells)
-            doubted = self._conventions.point_in_doubt
-            if self._conventions.streamed and not doubted and self._mark not in (None, usual):
-                self._check_no_other_mark(cells, usual)
-        mark = self._mark or "."
-        values = numbers.plain_numbers(cells, mark, self._missing)
-        return numbers.any_numbers(cells, mark, self._missing) if values is None else values
-
-    def _settle_mark(self, cells: Sequence[str]) -> str | None:
-        if mark := next(iter(numbers.marks_shown(cells)), None):
-            return mark
-        if (row := numbers.first_doubtful(cells)) is None:
-            return None
-        for part in self._survey():
-            if mark := next(iter(numbers.marks_shown(part)), None):
-                return mark
-        own, usual = "," if "," in cells[row] else ".", self._conventions.usual_mark
-        # Other columns may show that this is a thousands separator only if the delimiter agrees.
-        if usual == own or (self._conventions.delimiter, usual) in ((";", ","), (",", ".")):
-            return usual
-        # A spreadsheet does not pad its cells, and a program does not group its digits.
-        padded = cells[row].startswith(" ")
-        if own == "." and usual is None and (padded or not self._conventions.point_in_doubt):
-            return own
-        raise BadCell(
-            row,
-            f"{quote_cell(cells[row])} may have a decimal mark or a thousands separator. "
-            "Set 'decimal' to ',' or '.'.",
-        )
-
-    def _check_no_other_mark(self, cells: Sequence[str], other: str) -> None:
-        for part in self._survey():
-            for cell in part:
-                if other in cell and numbers.plain_numbers([cell], other, {}) is not None:
-                    row = next(at for at, own in enumerate(cells) if str(self._mark) in own)
-                    raise BadCell(
-                        row,
-                        f"{quote_cell(cells[row])} and {quote_cell(cell)} have different marks. "
-                        "Correct one, or set 'decimal'.",
-                    )
+        is_blank = np.isnan(values) | describe_missing(self._conventions.codes).find_numbers(values)
+        return tidy_labels(coded._replace(values=values), is_blank)
 
 
-def _coded(raw: Raw) -> Labels:
-    if isinstance(raw, Labels):
-        return raw
-    return Labels(*(number_values(raw) if isinstance(raw, np.ndarray) else number_items(raw)))
+def _has_fractions(values: Array) -> bool:
+    return bool(((values != np.floor(values)) & ~np.isnan(values)).any())
 
 
-def _expanded(raw: Labels, convert: Callable[[Raw], Array]) -> Array:
-    """Convert each value behind the codes once, and give each row its own."""
+def _is_integer(cell: str) -> bool:
+    return len(cell) <= _LONGEST_INTEGER and cell.lstrip("-").isdigit()
+
+
+def _convert_behind_codes(coded: Labels, convert: Callable[[Raw], Array]) -> Array:
+    """Convert each distinct value once, and give each row its own."""
+    distinct = coded.values.tolist() if coded.values.dtype.kind == "O" else coded.values
     try:
-        values = convert(raw.values.tolist() if raw.values.dtype.kind == "O" else raw.values)
+        values = convert(distinct)
     except BadCell as bad:
-        raise bad.behind(raw.codes) from None
-    if raw.codes.min(initial=0) < 0:
-        empty = {"M": dates.NOT_A_DATE, "O": ""}.get(values.dtype.kind, np.nan)
-        values = np.append(values, np.array([empty]))
-    return values.take(raw.codes)
-
-
-def _are_distinct(values: Array) -> bool:
-    if values.dtype.kind == "O" or len(values) < 100:
-        items = values.view(np.int64) if values.dtype.kind == "M" else values
-        return len(set(items.tolist())) == len(values)
-    ordered = np.sort(values.view(np.int64) if values.dtype.kind == "M" else values)
-    return not np.count_nonzero(ordered[1:] == ordered[:-1])
-
-
-def _if_any(mask: Array) -> Array | None:
-    return mask if np.count_nonzero(mask) else None
+        raise bad.in_first_row_of(coded.codes) from None
+    if coded.codes.min(initial=0) < 0:
+        # An empty cell's -1 points to the last value.
+        blank = {"M": NOT_A_DATE, "O": ""}.get(values.dtype.kind, np.nan)
+        values = np.append(values, np.array([blank]))
+    return values.take(coded.codes)

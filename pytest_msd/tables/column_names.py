@@ -9,11 +9,11 @@ from typing import NamedTuple
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.spelling import find_name, fold_spelling
 from pytest_msd.tables.table import Array
-from pytest_msd.tables.times import from_day_of_year, from_parts
+from pytest_msd.tables.times.parts import build_dates, build_dates_from_day_of_year
 
 MAX_COLUMNS = 20_000
 
-_PARTS = {
+_NAMES_OF_PARTS = {
     "year": ("year", "yr", "yyyy"),
     "month": ("month", "mon", "mo", "mm"),
     "day": ("day", "dd", "dom", "dy", "dayofmonth"),
@@ -21,17 +21,12 @@ _PARTS = {
     "hour": ("hour",),
     "minute": ("minute",),
 }
-_AFTER = {
-    **{(day, name): "hour" for day in ("day", "doy") for name in ("hr", "hh")},
-    **{("hour", name): "minute" for name in ("min", "mn", "mi", "mm")},
-}
-"""Names that are a part only just after another. Elsewhere they are humidity, rain or a minimum."""
-_PART_OF = {name: part for part, names in _PARTS.items() for name in names}
-_UNIT_IN_NAME = r"(?s).*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))"
+_PART_BY_NAME = {name: part for part, names in _NAMES_OF_PARTS.items() for name in names}
+_UNIT_IN_NAME = re.compile(r".*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))", re.DOTALL)
 
 
-class Derived(NamedTuple):
-    """A column that is computed on request: `Derived(("YEAR", "DOY"), from_day_of_year)`."""
+class DerivedColumn(NamedTuple):
+    """A column that is computed on request, such as a date from a year and its day."""
 
     sources: tuple[str, ...]
     """Columns as the file names them."""
@@ -39,78 +34,139 @@ class Derived(NamedTuple):
     """Takes each source as numbers. Returns numbers or datetime64[us], or raises BadCell."""
 
 
-class Header(NamedTuple):
+class ColumnNames(NamedTuple):
     """A table's names, and what each stands for."""
 
-    own: Mapping[str, int]
+    positions: Mapping[str, int]
     """The position of each column, by the file's name for it."""
-    offered: Mapping[str, int | Derived]
-    """By the name that callers use."""
+    offered: Mapping[str, int | DerivedColumn]
+    """A position or a computation, by the name that callers use."""
     renamed: Mapping[str, str]
+    """The name that callers use, by the file's, where they differ."""
     repeated: frozenset[str]
     """Names that head several columns, so that asking for one is ambiguous."""
     derived: frozenset[str]
+    """The names that callers use for what is no column of the file."""
     units: Mapping[str, str]
     """Those of names such as 'rain [mm]' and 'yield (t/ha)', by the name that callers use."""
 
 
-@lru_cache(maxsize=128)
-def header_of(
-    names: tuple[str, ...],
-    derived: tuple[tuple[str, Derived], ...],
+def name_columns(
+    origin: str,
+    names: Sequence[str],
     rename: tuple[tuple[str, str], ...],
+    derived: Mapping[str, DerivedColumn] | None = None,
+    plain: bool = False,
+) -> ColumnNames:
+    """Work out the names that a table offers.
+
+    Args:
+        origin: What messages call the table.
+        names: The file's names, which may be empty or repeated.
+        rename: Pairs of a name in the file and the name that the user wants.
+        derived: The columns that the format adds.
+        plain: Whether to add a date from its parts, and to take units from the names.
+    """
+    try:
+        return _name_columns(tuple(names), rename, tuple((derived or {}).items()), plain)
+    except InputError as error:
+        raise InputError(f"{origin} {error}") from None
+
+
+# Many files share one header, so the origin is left out of what is cached.
+@lru_cache(maxsize=128)
+def _name_columns(
+    names: tuple[str, ...],
+    rename: tuple[tuple[str, str], ...],
+    derived: tuple[tuple[str, DerivedColumn], ...],
     plain: bool,
-) -> Header:
-    """Work out the names. An error's message is to follow the table's origin."""
+) -> ColumnNames:
     if len(names) > MAX_COLUMNS:
         raise InputError(f"has {len(names)} columns, over the limit of {MAX_COLUMNS}. Split it.")
-    own: dict[str, int] = {}
-    copies: Counter[str] = Counter()
-    for position, name in enumerate(names):
-        unique = name = name or f"column {position + 1}"
-        while unique in own:
-            copies[name] += 1
-            unique = f"{name} ({copies[name] + 1})"
-        own[unique] = position
-    columns: dict[str, int | Derived] = {**own, **dict(derived)}
-    renamed = {_own_name(old, list(columns)): new for old, new in rename}
+    positions, copied = _make_names_unique(names)
+    columns: dict[str, int | DerivedColumn] = {**positions, **dict(derived)}
+    renamed = {_find_name_to_rename(old, list(columns)): new for old, new in rename}
     offered = {renamed.get(name, name): column for name, column in columns.items()}
     if len(offered) < len(columns):
-        name = Counter(renamed.get(name, name) for name in columns).most_common(1)[0][0]
+        uses = Counter(renamed.get(name, name) for name in columns)
+        name = uses.most_common(1)[0][0]
         raise InputError(f"would have two columns called {name!r}. Rename the other one too.")
-    if plain and (date := _date_from({renamed.get(name, name): name for name in own})):
-        offered.setdefault("date", date)
-    repeated = {name for name in copies if renamed.keys().isdisjoint((name, f"{name} (2)"))}
-    units = {renamed.get(name, name): unit for name in names if plain and (unit := _unit_in(name))}
-    added = frozenset(list(offered)[len(own) :])
-    return Header(own, offered, renamed, frozenset(repeated), added, units)
+
+    units = {}
+    if plain:
+        date = _derive_date({renamed.get(name, name): name for name in positions})
+        if date is not None:
+            offered.setdefault("date", date)
+        for name in names:
+            if unit := _find_unit(name):
+                units[renamed.get(name, name)] = unit
+    repeated = [name for name in copied if name not in renamed and f"{name} (2)" not in renamed]
+    added = list(offered)[len(positions) :]
+    return ColumnNames(positions, offered, renamed, frozenset(repeated), frozenset(added), units)
 
 
-def _unit_in(name: str) -> str:
-    found = name.endswith((")", "]")) and re.fullmatch(_UNIT_IN_NAME, name)
-    return (found[1] or found[2]).strip() if found else ""
+def _make_names_unique(names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
+    """Return the position of each column by a name of its own, and the names that were repeated."""
+    positions: dict[str, int] = {}
+    copies: Counter[str] = Counter()
+    for position, written in enumerate(names):
+        name = written or f"column {position + 1}"
+        unique = name
+        while unique in positions:
+            copies[name] += 1
+            unique = f"{name} ({copies[name] + 1})"
+        positions[unique] = position
+    return positions, list(copies)
 
 
-def _own_name(name: str, names: Sequence[str]) -> str:
-    if (own := find_name(name, names)) is None:
+def _find_unit(name: str) -> str:
+    match = _UNIT_IN_NAME.fullmatch(name) if name.endswith((")", "]")) else None
+    return (match[1] or match[2]).strip() if match else ""
+
+
+def _find_name_to_rename(name: str, names: Sequence[str]) -> str:
+    found = find_name(name, names)
+    if found is None:
         raise InputError(f"has no column {name!r} to rename. {suggestion(name, names)}")
-    return own
+    return found
 
 
-def _date_from(names: Mapping[str, str]) -> Derived | None:
-    """Offer a date where a table has its parts, and no column of that name."""
-    spelt = [re.sub(r"[ _.-]", "", fold_spelling(name)) for name in names]
-    if "date" in spelt:
+def _derive_date(file_names: Mapping[str, str]) -> DerivedColumn | None:
+    """Offer a date where a table has its parts, and no column of that name.
+
+    Args:
+        file_names: The file's name for each column, by the name that callers use.
+    """
+    bare_names = [re.sub(r"[ _.-]", "", fold_spelling(name)) for name in file_names]
+    if "date" in bare_names:
         return None
-    parts: dict[str, str] = {}
-    part = ""
-    for name, own in zip(spelt, names.values(), strict=True):
-        rain = name == "mm" and "dd" not in spelt and "yyyy" not in spelt
-        part = _AFTER.get((part, name)) or ("" if rain else _PART_OF.get(name, ""))
-        parts.setdefault(part, own)
-    clock = [part for part in ("hour", "minute") if part in parts and "hour" in parts]
-    if {"year", "month", "day"} <= parts.keys():
-        return Derived(tuple(parts[part] for part in ("year", "month", "day", *clock)), from_parts)
-    if {"year", "doy"} <= parts.keys():
-        return Derived(tuple(parts[part] for part in ("year", "doy", *clock)), from_day_of_year)
+    mm_is_month = "dd" in bare_names or "yyyy" in bare_names
+    columns: dict[str, str] = {}
+    part = None
+    for bare_name, file_name in zip(bare_names, file_names.values(), strict=True):
+        part = _identify_date_part(bare_name, part, mm_is_month)
+        if part:
+            columns.setdefault(part, file_name)
+
+    clock = []
+    if "hour" in columns:
+        clock = [columns[part] for part in ("hour", "minute") if part in columns]
+    if {"year", "month", "day"} <= columns.keys():
+        sources = (columns["year"], columns["month"], columns["day"], *clock)
+        return DerivedColumn(sources, build_dates)
+    if {"year", "doy"} <= columns.keys():
+        sources = (columns["year"], columns["doy"], *clock)
+        return DerivedColumn(sources, build_dates_from_day_of_year)
     return None
+
+
+def _identify_date_part(name: str, previous_part: str | None, mm_is_month: bool) -> str | None:
+    """Return the part of a date that a column holds, given the part in the column before it."""
+    # Elsewhere, these names stand for humidity, rain or a minimum.
+    if previous_part in ("day", "doy") and name in ("hr", "hh"):
+        return "hour"
+    if previous_part == "hour" and name in ("min", "mn", "mi", "mm"):
+        return "minute"
+    if name == "mm" and not mm_is_month:
+        return None
+    return _PART_BY_NAME.get(name)

@@ -10,31 +10,38 @@ from pytest_msd.tables.cells import objects
 from pytest_msd.tables.numbers import is_number
 from pytest_msd.tables.table import Array, Mask, Table
 
+_SAMPLE_CELLS = 200
+
 
 def columns_of(
     table: Table, keep: Mask | None = None, used: Collection[str] | None = None
 ) -> dict[str, Array]:
-    """Return copies of all columns, narrowed to the rows in `keep`.
+    """Return copies of all columns.
 
-    If `used` is given, a fault in any other column leaves that column as text.
+    Args:
+        table: The table to copy.
+        keep: The rows to return, if not all.
+        used: The columns in which a fault is an error. A fault in any other leaves that column as
+            text. By default, these are all of the file's own.
     """
     columns, faults = columns_and_faults(table)
     for name, fault in faults.items():
-        if name in used if used is not None else name not in table.derived:
+        is_used = name not in table.derived if used is None else name in used
+        if is_used:
             raise InputError(fault)
     for name, fault in (slips_in(table, columns) | faults).items():
         if name in columns:
-            cells = columns[name].tolist()
-            spoilt = {cell: Spoilt(cell, fault) for cell in set(cells)}
-            columns[name] = objects([spoilt[cell] for cell in cells])
-    return {name: _own(values, keep) for name, values in columns.items()}
+            columns[name] = _attach_fault(columns[name], fault)
+    return {name: _copy_for_user(values, keep) for name, values in columns.items()}
 
 
 def columns_and_faults(table: Table) -> tuple[dict[str, Array], dict[str, str]]:
-    """Return every column, as text if it cannot have the type that it appears to, and why not."""
+    """Return every column, and the fault of each one that is left as text because it has one."""
+    # One pass over the file is enough unless there is a fault.
     with suppress(InputError):
         return table.columns(table.names), {}
-    columns, faults = {}, {}
+    columns = {}
+    faults = {}
     for name in table.names:
         try:
             columns[name] = table.column(name)
@@ -49,17 +56,28 @@ def slips_in(table: Table, columns: dict[str, Array]) -> dict[str, str]:
     """Return the fault of each column of text that would be numbers but for some of its cells."""
     slips = {}
     for name, values in columns.items():
-        if values.dtype.kind == "O":
-            sample = list(filter(None, values[:: len(values) // 200 + 1]))
-            if sample and 2 * sum(map(is_number, sample)) >= len(sample):
-                try:
-                    table.read(numbers=[name])
-                except InputError as error:
-                    slips[name] = str(error)
+        if values.dtype.kind == "O" and _is_mostly_numbers(values):
+            try:
+                table.read(numbers=[name])
+            except InputError as error:
+                slips[name] = str(error)
     return slips
 
 
-def _own(values: Array, keep: Mask | None) -> Array:
+def _is_mostly_numbers(cells: Array) -> bool:
+    sample = [cell for cell in cells[:: len(cells) // _SAMPLE_CELLS + 1] if cell]
+    return bool(sample) and 2 * sum(map(is_number, sample)) >= len(sample)
+
+
+def _attach_fault(values: Array, fault: str) -> Array:
+    """Make each cell remember the fault, so that whoever needs numbers can name it."""
+    cells = values.tolist()
+    spoilt = {cell: Spoilt(cell, fault) for cell in set(cells)}
+    return objects([spoilt[cell] for cell in cells])
+
+
+def _copy_for_user(values: Array, keep: Mask | None) -> Array:
+    """Copy the kept rows. Dates with no time of day become whole days."""
     if values.dtype.kind == "M":
         days = values.astype("M8[D]")
         if ((days == values) | np.isnat(values)).all():

@@ -1,5 +1,6 @@
 """A file's bytes and text, and the record that describes a format."""
 
+import codecs
 import gzip
 import io
 import os
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.spelling import find_name
@@ -20,90 +21,199 @@ HELD_BYTES = 8 << 20
 HEAD_BYTES = 1 << 16
 MAX_WHOLE_BYTES = 1 << 30
 MAX_EXPANSION = 200
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_SQLITE_SIGNATURE = b"SQLite format 3\0"
+
+
+def decode_text(content: bytes, origin: str) -> str:
+    """Return bytes in UTF-8, UTF-16 or Windows-1252 as text. `origin` is for the message."""
+    from charset_normalizer import from_bytes
+
+    # A table is no prose, so the library is told not to judge how natural the text reads.
+    match = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=9,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise InputError(
+            f"{origin} is a binary file, or else text that is not in UTF-8, UTF-16 or "
+            "Windows-1252. If it is text, state its 'encoding'."
+        )
+    return str(match)
+
+
+def tidy_text(text: str) -> str:
+    """End every line in LF, and drop a closing Ctrl-Z and the byte-order marks of joined files."""
+    if "\r" in text:
+        # Python's csv module writes CR CR LF on Windows unless it is told not to.
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\ufeff", "").rstrip("\x1a")
+
+
+def describe_binary_file(origin: str) -> InputError:
+    """Return the refusal of a file that has NUL characters where a table's text should be."""
+    return InputError(
+        f"{origin} is a binary file of no known format. Save it as CSV or Parquet. "
+        "If it is text, state its 'encoding'."
+    )
+
+
+class FileStamp(NamedTuple):
+    """What the file system says of a file. A quick rewrite can leave all of it the same."""
+
+    size: int
+    modified: int
+    changed: int
+    inode: int
+
+
+def _make_stamp(status: os.stat_result) -> FileStamp:
+    # On Windows, ctime is not the time of a change, and stat and fstat disagree on it.
+    changed = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
+    return FileStamp(status.st_size, status.st_mtime_ns, changed, status.st_ino)
 
 
 class File:
-    """One file, with any gzip compression removed."""
+    """One file, with any gzip compression removed.
+
+    Args:
+        path: Where it is.
+        origin: What messages call it.
+        options: What the user has said about reading it.
+    """
 
     def __init__(self, path: Path, origin: str, options: ReadOptions) -> None:
-        self.path, self.origin, self.options = path, origin, options
+        self.path = path
+        self.origin = origin
+        self.options = options
         self.name = path.name.lower().removesuffix(".gz")
         """The file's name in lower case, less any '.gz'."""
         try:
             with io.FileIO(path) as stream:
-                self.stamp = stamp_of(os.fstat(stream.fileno()))
-                held = self.stamp.size <= HELD_BYTES
-                start = stream.readall() if held else stream.read(HEAD_BYTES)
+                self.stamp = _make_stamp(os.fstat(stream.fileno()))
+                is_held = self.stamp.size <= HELD_BYTES
+                start = stream.readall() if is_held else stream.read(HEAD_BYTES)
         except OSError as error:
-            raise InputError(self._unreadable(error)) from None
-        self.stored = start if held else None
+            raise InputError(self._explain_os_error(error)) from None
+        self.stored = start if is_held else None
         """The bytes on disk, unless they are too many to hold."""
-        self.compressed = start.startswith(b"\x1f\x8b")
-        self.taken_whole = 0
+        self.compressed = start.startswith(_GZIP_SIGNATURE)
+        self.bytes_taken_whole = 0
         """How many bytes a format has taken into memory at once."""
-        self.head = next(self.chunks(HEAD_BYTES), b"") if self.compressed else start[:HEAD_BYTES]
+        if self.compressed:
+            start = next(self.read_chunks(HEAD_BYTES), b"")
+        self.head = start[:HEAD_BYTES]
         """The first 64 kB, in which to look for a format's signature."""
-        self.is_database = self.head.startswith(b"SQLite format 3\0")
-
-    @property
-    def data(self) -> bytes | None:
-        """The whole content, unless it is too large to hold."""
-        return self._expanded if self.compressed and self.stored else self.stored
+        self.is_database = self.head.startswith(_SQLITE_SIGNATURE)
 
     @cached_property
-    def _expanded(self) -> bytes | None:
-        content = next(self.chunks(HELD_BYTES + 1), b"")
+    def data(self) -> bytes | None:
+        """The whole content, unless it is too large to hold."""
+        if not (self.compressed and self.stored):
+            return self.stored
+        content = next(self.read_chunks(HELD_BYTES + 1), b"")
         return content if len(content) <= HELD_BYTES else None
+
+    @cached_property
+    def text(self) -> str:
+        """The whole content as text, with no byte-order mark and every line ending in LF."""
+        content = self.read_whole()
+        if not self.options.encoding:
+            return tidy_text(decode_text(content, self.origin))
+        with self._explain_faults():
+            return tidy_text(content.decode(self.options.encoding))
 
     @cached_property
     def head_text(self) -> str:
         """About the first 64 kB of `text`. Its last line may be cut short."""
         if self.data is not None:
             return self.text[:HEAD_BYTES]
-        return self.top(HEAD_BYTES)
-
-    def top(self, size: int) -> str:
-        """Return the text of this many bytes of a file that is too large to hold."""
-        return tidy(
-            next(self.chunks(size), b"").decode(self.options.encoding or "utf-8", "replace")
-        )
-
-    @cached_property
-    def text(self) -> str:
-        """The whole content as text, with no byte-order mark and every line ending in LF."""
-        content = self.content()
-        if self.options.encoding:
-            with self._explained():
-                return tidy(content.decode(self.options.encoding))
-        from charset_normalizer import from_bytes
-
-        # A table is no prose, so the order of preference decides, and not how natural it reads.
-        fits = from_bytes(
-            content,
-            steps=1,
-            chunk_size=32,
-            threshold=9,
-            cp_isolation=_ENCODINGS,
-            preemptive_behaviour=False,
-        )
-        found = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
-        if found is None:
-            raise InputError(
-                f"{self.origin} is a binary file, or else text that is not in UTF-8, UTF-16 or "
-                "Windows-1252. If it is text, state its 'encoding'."
-            )
-        return tidy(str(found))
+        return self.read_top(HEAD_BYTES)
 
     @property
     def has_journal(self) -> bool:
         """Whether some of a database's content may be in a second file."""
         return self.is_database and self.path.with_name(f"{self.path.name}-wal").exists()
 
-    def chosen(self, key: str, names: Sequence[str], likely: Sequence[str]) -> str:
-        """Return the table or sheet that the option `key` names, or else the only likely one."""
-        if (wanted := getattr(self.options, key)) is not None:
-            if (found := find_name(wanted, names)) is None:
+    def read_top(self, size: int) -> str:
+        """Return the text of about this many bytes of a file that is too large to hold."""
+        top = next(self.read_text_chunks(size), b"")
+        # Such a file is cut into lines as bytes, which cannot be done if letters have NULs.
+        if b"\0" in top.partition(b"\n")[0]:
+            raise describe_binary_file(self.origin)
+        # The last bytes may be only part of a character.
+        whole_characters = top.rstrip(bytes(range(0x80, 0x100)))
+        return tidy_text(decode_text(whole_characters, self.origin))
+
+    def read_whole(self) -> bytes:
+        """Return all the bytes, for a format that cannot be streamed."""
+        if self.data is not None:
+            return self.data
+        self.reserve_memory(self.stamp.size)
+        content = io.BytesIO()
+        for chunk in self.read_chunks(HELD_BYTES):
+            content.write(chunk)
+            self.reserve_memory(content.tell())
+        return content.getvalue()
+
+    def read_chunks(self, size: int) -> Iterator[bytes]:
+        """Yield the content in pieces of this size."""
+        with self._explain_faults(), self._open_stored() as stored:
+            stream = gzip.GzipFile(fileobj=stored) if self.compressed else stored
+            while chunk := stream.read(size):
+                if stream.tell() > max(2 * HELD_BYTES, MAX_EXPANSION * stored.tell()):
+                    raise InputError(
+                        f"{self.origin} expands more than {MAX_EXPANSION}-fold, which is the "
+                        "limit. If it is a table, decompress it first."
+                    )
+                if self.stored is None:
+                    self.require_unchanged()
+                yield chunk
+
+    def read_text_chunks(self, size: int) -> Iterator[bytes]:
+        """Yield what `read_chunks` does, but in UTF-8 if the user has stated an encoding."""
+        if not self.options.encoding:
+            yield from self.read_chunks(size)
+            return
+        with self._explain_faults():
+            for text in codecs.iterdecode(self.read_chunks(size), self.options.encoding):
+                yield text.encode()
+
+    def reserve_memory(self, size: int) -> None:
+        """Note that a format takes this many bytes into memory at once, or refuse them."""
+        self.bytes_taken_whole = max(self.bytes_taken_whole, size)
+        if size > MAX_WHOLE_BYTES:
+            raise InputError(
+                f"{self.origin} holds over {MAX_WHOLE_BYTES >> 20} MB, the limit for its format. "
+                "Save it as CSV or Parquet, which have no limit."
+            )
+
+    def require_unchanged(self) -> None:
+        """Refuse to go on with a file that is no longer the one that was opened."""
+        with self._explain_faults():
+            stamp = _make_stamp(self.path.stat())
+        if stamp != self.stamp:
+            raise InputError(
+                f"{self.origin} changed while it was being read. "
+                "Wait for the program that writes it to finish."
+            )
+
+    def choose_part(self, key: str, names: Sequence[str], likely: Sequence[str]) -> str:
+        """Return the table or sheet that the user has named, or else the only likely one.
+
+        Args:
+            key: The option that names it: 'table' or 'sheet'.
+            names: All that the file has.
+            likely: Those that hold data.
+        """
+        wanted = getattr(self.options, key)
+        if wanted is not None:
+            found = find_name(wanted, names)
+            if found is None:
                 advice = suggestion(wanted, names)
                 raise InputError(f"{self.origin} has no {key} {wanted!r}. {advice}")
             return found
@@ -115,54 +225,11 @@ class File:
             )
         return likely[0]
 
-    def content(self) -> bytes:
-        """Return all the bytes, for a format that cannot be streamed."""
-        if self.data is not None:
-            return self.data
-        self.take_whole(self.stamp.size)
-        content = io.BytesIO()
-        for chunk in self.chunks(HELD_BYTES):
-            content.write(chunk)
-            self.take_whole(content.tell())
-        return content.getvalue()
-
-    def take_whole(self, size: int) -> None:
-        """Note that a format takes this many bytes into memory at once, or refuse them."""
-        self.taken_whole = max(self.taken_whole, size)
-        if size > MAX_WHOLE_BYTES:
-            raise InputError(
-                f"{self.origin} holds over {MAX_WHOLE_BYTES >> 20} MB, the limit for its format. "
-                "Save it as CSV or Parquet, which have no limit."
-            )
-
-    def chunks(self, size: int) -> Iterator[bytes]:
-        """Yield the content in pieces of this size."""
-        with (
-            self._explained(),
-            self.path.open("rb") if self.stored is None else io.BytesIO(self.stored) as stored,
-        ):
-            stream = gzip.GzipFile(fileobj=stored) if self.compressed else stored
-            while chunk := stream.read(size):
-                if stream.tell() > max(2 * HELD_BYTES, MAX_EXPANSION * stored.tell()):
-                    raise InputError(
-                        f"{self.origin} expands more than {MAX_EXPANSION}-fold, which is the "
-                        "limit. If it is a table, decompress it first."
-                    )
-                if self.stored is None:
-                    self.check_unchanged()
-                yield chunk
-
-    def check_unchanged(self) -> None:
-        """Refuse to go on with a file that is no longer the one that was opened."""
-        with self._explained():
-            if stamp_of(self.path.stat()) != self.stamp:
-                raise InputError(
-                    f"{self.origin} changed while it was being read. "
-                    "Wait for the program that writes it to finish."
-                )
+    def _open_stored(self) -> BinaryIO:
+        return self.path.open("rb") if self.stored is None else io.BytesIO(self.stored)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_faults(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -174,9 +241,10 @@ class File:
                 f"{self.origin} is not text in {self.options.encoding}. Correct its 'encoding'."
             ) from None
         except OSError as error:
-            raise InputError(self._unreadable(error)) from None
+            raise InputError(self._explain_os_error(error)) from None
 
-    def _unreadable(self, error: OSError) -> str:
+    def _explain_os_error(self, error: OSError) -> str:
+        # Windows reports a folder as a matter of permission.
         if isinstance(error, IsADirectoryError | PermissionError) and self.path.is_dir():
             return (
                 f"{self.origin} is a folder. Name a file in it, or several with a "
@@ -186,31 +254,16 @@ class File:
             return f"{self.origin} cannot be read: {error.strerror}."
         from difflib import get_close_matches
 
-        near = get_close_matches(self.path.name, [p.name for p in self.path.parent.glob("*")], 1)
-        advice = f"Did you mean {near[0]!r}?" if near else f"Looked in {self.path.parent.resolve()}"
+        folder = self.path.parent
+        near = get_close_matches(self.path.name, [path.name for path in folder.glob("*")], 1)
+        advice = f"Did you mean {near[0]!r}?" if near else f"Looked in {folder.resolve()}"
         return f"{self.origin} does not exist. {advice}"
 
 
-class Stamp(NamedTuple):
-    """What the file system says of a file. A quick rewrite can leave all of it the same."""
+class FileFormat(NamedTuple):
+    """A kind of file. To add one, give a module a `FORMAT` and list it in `formats/registry.py`.
 
-    size: int
-    modified: int
-    changed: int
-    inode: int
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    """Return the parts of a file's status that a write alters."""
-    # On Windows, ctime is not the time of a change, and stat and fstat disagree on it.
-    changed = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
-    return Stamp(status.st_size, status.st_mtime_ns, changed, status.st_ino)
-
-
-class Format(NamedTuple):
-    """A kind of file. To add one, write a module with these two functions and list it in formats.
-
-    Most openers split `file.text` into cells and return a `tables.CellTable`.
+    Most openers find the cells and return an `ArrayTable`.
     """
 
     name: str
@@ -219,11 +272,3 @@ class Format(NamedTuple):
     """Runs on every file that has its clue, so it only glances at `name`, `head` or `head_text`."""
     open: Callable[[File], Table]
     """Raises InputError if the file is not of this format, which a user can force."""
-
-
-def tidy(text: str) -> str:
-    """End every line in LF, and drop a closing Ctrl-Z and the byte-order marks of joined files."""
-    if "\r" in text:
-        # Python's csv module writes CR CR LF on Windows unless it is told not to.
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\ufeff", "").rstrip("\x1a")

@@ -10,57 +10,101 @@ import numpy as np
 from pytest_msd.errors import InputError
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.cells import BadCell, objects
-from pytest_msd.tables.column import Column, Conventions
+from pytest_msd.tables.column import Column
+from pytest_msd.tables.conventions import Conventions
 from pytest_msd.tables.options import ReadOptions
-from pytest_msd.tables.source import PiecewiseTable, Request
-from pytest_msd.tables.table import Labels, Table
+from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
+from pytest_msd.tables.table import Array, Labels, Table
 
 Opener = Callable[[Path, str, ReadOptions], Table]
+"""Opens one file, given its path, what messages call it, and the options."""
 
-_TOKEN = re.compile(r"(\{[^{}/]+\}|\*\*/|\*+|\?|\[!?[^\]/]+\])")
+_WILDCARD = re.compile(r"(\{[^{}/]+\}|\*\*/|\*+|\?|\[!?[^\]/]+\])")
+
+
+class _PathPattern:
+    """A pattern such as 'obs/{site}/*.csv', for the file system and for its captures."""
+
+    def __init__(self, pattern: str) -> None:
+        self._captures: list[str] = []
+        self._glob = ""
+        self._regex = ""
+        # Splitting leaves plain text at the even positions, and wildcards at the odd ones.
+        for position, token in enumerate(_WILDCARD.split(PurePath(pattern).as_posix())):
+            if position % 2 == 0:
+                self._glob += token
+                self._regex += re.escape(token)
+            elif token.startswith("{"):
+                self._captures.append(token[1:-1])
+                self._glob += "?*"
+                self._regex += "([^/]+?)"
+            else:
+                self._glob += token
+                self._regex += _translate_wildcard(token)
+        self.names = list(dict.fromkeys(self._captures))
+
+    def find_paths(self, folder: Path) -> list[str]:
+        """Return the files that the file system matches, in order."""
+        anchor = PurePath(self._glob).anchor
+        # pathlib takes two stars only as a whole folder's name.
+        glob = re.sub(r"(?<=[^/])\*{2,}|\*{2,}(?!/)", "*", self._glob[len(anchor) :])
+        paths = []
+        for path in (folder / anchor).glob(glob):
+            # Systems and Office leave files such as '._a.csv' and '~$a.xlsx' beside the data.
+            if path.is_file() and not path.name.startswith((".", "~$")):
+                shown = path if anchor else path.relative_to(folder)
+                paths.append(shown.as_posix())
+        return sorted(paths)
+
+    def capture(self, path: str) -> list[str] | None:
+        """Return a path's text for each of the names, or None if the path does not match."""
+        match = re.fullmatch(self._regex, path, re.IGNORECASE | re.DOTALL)
+        if not match:
+            return None
+        texts: dict[str, str] = {}
+        for name, text in zip(self._captures, match.groups(), strict=True):
+            # A name that is captured twice must stand for the same text both times.
+            if texts.setdefault(name, text) != text:
+                return None
+        return list(texts.values())
+
+
+def _translate_wildcard(wildcard: str) -> str:
+    if wildcard == "**/":
+        return "(?:.*/)?"
+    if wildcard.startswith("*"):
+        return "[^/]*"
+    # The file system has matched the path already, so a class needs no more than its width.
+    return "."
 
 
 def open_pattern(
     pattern: str, origin: str, options: ReadOptions, folder: Path, open_one: Opener
 ) -> Table:
     """Open the files that match, in the order of their paths."""
-    pattern = PurePath(pattern).as_posix()
-    tokens = _TOKEN.split(pattern)
-    captures = [token[1:-1] for token in tokens[1::2] if token[0] == "{"]
-    names = list(dict.fromkeys(captures))
-    wild = "".join("?*" if at % 2 and t[0] == "{" else t for at, t in enumerate(tokens))
-    exact = "".join(_regex(t) if at % 2 else re.escape(t) for at, t in enumerate(tokens))
-    members: dict[str, list[str]] = {}
-    for path in _matches(wild, folder):
-        found = re.fullmatch(exact, path, re.I | re.DOTALL)
-        if found:
-            values = dict(zip(captures, found.groups(), strict=True))
-            if [values[name] for name in captures] == list(found.groups()):
-                members[path] = [values[name] for name in names]
+    parsed = _PathPattern(pattern)
+    members = {}
+    for path in parsed.find_paths(folder):
+        texts = parsed.capture(path)
+        if texts is not None:
+            members[path] = texts
     if not members:
         raise InputError(f"{origin} matches no file. Looked in {folder.resolve()}")
     return JoinedTable(
-        origin, options, names, members, lambda path: open_one(folder / path, path, options)
+        origin, options, parsed.names, members, lambda path: open_one(folder / path, path, options)
     )
 
 
-def _matches(wild: str, folder: Path) -> list[str]:
-    anchor = PurePath(wild).anchor
-    # pathlib takes two stars only as a whole folder's name.
-    rest = re.sub(r"(?<=[^/])\*{2,}|\*{2,}(?!/)", "*", wild[len(anchor) :])
-    found = (path for path in (folder / anchor).glob(rest) if path.is_file())
-    # Systems and Office leave files such as '._a.csv' and '~$a.xlsx' beside the data.
-    kept = (path for path in found if not path.name.startswith((".", "~$")))
-    return sorted((path if anchor else path.relative_to(folder)).as_posix() for path in kept)
-
-
-def _regex(token: str) -> str:
-    # The file system has matched the path already, so a class needs no more than its width.
-    return {"{": "([^/]+?)", "*": "(?:.*/)?" if token == "**/" else "[^/]*"}.get(token[0], ".")
-
-
 class JoinedTable(PiecewiseTable):
-    """The rows of one file after another. Files are opened in turn, so that few are in memory."""
+    """The rows of one file after another. Files are opened in turn, so that few are in memory.
+
+    Args:
+        origin: The pattern, as the user wrote it.
+        options: What the user has said about reading the files.
+        captured: The names of the columns that come from the paths.
+        members: The text of each captured column, by the path of each file.
+        open_member: Opens the file at one of those paths.
+    """
 
     def __init__(
         self,
@@ -71,78 +115,110 @@ class JoinedTable(PiecewiseTable):
         open_member: Callable[[str], Any],
     ) -> None:
         super().__init__()
-        self.origin, self.captured, self.open_member = origin, list(captured), open_member
+        self.origin = origin
+        self.captured = list(captured)
         self.members = members
+        self.open_member = open_member
+        self.names = tuple(captured)
         self._conventions = Conventions(date_format=options.date_format)
-        self.names, self.units = tuple(captured), {}
-        self._stated: dict[str, dict[str, str]] = {}
+        self._stated_units: dict[str, dict[str, str]] = {}
+        """For each column, the first file that states each unit."""
         for path in members:
-            table = open_member(path)
-            if clash := [name for name in captured if table.find(name)]:
-                raise InputError(
-                    f"{path} has its own column {clash[0]!r}, which {origin} also captures. "
-                    "Capture it by another name, or write * instead."
-                )
-            self.format = table.format
-            known = set(map(fold_spelling, self.names))
-            self.names += tuple(name for name in table.names if fold_spelling(name) not in known)
-            self.derived |= table.derived
-            for name, unit in table.units.items():
-                self._stated.setdefault(self.find(name) or name, {}).setdefault(unit, path)
-        self.units = {name: next(iter(units)) for name, units in self._stated.items()}
+            self._add_columns(path, open_member(path))
+        self.units = {name: next(iter(units)) for name, units in self._stated_units.items()}
 
     def is_large(self) -> bool:
         return True
 
-    def converted(self, requests: Sequence[Request]) -> Iterator[tuple[int, dict[Request, Any]]]:
-        for name, role in requests:
-            if role == "numbers" and len(self._stated.get(name, ())) > 1:
-                (one, here), (other, there), *_ = self._stated[name].items()
-                raise InputError(
-                    f"Column {name!r} is in {one} in {here}, and in {other} in {there}. "
-                    "Give the files one unit, or make a case for each."
-                )
-        captured = {r: self._captures(r) for r in requests if r[0] in self.captured}
+    def convert_pieces(self, requests: Sequence[ColumnRequest]) -> Iterator[ConvertedPiece]:
+        for request in requests:
+            if request.role == "numbers":
+                self._require_one_unit(request.name)
+        from_paths = {
+            request: self._convert_captured(request)
+            for request in requests
+            if request.name in self.captured
+        }
+        from_files = [request for request in requests if request not in from_paths]
         for member, path in enumerate(self.members):
-            table = self.open_member(path)
-            own = {r: self._own(table, r) for r in requests if r not in captured}
-            for size, columns in table.converted([r for r in own.values() if r]):
-                piece = {r: columns[o] if o else _absent(r, size) for r, o in own.items()}
-                for request, values in captured.items():
-                    if isinstance(values, Labels):
-                        code = values.codes[member]
-                        piece[request] = Labels(
-                            np.full(size, min(code, 0), np.int32), values.values[code : code + 1]
-                        )
-                    else:
-                        piece[request] = values[member : member + 1].repeat(size)
-                yield size, piece
+            for piece in _convert_member(self.open_member(path), from_files):
+                for request, column in from_paths.items():
+                    piece.columns[request] = _repeat_row(column, member, piece.size)
+                yield piece
 
     def place(self, row: int) -> str:
         for path in self.members:
             table: Table = self.open_member(path)
-            if row < (size := table.read().size):
+            size = table.read().size
+            if row < size:
                 return table.place(row)
             row -= size
         return self.origin
 
-    def _captures(self, request: Request) -> Any:
+    def _add_columns(self, path: str, table: Table) -> None:
+        """Take note of the names and units that one file has."""
+        for name in self.captured:
+            if table.find(name):
+                raise InputError(
+                    f"{path} has its own column {name!r}, which {self.origin} also captures. "
+                    "Capture it by another name, or write * instead."
+                )
+        self.format = table.format
+        known = set(map(fold_spelling, self.names))
+        self.names += tuple(name for name in table.names if fold_spelling(name) not in known)
+        self.derived |= table.derived
+        for name, unit in table.units.items():
+            paths_by_unit = self._stated_units.setdefault(self.find(name) or name, {})
+            paths_by_unit.setdefault(unit, path)
+
+    def _require_one_unit(self, name: str) -> None:
+        paths = self._stated_units.get(name, {})
+        if len(paths) > 1:
+            one, other = list(paths)[:2]
+            raise InputError(
+                f"Column {name!r} is in {one} in {paths[one]}, and in {other} in {paths[other]}. "
+                "Give the files one unit, or make a case for each."
+            )
+
+    def _convert_captured(self, request: ColumnRequest) -> Array | Labels:
         """Return a captured column with one row for each file, so that all get one type."""
-        name, role = request
-        cells = [values[self.captured.index(name)] for values in self.members.values()]
+        position = self.captured.index(request.name)
+        cells = [texts[position] for texts in self.members.values()]
         try:
-            return getattr(Column(name, self._conventions, list), role)(cells)
+            return Column(request.name, self._conventions).convert(cells, request.role)
         except BadCell as bad:
             path = list(self.members)[bad.row]
-            raise InputError(f"{path}: column {name!r}: {bad.problem}") from None
+            raise InputError(f"{path}: column {request.name!r}: {bad.problem}") from None
 
-    def _own(self, table: Any, request: Request) -> Request | None:
-        name, role = request
+
+def _convert_member(
+    table: PiecewiseTable, requests: Sequence[ColumnRequest]
+) -> Iterator[ConvertedPiece]:
+    """Yield one file's pieces. A column that it may lack, and does, is empty."""
+    as_named_here = {}
+    for request in requests:
         # A simulator's files list only what was measured, but a gap in a plain one may be a typo.
-        if role == "labels" or (role == "numbers" and table.plain):
-            return table.require(name), role
-        return (found, role) if (found := table.find(name)) else None
+        is_required = request.role == "labels" or (request.role == "numbers" and table.plain)
+        name = table.require(request.name) if is_required else table.find(request.name)
+        if name:
+            as_named_here[request] = ColumnRequest(name, request.role)
+    for piece in table.convert_pieces(list(as_named_here.values())):
+        columns = {}
+        for request in requests:
+            if request in as_named_here:
+                columns[request] = piece.columns[as_named_here[request]]
+            elif request.role == "text":
+                columns[request] = objects([""] * piece.size)
+            else:
+                columns[request] = np.full(piece.size, np.nan)
+        yield ConvertedPiece(piece.size, columns)
 
 
-def _absent(request: Request, size: int) -> Any:
-    return objects([""] * size) if request[1] == "text" else np.full(size, np.nan)
+def _repeat_row(column: Array | Labels, row: int, size: int) -> Array | Labels:
+    """Return a column that has this row's value in each of its rows."""
+    if not isinstance(column, Labels):
+        return column[row : row + 1].repeat(size)
+    code = column.codes[row]
+    if code < 0:
+        return Labels(np.full(size, -1, np.int32), column.values[:0])
+    return Labels(np.zeros(size, np.int32), column.values[code : code + 1])

@@ -1,4 +1,4 @@
-"""Columns that tell rows apart: their order, their spelling, and the groups made from them."""
+"""Columns that tell rows apart: how their values are numbered, ordered, joined and spelt."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,74 +7,14 @@ from itertools import count
 import numpy as np
 
 from pytest_msd.spelling import NUMBER
-from pytest_msd.tables.table import Array, Codes, Labels
+from pytest_msd.tables.cells import objects, texts_of
+from pytest_msd.tables.table import Array, Codes, Labels, Mask
 
-
-def sort_labels(labels: Labels) -> Labels:
-    """Return the same column with its values sorted, and without those that no row has."""
-    codes, values, zoned = labels
-    # The extra place at the end is where an empty cell's -1 points.
-    renumbered: Array = np.zeros(len(values) + 1, np.intp if len(codes) < 1 << 16 else np.int32)
-    renumbered[codes] = 1
-    (used,) = renumbered[:-1].nonzero()
-    if values.dtype.kind == "O":
-        items = values[used].tolist()
-        # Numbers stored as text sort as numbers, so that day 10 follows day 9.
-        keys = [(float(t), t) for t in items] if all(map(NUMBER.fullmatch, items)) else items
-        order = used[sorted(range(len(keys)), key=keys.__getitem__)]
-    else:
-        order = used[values[used].argsort(kind="stable")]
-    renumbered[order] = np.arange(len(order))
-    renumbered[-1] = -1
-    return Labels(renumbered.take(codes), values[order], zoned)
-
-
-def take_rows(labels: Labels, rows: Array | slice) -> Labels:
-    """Return some rows of a column."""
-    return Labels(labels.codes[rows], labels.values, labels.zoned)
-
-
-def label_texts(labels: Labels) -> list[str]:
-    """Return each distinct value as it is printed and stored."""
-    values = labels.values
-    if values.dtype.kind == "M":
-        days = values.astype("datetime64[D]")
-        whole = days.astype(values.dtype).tobytes() == values.tobytes()
-        stamps: list[str] = (
-            days.astype("U11") if whole else np.datetime_as_string(values, unit="auto")
-        ).tolist()
-        return [f"{s}Z" if "T" in s else f"{s}T00:00Z" for s in stamps] if labels.zoned else stamps
-    if values.dtype.kind == "f":
-        return [f"{v + 0.0:.0f}" if v.is_integer() else f"{v:.15g}" for v in values.tolist()]
-    return list(map(str, values.tolist()))
-
-
-def text_at(labels: Labels, row: int) -> str:
-    """Return one row's value as it is printed."""
-    code = int(labels.codes[row])
-    return (
-        label_texts(labels._replace(values=labels.values[code : code + 1]))[0] if code >= 0 else ""
-    )
-
-
-def key_at(keys: dict[str, Labels], row: int) -> str:
-    """Name a row by its keys. A date speaks for itself."""
-    return ", ".join(
-        text_at(labels, row)
-        if labels.values.dtype.kind == "M"
-        else f"{name}={text_at(labels, row)}"
-        for name, labels in keys.items()
-    )
-
-
-def cross_labels(columns: Sequence[Labels]) -> tuple[Codes, Array]:
-    """Number the combinations that occur, in order. Also return one row that has each."""
-    codes: Codes = np.zeros(len(columns[0].codes), np.intp)
-    for labels in columns:
-        codes, values = number_values(codes * (len(labels.values) + 1) + labels.codes)
-    example = np.empty(len(values), np.intp)
-    example[codes] = np.arange(len(codes))
-    return codes, example
+_MANY_ROWS = 1 << 16
+"""From this many rows, codes are stored in 32 bits to save memory."""
+_FEW_DATES = 256
+_FEW_VALUES = 100
+_NOT_A_TIME = np.iinfo(np.int64).min
 
 
 def number_values(values: Array) -> tuple[Codes, Array]:
@@ -82,39 +22,190 @@ def number_values(values: Array) -> tuple[Codes, Array]:
 
     Numbers and dates come back sorted, and text in order of appearance.
     """
-    if values.dtype.kind in "OUT":
+    kind = values.dtype.kind
+    if kind in "OUT":
         return number_items(values.tolist())
-    if values.dtype.kind == "M" and values.size > 256:
-        # In their own step, such as a day, times are small integers, which can be counted.
-        ticks = values.view(np.int64)
-        step = max(int(np.gcd.reduce(ticks[:: len(ticks) // 1000 + 1])), 1)
-        steps = ticks // step
-        if np.array_equal(steps * step, ticks) and ticks.min() > np.iinfo(np.int64).min:
-            codes, unique = number_values(steps)
-            return codes, (unique * step).view(values.dtype)
-    if values.dtype.kind == "i" and values.size:
-        low, high = int(values.min()), int(values.max())
-        # Counting is several times faster than sorting, where the range is not much too wide.
-        if high - low < 4 * values.size + 1024:
-            offsets = np.subtract(values, low, dtype=np.intp)
-            seen = np.zeros(high - low + 1, bool)
-            seen[offsets] = True
-            (present,) = seen.nonzero()
-            codes = offsets if len(present) == len(seen) else (seen.cumsum() - 1)[offsets]
-            return codes, present + low
-    if values.dtype.kind == "M" and values.size <= 256:
-        # np.unique takes twice as long to set up. As an integer, NaT is equal to itself.
-        ordered = np.sort(values)
-        ticks, new = ordered.view(np.int64), np.ones(len(values), bool)
-        np.not_equal(ticks[1:], ticks[:-1], out=new[1:])
-        unique = ordered[new]
-        return unique.searchsorted(values), unique
-    unique, codes = np.unique(values, return_inverse=True)
-    return codes, unique
+    if kind == "M":
+        return _number_dates(values)
+    if kind == "i" and values.size:
+        return _number_integers(values)
+    return _number_by_sorting(values)
 
 
 def number_items(items: Sequence[object]) -> tuple[Codes, Array]:
     """Return what `number_values` does, for a list of text."""
-    position: dict[object, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
-    return codes, np.fromiter(position, object, len(position))
+    # Looking up an item that is new gives it the next number.
+    positions: dict[object, int] = defaultdict(count().__next__)
+    codes = np.array([positions[item] for item in items], np.intp)
+    return codes, np.fromiter(positions, object, len(positions))
+
+
+def _number_by_sorting(values: Array) -> tuple[Codes, Array]:
+    distinct, codes = np.unique(values, return_inverse=True)
+    return codes, distinct
+
+
+def _number_integers(values: Array) -> tuple[Codes, Array]:
+    """Tick off the integers that occur, which is several times faster than sorting them."""
+    low = int(values.min())
+    span = int(values.max()) - low
+    if span >= 4 * values.size + 1024:  # Too sparse for a list of all integers between them.
+        return _number_by_sorting(values)
+    offsets = np.subtract(values, low, dtype=np.intp)
+    occurs = np.zeros(span + 1, bool)
+    occurs[offsets] = True
+    present = np.flatnonzero(occurs)
+    if len(present) == len(occurs):
+        return offsets, present + low
+    return (occurs.cumsum() - 1)[offsets], present + low
+
+
+def _number_dates(dates: Array) -> tuple[Codes, Array]:
+    if dates.size <= _FEW_DATES:
+        # np.unique takes twice as long to set up. As an integer, NaT is equal to itself.
+        ordered = np.sort(dates)
+        ticks = ordered.view(np.int64)
+        is_new = np.ones(len(dates), bool)
+        is_new[1:] = ticks[1:] != ticks[:-1]
+        distinct = ordered[is_new]
+        return distinct.searchsorted(dates), distinct
+    # In their own step, such as a day, dates are small integers. A sample suggests the step.
+    ticks = dates.view(np.int64)
+    sample = ticks[:: len(ticks) // 1000 + 1]
+    step = max(int(np.gcd.reduce(sample)), 1)
+    steps = ticks // step
+    if not np.array_equal(steps * step, ticks) or ticks.min() == _NOT_A_TIME:
+        return _number_by_sorting(dates)
+    codes, distinct = _number_integers(steps)
+    return codes, (distinct * step).view(dates.dtype)
+
+
+def renumber_codes(codes: Array, new_codes: Array) -> Array:
+    """Look each code up in `new_codes`. The -1 of an empty cell stays -1."""
+    return np.append(new_codes, -1).astype(np.int32).take(codes)
+
+
+def tidy_labels(labels: Labels, is_blank: Mask | None = None) -> Labels:
+    """Give equal values one code, and empty the cells of the values that are marked as blank."""
+    values = labels.values
+    if is_blank is None or not is_blank.any():
+        if _are_distinct(values):
+            return labels
+        is_blank = np.zeros(len(values), bool)
+    kept_codes, distinct = number_values(values[~is_blank])
+    new_codes = np.full(len(values), -1)
+    new_codes[~is_blank] = kept_codes
+    return Labels(renumber_codes(labels.codes, new_codes), distinct, labels.zoned)
+
+
+def _are_distinct(values: Array) -> bool:
+    if values.dtype.kind == "M":
+        values = values.view(np.int64)
+    if values.dtype.kind == "O" or len(values) < _FEW_VALUES:
+        return len(set(values.tolist())) == len(values)
+    ordered = np.sort(values)
+    return not (ordered[1:] == ordered[:-1]).any()
+
+
+def join_labels(parts: Sequence[Labels]) -> Labels:
+    """Join the labels of consecutive rows. If the parts differ in type, all become text."""
+    if len(parts) == 1:
+        return parts[0]
+    values = [part.values for part in parts if len(part.values)] or [parts[0].values]
+    kinds = {array.dtype.kind for array in values}
+    if len(kinds) > 1 and kinds != {"i", "f"}:
+        values = [objects(texts_of(array)) for array in values]
+    new_codes, distinct = number_values(np.concatenate(values))
+    codes = np.empty(sum(len(part.codes) for part in parts), np.int32)
+    first_row = 0
+    first_value = 0
+    for part in parts:
+        own_codes = new_codes[first_value : first_value + len(part.values)]
+        codes[first_row : first_row + len(part.codes)] = renumber_codes(part.codes, own_codes)
+        first_row += len(part.codes)
+        first_value += len(part.values)
+    return Labels(codes, distinct, any(part.zoned for part in parts))
+
+
+def sort_labels(labels: Labels) -> Labels:
+    """Return the same column with its values sorted, and without those that no row has."""
+    code_type = np.intp if len(labels.codes) < _MANY_ROWS else np.int32
+    # The extra place at the end is where an empty cell's -1 points.
+    new_codes: Array = np.zeros(len(labels.values) + 1, code_type)
+    new_codes[labels.codes] = 1
+    used = new_codes[:-1].nonzero()[0]
+    order = used[_find_order(labels.values[used])]
+    new_codes[order] = np.arange(len(order))
+    new_codes[-1] = -1
+    return Labels(new_codes.take(labels.codes), labels.values[order], labels.zoned)
+
+
+def _find_order(values: Array) -> Array | list[int]:
+    """Return the positions of the values, from the first in order to the last."""
+    if values.dtype.kind != "O":
+        return values.argsort(kind="stable")
+    keys = values.tolist()
+    if all(map(NUMBER.fullmatch, keys)):
+        # Numbers stored as text sort as numbers, so that day 10 follows day 9.
+        keys = [(float(text), text) for text in keys]
+    return sorted(range(len(keys)), key=lambda position: keys[position])
+
+
+def take_rows(labels: Labels, rows: Array | slice) -> Labels:
+    """Return some rows of a column."""
+    return Labels(labels.codes[rows], labels.values, labels.zoned)
+
+
+def cross_labels(columns: Sequence[Labels]) -> tuple[Codes, Array]:
+    """Number the combinations that occur, in order. Also return one row that has each."""
+    codes: Codes = np.zeros(len(columns[0].codes), np.intp)
+    for labels in columns:
+        codes, combinations = number_values(codes * (len(labels.values) + 1) + labels.codes)
+    example_rows = np.empty(len(combinations), np.intp)
+    example_rows[codes] = np.arange(len(codes))
+    return codes, example_rows
+
+
+def label_texts(labels: Labels) -> list[str]:
+    """Return each distinct value as it is printed and stored."""
+    values = labels.values
+    if values.dtype.kind == "M":
+        return _spell_dates(values, labels.zoned)
+    if values.dtype.kind == "f":
+        return list(map(_spell_float, values.tolist()))
+    return list(map(str, values.tolist()))
+
+
+def _spell_dates(dates: Array, zoned: bool) -> list[str]:
+    days = dates.astype("datetime64[D]")
+    # As bytes, NaT is equal to itself.
+    if days.astype(dates.dtype).tobytes() == dates.tobytes():
+        spelt = days.astype("U11")
+    else:
+        spelt = np.datetime_as_string(dates, unit="auto")
+    texts: list[str] = spelt.tolist()
+    if not zoned:
+        return texts
+    return [f"{text}Z" if "T" in text else f"{text}T00:00Z" for text in texts]
+
+
+def _spell_float(value: float) -> str:
+    # The z drops the sign of a negative zero.
+    return f"{value:z.0f}" if value.is_integer() else f"{value:.15g}"
+
+
+def text_at(labels: Labels, row: int) -> str:
+    """Return one row's value as it is printed."""
+    code = int(labels.codes[row])
+    if code < 0:
+        return ""
+    return label_texts(labels._replace(values=labels.values[code : code + 1]))[0]
+
+
+def key_at(keys: dict[str, Labels], row: int) -> str:
+    """Name a row by its keys, as in 'site=Ames, 2012-07-31'. A date needs no name."""
+    parts = []
+    for name, labels in keys.items():
+        text = text_at(labels, row)
+        parts.append(text if labels.values.dtype.kind == "M" else f"{name}={text}")
+    return ", ".join(parts)

@@ -1,4 +1,4 @@
-"""Numbers as people, spreadsheets and Fortran write them."""
+"""Numbers as people, spreadsheets and Fortran write them. A `mark` is a decimal point or comma."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,52 +6,63 @@ from functools import cache
 
 import numpy as np
 
-from pytest_msd.tables.cells import BadCell, Exact, quote_cell
+from pytest_msd.tables.cells import BadCell, StoredNumber, quote_cell
 from pytest_msd.tables.table import Floats
 
 _WORDS = ("na", "n/a", "n.a.", "nan", "null", "none", "missing", "#n/a", "#na", "#nv", "<na>")
 MISSING = frozenset(
     {"", ".", "-", "--", "---", "\u2013", "\u2014", "?", "NaN", "NaT", "\\N", "#N/A"}
-    | {spelt for word in _WORDS for spelt in (word, word.upper(), word.capitalize())}
+    | {spelling for word in _WORDS for spelling in (word, word.upper(), word.capitalize())}
 )
 """What stands for no value in any column of numbers or dates."""
 
-_GROUPERS = " '\u2019\u00a0\u202f\u2009"
-_FULL_WIDTH = {ord(sign) + 0xFEE0: ord(sign) for sign in "0123456789+-.,"}
-_SIGNS = {**str.maketrans("\u2212\u2013", "--"), **_FULL_WIDTH}
-_NOT_FINITE = r"(?i)([+-]?)(?:(inf|infinity|\u221e|1\.#INF0*)|nan(\(\w*\))?|1\.#\w+)"
-_EITHER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-_PLAIN = r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-][0-9]+)?"
+_THOUSANDS_SEPARATORS = " '\u2019\u00a0\u202f\u2009"
+_FULL_WIDTH_OFFSET = 0xFEE0
+_TO_ASCII = {
+    **str.maketrans("\u2212\u2013", "--"),
+    **{ord(sign) + _FULL_WIDTH_OFFSET: ord(sign) for sign in "0123456789+-.,"},
+}
+"""Typographic minus signs, and the full-width digits of East Asian keyboards."""
+_NOT_FINITE = re.compile(
+    r"(?P<sign>[+-]?)(?:(?P<infinite>inf|infinity|\u221e|1\.#INF0*)|nan(\(\w*\))?|1\.#\w+)",
+    re.IGNORECASE,
+)
+_DOUBTFUL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-][0-9]+)?")
 
 
 @cache
-def _pattern(mark: str) -> re.Pattern[str]:
-    grouper = f"[{',' if mark == '.' else '.'}{_GROUPERS}]"
-    return re.compile(
-        rf"([+-]?)(?=[{mark}]?[0-9])"
-        rf"([0-9]*|[1-9][0-9]{{0,2}}(?:{grouper}[0-9]{{2,3}})*{grouper}[0-9]{{3}})"
-        # Fortran drops the letter from an exponent of three digits.
-        rf"(?:[{mark}]([0-9]*)(?:([+-][1-3][0-9][0-9])$)?)?(?:[eEdD]([+-]?[0-9]+))?"
-    )
+def _compile_number_pattern(mark: str) -> re.Pattern[str]:
+    other_mark = "," if mark == "." else "."
+    separator = f"[{other_mark}{_THOUSANDS_SEPARATORS}]"
+    sign = rf"([+-]?)(?=[{mark}]?[0-9])"
+    whole = rf"([0-9]*|[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{2,3}})*{separator}[0-9]{{3}})"
+    # Fortran drops the letter from an exponent of three digits.
+    fraction = rf"(?:[{mark}]([0-9]*)(?:([+-][1-3][0-9][0-9])$)?)?"
+    exponent = r"(?:[eEdD]([+-]?[0-9]+))?"
+    return re.compile(sign + whole + fraction + exponent)
 
 
-def number(cell: str, mark: str) -> float | None:
+def parse_number(cell: str, mark: str) -> float | None:
     """Return what a cell says, given its decimal mark, or None if it is not a number."""
-    if isinstance(cell, Exact):
+    if isinstance(cell, StoredNumber):
         return float(cell)
-    cell = cell.strip().translate(_SIGNS)
-    if found := _pattern(mark).fullmatch(cell):
-        sign, whole, fraction, bare, exponent = found.groups("")
-        digits = whole if whole.isdigit() else "".join(filter(str.isdigit, whole))
-        return float(f"{sign}{digits}.{fraction}e{bare or exponent or 0}")
-    if found := re.fullmatch(_NOT_FINITE, cell):
-        return float(f"{found[1]}inf" if found[2] else "nan")
-    return None
+    cell = cell.strip().translate(_TO_ASCII)
+    match = _compile_number_pattern(mark).fullmatch(cell)
+    if match:
+        sign, whole, fraction, bare_exponent, exponent = match.groups("")
+        if not whole.isdigit():
+            whole = "".join(filter(str.isdigit, whole))
+        return float(f"{sign}{whole}.{fraction}e{bare_exponent or exponent or 0}")
+    match = _NOT_FINITE.fullmatch(cell)
+    if not match:
+        return None
+    return float(f"{match['sign']}inf") if match["infinite"] else float("nan")
 
 
 def is_number(cell: str) -> bool:
     """Tell whether a cell is a number under either decimal mark."""
-    return number(cell, ".") is not None or number(cell, ",") is not None
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
 
 
 def is_overflow(cell: str) -> bool:
@@ -59,73 +70,88 @@ def is_overflow(cell: str) -> bool:
     return "***" in cell or "###" in cell
 
 
-def marks_shown(cells: Iterable[str]) -> Iterable[str]:
-    """Yield the decimal mark of each cell that can be read with only one."""
+def infer_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark of the first cell that can be read with only one."""
     for cell in cells:
-        if ("," in cell or "." in cell) and not isinstance(cell, Exact):
-            point, comma = number(cell, ".") is not None, number(cell, ",") is not None
-            if point != comma:
-                yield "." if point else ","
+        if ("," in cell or "." in cell) and not isinstance(cell, StoredNumber):
+            fits_point = parse_number(cell, ".") is not None
+            fits_comma = parse_number(cell, ",") is not None
+            if fits_point != fits_comma:
+                return "." if fits_point else ","
+    return None
 
 
-def first_doubtful(cells: Sequence[str]) -> int | None:
+def find_doubtful_cell(cells: Sequence[str]) -> int | None:
     """Return the position of a cell such as 1,234, which has a value under either mark."""
-    doubtful = re.compile(_EITHER).fullmatch
     for row, cell in enumerate(cells):
-        if not isinstance(cell, Exact) and doubtful(cell.strip().translate(_SIGNS)):
+        if isinstance(cell, StoredNumber):
+            continue
+        if _DOUBTFUL.fullmatch(cell.strip().translate(_TO_ASCII)):
             return row
     return None
 
 
-def respelt(cells: list[str], mark: str) -> list[str]:
+def respell_decimals(cells: list[str], mark: str) -> list[str]:
     """Give keys that are numbers a point and an E, so that 0,5 and 5.0D-01 can match 0.5."""
     joined = "".join(cells)
-    if not (("," in joined and mark == ",") or "D+" in joined or "D-" in joined):
+    has_decimal_comma = mark == "," and "," in joined
+    if not (has_decimal_comma or "D+" in joined or "D-" in joined):
         return cells
-    spelt = (cell.replace("D", "E").replace(mark, ".") for cell in cells)
-    return [
-        new if re.fullmatch(_PLAIN, new) else old for old, new in zip(cells, spelt, strict=True)
-    ]
+    respelt = []
+    for cell in cells:
+        plain = cell.replace("D", "E").replace(mark, ".")
+        respelt.append(plain if _PLAIN_DECIMAL.fullmatch(plain) else cell)
+    return respelt
 
 
-def plain_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -> Floats | None:
-    """Convert cells that need no more than `float` does, or return None."""
-    joined = "\n".join(cells)
-    if "_" in joined:
+def parse_plain_numbers(
+    cells: Sequence[str], mark: str, missing: Mapping[str, str]
+) -> Floats | None:
+    """Convert cells that need no more than `float` does, or return None.
+
+    Args:
+        cells: The text of a column.
+        mark: Its decimal mark.
+        missing: Maps each spelling of no value to 'nan'.
+    """
+    if "_" in "".join(cells):  # Python reads 1_000, which is no number in a table.
         return None
-    spelt: Iterable[str] = map(missing.get, cells, cells)
+    # Each cell is its own default, so this replaces only those that are missing.
+    texts: Iterable[str] = map(missing.get, cells, cells)
     if mark == ",":
-        joined = "\n".join(spelt)
+        joined = "\n".join(texts)
         if "." in joined or joined.count("\n") != len(cells) - 1:
             return None
-        spelt = joined.replace(",", ".").split("\n")
+        texts = joined.replace(",", ".").split("\n")
     try:
-        return np.fromiter(map(float, spelt), np.float64, len(cells))
+        return np.fromiter(map(float, texts), np.float64, len(cells))
     except ValueError:
         return None
 
 
-def any_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -> Floats:
+def parse_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -> Floats:
     """Convert cells in every spelling, or raise BadCell for the first that is no number."""
+    plain = parse_plain_numbers(cells, mark, missing)
+    if plain is not None:
+        return plain
     values = np.empty(len(cells))
     for row, cell in enumerate(cells):
-        value = np.nan if cell.strip() in missing else number(cell, mark)
+        value = np.nan if cell.strip() in missing else parse_number(cell, mark)
         if value is None:
-            raise BadCell(row, _why_not(cell, mark))
+            raise BadCell(row, _explain_bad_number(cell, mark))
         values[row] = value
     return values
 
 
-def _why_not(cell: str, mark: str) -> str:
+def _explain_bad_number(cell: str, mark: str) -> str:
+    quoted = quote_cell(cell)
     if is_overflow(cell):
-        return (
-            f"{quote_cell(cell)} is a number too wide for its field. Write it with a wider format."
-        )
+        return f"{quoted} is a number too wide for its field. Write it with a wider format."
     if cell.startswith("="):
-        return f"{quote_cell(cell)} is a formula with no result. Open it in a spreadsheet, and save it."
+        return f"{quoted} is a formula with no result. Open it in a spreadsheet, and save it."
     if is_number(cell):
         return (
-            f"{quote_cell(cell)} is not a number where the decimal mark is {mark!r}. "
+            f"{quoted} is not a number where the decimal mark is {mark!r}. "
             "Correct it, or set 'decimal'."
         )
-    return f"{quote_cell(cell)} is not a number. Correct it, or list it under 'missing'."
+    return f"{quoted} is not a number. Correct it, or list it under 'missing'."

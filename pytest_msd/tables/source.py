@@ -1,106 +1,75 @@
-"""The tables that formats return. A format finds the cells, and these give them their types."""
+"""The tables that formats return. A format finds the cells, and these pass them to a `Column`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.tables.cells import BadCell, Raw, cells_at, join_labels, join_values
-from pytest_msd.tables.column import Column, Conventions
-from pytest_msd.tables.column_names import Derived, header_of
+from pytest_msd.tables.cells import BadCell, Raw
+from pytest_msd.tables.column import Column, Role
+from pytest_msd.tables.column_names import DerivedColumn, name_columns
+from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts
 from pytest_msd.tables.options import ReadOptions
-from pytest_msd.tables.sentinels import Watch
-from pytest_msd.tables.table import Array, Batch, Labels, Table
+from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
+from pytest_msd.tables.table import Labels
 
-Role = Literal["labels", "numbers", "apparent", "text"]
-Request = tuple[str, Role]
-Piece = tuple[int, Mapping[int, Raw]]
-"""A number of consecutive rows, and some of their columns by position."""
-_FEW_ROWS = 1000
-"""What is kept of a table this short is too little to count."""
+WantedCells = Mapping[int, Shortcuts]
+"""The positions of the columns to find, and what a splitter may convert in each."""
 
 
-class PiecewiseTable(Table):
-    """What all tables share: converting their pieces, joining them, and keeping the result."""
+class RawPiece(NamedTuple):
+    """Some consecutive rows, as their source holds them."""
 
-    def __init__(self) -> None:
-        self._kept: dict[Request, Any] = {}
-        self._size: int | None = None
-        self.kept_bytes = 0
+    size: int
+    columns: Mapping[int, Raw]
+    """By position."""
 
-    @abstractmethod
-    def converted(self, requests: Sequence[Request]) -> Iterator[tuple[int, dict[Request, Any]]]:
-        """Yield the size and the columns of each piece. There is at least one."""
 
-    def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
-        size = self._keep(_requests(labels, numbers))
-        return _batch(0, size, self._kept, labels, numbers)
+class TableTraits(NamedTuple):
+    """What a format knows of a table, besides its names and its cells."""
 
-    def batches(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Iterator[Batch]:
-        if not self.is_large():
-            yield self.read(labels, numbers)
-            return
-        start = 0
-        for size, columns in self.converted(_requests(labels, numbers)):
-            yield _batch(start, size, columns, labels, numbers)
-            start += size
+    plain: bool = False
+    """Whether it is of no particular program, and so gets a date from its parts and units from
+    its names."""
+    watched: bool = True
+    """Whether a code such as -9999 that nobody listed is an error."""
+    codes: tuple[str, ...] = ()
+    """The format's own codes for no value."""
+    units: Mapping[str, str] = {}
+    """By the file's names."""
+    derived: Mapping[str, DerivedColumn] = {}
+    """The columns that the format adds."""
+    delimiter: str = ""
+    usual_mark: str | None = None
+    """The decimal mark that the first rows of a text file show."""
+    streamed: bool = False
+    """Whether it is text that is split a block at a time."""
 
-    def is_large(self) -> bool:
-        """Tell whether the table is better streamed than kept."""
-        return False
 
-    def column(self, name: str) -> Array:
-        return self.columns([name])[name]
+PLAIN_FILE = TableTraits(plain=True)
+IN_MEMORY = TableTraits(plain=True, watched=False)
 
-    def columns(self, names: Sequence[str]) -> dict[str, Array]:
-        self._keep([(name, "apparent") for name in names])
-        return {name: self._kept[name, "apparent"] for name in names}
 
-    def text(self, name: str) -> Array:
-        self._keep([(name, "text")])
-        spelt: Array = self._kept[name, "text"]
-        return spelt
+class _ColumnPlan(NamedTuple):
+    """How to get one requested column from the raw ones."""
 
-    def _keep(self, requests: Sequence[Request]) -> int:
-        wanted = [request for request in dict.fromkeys(requests) if request not in self._kept]
-        if wanted or self._size is None:
-            (size, columns), *others = self.converted(wanted)
-            if others:
-                sizes, pieces = zip((size, columns), *others, strict=True)
-                columns = {r: self._joined(r, [p.pop(r) for p in pieces], sizes) for r in wanted}
-                size = sum(sizes)
-            self._size = size
-            self._kept.update(columns)
-            if self._size > _FEW_ROWS:
-                self.kept_bytes += sum(map(_bytes, columns.values()))
-        return self._size
-
-    def _joined(self, request: Request, parts: list[Any], sizes: Sequence[int]) -> Any:
-        name, role = request
-        if role == "labels":
-            kinds = [part.zoned if len(part.values) else None for part in parts]
-            if not {True, False} <= set(kinds):
-                return join_labels(parts)
-            odd, fault = False, "only some times have a zone. Give all of them one, or none"
-        elif (whole := join_values(parts)) is not None:
-            return whole
-        elif role == "apparent":
-            return self.text(name)
-        else:
-            kinds = [part.dtype.kind == "M" for part in parts]
-            odd, fault = not kinds[0], "it holds both dates and numbers. Correct one of them"
-        raise InputError(f"{self.place(sum(sizes[: kinds.index(odd)]))}: column {name!r}: {fault}.")
+    column: Column
+    select: Callable[[Mapping[int, Raw]], Raw]
+    """Picks or computes its cells from those of a piece."""
 
 
 class SourceTable(PiecewiseTable):
     """A table over one source. A subclass says how to get its raw columns, and where a row is.
 
-    `units` and `derived` go by the file's names. `codes` are the format's own for no value. A
-    `plain` table is of no particular program, so it gets a date from its parts and units from its
-    names. One that is plain or has codes is `watched` for stray ones.
+    Args:
+        origin: What messages call the table.
+        format: The name of its format.
+        names: The name of each column, as the source has it.
+        options: What the user has said about reading it.
+        traits: What the format knows about it.
     """
 
     def __init__(
@@ -109,89 +78,99 @@ class SourceTable(PiecewiseTable):
         format: str,
         names: Sequence[str],
         options: ReadOptions,
-        *,
-        units: Mapping[str, str] | None = None,
-        codes: Sequence[str] = (),
-        derived: Mapping[str, Derived] | None = None,
-        plain: bool = False,
-        watched: bool = True,
+        traits: TableTraits,
     ) -> None:
         super().__init__()
-        self.origin, self.format, self.plain = origin, format, plain
-        try:
-            header = header_of(
-                tuple(names), tuple(derived.items()) if derived else (), options.rename, plain
-            )
-        except InputError as error:
-            raise InputError(f"{origin} {error}") from None
-        self._header, self.names = header, tuple(header.offered)
-        self.units, self.derived = header.units, header.derived
-        if units:
-            stated = {header.renamed.get(name, name): unit for name, unit in units.items() if unit}
-            self.units = {**header.units, **stated}
-        self.conventions = Conventions(
-            options.missing, tuple(codes), options.date_format, options.decimal
+        self.origin = origin
+        self.format = format
+        self.plain = traits.plain
+        self._naming = name_columns(origin, names, options.rename, traits.derived, traits.plain)
+        self.names = tuple(self._naming.offered)
+        self.derived = self._naming.derived
+        renamed = self._naming.renamed
+        stated = {renamed.get(name, name): unit for name, unit in traits.units.items() if unit}
+        self.units = {**self._naming.units, **stated}
+        self._conventions = Conventions(
+            missing=options.missing,
+            codes=traits.codes,
+            watched=traits.watched and "none" not in options.missing,
+            date_format=options.date_format,
+            decimal=options.decimal,
+            usual_mark=traits.usual_mark,
+            delimiter=traits.delimiter,
+            streamed=traits.streamed,
         )
-        self._watched = bool(plain or codes) and watched and "none" not in options.missing
 
     @abstractmethod
-    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterable[Piece]:
-        """Yield the columns at these positions, in at least one piece. Roles are only a hint."""
+    def find_cells(self, wanted: WantedCells) -> Iterable[RawPiece]:
+        """Yield the columns at these positions, in at least one piece."""
 
-    def converted(self, requests: Sequence[Request]) -> Iterator[tuple[int, dict[Request, Any]]]:
-        roles: dict[int, set[Role]] = {}
-        readers, watches = {}, {}
-        for request in requests:
-            readers[request] = self._reader(*request, roles)
-            if self._watched and request[1] in ("numbers", "apparent"):
-                watches[request] = Watch()
+    def choose_shortcuts(self, column: Column, role: Role, position: int) -> Shortcuts:
+        """Say what may be converted while it is split. A table that can do so asks the column."""
+        return AS_TEXT
+
+    def convert_pieces(self, requests: Sequence[ColumnRequest]) -> Iterator[ConvertedPiece]:
+        wanted: dict[int, Shortcuts] = {}
+        plans = {request: self._plan_column(request, wanted) for request in requests}
         start = 0
-        try:
-            for size, raw in self.pieces(roles):
-                columns = {}
-                for request, reader in readers.items():
-                    columns[request] = reader(raw)
-                    if request in watches:
-                        watches[request].see(columns[request], start)
-                yield size, columns
-                start += size
-            start = 0
-            for request in watches:
-                watches[request].finish()
-        except BadCell as bad:
-            where = self.place(start + bad.row)
-            raise InputError(f"{where}: column {request[0]!r}: {bad.problem}") from None
+        for piece in self.find_cells(wanted):
+            columns: dict[ColumnRequest, Any] = {}
+            for request, plan in plans.items():
+                try:
+                    columns[request] = plan.column.convert(plan.select(piece.columns), request.role)
+                except BadCell as bad:
+                    raise self._explain(request, start + bad.row, bad.problem) from None
+            yield ConvertedPiece(piece.size, columns)
+            start += piece.size
+        for request, plan in plans.items():
+            try:
+                plan.column.finish()
+            except BadCell as bad:
+                raise self._explain(request, bad.row, bad.problem) from None
 
-    def _reader(
-        self, name: str, role: Role, roles: dict[int, set[Role]]
-    ) -> Callable[[Mapping[int, Raw]], Any]:
-        """Return what converts a piece to this column, and add what it needs to `roles`."""
-        header = self._header
-        if name in header.repeated and role in ("labels", "numbers"):
+    def _explain(self, request: ColumnRequest, row: int, problem: str) -> InputError:
+        return InputError(f"{self.place(row)}: column {request.name!r}: {problem}")
+
+    def _plan_column(self, request: ColumnRequest, wanted: dict[int, Shortcuts]) -> _ColumnPlan:
+        """Work out how to get a column, and add the raw columns that it needs to `wanted`."""
+        name = request.name
+        if name in self._naming.repeated and request.role in ("labels", "numbers"):
             raise InputError(
                 f"{self.origin} has more than one column called {name!r}. Choose one with "
                 f"'rename', which knows the second as '{name} (2)'."
             )
-        source = header.offered[name if name in header.offered else self.require(name)]
+        source = self._naming.offered[name if name in self._naming.offered else self.require(name)]
         if isinstance(source, int):
-            roles.setdefault(source, set()).add(role)
-            convert = getattr(self._column(name, source), role)
-            return lambda raw: convert(raw[source])
-        for own in source.sources:
-            roles.setdefault(header.own[own], set()).add("numbers")
-        convert = getattr(Column(name, Conventions(), list), role)
-        # Without their names, parts such as a DATE of 2012366 stay numbers.
-        parts = [(at, self._column("", at)) for at in map(header.own.__getitem__, source.sources)]
-        return lambda raw: convert(source.compute(*(part.part(raw[at]) for at, part in parts)))
+            column = self._want_column(name, source, request.role, wanted)
+            return _ColumnPlan(column, lambda raw: raw[source])
 
-    def _column(self, name: str, position: int) -> Column:
-        return Column(name, self.conventions, partial(self._survey, position))
+        positions = [self._naming.positions[part] for part in source.sources]
+        # Without their names, parts such as a DATE of 2012366 stay numbers.
+        parts = [self._want_column("", position, "date part", wanted) for position in positions]
+
+        def compute(raw: Mapping[int, Raw]) -> Raw:
+            pairs = zip(parts, positions, strict=True)
+            return source.compute(*(part.as_date_part(raw[position]) for part, position in pairs))
+
+        return _ColumnPlan(Column(name, Conventions(missing=self._conventions.missing)), compute)
+
+    def _want_column(
+        self, name: str, position: int, role: Role, wanted: dict[int, Shortcuts]
+    ) -> Column:
+        """Return the reader of the cells at a position, and add that position to `wanted`."""
+        column = Column(name, self._conventions, partial(self._survey, position))
+        shortcuts = self.choose_shortcuts(column, role, position)
+        if position in wanted:
+            shortcuts = shortcuts.narrow_to(wanted[position])
+        wanted[position] = shortcuts
+        return column
 
     def _survey(self, position: int) -> Iterator[Sequence[str]]:
-        role: Role = "text"
-        for _, raw in self.pieces({position: [role]}):
-            cells = raw[position]
-            cells = cells.values if isinstance(cells, Labels) else cells
+        """Yield whatever is text in a column, batch by batch."""
+        for piece in self.find_cells({position: AS_TEXT}):
+            cells = piece.columns[position]
+            if isinstance(cells, Labels):
+                cells = cells.values
             if not isinstance(cells, np.ndarray):
                 yield cells
             elif cells.dtype.kind == "O":
@@ -199,34 +178,14 @@ class SourceTable(PiecewiseTable):
 
 
 class ArrayTable(SourceTable):
-    """A table over whole columns, of equal length. `fetch` returns the one at a position."""
+    """A table over whole columns of equal length. Most formats return one.
 
-    def __init__(
-        self,
-        origin: str,
-        format: str,
-        names: Sequence[str],
-        options: ReadOptions,
-        size: int,
-        fetch: Callable[[int], Raw],
-        place: Callable[[int], str] | None = None,
-        **facts: Any,
-    ) -> None:
-        super().__init__(origin, format, names, options, **facts)
-        self._size, self._fetch, self._place = size, fetch, place
+    The first arguments are those of `SourceTable`.
 
-    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterable[Piece]:
-        return [(self._size or 0, {position: self._fetch(position) for position in roles})]
-
-    def place(self, row: int) -> str:
-        return self._place(row) if self._place else f"{self.origin}, row {row + 1}"
-
-
-class CellTable(ArrayTable):
-    """A table over rows of text cells, and the line number of each row.
-
-    The keywords are those of SourceTable:
-    `CellTable(file.origin, "dssat", names, file.options, rows, lines, codes=["-99"])`.
+    Args:
+        size: The number of rows.
+        fetch: Returns the column at a position, as text cells or as an array.
+        place: Names a row for a message, if 'row 3' is not how the user would find it.
     """
 
     def __init__(
@@ -235,43 +194,21 @@ class CellTable(ArrayTable):
         format: str,
         names: Sequence[str],
         options: ReadOptions,
-        rows: Sequence[Sequence[str]],
-        lines: Sequence[int],
-        **facts: Any,
+        traits: TableTraits,
+        *,
+        size: int,
+        fetch: Callable[[int], Raw],
+        place: Callable[[int], str] | None = None,
     ) -> None:
-        super().__init__(
-            origin,
-            format,
-            names,
-            options,
-            len(rows),
-            partial(cells_at, rows),
-            lambda row: f"{origin}:{lines[row]}",
-            **facts,
-        )
+        super().__init__(origin, format, names, options, traits)
+        self._rows = size
+        self._fetch = fetch
+        self._place = place
 
+    def find_cells(self, wanted: WantedCells) -> Iterable[RawPiece]:
+        return [RawPiece(self._rows, {position: self._fetch(position) for position in wanted})]
 
-def _requests(labels: Sequence[str], numbers: Sequence[str]) -> list[Request]:
-    requests: list[Request] = [(name, "labels") for name in labels]
-    return requests + [(name, "numbers") for name in numbers]
-
-
-def _batch(
-    start: int,
-    size: int,
-    columns: Mapping[Request, Any],
-    labels: Sequence[str],
-    numbers: Sequence[str],
-) -> Batch:
-    return Batch(
-        start,
-        size,
-        {name: columns[name, "labels"] for name in labels},
-        {name: columns[name, "numbers"] for name in numbers},
-    )
-
-
-def _bytes(values: Array | Labels) -> int:
-    if isinstance(values, Labels):
-        return values.codes.nbytes + _bytes(values.values)
-    return values.size * 64 if values.dtype.kind == "O" else values.nbytes
+    def place(self, row: int) -> str:
+        if self._place is None:
+            return f"{self.origin}, row {row + 1}"
+        return self._place(row)

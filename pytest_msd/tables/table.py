@@ -36,6 +36,7 @@ class Batch(NamedTuple):
     """Some columns of consecutive rows."""
 
     start: int
+    """The first row's position in the table."""
     size: int
     labels: Mapping[str, Labels]
     numbers: Mapping[str, Array]
@@ -84,7 +85,8 @@ class Table(ABC):
 
     def require(self, name: str) -> str:
         """Return what `find` does, or say what the table has instead."""
-        if (found := self.find(name)) is None:
+        found = self.find(name)
+        if found is None:
             raise InputError(
                 f"{self.origin} has no column {name!r}. {suggestion(name, self.names)}"
             )

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError, load
-from pytest_msd.formats import as_table, open_table
-from pytest_msd.tables.options import ReadOptions
+from tests.support import ReadOptions, as_table, open_table
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError, compare, load
-from pytest_msd.formats import open_table
-from pytest_msd.formats.text import delimited
+from tests.readers.listing import lists
+from tests.support import delimited, open_table
 
 CLEAN = "site,date,yield\nZürich,2012-05-03,1412.5\nNA,2012-05-14,\nAmes,2013-07-30,-2.25\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -84,10 +84,6 @@ def write(request, tmp_path, monkeypatch):
         return "t.csv"
 
     return written
-
-
-def lists(columns):
-    return {name: [None if v != v else v for v in c.tolist()] for name, c in columns.items()}
 
 
 @pytest.mark.parametrize("way", SAVED)

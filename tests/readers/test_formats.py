@@ -14,10 +14,8 @@ import pandas as pd
 import pytest
 
 from pytest_msd import InputError, load
-from pytest_msd.formats import open_table
-from pytest_msd.formats import registry as formats
-from pytest_msd.tables import files
-from pytest_msd.tables.options import ReadOptions
+from tests.readers.listing import lists
+from tests.support import ReadOptions, files, open_table, registry
 
 RECORDS = [
     {"site": "NA", "date": "2012-05-03", "plot": 1, "y": 1.234},
@@ -36,10 +34,6 @@ DATED = FRAME.assign(date=pd.to_datetime(FRAME["date"]))
 @pytest.fixture(autouse=True)
 def in_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def lists(columns):
-    return {name: [None if v != v else v for v in c.tolist()] for name, c in columns.items()}
 
 
 def database(path, *statements):
@@ -88,7 +82,8 @@ def test_every_format_gives_the_same_columns(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.db", "records.json", "t.jsonl.gz"])
 def test_a_truncated_file_says_so(tmp_path, name):
-    WRITERS[name](path := tmp_path / name)
+    path = tmp_path / name
+    WRITERS[name](path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(InputError, match=f"^{name}.*truncated"):
         load(name)
@@ -230,7 +225,7 @@ def test_a_footnote_in_a_sheet_is_no_row_and_a_formula_with_no_result_is_no_gap(
         open_table("t.xlsx").read(numbers=["z"])
 
 
-@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("name", registry.FORMATS)
 def test_every_listed_format_can_be_named(name):
     Path("t.csv").write_text("a,b\n1,2\n")
     if name == "csv":

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from pytest_msd import InputError
-from pytest_msd.formats import as_table
+from tests.support import as_table
 
 COLUMNS = {
     "site": ["NA", "B", None],

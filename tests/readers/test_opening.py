@@ -6,9 +6,8 @@ from datetime import date
 import pytest
 
 from pytest_msd import InputError, load
-from pytest_msd.formats import open_table, opening
-from pytest_msd.tables import files
-from pytest_msd.tables.export import columns_of
+from tests.readers.listing import lists
+from tests.support import columns_of, files, open_table, opening
 
 
 @pytest.fixture
@@ -21,10 +20,6 @@ def write(tmp_path, monkeypatch):
         return name
 
     return written
-
-
-def lists(columns):
-    return {name: [None if v != v else v for v in c.tolist()] for name, c in columns.items()}
 
 
 def test_a_shared_file_is_parsed_once(write):
@@ -136,6 +131,8 @@ def test_nothing_heavy_is_imported_that_is_not_needed(write):
     from pyarrow.parquet import write_table
 
     write("small.csv", "date,y\n2012-01-01,1\n")
+    write("columns.json", '{"y": [1, null]}')
+    write("records.json", '[{"y": "a"}]')
     write("large.csv", "date,y\n" + "2012-01-01,1.5\n" * 5000)
     write_table(
         pa.table({"site": ["a", None], "y": [1, None], "date": [date.min] * 2}), "t.parquet"
@@ -143,10 +140,7 @@ def test_nothing_heavy_is_imported_that_is_not_needed(write):
     script = """
 import sys
 from pytest_msd import load
-from pytest_msd.formats import as_table
-from pytest_msd.tables.export import columns_of
-columns_of(as_table({"y": [1, None]}, "it")), columns_of(as_table([{"y": "a"}], "it"))
-load("small.csv")
+load("small.csv"), load("columns.json"), load("records.json")
 print("pyarrow" in sys.modules)
 load("large.csv"), load("t.parquet")
 print("pandas" in sys.modules)

@@ -10,10 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError, load
-from pytest_msd.formats import open_table, parquet
-from pytest_msd.formats.text import blocks
-from pytest_msd.tables import arrow, files
-from pytest_msd.tables.options import ReadOptions
+from tests.support import ReadOptions, arrow, blocks, files, open_table, parquet
 
 SIZE = 1500
 
@@ -110,7 +107,7 @@ def test_labels_that_turn_into_text_late_are_all_text(large):
 
 
 def test_many_distinct_labels_keep_their_types(large, monkeypatch):
-    monkeypatch.setattr(arrow, "_MANY_LABELS", 3)
+    monkeypatch.setattr(arrow, "MANY_LABELS", 3)
     table = large(text("id,code,time", "{y},{y:05},2012-01-01 00:0{site}"))
     labels = table.read(table.names).labels
     assert [part.values[part.codes].tolist()[8] for part in labels.values()] == [
@@ -120,11 +117,15 @@ def test_many_distinct_labels_keep_their_types(large, monkeypatch):
     ]
 
 
-def test_a_large_file_that_is_not_utf8_asks_for_its_encoding(large):
+@pytest.mark.parametrize("options", [{}, {"encoding": "cp1252"}])
+def test_a_large_file_may_be_in_windows_1252(large, options):
     content = text(last="Zürich,1\n").encode("cp1252")
-    with pytest.raises(InputError, match=f"t.csv:{SIZE + 2}: .* state the 'encoding'"):
-        large(content).read(["site"])
-    assert "Zürich" in large(content, encoding="cp1252").read(["site"]).labels["site"].values
+    assert "Zürich" in large(content, **options).read(["site"]).labels["site"].values
+
+
+def test_a_large_file_in_utf16_asks_for_its_encoding(large):
+    with pytest.raises(InputError, match="state its 'encoding'"):
+        large(text().encode("utf-16"))
 
 
 def test_a_file_that_changes_between_two_passes_is_an_error(large, tmp_path):

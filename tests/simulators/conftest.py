@@ -1,6 +1,7 @@
 import pytest
 
 from pytest_msd import load
+from tests.readers.listing import none_for_nan
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def read(write):
     def plain(values):
         if values.dtype.kind == "M":
             return [None if t == "NaT" else t.removesuffix(":00.000000") for t in map(str, values)]
-        return [None if value != value else value for value in values.tolist()]
+        return list(map(none_for_nan, values.tolist()))
 
     def read(name, text, encoding="utf-8", **source):
         columns = load(write(name, text, encoding), **source)

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError
-from pytest_msd.formats import open_table
-from pytest_msd.formats.simulators import parsing
+from tests.support import open_table, parsing
 
 
 def site(number, series, rows):

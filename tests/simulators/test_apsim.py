@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError, load
-from pytest_msd.formats import open_table
+from tests.support import open_table
 
 TOP = "ApsimVersion = 7.10 r4171\nTitle = Wheat (dry)\n"
 OUTPUT = f"""{TOP}\

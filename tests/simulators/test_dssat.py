@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_msd import InputError
-from pytest_msd.formats import open_table
+from tests.support import open_table
 
 TITLE = "*EXP. DATA (T): TRIAL\n\n! a comment\n"
 SERIES = TITLE + "@TRNO   DATE  CWAD  LAID  GN%D\n"

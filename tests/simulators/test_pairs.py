@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_msd.cli import main
+from tests.support import main
 
 
 @pytest.fixture

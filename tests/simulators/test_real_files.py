@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from pytest_msd import load
-from pytest_msd.formats import open_table
+from tests.support import open_table
 
 
 def dssat_rows(lines):
@@ -26,7 +26,8 @@ def dssat_rows(lines):
         elif line.startswith("*"):
             fields = []
         elif fields and line.strip() and not line.startswith("!"):
-            if len(words := line.split()) == len(fields):
+            words = line.split()
+            if len(words) == len(fields):
                 yield {name: word for (name, _, _), word in zip(fields, words, strict=True)}
             else:
                 yield {name: line[start:end] for name, start, end in fields}

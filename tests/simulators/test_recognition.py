@@ -7,10 +7,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
-from pytest_msd.formats import open_table
-from pytest_msd.formats.registry import recognised
-from pytest_msd.tables.files import File
-from pytest_msd.tables.options import ReadOptions
+from tests.support import File, ReadOptions, open_table, recognise_format
 
 SAMPLES = {
     "dssat": "*EXP. DATA (T)\n@TRNO   DATE  ADAT TNAM.... CWAD\n     1 89261 89100 a b       747\n"
@@ -49,7 +46,7 @@ def test_a_format_is_known_under_any_name_and_encoding(write, tmp_path, format):
 )
 def test_a_plain_table_is_not_taken_for_one_of_them(write, text):
     file = File(write("data.txt", text), "data.txt", ReadOptions())
-    assert recognised(file) == "csv"
+    assert recognise_format(file) == "csv"
 
 
 def test_another_program_s_database_is_left_alone(tmp_path):

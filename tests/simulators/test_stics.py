@@ -3,8 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pytest_msd import InputError
-from pytest_msd.formats import open_table
-from pytest_msd.formats.simulators.parsing import parse_column
+from tests.support import Shortcuts, open_table, parse_floats
 
 OBSERVED = "ian;mo;jo;jul;lai(n);HR(1)\n2006;3;29;88;1.09;-999.99\n2006;4;26;116;-999.990;38\n"
 
@@ -81,6 +80,6 @@ def test_minus_999_is_missing_and_any_other_code_is_questioned(read):
 @example(["."])
 @example(["78 ."])
 def test_the_quick_reading_of_a_column_agrees_with_float(cells):
-    values = parse_column("\n".join(cells), len(cells), max(map(len, cells)), ())
-    if values is not None and values.dtype.kind != "M":
+    values = parse_floats("\n".join(cells), len(cells), Shortcuts(floats=True))
+    if values is not None:
         assert values.tolist() == list(map(float, cells))

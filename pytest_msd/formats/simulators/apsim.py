@@ -6,123 +6,133 @@ from functools import partial
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.formats.simulators.lines import Block, Lines
-from pytest_msd.formats.simulators.separated import Separated
-from pytest_msd.formats.simulators.spaced import Spaced
-from pytest_msd.formats.simulators.stack import Stack
+from pytest_msd.formats.simulators.lines import RowBlock, TextLines
+from pytest_msd.formats.simulators.separated import SeparatedCells
+from pytest_msd.formats.simulators.spaced import SpacedWords
+from pytest_msd.formats.simulators.stack import BlockStack
 from pytest_msd.spelling import fold_spelling
-from pytest_msd.tables import times as dates
-from pytest_msd.tables.cells import BadCell
-from pytest_msd.tables.files import File, Format
-from pytest_msd.tables.numbers import MISSING
+from pytest_msd.tables.files import File, FileFormat
 from pytest_msd.tables.table import Array, Table
+from pytest_msd.tables.times.parts import build_dates, build_dates_from_day_of_year
 
 _UNIT = r"\((?:[^()\n]|\([^()\n]*\))*+\)"
 _HEAD = re.compile(
+    # Blank lines, '!' comments, [sections] and lines of the form 'name = value'.
     r"(?P<constants>(?:[ \t]*+(?:[!\[].*|[^=\n]*+=.*)?\n)*+)"
     r"(?P<names>.+)\n(?:[ \t]*+(?:!.*)?\n)*+"
     rf"(?P<units>[ \t]*+(?:{_UNIT}[ \t,]*+)++)(?:!.*)?(?:\n|$)"
 )
-_TITLE = re.compile(r"^[ \t]*+title[ \t]*+=([^!\n]*)", re.I | re.M)
-_DATE_FORMAT = re.compile(r"(?=.*d)(?=.*m)(?=.*yy)[dmy/_. -]+", re.I)
+_TITLE = re.compile(r"^[ \t]*+title[ \t]*+=([^!\n]*)", re.IGNORECASE | re.MULTILINE)
+_DATE_FORMAT = re.compile(r"(?=.*d)(?=.*m)(?=.*yy)[dmy/_. -]+", re.IGNORECASE)
 _CODES = ("?", "*")
+_LONGEST_MONTH = 31
 
 
-def _recognise(file: File) -> bool:
+def _is_apsim(file: File) -> bool:
     if file.head_text.startswith("ApsimVersion"):
         return True
-    if not (head := _HEAD.match(file.head_text)):
+    head = _HEAD.match(file.head_text)
+    if not head or "," in head["names"]:
         return False
-    units = _units(head)
-    if "," in head["names"] or len(head["names"].partition("!")[0].split()) != len(units):
+    units = _read_units(head)
+    names = head["names"].partition("!")[0].split()
+    if len(names) != len(units):
         return False
+    if _TITLE.search(head["constants"]):
+        return True
     # Any table may have a row of units. Empty ones and date formats are APSIM's habit.
-    own = "" in units or any(map(_DATE_FORMAT.fullmatch, units))
-    return bool(_TITLE.search(head["constants"])) or (own and "\t" not in head["names"])
+    has_own_units = "" in units or any(map(_DATE_FORMAT.fullmatch, units))
+    return has_own_units and "\t" not in head["names"]
 
 
-def _open(file: File) -> Table:
-    lines = Lines(file.origin, file.text)
-    if not (head := _HEAD.match(lines.text)):
+def _open_apsim(file: File) -> Table:
+    lines = TextLines(file.origin, file.text)
+    head = _HEAD.match(lines.text)
+    if not head:
         raise InputError(
             f"{file.origin} has no row of names above a row of units in parentheses, as APSIM "
             "writes. If APSIM wrote it, the run reported nothing: see its .sum file."
         )
-    header, first = lines.ends.searchsorted([head.start("names"), head.end()]).tolist()
-    block = (_separated if "," in head["names"] else _spaced)(lines, header, first)
-    units = _units(head)
-    if len(units) != len(block.names):
-        raise lines.miscounted(first - 1, len(units), len(block.names))
-    stack = Stack(file, lines, [block], _CODES)
-    if "ApsimVersion" in head["constants"] and "," not in head["names"]:
-        stack.require_whole()
-    if title := _TITLE.search(head["constants"]):
-        stack.put_constant("Title", title[1].strip())
-    stated = dict(zip(block.names, units, strict=True))
-    formats = {
-        name: form
-        for name, unit in stated.items()
-        if name and _DATE_FORMAT.fullmatch(form := unit or name)
-    }
-    if not file.options.date_format:
-        for name, form in formats.items():
-            stack.put(name, partial(_dates, stack, name, form.lower(), file.options.missing))
-    _add_date(stack, list(formats))
-    return stack.table("apsim", units={n: unit for n, unit in stated.items() if n not in formats})
+    header, first_row = lines.ends.searchsorted([head.start("names"), head.end()]).tolist()
+    has_commas = "," in head["names"]
+    if has_commas:
+        block = _find_separated_block(lines, header, first_row)
+    else:
+        block = _find_spaced_block(lines, header, first_row)
+    stated_units = _read_units(head)
+    if len(stated_units) != len(block.names):
+        raise lines.describe_miscount(first_row - 1, len(stated_units), len(block.names))
+
+    stack = BlockStack(file, lines, [block], _CODES)
+    if "ApsimVersion" in head["constants"] and not has_commas:
+        stack.require_whole_last_row()
+    title = _TITLE.search(head["constants"])
+    if title:
+        stack.add_constant("Title", title[1].strip())
+    units = {}
+    date_columns = []
+    for name, unit in dict(zip(block.names, stated_units, strict=True)).items():
+        # The form of a date stands in place of its unit, or else of its name.
+        date_form = (unit or name).lower()
+        if name and _DATE_FORMAT.fullmatch(date_form):
+            date_columns.append(name)
+            if not file.options.date_format:
+                stack.set_column(name, partial(_read_dates, stack, name, date_form))
+        else:
+            units[name] = unit
+    _add_date(stack, date_columns)
+    return stack.make_table("apsim", units)
 
 
-def _units(head: re.Match[str]) -> list[str]:
+def _read_units(head: re.Match[str]) -> list[str]:
     return [unit[1:-1].strip() for unit in re.findall(_UNIT, head["units"])]
 
 
-def _spaced(lines: Lines, header: int, first: int) -> Block:
-    words = Spaced(lines, comments=True, quotes=True)
-    places, line = words.header(header), lines[header]
-    rows = words.counts[first:].nonzero()[0] + first
-    odd = rows[words.counts[rows] != len(places)]
+def _find_spaced_block(lines: TextLines, header: int, first_row: int) -> RowBlock:
+    words = SpacedWords(lines, has_end_comments=True, has_quotes=True)
+    spans = words.locate_names(header)
+    rows = np.flatnonzero(words.counts[first_row:]) + first_row
+    odd_rows = rows[words.counts[rows] != len(spans)]
     # An empty text leaves a gap, but the row is then still as wide as the header.
-    bad = odd[words.widths(odd) != (places[-1][1] if places else 0)]
-    if len(bad):
-        raise lines.miscounted(bad[0], words.counts[bad[0]], len(places))
-    names = [line[start:end].strip('"') for start, end in places]
-    return Block(names, rows, words.spans(rows, places))
+    header_width = spans[-1][1] if spans else 0
+    bad_rows = odd_rows[words.measure_lines(odd_rows) != header_width]
+    if len(bad_rows):
+        raise lines.describe_miscount(bad_rows[0], words.counts[bad_rows[0]], len(spans))
+    header_text = lines[header]
+    names = [header_text[start:end].strip('"') for start, end in spans]
+    return words.make_block(names, spans, rows)
 
 
-def _separated(lines: Lines, header: int, first: int) -> Block:
-    cells = Separated(lines, ",")
-    return cells.blocks([header], cells.filled()[first:].nonzero()[0] + first, False)[0]
+def _find_separated_block(lines: TextLines, header: int, first_row: int) -> RowBlock:
+    cells = SeparatedCells(lines, ",")
+    rows = np.flatnonzero(cells.find_filled_lines()[first_row:]) + first_row
+    return cells.group_rows([header], rows)[0]
 
 
-def _dates(stack: Stack, name: str, form: str, missing: tuple[str, ...]) -> Array:
-    """Read dates in the order that their unit gives."""
-    cells = [cell.strip().replace("_", "/") for cell in stack.cells(name)]
-    absent = {*MISSING, *_CODES, *missing}
-    rows = [row for row, cell in enumerate(cells) if cell not in absent]
-    values = np.full(len(cells), dates.NOT_A_DATE)
-    if rows:
-        day_first = form.index("d") < form.index("m")
-        try:
-            values[rows] = dates.parse([cells[row] for row in rows], True, lambda: day_first)[0]
-        except BadCell as bad:
-            raise BadCell(rows[bad.row], bad.problem) from None
-    return values
+def _read_dates(stack: BlockStack, name: str, date_form: str) -> Array:
+    """Read dates in the order that a form such as dd/mm/yyyy gives."""
+    cells = [cell.replace("_", "/") for cell in stack.read_cells(name)]
+    return stack.parse_dates(cells, day_first=date_form.index("d") < date_form.index("m"))
 
 
-def _add_date(stack: Stack, dated: list[str]) -> None:
-    own = {fold_spelling(name): name for name in reversed(stack.names)}
-    stack.alias("date", *(own[name] for name in ("date", "today") if name in own), *dated)
-    day = next((own[name] for name in ("day", "day_of_year", "doy") if name in own), None)
-    if "date" in stack or "year" not in own or day is None:
+def _add_date(stack: BlockStack, date_columns: list[str]) -> None:
+    """Offer a `date`: a column of dates if there is one, and else one made from its parts."""
+    names = {fold_spelling(name): name for name in reversed(stack.names)}
+    named_as_date = [names[name] for name in ("date", "today") if name in names]
+    stack.add_alias("date", *named_as_date, *date_columns)
+    day = next((name for name in ("day", "day_of_year", "doy") if name in names), None)
+    if "date" in stack or "year" not in names or day is None:
         return
 
-    def from_parts() -> Array:
-        years, days = stack.numbers(own["year"]), stack.numbers(day)
+    def build() -> Array:
+        years = stack.read_numbers(names["year"])
+        days = stack.read_numbers(names[day])
         # APSIM's own `day` is the day of the year, even beside a month.
-        if "month" in own and fold_spelling(day) == "day" and not (days > 31).any():
-            return dates.from_parts(years, stack.numbers(own["month"]), days)
-        return dates.from_day_of_year(years, days)
+        if "month" in names and day == "day" and not (days > _LONGEST_MONTH).any():
+            return build_dates(years, stack.read_numbers(names["month"]), days)
+        return build_dates_from_day_of_year(years, days)
 
-    stack.put("date", from_parts)
+    stack.set_column("date", build)
 
 
-FORMAT = Format("apsim", _recognise, _open)
+FORMAT = FileFormat("apsim", _is_apsim, _open_apsim)

@@ -1,82 +1,100 @@
 """APSIM Next Generation's database, whose reports refer to simulations by number."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from sqlite3 import Connection
 
-from pytest_msd.formats.sqlite import SqliteTable, column_names, connected, quoted, table_names
-from pytest_msd.tables.cells import BadCell, objects
-from pytest_msd.tables.column import Column, Conventions
-from pytest_msd.tables.column_names import Derived
-from pytest_msd.tables.files import File, Format
-from pytest_msd.tables.source import Piece, Role
+import numpy as np
+
+from pytest_msd.formats.sqlite import (
+    SqliteTable,
+    connect,
+    list_columns,
+    list_tables,
+    quote_name,
+    spell_in_order,
+)
+from pytest_msd.tables.cells import BadCell, Raw, objects
+from pytest_msd.tables.column import Column
+from pytest_msd.tables.column_names import DerivedColumn
+from pytest_msd.tables.conventions import Conventions
+from pytest_msd.tables.files import File, FileFormat
+from pytest_msd.tables.source import RawPiece, TableTraits, WantedCells
 from pytest_msd.tables.table import Array, Labels, Table
 
 _CLOCKS = ("Clock.Today", "Date", "Today", "date")
+_SAVED_CHECKPOINTS = "SELECT ID FROM _Checkpoints WHERE Name != 'Current'"
+"""A saved checkpoint is a copy of an earlier run's output."""
 
 
-def _recognise(file: File) -> bool:
-    with connected(file) as database:
-        return "_Simulations" in table_names(database)
+def _is_apsim_database(file: File) -> bool:
+    with connect(file) as database:
+        return "_Simulations" in list_tables(database)
 
 
-def _open(file: File) -> Table:
-    with connected(file) as database:
-        return _Report(file, database)
+def _open_report(file: File) -> Table:
+    with connect(file) as database:
+        return _ReportTable(file, database)
 
 
-class _Report(SqliteTable):
+class _ReportTable(SqliteTable):
     """One table's current rows, with the name of each one's simulation and its day."""
 
-    def __init__(self, file: File, database: Any) -> None:
-        tables = table_names(database)
-        name = file.chosen("table", tables, [own for own in tables if not own.startswith("_")])
-        own = column_names(database, quoted(name))
-        columns, current = "*", ""
-        self._named_at = len(own) if "SimulationID" in own and "SimulationName" not in own else None
-        if self._named_at is not None:
-            # The numbers become names in `pieces`, which is quicker than a join.
-            columns += ", SimulationID AS SimulationName"
+    def __init__(self, file: File, database: Connection) -> None:
+        tables = list_tables(database)
+        reports = [table for table in tables if not table.startswith("_")]
+        name = file.choose_part("table", tables, reports)
+        columns = list_columns(database, quote_name(name))
+
+        selected = "*"
+        self._name_position = None
+        if "SimulationID" in columns and "SimulationName" not in columns:
+            # The numbers become names in `find_cells`, which is quicker than a join.
+            selected += ", SimulationID AS SimulationName"
+            self._name_position = len(columns)
             self._simulations = dict(database.execute("SELECT ID, Name FROM _Simulations"))
-        if "CheckpointID" in own and "_Checkpoints" in tables:
-            # A saved checkpoint is a copy of an earlier run's output.
-            saved = "SELECT ID FROM _Checkpoints WHERE Name != 'Current'"
-            if database.execute(saved).fetchone():
-                current = f" WHERE CheckpointID IS NULL OR CheckpointID NOT IN ({saved})"
-        clock = next((column for column in _CLOCKS if column in own), None)
-        super().__init__(
-            file,
-            database,
-            "apsimx",
-            name,
-            f"(SELECT {columns} FROM {quoted(name)} NOT INDEXED{current})",
-            units=_units(database, name) if "_Units" in tables else {},
-            derived={"date": Derived((clock,), _days)} if clock else {},
+        query = f"SELECT {selected} FROM {spell_in_order(name)}"
+        has_checkpoints = "CheckpointID" in columns and "_Checkpoints" in tables
+        if has_checkpoints and database.execute(_SAVED_CHECKPOINTS).fetchone():
+            query += f" WHERE CheckpointID IS NULL OR CheckpointID NOT IN ({_SAVED_CHECKPOINTS})"
+
+        clock = next((column for column in _CLOCKS if column in columns), None)
+        traits = TableTraits(
+            watched=False,
+            units=_read_units(database, name) if "_Units" in tables else {},
+            derived={"date": DerivedColumn((clock,), _drop_time_of_day)} if clock else {},
         )
+        super().__init__(file, database, "apsimx", name, f"({query})", traits)
 
-    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterator[Piece]:
-        if (at := self._named_at) is None or at not in roles:
-            yield from super().pieces(roles)
-            return
-        for size, columns in super().pieces(roles):
-            codes, numbers, _ = Column("", Conventions(), list).labels(columns[at])
-            spelt = [str(self._simulations.get(number) or "") for number in numbers.tolist()]
-            yield size, {**columns, at: Labels(codes, objects(spelt))}
+    def find_cells(self, wanted: WantedCells) -> Iterator[RawPiece]:
+        position = self._name_position
+        for piece in super().find_cells(wanted):
+            columns = dict(piece.columns)
+            if position is not None and position in wanted:
+                columns[position] = self._name_simulations(columns[position])
+            yield RawPiece(piece.size, columns)
 
-
-def _units(database: Any, name: str) -> dict[str, Any]:
-    stated = database.execute("SELECT TableName, ColumnHeading, Units FROM _Units")
-    return {column: _bare(str(unit or "")) for table, column, unit in stated if table == name}
-
-
-def _bare(unit: str) -> str:
-    return unit[1:-1] if unit.startswith("(") and unit.find(")") == len(unit) - 1 else unit
+    def _name_simulations(self, numbers: Raw) -> Labels:
+        labels = Column("", Conventions()).as_labels(numbers)
+        names = [str(self._simulations.get(number) or "") for number in labels.values.tolist()]
+        return Labels(labels.codes, objects(names))
 
 
-def _days(times: Array) -> Array:
-    """Drop the time of day, since APSIM stamps each day at noon."""
-    if times.dtype.kind != "M" and (known := times == times).any():
-        raise BadCell(known.argmax(), f"{times[known.argmax()]:g} is not a date.")
+def _read_units(database: Connection, table: str) -> dict[str, str]:
+    rows = database.execute("SELECT ColumnHeading, Units FROM _Units WHERE TableName = ?", [table])
+    return {column: _strip_parentheses(str(unit or "")) for column, unit in rows}
+
+
+def _strip_parentheses(unit: str) -> str:
+    is_enclosed = unit.startswith("(") and unit.find(")") == len(unit) - 1
+    return unit[1:-1] if is_enclosed else unit
+
+
+def _drop_time_of_day(times: Array) -> Array:
+    """Return the days, since APSIM stamps each one at noon."""
+    if times.dtype.kind != "M" and not np.isnan(times).all():
+        row = np.isnan(times).argmin()
+        raise BadCell(row, f"{times[row]:g} is not a date.")
     return times.astype("M8[D]").astype("M8[us]")
 
 
-FORMAT = Format("apsimx", _recognise, _open)
+FORMAT = FileFormat("apsimx", _is_apsim_database, _open_report)

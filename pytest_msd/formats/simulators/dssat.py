@@ -2,157 +2,184 @@
 
 import re
 from collections import defaultdict
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from pytest_msd.errors import InputError
 from pytest_msd.formats.simulators.dssat_dates import add_dates
-from pytest_msd.formats.simulators.lines import Block, Lines, rows_under
-from pytest_msd.formats.simulators.spaced import Spaced
-from pytest_msd.formats.simulators.stack import Stack
+from pytest_msd.formats.simulators.lines import RowBlock, TextLines, find_rows_under
+from pytest_msd.formats.simulators.spaced import SpacedWords
+from pytest_msd.formats.simulators.stack import BlockStack
 from pytest_msd.tables.cells import objects
-from pytest_msd.tables.files import File, Format
+from pytest_msd.tables.files import File, FileFormat
 from pytest_msd.tables.table import Array, Labels, Table
 
 _TITLE = re.compile(r"\s*(?:\*EXPT?[.:] ?(?:DATA|DETAILS)|\*DSSAT Cropping System Model)")
 _HEADER = re.compile(r"@ *(?:TRNO|YEAR[ \t]+DOY|RUN(?:NO)?|DATE +(?:CDAY|DA[PSY]))\s", re.I)
-_MEASURED = re.compile(r"@ *TRNO\b", re.I)
+_HEADER_OF_MEASUREMENTS = re.compile(r"@ *TRNO\b", re.I)
 _OVERFLOWED_ROW = re.compile(r"\*{3,} +\w.*\d")
-_HEADING = {
+_KEYS_IN_RUN_HEADING = {
     # Each pattern's group is the value. A treatment above 999 shows only at the end of *RUN.
     "RUNNO": re.compile(r"^\*RUN *(\d+)", re.M),
     "TRNO": re.compile(r"^ TREATMENT *(\d+)|^\*RUN.* (\d{4,5}) *$(?=[^@]* TREATMENT\*)", re.M),
     "EXNAME": re.compile(r"^ EXPERIMENT[ :]+(\S+)", re.M),
 }
 _CODES = ("-99", "-99.", "-99.0")
+_EXPERIMENT_NAME_LENGTH = 8
+_ASCII_BYTES = bytes(range(128))
 
 
-def _recognise(file: File) -> bool:
+def _is_dssat(file: File) -> bool:
     text = file.head_text
-    header = text.find("\n@") + 1 if not text.startswith("@") else 0
-    return bool(_HEADER.match(text, header) or _TITLE.match(text) or "\n*DSSAT Cropping" in text)
+    first_header = 0 if text.startswith("@") else text.find("\n@") + 1
+    if _HEADER.match(text, first_header) or _TITLE.match(text):
+        return True
+    return "\n*DSSAT Cropping" in text
 
 
-def _open(file: File) -> Table:
-    lines = Lines(file.origin, _aligned(file.text))
-    headers = (lines.letters[lines.starts] == ord("@")).nonzero()[0].tolist()
+def _open_dssat(file: File) -> Table:
+    lines = TextLines(file.origin, _restore_alignment(file.text))
+    headers = lines.find_lines_starting("@")
     if not headers or not _HEADER.match(lines[headers[0]] + " "):
         raise InputError(
             f"{file.origin} has no DSSAT table headed @TRNO, @YEAR DOY or @RUN. Use an A or T "
             "file, a time series such as PlantGro.OUT, Summary.OUT or Evaluate.OUT."
         )
-    measured = bool(_MEASURED.match(lines[headers[0]]))
-    words = Spaced(lines, comments=measured)
-    titles = _titles(lines)
-    blocks = _blocks(lines, words, headers, titles)
-    stack = Stack(file, lines, blocks, _CODES)
-    _check_all_rows_read(lines, words, stack.rows)
-    if measured:
+    is_measured = bool(_HEADER_OF_MEASUREMENTS.match(lines[headers[0]]))
+    words = SpacedWords(lines, has_end_comments=is_measured)
+    titles = _find_titles(lines)
+    stack = BlockStack(file, lines, _find_blocks(lines, words, headers, titles), _CODES)
+    _refuse_headless_rows(lines, words, stack.rows)
+    if is_measured:
         # DSSAT finds these files by name, and the code in their title is often wrong.
-        stack.put_constant("EXNAME", file.path.name.partition(".")[0])
+        stack.add_constant("EXNAME", file.path.name.partition(".")[0])
     else:
-        _check_complete(lines, words, headers[-1], stack.rows[-1])
-        _add_keys(stack, lines, titles)
-    add_dates(stack, file, measured)
-    return stack.table("dssat")
+        _refuse_cut_row(lines, words, headers[-1], stack.rows[-1])
+        _add_keys(stack, [title for title in titles if lines[title].startswith("*RUN")])
+    add_dates(stack, is_measured)
+    return stack.make_table("dssat")
 
 
-def _aligned(text: str) -> str:
+def _restore_alignment(text: str) -> str:
     """Make each character take the place that it had for whoever wrote the file."""
-    text = text.expandtabs() if "\t" in text else text
+    if "\t" in text:
+        text = text.expandtabs()
     if text.isascii():
         return text
-    lines, header = text.replace("\xa0", " ").split("\n"), ""
-    for row, line in enumerate(lines):
+    lines = []
+    header = ""
+    for line in text.replace("\xa0", " ").split("\n"):
         if line.startswith("@"):
             header = line.rstrip()
-        elif not line.isascii():
-            # Fortran pads a name to a number of bytes, and UTF-8 takes several for a letter.
-            stored = line.rstrip().encode(errors="replace")
-            if ".." in header and abs(len(stored) - len(header)) < len(header) - len(line.rstrip()):
-                edge = f"{header} ".find(" ", len(stored.rstrip(bytes(range(128)))))
-                name, rest = (
-                    part.decode(errors="ignore") for part in (stored[:edge], stored[edge:])
-                )
-                lines[row] = name.ljust(edge) + rest
+        elif ".." in header and not line.isascii():
+            line = _pad_accented_name(line, header)
+        lines.append(line)
     return "\n".join(lines)
 
 
-def _titles(lines: Lines) -> list[int]:
+def _pad_accented_name(line: str, header: str) -> str:
+    """Realign a row in which Fortran has padded a name to a number of bytes, and not of letters."""
+    stored = line.rstrip().encode(errors="replace")
+    fits_as_bytes = abs(len(stored) - len(header)) < len(header) - len(line.rstrip())
+    if not fits_as_bytes:
+        return line
+    last_accent = len(stored.rstrip(_ASCII_BYTES))
+    field_end = f"{header} ".find(" ", last_accent)
+    name = stored[:field_end].decode(errors="ignore")
+    return name.ljust(field_end) + stored[field_end:].decode(errors="ignore")
+
+
+def _find_titles(lines: TextLines) -> list[int]:
     """Return the lines that start a section, and so end a table."""
-    lead = lines.letters[lines.starts]
-    starred = ((lead == ord("*")) | (lead == ord("$"))).nonzero()[0].tolist()
-    return [row for row in starred if not _OVERFLOWED_ROW.match(lines[row])]
+    starred = sorted(lines.find_lines_starting("*") + lines.find_lines_starting("$"))
+    return [line for line in starred if not _OVERFLOWED_ROW.match(lines[line])]
 
 
-def _blocks(lines: Lines, words: Spaced, headers: list[int], titles: list[int]) -> list[Block]:
-    marks = np.array(sorted([*headers, *titles, len(lines.starts)]))
+def _find_blocks(
+    lines: TextLines, words: SpacedWords, headers: list[int], titles: list[int]
+) -> list[RowBlock]:
+    """Return one block for all the tables that have the same header."""
     alike: dict[str, list[int]] = defaultdict(list)
-    for row in headers:
-        alike[lines[row]].append(row)
-    filled, blocks = words.counts.nonzero()[0], []
-    for header, at in alike.items():
-        rows = rows_under(at, marks[marks.searchsorted(at, "right")].tolist(), filled)
-        places = [(max(start, 1), end) for start, end in words.header(at[0]) if end > 1]
-        spelt = [header[start:end] for start, end in places]
-        # Dots mark a field of text, which may hold blanks. An editor heads spare columns with -99.
-        names = ["" if name in _CODES else name.rstrip(".") for name in spelt]
-        if len(places) > 1 and names[0].upper() == "TRNO":
-            names = [name.upper() for name in names]
-        by_place = any(name.endswith("..") for name in spelt)
-        if not by_place:
-            _check_aligned(lines, words, rows, places)
-        blocks.append(Block(names, rows, words.spans(rows, places, by_place)))
+    for header in headers:
+        alike[lines[header]].append(header)
+    table_ends = np.array(sorted([*headers, *titles, len(lines)]))
+    filled = np.flatnonzero(words.counts)
+    blocks = []
+    for own_headers in alike.values():
+        own_ends = table_ends[table_ends.searchsorted(own_headers, "right")].tolist()
+        rows = find_rows_under(own_headers, own_ends, filled)
+        blocks.append(_make_block(lines, words, own_headers[0], rows))
     return blocks
 
 
-def _check_aligned(lines: Lines, words: Spaced, rows: Array, places: list[tuple[int, int]]) -> None:
-    """Refuse a row that has too few or too many values, and does not show which by its spacing."""
-    odd = rows[words.counts[rows] != len(places)]
-    if len(odd) and places:
-        for row, cell in zip(odd, lines.cells(*words.spans(odd, places)(0)), strict=True):
+def _make_block(lines: TextLines, words: SpacedWords, header: int, rows: Array) -> RowBlock:
+    # The @ is no part of the first name.
+    spans = [(max(start, 1), end) for start, end in words.locate_names(header) if end > 1]
+    header_text = lines[header]
+    written = [header_text[start:end] for start, end in spans]
+    # An editor heads spare columns with -99.
+    names = ["" if name in _CODES else name.rstrip(".") for name in written]
+    if len(names) > 1 and names[0].upper() == "TRNO":
+        names = [name.upper() for name in names]
+    # Dots mark a field of text, which may hold blanks.
+    has_text = any(name.endswith("..") for name in written)
+
+    odd_rows = rows[words.counts[rows] != len(spans)]
+    if len(odd_rows) and spans and not has_text:
+        # A row with too few or too many values must show which they are by its spacing.
+        first_column = words.make_block(names, spans, odd_rows).locate_column(0)
+        for row, cell in zip(odd_rows, lines.cut_cells(first_column), strict=True):
             if " " in cell:
-                raise lines.miscounted(row, words.counts[row], len(places))
+                raise lines.describe_miscount(row, words.counts[row], len(spans))
+    return words.make_block(names, spans, rows, by_place=has_text)
 
 
-def _check_all_rows_read(lines: Lines, words: Spaced, rows: Array) -> None:
-    stray = (words.leads >= ord("0")) & (words.leads <= ord("9"))
-    stray[rows] = False
-    if stray.any():
+def _refuse_headless_rows(lines: TextLines, words: SpacedWords, rows: Array) -> None:
+    is_stray = (words.first_letters >= ord("0")) & (words.first_letters <= ord("9"))
+    is_stray[rows] = False
+    if is_stray.any():
         raise InputError(
-            f"{lines.place(int(stray.argmax()))}: this row has no @ header above it in its "
+            f"{lines.place(int(is_stray.argmax()))}: this row has no @ header above it in its "
             "section. Add one, or start comments with '!'."
         )
 
 
-def _check_complete(lines: Lines, words: Spaced, header: int, last: int) -> None:
+def _refuse_cut_row(lines: TextLines, words: SpacedWords, header: int, last_row: int) -> None:
     """Refuse output that stops inside a row, where the last number may have lost digits."""
-    if not lines.closed and last == len(lines.starts) - 1:
-        width, full = words.widths(np.array([last, max(last - 1, header)]))
-        if width < full:
-            raise InputError(f"{lines.place(last)}: the file is cut short. Run DSSAT again.")
+    if not lines.lacks_line_end(last_row):
+        return
+    line_above = max(last_row - 1, header)
+    width, full_width = words.measure_lines(np.array([last_row, line_above]))
+    if width < full_width:
+        raise InputError(f"{lines.place(last_row)}: the file is cut short. Run DSSAT again.")
 
 
-def _add_keys(stack: Stack, lines: Lines, titles: list[int]) -> None:
-    """Give every output the keys of Summary.OUT, from other columns or from its runs' headings."""
-    stack.alias("TRNO", "TN")
-    stack.alias("RUNNO", "RUN")
+def _add_keys(stack: BlockStack, runs: list[int]) -> None:
+    """Give every output the keys of Summary.OUT, from other columns or from its *RUN lines."""
+    stack.add_alias("TRNO", "TN")
+    stack.add_alias("RUNNO", "RUN")
     if "EXCODE" in stack and "EXNAME" not in stack:
-        stack.put("EXNAME", lambda: [code.strip()[:8] for code in stack.cells("EXCODE")])
-    runs = [row for row in titles if lines[row].startswith("*RUN")]
-    starts = lines.starts[runs].tolist()
-    for name, pattern in _HEADING.items():
+        stack.set_column("EXNAME", partial(_read_experiment_names, stack))
+    for name, pattern in _KEYS_IN_RUN_HEADING.items():
         if runs and name not in stack:
-
-            def of_runs(pattern: re.Pattern[str] = pattern) -> Labels:
-                values = []
-                for start, end in zip(starts, [*starts[1:], len(lines.text)], strict=True):
-                    header = lines.text.find("\n@", start, end)
-                    found = pattern.search(lines.text, start, end if header < 0 else header)
-                    values.append(found[found.lastindex or 0] if found else "")
-                return Labels(np.searchsorted(runs, stack.rows) - 1, objects(values))
-
-            stack.put(name, of_runs)
+            stack.set_column(name, partial(_read_run_headings, stack, runs, pattern))
 
 
-FORMAT = Format("dssat", _recognise, _open)
+def _read_experiment_names(stack: BlockStack) -> list[str]:
+    return [code.strip()[:_EXPERIMENT_NAME_LENGTH] for code in stack.read_cells("EXCODE")]
+
+
+def _read_run_headings(stack: BlockStack, runs: list[int], pattern: re.Pattern[str]) -> Labels:
+    """Give each row the value that a pattern finds in the heading of its run."""
+    text = stack.lines.text
+    values = []
+    for start, end in pairwise([*stack.lines.starts[runs].tolist(), len(text)]):
+        header = text.find("\n@", start, end)
+        match = pattern.search(text, start, end if header < 0 else header)
+        values.append(match[match.lastindex or 0] if match else "")
+    return Labels(np.searchsorted(runs, stack.rows) - 1, objects(values))
+
+
+FORMAT = FileFormat("dssat", _is_dssat, _open_dssat)

@@ -1,79 +1,112 @@
 """Tables with a delimiter, whose header can change part of the way down."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.formats.simulators.lines import Block, Lines, Spans, rows_under
-from pytest_msd.tables.table import Array
+from pytest_msd.formats.simulators.lines import CellSpans, RowBlock, TextLines, find_rows_under
+from pytest_msd.tables.table import Array, Mask
+
+_MOST_NUMBERS_IN_TITLE = 2
 
 
-class Separated:
-    """The delimiters of every line."""
+class SeparatedCells:
+    """The cells of every line, by where its delimiters are."""
 
-    def __init__(self, lines: Lines, delimiter: str) -> None:
-        self._lines, self._delimiter = lines, delimiter
-        marks = lines.find(delimiter)
-        if delimiter != "\t" and '"' in lines.text:
-            # A spreadsheet quotes a cell that holds the delimiter.
-            quotes, starts = lines.find('"'), lines.starts[lines.ends.searchsorted(marks)]
-            marks = marks[(quotes.searchsorted(marks) - quotes.searchsorted(starts)) % 2 == 0]
-        self._marks = np.append(marks, len(lines.text))
-        bounds = self._marks.searchsorted(np.append(lines.starts, len(lines.text)))
-        self._first, self._count = bounds[:-1], np.diff(bounds) + 1
+    def __init__(self, lines: TextLines, delimiter: str) -> None:
+        self._lines = lines
+        self._delimiter = delimiter
+        # One more lies beyond the text, so that every cell has a delimiter somewhere after it.
+        self._delimiters = np.append(_find_delimiters(lines, delimiter), len(lines.text))
+        bounds = self._delimiters.searchsorted(np.append(lines.starts, len(lines.text)))
+        self._first_delimiter = bounds[:-1]
+        """For each line, an index into the delimiters."""
+        self._cell_counts = np.diff(bounds) + 1
 
-    def filled(self) -> Array:
+    def find_filled_lines(self) -> Mask:
         """Tell which lines hold more than blanks and delimiters, and are no `#` comment."""
-        lines = self._lines
-        lead = lines.letters[lines.starts]
-        filled: Array = lead != ord("#")
-        for row in ((lead <= ord(" ")) | (lead == ord(self._delimiter))).nonzero()[0].tolist():
-            filled[row] = bool(lines[row].strip(f" \t\x1a{self._delimiter}"))
-        return filled
+        first_letters = self._lines.first_letters
+        is_filled: Mask = first_letters != ord("#")
+        may_be_empty = (first_letters <= ord(" ")) | (first_letters == ord(self._delimiter))
+        for line in np.flatnonzero(may_be_empty).tolist():
+            is_filled[line] = bool(self._lines[line].strip(f" \t\x1a{self._delimiter}"))
+        return is_filled
 
-    def names(self, row: int) -> list[str]:
+    def read_names(self, line: int) -> list[str]:
         """Return the names in a header."""
-        header = self._lines[row].rstrip(f' \t"{self._delimiter}')
+        header = self._lines[line].rstrip(f' \t"{self._delimiter}')
         return [name.strip().strip('"') for name in header.split(self._delimiter)]
 
-    def blocks(self, headers: Sequence[int], rows: Array, may_be_short: bool) -> list[Block]:
-        """Put each row under the header above it."""
-        for row in rows[rows < headers[0]].tolist():
-            if sum(cell[:1].isdigit() for cell in self.names(row)) > 2:
-                raise InputError(
-                    f"{self._lines.place(row)}: this row has no header above it. Add one."
-                )
-        alike: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for header, end in zip(headers, [*headers[1:], len(self._count)], strict=True):
-            alike[self._lines[header]].append((header, end))
+    def group_rows(
+        self, headers: Sequence[int], rows: Array, may_end_early: bool = False
+    ) -> list[RowBlock]:
+        """Put each row under the header above it. Headers that are alike make one block.
+
+        Args:
+            headers: The lines that hold names.
+            rows: The other lines that are filled.
+            may_end_early: Whether a row may leave out its last cells, if they are empty.
+        """
+        self._refuse_headless_rows(rows[rows < headers[0]])
+        sections: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for header, end in pairwise([*headers, len(self._lines)]):
+            sections[self._lines[header]].append((header, end))
         blocks = []
-        for bounds in alike.values():
-            starts, ends = zip(*bounds, strict=True)
-            names, under = self.names(starts[0]), rows_under(starts, ends, rows)
-            self._check(under, len(names), may_be_short)
-            blocks.append(Block(names, under, self._spans(under)))
+        for bounds in sections.values():
+            alike_headers, ends = zip(*bounds, strict=True)
+            names = self.read_names(alike_headers[0])
+            own_rows = find_rows_under(alike_headers, ends, rows)
+            self._refuse_wrong_widths(own_rows, len(names), may_end_early)
+            blocks.append(RowBlock(names, own_rows, partial(self._locate_column, own_rows)))
         return blocks
 
-    def _check(self, rows: Array, size: int, may_be_short: bool) -> None:
-        lines, count = self._lines, self._count[rows]
-        bad = count < size
-        if may_be_short:
-            bad &= (rows == len(self._count) - 1) & (not lines.closed)
-        if (long := count > size).any():
-            rest = lines.cells(
-                self._marks[self._first[rows[long]] + size - 1], lines.ends[rows[long]]
-            )
-            bad[long] = [bool(cell.strip(f" \t{self._delimiter}")) for cell in rest]
-        if bad.any():
-            raise lines.miscounted(rows[bad.argmax()], count[bad.argmax()], size)
+    def _refuse_headless_rows(self, lines_above: Array) -> None:
+        for line in lines_above.tolist():
+            numbers = [cell for cell in self.read_names(line) if cell[:1].isdigit()]
+            if len(numbers) > _MOST_NUMBERS_IN_TITLE:
+                raise InputError(
+                    f"{self._lines.place(line)}: this row has no header above it. Add one."
+                )
 
-    def _spans(self, rows: Array) -> Callable[[int], Spans]:
-        def spans(column: int) -> Spans:
-            at, ends = self._first[rows] + column, self._lines.ends[rows]
-            before = self._marks.take(at - 1, mode="clip") + 1
-            starts = np.minimum(before, ends) if column else self._lines.starts[rows]
-            return starts, np.minimum(self._marks.take(at, mode="clip"), ends)
+    def _refuse_wrong_widths(self, rows: Array, width: int, may_end_early: bool) -> None:
+        lines = self._lines
+        counts = self._cell_counts[rows]
+        is_bad = counts < width
+        if may_end_early:
+            # Only a row in which the file stops is then suspect.
+            last = len(lines) - 1
+            is_bad &= (rows == last) & lines.lacks_line_end(last)
+        is_long = counts > width
+        if is_long.any():
+            long_rows = rows[is_long]
+            starts = self._delimiters[self._first_delimiter[long_rows] + width - 1]
+            surplus = lines.cut_cells(CellSpans(starts, lines.ends[long_rows]))
+            is_bad[is_long] = [bool(text.strip(f" \t{self._delimiter}")) for text in surplus]
+        if is_bad.any():
+            first = is_bad.argmax()
+            raise lines.describe_miscount(rows[first], counts[first], width)
 
-        return spans
+    def _locate_column(self, rows: Array, column: int) -> CellSpans:
+        line_ends = self._lines.ends[rows]
+        following = self._first_delimiter[rows] + column
+        ends = np.minimum(self._delimiters.take(following, mode="clip"), line_ends)
+        if column == 0:
+            return CellSpans(self._lines.starts[rows], ends)
+        starts = self._delimiters.take(following - 1, mode="clip") + 1
+        return CellSpans(np.minimum(starts, line_ends), ends)
+
+
+def _find_delimiters(lines: TextLines, delimiter: str) -> Array:
+    """Return the position of each delimiter, but for those that a spreadsheet has quoted."""
+    positions = lines.find_letter(delimiter)
+    if delimiter == "\t" or '"' not in lines.text:
+        return positions
+    quotes = lines.find_letter('"')
+    line_starts = lines.starts[lines.ends.searchsorted(positions)]
+    quotes_before = quotes.searchsorted(positions) - quotes.searchsorted(line_starts)
+    unquoted: Array = positions[quotes_before % 2 == 0]
+    return unquoted

@@ -1,99 +1,134 @@
 """Tables whose values are set apart by blanks, or only by their place under the header."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from pytest_msd.formats.simulators.lines import Lines, Spans
+from pytest_msd.formats.simulators.lines import CellSpans, RowBlock, TextLines
 from pytest_msd.tables.table import Array
 
+NameSpan = tuple[int, int]
+"""How far into its line a name starts and ends."""
+
 _QUOTED = re.compile(r'"[^"\n]*"')
+_USUAL_GAP = 2
 
 
-class Spaced:
-    """The words of every line, up to any comment."""
+class SpacedWords:
+    """The words of every line. A word is known by its index among those of the whole text.
 
-    def __init__(self, lines: Lines, comments: bool, quotes: bool = False) -> None:
+    Args:
+        lines: The text. A line that starts with '!' is a comment, and has no words.
+        has_end_comments: Whether a '!' further on starts a comment too.
+        has_quotes: Whether quoted text is one word.
+    """
+
+    def __init__(self, lines: TextLines, has_end_comments: bool, has_quotes: bool = False) -> None:
         self._lines = lines
-        past = len(lines.text)
-        ink = np.zeros(past + 3, bool)
-        np.greater(lines.letters, ord(" "), out=ink[1:-2])
-        # A last word lies beyond every line, so that any word has a next one.
-        ink[-2] = True
-        if quotes and '"' in lines.text:
-            for found in _QUOTED.finditer(lines.text):
-                ink[found.start() + 1 : found.end() + 1] = True
-        self._edges = np.flatnonzero(ink[1:] != ink[:-1])
-        self._starts, self._ends = self._edges[::2], self._edges[1::2]
-        bounds = self._edges.searchsorted(np.append(lines.starts, past)) >> 1
-        self._first, self.counts = bounds[:-1], np.diff(bounds)
-        self.leads = lines.letters[np.minimum(self._starts[self._first], lines.ends)]
-        """The first character of each line that is not blank."""
+        self._edges = _find_word_edges(lines, has_quotes)
+        self._starts = self._edges[0::2]
+        self._ends = self._edges[1::2]
+        bounds = self._edges.searchsorted(np.append(lines.starts, len(lines.text))) // 2
+        self._first_word = bounds[:-1]
+        self.counts = np.diff(bounds)
+        """The number of words in each line."""
+        self.first_letters = lines.letters[np.minimum(self._starts[self._first_word], lines.ends)]
+        """The first character of each line that is not a blank."""
         self._stops = lines.ends
-        if comments and "!" in lines.text:
-            marks = np.append(lines.find("!"), past)
-            self._stops = np.minimum(marks[marks.searchsorted(lines.starts)], lines.ends)
-            self.counts = ((self._edges.searchsorted(self._stops) + 1) >> 1) - self._first
-        self.counts[self.leads == ord("!")] = 0
+        """The position of each line's comment, or else of its end."""
+        if has_end_comments and "!" in lines.text:
+            signs = np.append(lines.find_letter("!"), len(lines.text))
+            self._stops = np.minimum(signs[signs.searchsorted(lines.starts)], lines.ends)
+            words_started = (self._edges.searchsorted(self._stops) + 1) // 2
+            self.counts = words_started - self._first_word
+        self.counts[self.first_letters == ord("!")] = 0
 
-    def header(self, row: int) -> list[tuple[int, int]]:
-        """Return where in its line each word starts and ends."""
-        first, start = self._first[row], self._lines.starts[row]
-        edges = np.minimum(
-            self._edges[2 * first : 2 * (first + self.counts[row])], self._stops[row]
-        )
-        places = (edges - start).tolist()
-        return list(zip(places[::2], places[1::2], strict=True))
+    def locate_names(self, header: int) -> list[NameSpan]:
+        """Return the span of each word of a line."""
+        words = slice(self._first_word[header], self._first_word[header] + self.counts[header])
+        line_start = self._lines.starts[header]
+        starts = self._starts[words] - line_start
+        ends = np.minimum(self._ends[words], self._stops[header]) - line_start
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
-    def widths(self, rows: Array) -> Array:
+    def measure_lines(self, lines: Array) -> Array:
         """Return how far into each line its last word ends."""
-        ends = self._ends[self._first[rows] + self.counts[rows] - 1]
-        widths: Array = np.minimum(ends, self._stops[rows]) - self._lines.starts[rows]
+        ends = self._ends[self._first_word[lines] + self.counts[lines] - 1]
+        widths: Array = np.minimum(ends, self._stops[lines]) - self._lines.starts[lines]
         return widths
 
-    def spans(
-        self, rows: Array, places: list[tuple[int, int]], by_place: bool = False
-    ) -> Callable[[int], Spans]:
-        """Find the cells under names at these places.
+    def make_block(
+        self, names: Sequence[str], spans: list[NameSpan], rows: Array, by_place: bool = False
+    ) -> RowBlock:
+        """Return the cells of some rows, under names with these spans.
 
         A row with a word for each name is read word by word, however it is aligned. In any other
         row, or in all if `by_place`, a word belongs to the name that it stands under.
         """
-        placed = by_place | (self.counts[rows] != len(places))
+        is_by_place = by_place | (self.counts[rows] != len(spans))
+        return RowBlock(names, rows, partial(self._locate_column, rows, spans, is_by_place))
 
-        def spans(column: int) -> Spans:
-            word = self._first[rows] + column
-            starts, ends = self._starts.take(word, mode="clip"), self._ends.take(word, mode="clip")
-            if placed.any():
-                odd = rows[placed]
-                starts[placed] = self._cuts(odd, places, column - 1)[1]
-                ends[placed] = self._cuts(odd, places, column)[0]
-            stops = self._stops[rows]
-            return np.minimum(starts, stops), np.minimum(ends, stops)
+    def _locate_column(
+        self, rows: Array, spans: list[NameSpan], is_by_place: Array, column: int
+    ) -> CellSpans:
+        words = self._first_word[rows] + column
+        starts = self._starts.take(words, mode="clip")
+        ends = self._ends.take(words, mode="clip")
+        if is_by_place.any():
+            placed = rows[is_by_place]
+            if column == 0:
+                starts[is_by_place] = self._starts[self._first_word[placed]]
+            else:
+                _, starts[is_by_place] = self._find_gap_after(placed, spans, column - 1)
+            ends[is_by_place], _ = self._find_gap_after(placed, spans, column)
+        stops = self._stops[rows]
+        return CellSpans(np.minimum(starts, stops), np.minimum(ends, stops))
 
-        return spans
-
-    def _cuts(self, rows: Array, places: list[tuple[int, int]], column: int) -> Spans:
+    def _find_gap_after(
+        self, rows: Array, spans: list[NameSpan], column: int
+    ) -> tuple[Array, Array]:
         """Return where a column's cells end, and where those of the next column start."""
-        origin, first = self._lines.starts[rows], self._first[rows]
-        if column < 0:
-            return origin, self._starts[first]
-        edge, last = places[column][1], first + self.counts[rows]
-        # The middle of the gap between two names. After the last name, the gap is a usual one.
-        middle = (edge + (places[column + 1][0] if column + 1 < len(places) else edge + 2)) / 2
-        word = self._word_at(origin + int(middle), last)
-        word += (word < last) & (self._starts[word] + self._ends[word] <= 2 * (origin + middle))
-        before = np.where(word > first, self._ends[word - 1], origin)
-        after = self._starts[word]
-        # Values that fill their fields touch, and make one word that ends under a later name.
-        word = self._word_at(origin + edge, last)
-        if (touching := (self._starts[word] < origin + edge) & (word < last)).any():
-            touching &= np.isin(self._ends[word] - origin, [end for _, end in places[column + 1 :]])
-            before[touching] = after[touching] = origin[touching] + edge
-        return before, after
+        line_starts = self._lines.starts[rows]
+        first_word = self._first_word[rows]
+        past_last_word = first_word + self.counts[rows]
+        name_end = spans[column][1]
+        later_spans = spans[column + 1 :]
+        next_name_start = later_spans[0][0] if later_spans else name_end + _USUAL_GAP
 
-    def _word_at(self, positions: Array, last: Array) -> Array:
-        """Return the first word that ends after each position, but none beyond `last`."""
-        words: Array = np.minimum(self._edges.searchsorted(positions, "right") >> 1, last)
+        # A word belongs to the side of the gap between the two names on which its middle lies.
+        middle = (name_end + next_name_start) / 2
+        word = self._find_word_ending_after(line_starts + int(middle), past_last_word)
+        is_left = (self._starts[word] + self._ends[word]) / 2 <= line_starts + middle
+        next_word = np.where(is_left & (word < past_last_word), word + 1, word)
+        gap_starts = np.where(next_word > first_word, self._ends[next_word - 1], line_starts)
+        gap_ends = self._starts[next_word]
+
+        # Values that fill their fields touch, and make one word that ends under a later name.
+        field_ends = line_starts + name_end
+        word = self._find_word_ending_after(field_ends, past_last_word)
+        touches = (self._starts[word] < field_ends) & (word < past_last_word)
+        if touches.any():
+            touches &= np.isin(self._ends[word] - line_starts, [end for _, end in later_spans])
+            gap_starts[touches] = field_ends[touches]
+            gap_ends[touches] = field_ends[touches]
+        return gap_starts, gap_ends
+
+    def _find_word_ending_after(self, positions: Array, limits: Array) -> Array:
+        """Return the first word that ends after each position, but none beyond its limit."""
+        words: Array = np.minimum(self._edges.searchsorted(positions, "right") // 2, limits)
         return words
+
+
+def _find_word_edges(lines: TextLines, has_quotes: bool) -> Array:
+    """Return the positions at which words start and end, in turn."""
+    # The text gets a blank before it. After it comes one more word, so that any word has a next.
+    in_word = np.zeros(len(lines.text) + 3, bool)
+    in_text = in_word[1:-2]
+    np.greater(lines.letters, ord(" "), out=in_text)
+    in_word[-2] = True
+    if has_quotes and '"' in lines.text:
+        for quoted in _QUOTED.finditer(lines.text):
+            in_text[quoted.start() : quoted.end()] = True
+    return np.flatnonzero(in_word[1:] != in_word[:-1])

@@ -1,165 +1,197 @@
 """Blocks of rows as one table, to which a format adds the columns that its file implies."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.formats.simulators.lines import Block, Lines, Spans
-from pytest_msd.formats.simulators.parsing import parse_column
+from pytest_msd.formats.simulators.lines import CellSpans, RowBlock, TextLines
+from pytest_msd.formats.simulators.parsing import parse_floats
 from pytest_msd.tables.cells import BadCell, Raw, objects
-from pytest_msd.tables.column import Column, Conventions
+from pytest_msd.tables.column import Column, Role
+from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts
 from pytest_msd.tables.files import File
-from pytest_msd.tables.source import Piece, Role, SourceTable
+from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Array, Labels, Table
 
+_ROWS_FOR_WIDTH = 3
 
-class Stack:
-    """Every row of every block, in the file's order. A row is empty under names not its own."""
+
+class _ColumnKey(NamedTuple):
+    """A name that a header repeats makes two columns, and the table has users choose."""
+
+    name: str
+    copy: int = 0
+
+
+_ColumnSource = _ColumnKey | Callable[[], Raw]
+"""One of the file's own columns, or what computes a column."""
+
+
+class BlockStack:
+    """Every row of every block, in the file's order. A row is empty under names not its own.
+
+    Args:
+        file: The file.
+        lines: Its text.
+        blocks: Its rows, by their header.
+        codes: The format's own codes for no value.
+    """
 
     def __init__(
-        self, file: File, lines: Lines, blocks: Sequence[Block], codes: Sequence[str]
+        self, file: File, lines: TextLines, blocks: Sequence[RowBlock], codes: tuple[str, ...]
     ) -> None:
-        self._file, self._lines, self._codes = file, lines, tuple(codes)
+        self.file = file
+        self.lines = lines
         self.rows = np.sort(np.concatenate([block.rows for block in blocks]))
+        """The line of each row."""
         if not len(self.rows):
             raise InputError(f"{file.origin} has a header but no rows. Check what wrote it.")
-        # A name that a header repeats makes two columns, and the table has users choose.
-        self._sources: dict[tuple[str, int], list[tuple[Block, int]]] = {}
-        for block in blocks:
-            seen: dict[str, int] = {}
-            for position, name in enumerate(block.names):
-                if name:
-                    seen[name] = copy = seen.get(name, -1) + 1
-                    self._sources.setdefault((name, copy), []).append((block, position))
-        self._columns: dict[tuple[str, int], Callable[[], Raw]] = {
-            key: partial(self.cells, *key) for key in self._sources
-        }
-        self._untouched = set(self._sources)
+        self._codes = codes
+        self._places = _index_columns(blocks)
+        self._sources: dict[_ColumnKey, _ColumnSource] = {key: key for key in self._places}
 
     def __contains__(self, name: str) -> bool:
-        return (name, 0) in self._columns
+        return _ColumnKey(name) in self._sources
 
     @property
     def names(self) -> list[str]:
         """The columns so far."""
-        return [name for name, _ in self._columns]
+        return [key.name for key in self._sources]
 
-    def cells(self, name: str, copy: int = 0) -> list[str]:
+    def read_cells(self, name: str) -> list[str]:
         """Return one of the file's own columns as text."""
-        return _unquoted(self._lines.joined(*self._spans(name, copy)))
+        return _split_cells(self._join_cells(_ColumnKey(name)))
 
-    def values(self, name: str) -> Array:
+    def read_values(self, name: str) -> Array:
         """Return one of the file's own columns as numbers, or as dates if it spells them out."""
-        options = self._file.options
-        conventions = Conventions(options.missing, self._codes, decimal=options.decimal)
+        options = self.file.options
+        # Without its name, a DATE of 2012366 stays a number for the format to interpret.
+        column = Column("", Conventions(options.missing, self._codes, decimal=options.decimal))
+        raw = self._read_raw(_ColumnKey(name), column.allow_shortcuts("numbers"))
         try:
-            return Column("", conventions, list).numbers(self.parsed(name, 0))
+            return column.as_numbers(raw)
         except BadCell as bad:
-            raise self._fault(name, bad) from None
+            raise self._explain(name, bad) from None
 
-    def numbers(self, name: str) -> Array:
+    def read_numbers(self, name: str) -> Array:
         """Return one of the file's own columns, which must hold numbers."""
-        if (values := self.values(name)).dtype.kind == "M":
+        values = self.read_values(name)
+        if values.dtype.kind == "M":
             problem = "it holds dates where its format has numbers. Correct them."
-            raise self._fault(name, BadCell(int(np.isnat(values).argmin()), problem))
+            raise self._explain(name, BadCell(np.isnat(values).argmin(), problem))
         return values
 
-    def require_whole(self) -> None:
+    def parse_dates(self, cells: Sequence[str], day_first: bool | None = None) -> Array:
+        """Return cells that the format declares to be dates. Any other raises BadCell."""
+        options = self.file.options
+        conventions = Conventions(
+            options.missing, self._codes, date_format=options.date_format, day_first=day_first
+        )
+        return Column("date", conventions).as_dates(cells)
+
+    def require_whole_last_row(self) -> None:
         """Refuse output that stops inside its last row, whose last number may have lost digits."""
-        lines, rows = self._lines, self.rows[-4:].tolist()
-        if lines.closed or rows[-1] != len(lines.starts) - 1:
+        last_rows = self.rows[-_ROWS_FOR_WIDTH - 1 :].tolist()
+        if not self.lines.lacks_line_end(last_rows[-1]):
             return
         # Output has rows of one width, or else a last field of one width.
-        texts = [lines[row].rstrip() for row in rows]
-        *above, last = (len(text.rpartition(";")[2]) for text in texts)
-        if len(above) == 3 and len(set(above)) == 1 and last < above[0]:
+        *above, last = (len(self.lines[row].rstrip().rpartition(";")[2]) for row in last_rows)
+        if len(above) == _ROWS_FOR_WIDTH and len(set(above)) == 1 and last < above[0]:
             raise InputError(
-                f"{lines.place(rows[-1])}: the file is cut short. Run the simulator again. If the "
-                "row is whole, end it with a line break."
+                f"{self.lines.place(last_rows[-1])}: the file is cut short. Run the simulator "
+                "again. If the row is whole, end it with a line break."
             )
 
-    def put(self, name: str, fetch: Callable[[], Raw]) -> None:
+    def set_column(self, name: str, compute: Callable[[], Raw]) -> None:
         """Add or replace a column, which is computed on request and may raise BadCell."""
-        self._columns[name, 0] = fetch
-        self._untouched.discard((name, 0))
+        self._sources[_ColumnKey(name)] = compute
 
-    def put_constant(self, name: str, value: str) -> None:
+    def add_constant(self, name: str, value: str) -> None:
         """Add a column with one value, unless the file has one of that name."""
         if name.casefold() not in map(str.casefold, self.names):
-            self.put(name, lambda: Labels(np.zeros(len(self.rows), np.intp), objects([value])))
+            codes = np.zeros(len(self.rows), np.intp)
+            self.set_column(name, lambda: Labels(codes, objects([value])))
 
-    def alias(self, name: str, *sources: str) -> None:
+    def add_alias(self, alias: str, *names: str) -> None:
         """Offer the first of these columns that exists under a second name, if that is free."""
-        for source in sources:
-            if source in self:
-                self._columns.setdefault((name, 0), self._columns[source, 0])
+        for name in names:
+            if name in self:
+                self._sources.setdefault(_ColumnKey(alias), self._sources[_ColumnKey(name)])
 
-    def table(self, format: str, **facts: Any) -> Table:
-        """Return the finished table. The keywords are those of SourceTable."""
-        keys, file = list(self._columns), self._file
+    def make_table(self, format: str, units: Mapping[str, str] | None = None) -> Table:
+        """Return the finished table, given the name of its format and the units that it states."""
+        keys = list(self._sources)
 
-        def fetch(position: int, as_numbers: bool) -> Raw:
-            key = keys[position]
+        def fetch(position: int, shortcuts: Shortcuts) -> Raw:
+            source = self._sources[keys[position]]
+            if isinstance(source, _ColumnKey):
+                return self._read_raw(source, shortcuts)
             try:
-                if as_numbers and key in self._untouched:
-                    return self.parsed(*key)
-                return self._columns[key]()
+                return source()
             except BadCell as bad:
-                raise self._fault(key[0], bad) from None
+                raise self._explain(keys[position].name, bad) from None
 
-        facts["codes"] = self._codes
-        return _StackTable(file, format, self.names, self._lines, self.rows, fetch, **facts)
+        return _StackTable(self, format, TableTraits(codes=self._codes, units=units or {}), fetch)
 
-    def _spans(self, name: str, copy: int) -> Spans:
-        sources = self._sources[name, copy]
-        if len(sources[0][0].rows) == len(self.rows):
-            return sources[0][0].spans(sources[0][1])
+    def _read_raw(self, key: _ColumnKey, shortcuts: Shortcuts) -> Raw:
+        text = self._join_cells(key)
+        floats = parse_floats(text, len(self.rows), shortcuts)
+        return _split_cells(text) if floats is None else floats
+
+    def _join_cells(self, key: _ColumnKey) -> str:
+        """Return a column's text, with a line for each row."""
+        places = self._places[key]
+        block, column = places[0]
+        if len(block.rows) == len(self.rows):
+            return self.lines.join_cells(block.locate_column(column))
         starts, ends = np.zeros((2, len(self.rows)), np.intp)
-        for block, position in sources:
-            at = self.rows.searchsorted(block.rows)
-            starts[at], ends[at] = block.spans(position)
-        return starts, ends
+        for block, column in places:
+            own_rows = self.rows.searchsorted(block.rows)
+            starts[own_rows], ends[own_rows] = block.locate_column(column)
+        return self.lines.join_cells(CellSpans(starts, ends))
 
-    def parsed(self, name: str, copy: int = 0) -> Array | list[str]:
-        """Return one of the file's own columns as values if that is quick, and else as text."""
-        options, (starts, ends) = self._file.options, self._spans(name, copy)
-        text, values = self._lines.joined(starts, ends), None
-        # A stated way of writing dates or decimals applies to the text.
-        if not options.date_format and options.decimal != ",":
-            missing = self._codes + options.missing
-            values = parse_column(text, len(starts), (ends - starts).max(), missing)
-        return _unquoted(text) if values is None else values
-
-    def _fault(self, name: str, bad: BadCell) -> InputError:
-        place = self._lines.place(self.rows[bad.row])
-        return InputError(f"{place}: column {name!r}: {bad.problem}")
+    def _explain(self, name: str, bad: BadCell) -> InputError:
+        return InputError(f"{self.lines.place(self.rows[bad.row])}: column {name!r}: {bad.problem}")
 
 
 class _StackTable(SourceTable):
     def __init__(
         self,
-        file: File,
+        stack: BlockStack,
         format: str,
-        names: Sequence[str],
-        lines: Lines,
-        rows: Array,
-        fetch: Callable[[int, bool], Raw],
-        **facts: Any,
+        traits: TableTraits,
+        fetch: Callable[[int, Shortcuts], Raw],
     ) -> None:
-        super().__init__(file.origin, format, names, file.options, **facts)
-        self._lines, self._rows, self._fetch = lines, rows, fetch
+        super().__init__(stack.file.origin, format, stack.names, stack.file.options, traits)
+        self._stack = stack
+        self._fetch = fetch
 
-    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterable[Piece]:
-        columns = {at: self._fetch(at, set(own) == {"numbers"}) for at, own in roles.items()}
-        return [(len(self._rows), columns)]
+    def choose_shortcuts(self, column: Column, role: Role, position: int) -> Shortcuts:
+        return column.allow_shortcuts(role) if role == "numbers" else AS_TEXT
+
+    def find_cells(self, wanted: WantedCells) -> Iterable[RawPiece]:
+        columns = {at: self._fetch(at, shortcuts) for at, shortcuts in wanted.items()}
+        return [RawPiece(len(self._stack.rows), columns)]
 
     def place(self, row: int) -> str:
-        return self._lines.place(self._rows[row])
+        return self._stack.lines.place(self._stack.rows[row])
 
 
-def _unquoted(text: str) -> list[str]:
+def _index_columns(blocks: Sequence[RowBlock]) -> dict[_ColumnKey, list[tuple[RowBlock, int]]]:
+    """Return the blocks that have each named column, and its index in each."""
+    places: dict[_ColumnKey, list[tuple[RowBlock, int]]] = {}
+    for block in blocks:
+        copies: dict[str, int] = {}
+        for column, name in enumerate(block.names):
+            if name:
+                copy = copies.get(name, 0)
+                places.setdefault(_ColumnKey(name, copy), []).append((block, column))
+                copies[name] = copy + 1
+    return places
+
+
+def _split_cells(text: str) -> list[str]:
     cells = text.split("\n")
     return [cell.strip().strip('"') for cell in cells] if '"' in text else cells

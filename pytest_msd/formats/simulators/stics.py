@@ -1,64 +1,72 @@
 """STICS's observations (.obs, .sd), daily outputs (mod_s*.sti) and report (mod_rapport.sti)."""
 
 import re
-from collections.abc import Callable
-from functools import partial
+
+import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.formats.simulators.lines import ABOVE_HEADER, Lines
-from pytest_msd.formats.simulators.separated import Separated
-from pytest_msd.formats.simulators.stack import Stack
-from pytest_msd.tables.files import File, Format
+from pytest_msd.formats.simulators.lines import ABOVE_HEADER, TextLines
+from pytest_msd.formats.simulators.separated import SeparatedCells
+from pytest_msd.formats.simulators.stack import BlockStack
+from pytest_msd.tables.files import File, FileFormat
 from pytest_msd.tables.table import Array, Table
-from pytest_msd.tables.times import from_day_of_year, from_parts
+from pytest_msd.tables.times.parts import build_dates, build_dates_from_day_of_year
 
+# A line that has 'ian', 'mo' and 'jo', or else 'P_usm;wlieu'. Either group is the delimiter.
 _HEADER = re.compile(
     r'(?=.*?\b(?:ian[ "]*+([;,\t])|P_usm[ "]*+([;,\t])[ "]*+wlieu\b))'
     r"(?(1)(?=.*?\bmo\b)(?=.*?\bjo\b))",
-    re.I,
+    re.IGNORECASE,
 )
 _HEAD = re.compile(ABOVE_HEADER + _HEADER.pattern, _HEADER.flags)
-_USM = re.compile(r"mod_s(.+)\.sti|(.+)\.(?:obs|sd)", re.I)
-_DATES: dict[tuple[str, ...], Callable[..., Array]] = {
-    ("ian", "mo", "jo"): from_parts,
-    ("ancours", "ifin"): from_day_of_year,
-}
+_USM_IN_FILE_NAME = re.compile(r"mod_s(.+)\.sti|(.+)\.(?:obs|sd)", re.IGNORECASE)
 _CODES = ("-999.99", "-999,99", "-999")
 
 
-def _recognise(file: File) -> bool:
+def _is_stics(file: File) -> bool:
     return bool(_HEAD.match(file.head_text[:2000]))
 
 
-def _open(file: File) -> Table:
-    lines = Lines(file.origin, file.text)
-    if not (head := _HEAD.match(lines.text)):
+def _open_stics(file: File) -> Table:
+    lines = TextLines(file.origin, file.text)
+    head = _HEAD.match(lines.text)
+    if not head:
         raise InputError(
             f"{file.origin} does not start with 'ian;mo;jo' or 'P_usm;wlieu', as STICS files do. "
             "Remove 'format', or add the header."
         )
-    first = int(lines.ends.searchsorted(head.end()))
-    cells = Separated(lines, head[1] or head[2])
+    cells = SeparatedCells(lines, head[1] or head[2])
     # The report repeats its header for each simulation, and so do files that were joined.
-    alike = lines.holding(cells.names(first)[0] or lines[first])
-    headers = [row for row in alike if _HEADER.match(lines[row])]
-    filled = cells.filled()
-    filled[headers] = False
-    stack = Stack(file, lines, cells.blocks(headers, filled.nonzero()[0], False), _CODES)
+    first_header = int(lines.ends.searchsorted(head.end()))
+    first_name = cells.read_names(first_header)[0] or lines[first_header]
+    headers = [line for line in lines.find_lines_holding(first_name) if _HEADER.match(lines[line])]
+    is_row = cells.find_filled_lines()
+    is_row[headers] = False
+    stack = BlockStack(file, lines, cells.group_rows(headers, np.flatnonzero(is_row)), _CODES)
     if ".sti" in file.name:
-        stack.require_whole()
-    own = {name.lower(): name for name in stack.names}
-    for parts, build in _DATES.items():
-        if "date" not in stack and all(part in own for part in parts):
-            stack.put("date", partial(_date, stack, build, [own[part] for part in parts]))
-    stack.alias("usm", "P_usm")
-    if named := _USM.fullmatch(file.path.name.removesuffix(".gz")):
-        stack.put_constant("usm", named[1] or named[2])
-    return stack.table("stics")
+        stack.require_whole_last_row()
+    if "date" not in stack:
+        _add_date(stack)
+    stack.add_alias("usm", "P_usm")
+    usm = _USM_IN_FILE_NAME.fullmatch(file.path.name.removesuffix(".gz"))
+    if usm:
+        stack.add_constant("usm", usm[1] or usm[2])
+    return stack.make_table("stics")
 
 
-def _date(stack: Stack, build: Callable[..., Array], parts: list[str]) -> Array:
-    return build(*map(stack.numbers, parts))
+def _add_date(stack: BlockStack) -> None:
+    """Offer the day of each row, or in the report the last day of each simulation."""
+    names = {name.lower(): name for name in stack.names}
+
+    def read(part: str) -> Array:
+        return stack.read_numbers(names[part])
+
+    if {"ian", "mo", "jo"} <= names.keys():
+        stack.set_column("date", lambda: build_dates(read("ian"), read("mo"), read("jo")))
+    elif {"ancours", "ifin"} <= names.keys():
+        stack.set_column(
+            "date", lambda: build_dates_from_day_of_year(read("ancours"), read("ifin"))
+        )
 
 
-FORMAT = Format("stics", _recognise, _open)
+FORMAT = FileFormat("stics", _is_stics, _open_stics)

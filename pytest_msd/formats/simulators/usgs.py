@@ -1,28 +1,33 @@
 """USGS RDB: `#` comments, tabs, and under each header a row of formats such as `5s 15s 20d`."""
 
 import re
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.formats.simulators.lines import ABOVE_HEADER, Block, Lines
-from pytest_msd.formats.simulators.separated import Separated
-from pytest_msd.formats.simulators.stack import Stack
-from pytest_msd.tables.cells import BadCell, objects, quote_cell
-from pytest_msd.tables.column import Column, Conventions
-from pytest_msd.tables.files import File, Format
-from pytest_msd.tables.labels import number_values
+from pytest_msd.formats.simulators.lines import ABOVE_HEADER, RowBlock, TextLines
+from pytest_msd.formats.simulators.separated import SeparatedCells
+from pytest_msd.formats.simulators.stack import BlockStack
+from pytest_msd.tables.cells import BadCell, quote_cell
+from pytest_msd.tables.files import File, FileFormat
+from pytest_msd.tables.labels import number_items
 from pytest_msd.tables.table import Array, Labels, Table
-from pytest_msd.tables.times import from_parts
+from pytest_msd.tables.times.parts import build_dates
 
-_FORMATS = re.compile(r'"?[0-9]+[sdn]"?(?:([\t,;])"?[0-9]+[sdn]"?)++[ \t,;"]*$', re.I | re.M)
-_HEAD = re.compile(rf"{ABOVE_HEADER}(.*+)\n{_FORMATS.pattern}", _FORMATS.flags)
+_FORMATS_ROW = re.compile(
+    r'"?[0-9]+[sdn]"?(?:(?P<delimiter>[\t,;])"?[0-9]+[sdn]"?)++[ \t,;"]*$',
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEAD = re.compile(rf"{ABOVE_HEADER}(?P<names>.*+)\n{_FORMATS_ROW.pattern}", _FORMATS_ROW.flags)
 _COMMENTS = re.compile(r"(?:#.*+\n?)++")
-_SERIES = re.compile(r"[0-9]+_([0-9]{5}(?:_[0-9]{5})?(?:_cd)?)")
-_DESCRIBED = re.compile(r"#\s+([0-9]+)\s+([0-9]{5})\s+(?:([0-9]{5})\s+)?(\S.*)")
-_FIELD = re.compile(r"#\s+(\w+)\s.* in (cfs|feet)\b")
+_SERIES_NAME = re.compile(r"[0-9]+_(?P<shared>[0-9]{5}(?:_[0-9]{5})?(?:_cd)?)")
+# For example: '#    149    00060     00003      Discharge, cubic feet per second (Mean)'.
+_SERIES_COMMENT = re.compile(
+    r"#\s+(?P<series>[0-9]+)\s+(?P<parameter>[0-9]{5})\s+(?:(?P<statistic>[0-9]{5})\s+)?"
+    r"(?P<description>\S.*)"
+)
+_FIELD_COMMENT = re.compile(r"#\s+(?P<name>\w+)\s.* in (?P<unit>cfs|feet)\b")
 _UNIT = re.compile(r"\b(?:per|feet|inches|meters|degrees|percent|units)\b")
 _CODES = ("Ice", "Eqp", "Ssn", "Dis", "Bkw", "Mnt", "Rat", "Fld", "Tst", "***", "-999999")
 """What stands in place of a value. `Dry` and `ZFl` may mean zero, so users must decide on them."""
@@ -32,104 +37,118 @@ _HOURS_BEHIND_UTC = {
 }
 
 
-def _recognise(file: File) -> bool:
+def _is_usgs(file: File) -> bool:
     text = file.head_text
-    if head := _HEAD.match(text):
-        return head[2] == "\t" or "site_no" in head[1]
+    head = _HEAD.match(text)
+    if head:
+        return head["delimiter"] == "\t" or "site_no" in head["names"]
     # With many sites, the comments alone are longer than the head.
     return bool(_COMMENTS.fullmatch(text)) and "USGS" in text
 
 
-def _open(file: File) -> Table:
-    lines = Lines(file.origin, file.text)
-    if not (head := _HEAD.match(lines.text)):
+def _open_usgs(file: File) -> Table:
+    lines = TextLines(file.origin, file.text)
+    head = _HEAD.match(lines.text)
+    if not head:
         raise InputError(
             f"{file.origin} has no header above a row of formats such as '5s 15s 20d', as a USGS "
             "RDB file with data has. Download it again, or remove 'format'."
         )
-    cells = Separated(lines, head[2])
-    filled, lead = cells.filled(), lines.letters[lines.starts]
-    digits = ((lead >= ord("0")) & (lead <= ord("9")) | (lead == ord('"')))[1:].nonzero()[0]
-    headers = np.array([row for row in digits.tolist() if _FORMATS.match(lines[row + 1])])
-    filled[headers] = filled[headers + 1] = False
-    blocks = cells.blocks(headers.tolist(), filled.nonzero()[0], may_be_short=True)
-    stack = Stack(file, lines, list(map(_with_shared_names, blocks)), _CODES)
-    _add_date(stack, file)
-    comments = (lines[row] for row in (lead == ord("#")).nonzero()[0].tolist())
-    units = {name: unit for line in comments for name, unit in _units(line) if name in stack}
-    return stack.table("usgs", units=units)
+    cells = SeparatedCells(lines, head["delimiter"])
+    headers = _find_headers(lines)
+    is_row = cells.find_filled_lines()
+    for header in headers:
+        is_row[header : header + 2] = False
+    blocks = cells.group_rows(headers, np.flatnonzero(is_row), may_end_early=True)
+    stack = BlockStack(file, lines, list(map(_add_shared_names, blocks)), _CODES)
+    _add_dates(stack)
+    units = {}
+    for comment in lines.find_lines_starting("#"):
+        units.update(_read_units(lines[comment]))
+    return stack.make_table("usgs", {name: unit for name, unit in units.items() if name in stack})
 
 
-def _with_shared_names(block: Block) -> Block:
+def _find_headers(lines: TextLines) -> list[int]:
+    """Return the lines that have a row of formats below them."""
+    below = lines.first_letters[1:]
+    may_be_header = ((below >= ord("0")) & (below <= ord("9"))) | (below == ord('"'))
+    candidates = np.flatnonzero(may_be_header).tolist()
+    return [line for line in candidates if _FORMATS_ROW.match(lines[line + 1])]
+
+
+def _add_shared_names(block: RowBlock) -> RowBlock:
     """Offer `149_00060_00003` as `00060_00003` too, since the first number differs by site."""
-    shared = [
-        (at, found[1]) for at, found in enumerate(map(_SERIES.fullmatch, block.names)) if found
-    ]
-    sources = [*range(len(block.names)), *(at for at, _ in shared)]
-    names = [*block.names, *(name for _, name in shared)]
-    return Block(names, block.rows, lambda column: block.spans(sources[column]))
+    names = list(block.names)
+    columns = list(range(len(names)))
+    for column, name in enumerate(block.names):
+        series = _SERIES_NAME.fullmatch(name)
+        if series:
+            names.append(series["shared"])
+            columns.append(column)
+    return RowBlock(names, block.rows, lambda column: block.locate_column(columns[column]))
 
 
-def _units(comment: str) -> Iterator[tuple[str, str]]:
-    if found := _DESCRIBED.match(comment):
-        name = "_".join(filter(None, found.group(2, 3)))
-        parts = [part.partition(" (")[0].strip() for part in found[4].split(",")[1:]]
-        if unit := next(filter(_UNIT.search, reversed(parts)), None):
-            yield from ((name, unit), (f"{found[1]}_{name}", unit))
-    elif found := _FIELD.match(comment):
-        yield found[1], found[2]
+def _read_units(comment: str) -> dict[str, str]:
+    """Return the unit that a comment states, if any, by each name of its column."""
+    series = _SERIES_COMMENT.match(comment)
+    if not series:
+        field = _FIELD_COMMENT.match(comment)
+        return {field["name"]: field["unit"]} if field else {}
+    name = series["parameter"]
+    if series["statistic"]:
+        name += f"_{series['statistic']}"
+    for clause in reversed(series["description"].split(",")[1:]):
+        unit = clause.partition(" (")[0].strip()
+        if _UNIT.search(unit):
+            return {name: unit, f"{series['series']}_{name}": unit}
+    return {}
 
 
-def _add_date(stack: Stack, file: File) -> None:
+def _add_dates(stack: BlockStack) -> None:
     dated = [name for name in stack.names if name == "datetime" or name.endswith("_dt")]
     for name in dated:
-        stack.put(name, partial(_known_days, stack, name))
-    if dated and "date" not in stack:
-        stack.put("date", partial(_dates, stack, dated[0], file))
-        if dated[0] == "datetime" and "tz_cd" in stack:
-            stack.put(
-                "date", lambda: _instants(_dates(stack, "datetime", file), stack.cells("tz_cd"))
-            )
-    elif "year_nu" in stack and "date" not in stack:
-
-        def part(name: str) -> Array | int:
-            return stack.numbers(name) if name in stack else 1
-
-        stack.put(
-            "date", lambda: from_parts(stack.numbers("year_nu"), part("month_nu"), part("day_nu"))
-        )
+        stack.set_column(name, partial(_read_known_days, stack, name))
+    if "date" in stack:
+        return
+    if dated[:1] == ["datetime"] and "tz_cd" in stack:
+        stack.set_column("date", partial(_read_instants, stack))
+    elif dated:
+        stack.set_column("date", partial(_read_dates, stack, dated[0]))
+    elif "year_nu" in stack:
+        stack.set_column("date", partial(_read_period_starts, stack))
 
 
-def _known_days(stack: Stack, name: str) -> list[str]:
+def _read_known_days(stack: BlockStack, name: str) -> list[str]:
     """Leave out the date of a historic peak, which has 00 for a month or a day that is unknown."""
-    cells = stack.cells(name)
-    return ["" if "-00" in cell else cell for cell in cells] if name.endswith("_dt") else cells
+    cells = stack.read_cells(name)
+    if not name.endswith("_dt"):
+        return cells
+    return ["" if "-00" in cell else cell for cell in cells]
 
 
-def _dates(stack: Stack, name: str, file: File) -> Array:
-    quick = stack.parsed(name)
-    if isinstance(quick, np.ndarray) and quick.dtype.kind == "M":
-        return quick
-    cells = _known_days(stack, name)
-    conventions = Conventions(file.options.missing, date_format=file.options.date_format)
-    values = Column("date", conventions, list).numbers(cells)
-    if values.dtype.kind != "M" and (known := ~np.isnan(values)).any():
-        row = int(known.argmax())
-        raise BadCell(row, f"{quote_cell(cells[row])} is not a date. Correct it.")
-    return values.astype("M8[us]", copy=False)
+def _read_dates(stack: BlockStack, name: str) -> Array:
+    return stack.parse_dates(_read_known_days(stack, name))
 
 
-def _instants(times: Array, zones: list[str]) -> Labels:
+def _read_period_starts(stack: BlockStack) -> Array:
+    """Return the first day of each year, month or day of a table of statistics."""
+    month = stack.read_numbers("month_nu") if "month_nu" in stack else 1
+    day = stack.read_numbers("day_nu") if "day_nu" in stack else 1
+    return build_dates(stack.read_numbers("year_nu"), month, day)
+
+
+def _read_instants(stack: BlockStack) -> Labels:
     """Put clock times in UTC, since one hour of them comes twice each autumn."""
-    codes, names = number_values(objects(zones))
-    for code, name in enumerate(names):
-        if name.strip() not in _HOURS_BEHIND_UTC:
+    times = _read_dates(stack, "datetime")
+    codes, zones = number_items(stack.read_cells("tz_cd"))
+    for code, zone in enumerate(zones):
+        if zone.strip() not in _HOURS_BEHIND_UTC:
             raise BadCell(
-                int(np.argmax(codes == code)),
-                f"the time zone {quote_cell(name)} is not known. Use 'datetime', the local time.",
+                np.argmax(codes == code),
+                f"the time zone {quote_cell(zone)} is not known. Use 'datetime', the local time.",
             )
-    hours = np.array([_HOURS_BEHIND_UTC[name.strip()] for name in names], "m8[h]")
+    hours = np.array([_HOURS_BEHIND_UTC[zone.strip()] for zone in zones], "m8[h]")
     return Labels(np.arange(len(times)), times + hours[codes], zoned=True)
 
 
-FORMAT = Format("usgs", _recognise, _open)
+FORMAT = FileFormat("usgs", _is_usgs, _open_usgs)

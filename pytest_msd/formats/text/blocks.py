@@ -1,84 +1,57 @@
-"""A text file as runs of whole lines in UTF-8, and work on several of them at once."""
+"""A text file as blocks of whole lines, and work on several of them at once."""
 
-import codecs
 import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pytest_msd.errors import InputError
-from pytest_msd.formats.text.splitting import MAX_LINE
+from pytest_msd.formats.text.rows import MAX_LINE
 from pytest_msd.tables.files import File
 
 BLOCK_BYTES = 2 << 20
 MAX_THREADS = 4
 _LINE_END = re.compile(rb"\r{0,2}\n|\r")
+_MOST_LINES_IN_CELL = 100
+_CTRL_Z = b"\x1a"
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def blocks_of(file: File, skipped: int) -> Iterator[bytes]:
-    """Yield the lines after the first few. A block that lacks a line end is the last."""
+class LineBlock(NamedTuple):
+    """Consecutive lines of a file. Only the last block may lack a line end."""
+
+    content: bytes
+    is_last: bool
+
+
+def read_blocks(file: File, lines_above: int) -> Iterator[LineBlock]:
+    """Yield the lines below the first `lines_above`. All notes at the end are in the last block."""
+    chunks = _skip_lines(_read_chunks(file), lines_above)
     rest = b""
-    for chunk, following in pairwise(chain(filter(None, _utf8(file)), [b""])):
-        if b"\n" not in chunk and b"\r" in chunk[:-2]:
-            chunk = chunk.replace(b"\r", b"\n")
-        start = 0
-        if skipped:
-            chunk, rest = rest + chunk, b""
-            while skipped and (end := _LINE_END.search(chunk, start)):
-                skipped, start = skipped - 1, end.end()
-        if not following:
-            rest += chunk[start:]
-            break
-        cut = start if skipped else _cut(rest, chunk, start)
-        if cut > start:
-            yield b"".join((rest, memoryview(chunk)[start:cut]))
+    chunk = next(chunks, b"")
+    for following in chunks:
+        # A short end stays with the lines above it, since the notes may start among those.
+        if len(following) < BLOCK_BYTES // 16:
+            chunk += following
+            continue
+        cut = _find_cut(rest, chunk)
+        if cut:
+            yield LineBlock(b"".join((rest, memoryview(chunk)[:cut])), is_last=False)
             rest = b""
         rest += chunk[cut:]
+        chunk = following
         if len(rest) > 2 * MAX_LINE:
-            break
-    if not skipped and (rest := rest.rstrip(b"\x1a")):
-        yield rest
+            break  # The line is past the limit, and whoever reads the block will say so.
+    rest = (rest + chunk).rstrip(_CTRL_Z)
+    if rest:
+        yield LineBlock(rest, is_last=True)
 
 
-def _cut(rest: bytes, chunk: bytes, start: int) -> int:
-    """Return the position after the chunk's last line end that is outside a quoted cell."""
-    cut = last = max(start, chunk.rfind(b"\n") + 1)
-    if b'"' not in chunk and b'"' not in rest:
-        return cut
-    letters = np.frombuffer(chunk, np.uint8)[start:cut]
-    quotes = rest.count(b'"') + int(np.count_nonzero(letters == ord('"')))
-    for _ in range(100):
-        if quotes % 2 == 0 or cut == start:
-            break
-        above = max(start, chunk.rfind(b"\n", 0, cut - 1) + 1)
-        quotes, cut = quotes - chunk.count(b'"', above, cut), above
-    # A quote that nothing balances is an inch mark, or a fault that the splitter reports.
-    return cut if quotes % 2 == 0 and last - cut < MAX_LINE else last
-
-
-def _utf8(file: File) -> Iterator[bytes]:
-    if file.data is not None:
-        for start in range(0, len(file.text), BLOCK_BYTES):
-            yield file.text[start : start + BLOCK_BYTES].encode("utf-8", "replace")
-    elif encoding := file.options.encoding:
-        try:
-            yield from map(str.encode, codecs.iterdecode(file.chunks(BLOCK_BYTES), encoding))
-        except UnicodeError:
-            raise InputError(
-                f"{file.origin} is not text in {encoding}. Correct its 'encoding'."
-            ) from None
-    else:
-        yield from file.chunks(BLOCK_BYTES)
-
-
-def threaded(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def map_in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield what `map` would, from threads that keep only a few items ahead."""
     from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -91,3 +64,58 @@ def threaded(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _read_chunks(file: File) -> Iterator[bytes]:
+    """Yield the content in pieces that may end anywhere, with an LF at the end of each line."""
+    if file.data is not None:
+        for start in range(0, len(file.text), BLOCK_BYTES):
+            yield file.text[start : start + BLOCK_BYTES].encode("utf-8", "replace")
+        return
+    for chunk in file.read_text_chunks(BLOCK_BYTES):
+        # The last two bytes may be the start of CR LF or CR CR LF.
+        ends_lines_in_cr = b"\n" not in chunk and b"\r" in chunk[:-2]
+        yield chunk.replace(b"\r", b"\n") if ends_lines_in_cr else chunk
+
+
+def _skip_lines(chunks: Iterator[bytes], count: int) -> Iterator[bytes]:
+    """Yield what follows the first `count` lines."""
+    top = b""
+    for chunk in chunks:
+        top += chunk
+        start = 0
+        for line_end in _LINE_END.finditer(top):
+            if not count:
+                break
+            start = line_end.end()
+            count -= 1
+        top = top[start:]
+        if not count:
+            yield top
+            break
+    yield from chunks
+
+
+def _find_cut(rest: bytes, chunk: bytes) -> int:
+    """Return the position after the chunk's last line end that is outside a quoted cell.
+
+    Args:
+        rest: What came before the chunk, since the last cut.
+        chunk: The bytes to cut.
+    """
+    last_line_end = chunk.rfind(b"\n") + 1
+    if b'"' not in chunk and b'"' not in rest:
+        return last_line_end
+    cut = last_line_end
+    letters = np.frombuffer(chunk, np.uint8)[:cut]
+    quotes = rest.count(b'"') + int(np.count_nonzero(letters == ord('"')))
+    for _ in range(_MOST_LINES_IN_CELL):
+        if quotes % 2 == 0 or cut == 0:
+            break
+        line_start = chunk.rfind(b"\n", 0, cut - 1) + 1
+        quotes -= chunk.count(b'"', line_start, cut)
+        cut = line_start
+    # A quote that nothing balances is an inch mark, or a fault that is reported with its line.
+    if quotes % 2 == 1 or last_line_end - cut >= MAX_LINE:
+        return last_line_end
+    return cut

@@ -1,73 +1,99 @@
-"""Delimited and aligned text."""
+"""The format of any text that is not a particular program's."""
 
-from itertools import repeat
+from functools import partial
 
 from pytest_msd.errors import InputError
-from pytest_msd.formats.find_header import is_plain
-from pytest_msd.formats.text.layout import layout_of
-from pytest_msd.formats.text.splitting import MAX_LINE, odd_line, split, too_long
-from pytest_msd.tables.files import File, Format
-from pytest_msd.tables.source import ArrayTable, CellTable, SourceTable
+from pytest_msd.formats.find_header import is_plain_table
+from pytest_msd.formats.text.layout import TextLayout, find_layout
+from pytest_msd.formats.text.rows import MAX_LINE, compile_odd_line, describe_long_line, read_rows
+from pytest_msd.tables.cells import take_column
+from pytest_msd.tables.files import HEAD_BYTES, File, FileFormat, describe_binary_file
+from pytest_msd.tables.source import PLAIN_FILE, ArrayTable
+from pytest_msd.tables.table import Table
 
 SMALL_BYTES = 1 << 15
 """Up to this size Python splits the cells, which is quicker than starting pyarrow's reader."""
-_WIDE = 1000
-"""From this many columns, the memory that pyarrow sets aside for each outweighs its speed."""
-_TOP = 1 << 16
+_MANY_COLUMNS = 1000
+"""From this many, the memory that pyarrow sets aside for each outweighs its speed."""
+_FEW_LINES = 8
+_FEW_NULS = 8
 
 
-def _open(file: File) -> SourceTable:
-    top = file.text if file.data is not None else file.top(2 * MAX_LINE)
-    if file.data is not None and len(top) <= SMALL_BYTES and (clean := _clean(file, top)):
-        return clean
-    if "\0" in top[:_TOP].partition("\n")[0] or top[:_TOP].rstrip("\0").count("\0") > 8:
-        raise InputError(
-            f"{file.origin} is a binary file of no known format. Save it as CSV or Parquet. "
-            "If it is text, state its 'encoding'."
-        )
+def _open_text(file: File) -> Table:
+    is_held = file.data is not None
+    top = file.text if is_held else file.read_top(2 * MAX_LINE)
+    is_small = is_held and len(top) <= SMALL_BYTES
+    if is_small:
+        table = _open_plain_csv(file)
+        if table is not None:
+            return table
+    _require_lines_of_text(top, file.origin)
+    head = top[:HEAD_BYTES]
+    if head.count("\n") <= _FEW_LINES:
+        # A wide table needs more than the usual head to show some of its rows.
+        head = top[: 2 * MAX_LINE]
+    layout = find_layout(head, is_held and len(head) == len(top), file.origin)
+    if is_small or (is_held and len(layout.names) >= _MANY_COLUMNS):
+        return _split_whole_file(file, layout)
+    from pytest_msd.formats.text.streaming import StreamedTable
+
+    return StreamedTable(file, layout, "csv", layout.traits)
+
+
+def _require_lines_of_text(top: str, origin: str) -> None:
+    head = top[:HEAD_BYTES]
+    # A few NULs further down are a damaged line, which is named when it is reached.
+    if "\0" in head.partition("\n")[0] or head.rstrip("\0").count("\0") > _FEW_NULS:
+        raise describe_binary_file(origin)
     if not top or top.isspace():
-        raise InputError(f"{file.origin} is empty: it has only blank lines.")
+        raise InputError(f"{origin} is empty: it has only blank lines.")
     if len(top) > MAX_LINE and "\n" not in top[:MAX_LINE]:
-        raise too_long(file.origin, 1)
-    # A wide table needs more than the usual top to show some of its rows.
-    head = top[:_TOP] if top.count("\n", 0, _TOP) > 8 else top[: 2 * MAX_LINE]
-    layout = layout_of(head, file.data is not None and len(head) == len(top), file.origin)
-    if file.data is None or (len(top) > SMALL_BYTES and len(layout.names) < _WIDE):
-        from pytest_msd.formats.text.streaming import StreamedTable
+        raise describe_long_line(origin, 1)
 
-        return StreamedTable(file, layout, "csv", units=layout.units, plain=True)
-    body = "".join(top.split("\n", layout.skipped)[layout.skipped :])
-    rows, lines = split(body, layout.skipped + 1, layout)
-    table = CellTable(
-        file.origin, "csv", layout.names, file.options, rows, lines, units=layout.units, plain=True
+
+def _split_whole_file(file: File, layout: TextLayout) -> Table:
+    parts = file.text.split("\n", layout.lines_above)
+    body = parts[-1] if len(parts) > layout.lines_above else ""
+    rows, line_numbers = read_rows(body, layout.lines_above + 1, layout, ends_file=True)
+    return ArrayTable(
+        file.origin,
+        "csv",
+        layout.names,
+        file.options,
+        layout.traits,
+        size=len(rows),
+        fetch=partial(take_column, rows),
+        place=lambda row: f"{file.origin}:{line_numbers[row]}",
     )
-    table.conventions = table.conventions._replace(
-        usual_mark=layout.usual_mark, delimiter=layout.delimiter
-    )
-    return table
 
 
-def _clean(file: File, text: str) -> SourceTable | None:
-    """Read the usual file, which has commas, a header and a row on each line, and no other."""
+def _open_plain_csv(file: File) -> Table | None:
+    """Read a file that has only commas, a header and a row on each line. Else return None.
+
+    This is the usual small file, for which finding a layout would take longer than the reading.
+    """
+    text = file.text
     header, *lines = text.removesuffix("\n").split("\n")
-    width = header.count(",") + 1
-    if set(map(str.count, lines, repeat(","))) != {width - 1} or header in lines:
+    names = header.split(",")
+    width = len(names)
+    if {line.count(",") for line in lines} != {width - 1} or header in lines:
         return None
-    if any(map(text.__contains__, '";|\t\0')) or odd_line(",").search(f"\n{text}"):
+    if any(sign in text for sign in '";|\t\0') or compile_odd_line(",").search(f"\n{text}"):
         return None
-    names, cells = header.split(","), ",".join(lines).split(",")
-    if not is_plain(names, cells[:width], cells[-width:]):
+    cells = ",".join(lines).split(",")
+    # The last row then has a value, so there are no notes.
+    if not is_plain_table(names, cells[:width], cells[-width:]):
         return None
     return ArrayTable(
         file.origin,
         "csv",
-        list(map(str.strip, names)),
+        [name.strip() for name in names],
         file.options,
-        len(lines),
-        lambda position: cells[position::width],
-        lambda row: f"{file.origin}:{row + 2}",
-        plain=True,
+        PLAIN_FILE,
+        size=len(lines),
+        fetch=lambda position: cells[position::width],
+        place=lambda row: f"{file.origin}:{row + 2}",
     )
 
 
-FORMAT = Format("csv", lambda file: True, _open)
+FORMAT = FileFormat("csv", lambda file: True, _open_text)

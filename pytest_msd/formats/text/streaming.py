@@ -1,199 +1,250 @@
 """Text that is too large to split in Python.
 
-pyarrow parses each block of lines. A block that is not simply one row a line goes to the splitter
-of small files instead, so a file means the same at any size.
+pyarrow splits each block in which every line is plainly one row. Any other block goes to
+`read_rows`, as a small file does, so a file means the same at any size.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from pytest_msd.errors import InputError
-from pytest_msd.formats.text.blocks import blocks_of, threaded
-from pytest_msd.formats.text.layout import ALIGNED, Layout
-from pytest_msd.formats.text.splitting import MAX_LINE, odd_line, split, stops_short
-from pytest_msd.tables.arrow import raw_of_text, values_of
-from pytest_msd.tables.cells import Raw, cells_at
-from pytest_msd.tables.date_column import is_named_as_date
-from pytest_msd.tables.files import File, tidy
-from pytest_msd.tables.numbers import MISSING, is_number
-from pytest_msd.tables.source import Piece, Role, SourceTable
+from pytest_msd.formats.row_kinds import COMMENT_SIGNS, RowKind, classify_row
+from pytest_msd.formats.text.blocks import LineBlock, map_in_threads, read_blocks
+from pytest_msd.formats.text.layout import TextLayout
+from pytest_msd.formats.text.rows import (
+    LINES_FOR_WIDTH,
+    MAX_LINE,
+    compile_odd_line,
+    read_rows,
+    stops_short,
+)
+from pytest_msd.formats.text.splitting import ALIGNED, split_delimited
+from pytest_msd.tables.arrow import join_chunks, take_coded_text, take_values
+from pytest_msd.tables.cells import Raw, take_column
+from pytest_msd.tables.column import Column, Role
+from pytest_msd.tables.conventions import AS_TEXT, Shortcuts
+from pytest_msd.tables.files import File, decode_text, tidy_text
+from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
+from pytest_msd.tables.table import Array
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
-_NEWLINE, _SPACE, _QUOTE = b'\n "'
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_NEWLINE = ord("\n")
+_SPACE = ord(" ")
+_QUOTE = ord('"')
 
 
-class _Parsed(NamedTuple):
-    lines: int
-    columns: dict[int, Raw] | bytes
-    """The block itself, if it is left for the splitter."""
+class _SplitBlock(NamedTuple):
+    """What pyarrow has made of a block."""
+
+    line_count: int
+    columns: dict[int, Raw]
+    unsplit: LineBlock | None = None
+    """The block itself, if it is left for `read_rows`."""
 
 
 class StreamedTable(SourceTable):
-    """The rows of a file with this layout. The keywords are those of SourceTable."""
+    """The rows of a text file, a block at a time.
 
-    def __init__(self, file: File, layout: Layout, format: str, **facts: Any) -> None:
-        super().__init__(file.origin, format, layout.names, file.options, **facts)
-        self._file, self._layout = file, layout
-        self.conventions = self.conventions._replace(
-            usual_mark=layout.usual_mark, delimiter=layout.delimiter, streamed=True
-        )
-        self._odd_line = re.compile(odd_line(layout.delimiter).pattern.encode())
-        self._spaced_quote = re.compile(rb'(?m)(?:^|%b) +"' % re.escape(layout.delimiter.encode()))
-        self._odd_start = np.zeros(256, bool)
-        self._odd_start[list(layout.delimiter.encode() + b' \t\r\n"#!%/`')] = True
+    Args:
+        file: The file.
+        layout: How its lines are split.
+        format: The name of its format.
+        traits: What that format knows about it.
+    """
+
+    def __init__(self, file: File, layout: TextLayout, format: str, traits: TableTraits) -> None:
+        traits = traits._replace(streamed=True)
+        super().__init__(file.origin, format, layout.names, file.options, traits)
+        self._file = file
+        self._layout = layout
+        self._splitter = _ArrowSplitter(layout)
 
     def is_large(self) -> bool:
         return self._file.data is None
 
-    def pieces(self, roles: Mapping[int, Collection[Role]]) -> Iterator[Piece]:
-        for lines, columns in self._rows(roles):
-            yield len(lines), columns
+    def choose_shortcuts(self, column: Column, role: Role, position: int) -> Shortcuts:
+        return column.allow_shortcuts(role, take_column(self._layout.sample, position))
+
+    def find_cells(self, wanted: WantedCells) -> Iterator[RawPiece]:
+        is_empty = True
+        for line_numbers, columns in self._read_rows(wanted):
+            is_empty = False
+            yield RawPiece(len(line_numbers), columns)
+        if is_empty:
+            yield RawPiece(0, {position: [] for position in wanted})
 
     def place(self, row: int) -> str:
-        for lines, _ in self._rows({}):
-            if row < len(lines):
-                return f"{self.origin}:{lines[row]}"
-            row -= len(lines)
+        for line_numbers, _ in self._read_rows({}):
+            if row < len(line_numbers):
+                return f"{self.origin}:{line_numbers[row]}"
+            row -= len(line_numbers)
         return self.origin
 
-    def _rows(
-        self, roles: Mapping[int, Collection[Role]]
-    ) -> Iterator[tuple[Sequence[int], dict[int, Raw]]]:
-        """Yield each block's line numbers and columns."""
-        types = {at: self._type(at, own) for at, own in roles.items()} or {0: pa.binary()}
-        spelt = [at for at in roles if "text" in roles[at] or self.conventions.date_format]
-        parse = partial(self._parse, types, spelt)
-        first, found = self._layout.skipped + 1, False
-        blocks = blocks_of(self._file, self._layout.skipped)
-        for count, columns in (threaded if self.is_large() else map)(parse, blocks):
-            lines: Sequence[int] = range(first, first + count)
-            if isinstance(columns, bytes):
-                rows, lines = split(self._decoded(columns, first), first, self._layout)
-                columns = {at: cells_at(rows, at) for at in roles}
-            if lines:
-                found = True
-                yield lines, columns
-            first += count
-        if not found:
-            yield (), {at: [] for at in roles}
+    def _read_rows(self, wanted: WantedCells) -> Iterator[tuple[Sequence[int], dict[int, Raw]]]:
+        """Yield the line numbers and the columns of each block that has rows."""
+        split = partial(self._splitter.split_block, wanted)
+        blocks = read_blocks(self._file, self._layout.lines_above)
+        results = map_in_threads(split, blocks) if self.is_large() else map(split, blocks)
+        first_line = self._layout.lines_above + 1
+        for line_count, columns, unsplit in results:
+            line_numbers: Sequence[int] = range(first_line, first_line + line_count)
+            if unsplit is not None:
+                text = tidy_text(decode_text(unsplit.content, self.origin))
+                rows, line_numbers = read_rows(text, first_line, self._layout, unsplit.is_last)
+                columns = {position: take_column(rows, position) for position in wanted}
+            if line_numbers:
+                yield line_numbers, columns
+            first_line += line_count
 
-    def _type(self, position: int, roles: Collection[Role]) -> Any:
-        """Choose floats for a column whose first cells are numbers that need no second look."""
-        if set(roles) - {"numbers", "apparent"} or is_named_as_date(self._layout.names[position]):
-            return _TEXT
-        if self.conventions.point_in_doubt:
-            return _TEXT
-        sample = (row[position].strip() for row in self._layout.sample if position < len(row))
-        absent = {*MISSING, *self.conventions.missing}
-        cells = list(islice((cell for cell in sample if cell not in absent), 12))
-        if "apparent" in roles and not any("." in cell or "," in cell for cell in cells):
-            return _TEXT
-        return pa.float64() if all(map(is_number, cells)) else _TEXT
 
-    def _parse(self, types: Mapping[int, Any], spelt: Collection[int], block: bytes) -> _Parsed:
-        aligned = self._layout.delimiter == ALIGNED
-        plain = _squeezed(block) if aligned else block
-        letters = np.frombuffer(plain, np.uint8)
-        (ends,) = (letters == _NEWLINE).nonzero()
-        count = len(ends) + (not block.endswith(b"\n"))
-        if not self._is_regular(block, plain, letters, ends) or (aligned and b'"' in block):
-            return _Parsed(count, block)
-        if aligned and not block.endswith(b"\n") and stops_short(block.rsplit(b"\n", 11)[-11:]):
-            return _Parsed(count, block)
-        as_text = {at: _TEXT if kind == pa.float64() else kind for at, kind in types.items()}
-        for attempt in (types, as_text) if as_text != types else (types,):
-            try:
-                table = self._read(plain, attempt)
-            except pa.ArrowInvalid:
-                continue
-            if table.num_rows != count:
-                break
-            columns: dict[int, Raw] = {}
-            for (at, kind), column in zip(attempt.items(), table.columns, strict=True):
-                array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-                if kind == _TEXT:
-                    columns[at] = raw_of_text(array, typed=at not in spelt)
-                elif kind == pa.float64():
-                    columns[at] = values_of(array)
-            return _Parsed(count, columns)
-        return _Parsed(count, block)
+class _ArrowSplitter:
+    """Splits the blocks for which pyarrow gives the cells that `read_rows` would."""
 
-    def _is_regular(self, block: bytes, plain: bytes, letters: Any, ends: Any) -> bool:
-        """Tell whether every line is a row that pyarrow and the splitter would read alike."""
-        if not len(ends) or b"\0" in block:
+    def __init__(self, layout: TextLayout) -> None:
+        self._layout = layout
+        self._is_aligned = layout.delimiter == ALIGNED
+        self._header = layout.header_line.encode()
+        self._odd_line = re.compile(compile_odd_line(layout.delimiter).pattern.encode())
+        delimiter = layout.delimiter.encode()
+        self._spaced_quote = re.compile(rb'(?m)(?:^|%b) +"' % re.escape(delimiter))
+        self._may_start_odd_line = np.zeros(256, bool)
+        """For each byte."""
+        first_letters = delimiter + b' \t\r\n"' + "".join(COMMENT_SIGNS).encode()
+        self._may_start_odd_line[list(first_letters)] = True
+
+    def split_block(self, wanted: WantedCells, block: LineBlock) -> _SplitBlock:
+        """Return the wanted columns, or the block as it is if it needs a closer look."""
+        content = _squeeze_blanks(block.content) if self._is_aligned else block.content
+        if not content.endswith(b"\n"):
+            content += b"\n"
+        ends = np.flatnonzero(np.frombuffer(content, np.uint8) == _NEWLINE)
+        is_plain = self._has_only_rows(block.content, content, ends)
+        if is_plain and (not block.is_last or self._ends_in_whole_row(block.content, content)):
+            columns = self._read_columns(content, wanted, len(ends))
+            if columns is not None:
+                return _SplitBlock(len(ends), columns)
+        return _SplitBlock(len(ends), {}, block)
+
+    def _has_only_rows(self, original: bytes, content: bytes, ends: Array) -> bool:
+        """Tell whether no line is odd, given the block before and after blanks were squeezed."""
+        letters = np.frombuffer(content, np.uint8)
+        starts = np.append(0, ends[:-1] + 1)
+        lengths = ends - starts
+        if b"\0" in content or lengths.max() > MAX_LINE:
             return False
-        starts = np.append(0, ends[: -1 if block.endswith(b"\n") else None] + 1)
-        lengths = ends - starts[: len(ends)]
-        if starts[-1] >= len(letters) or lengths.max() > MAX_LINE:
-            return False
-        firsts = letters.take(starts)
-        if b'"' in block:
-            last = block[block.rfind(b"\n", 0, -1) + 1 :]
-            if last.count(b'"') % 2:
+        # Searching a block is slow, so each search comes after a quick look at each line.
+        first_letters = letters.take(starts)
+        if b'"' in content:
+            if not self._are_quotes_plain(content):
                 return False
-            spaced = ((letters[:-1] == _SPACE) & (letters[1:] == _QUOTE)).any()
-            if spaced and self._spaced_quote.search(block):
-                return False
-            firsts = letters.take(starts + (firsts == _QUOTE), mode="clip")
-        # Only a line of the header's length, whose end is the header's too, can repeat it.
-        header = self._layout.header.encode()
-        tail = ends[(lengths >= len(header)) & (lengths <= len(header) + 1)]
-        alike = letters.take(np.append(tail - 1, tail - 2)) == header[-1]
-        if (plain is not block or alike.any() or not block.endswith(b"\n")) and header in block:
+            first_letters = letters.take(starts + (first_letters == _QUOTE))
+        may_have_header = self._is_aligned or self._may_repeat_header(letters, ends, lengths)
+        if may_have_header and self._header in original:
             return False
-        odd = self._odd_start.take(firsts).any()
-        return not (odd and self._odd_line.search(b"\n" + plain.removesuffix(b"\n") + b"\n"))
+        if not self._may_start_odd_line.take(first_letters).any():
+            return True
+        return not self._odd_line.search(b"\n" + content)
 
-    def _read(self, block: bytes, types: Mapping[int, Any]) -> Any:
-        conventions, layout = self.conventions, self._layout
-        # A table whose rows all end in empty cells has more of them than it has names.
-        spare = len(layout.sample[0]) - len(layout.names) if layout.sample else 0
-        width = len(layout.names) + (0 if layout.delimiter == ALIGNED else max(spare, 0))
-        extra = {at: pa.null() for at in range(len(layout.names), width)}
-        asked = {str(at): kind for at, kind in {**types, **extra}.items()}
-        table = csv.read_csv(
-            pa.BufferReader(block),
-            csv.ReadOptions(
-                use_threads=False,
-                block_size=len(block) + 1,
-                column_names=list(map(str, range(width))),
-            ),
-            csv.ParseOptions(delimiter=layout.delimiter),
-            csv.ConvertOptions(
-                column_types=asked,
-                include_columns=list(asked),
-                null_values=[""] if extra else [*MISSING, *conventions.missing],
-                decimal_point=conventions.decimal or conventions.usual_mark or ".",
-            ),
-            # The default pool keeps about 16 MB more, and is no faster here.
-            memory_pool=pa.system_memory_pool(),
-        )
-        return table.select(list(range(len(types))))
+    def _are_quotes_plain(self, content: bytes) -> bool:
+        """Tell whether the last line closes its quotes, and no space comes before a quoted cell."""
+        if self._is_aligned or _take_last_line(content).count(b'"') % 2 == 1:
+            return False
+        letters = np.frombuffer(content, np.uint8)
+        has_space_before_quote = ((letters[:-1] == _SPACE) & (letters[1:] == _QUOTE)).any()
+        return not (has_space_before_quote and self._spaced_quote.search(content))
 
-    def _decoded(self, block: bytes, first: int) -> str:
+    def _may_repeat_header(self, letters: Array, ends: Array, lengths: Array) -> bool:
+        """Tell whether any line has the header's length and last letter, with or without a CR."""
+        length = len(self._header)
+        last_letters = np.append(ends[lengths == length] - 1, ends[lengths == length + 1] - 2)
+        return bool((letters.take(last_letters) == self._header[-1]).any())
+
+    def _ends_in_whole_row(self, original: bytes, content: bytes) -> bool:
+        """Tell whether the file's last line is neither a note nor cut short."""
+        if self._is_aligned and not original.endswith(b"\n"):
+            last_lines = original.rsplit(b"\n", LINES_FOR_WIDTH)[-LINES_FOR_WIDTH:]
+            if stops_short(last_lines):
+                return False
+        # Only its signs and spaces matter here, and those are ASCII.
+        line = _take_last_line(content).decode("ascii", "replace").rstrip("\r\n")
+        row = split_delimited([line], self._layout.delimiter).rows[0]
+        return classify_row(row, self._layout.shape) is RowKind.DATA
+
+    def _read_columns(
+        self, content: bytes, wanted: WantedCells, line_count: int
+    ) -> dict[int, Raw] | None:
+        """Return the columns, unless pyarrow does not find one whole row on each line."""
+        floats = {position for position, shortcuts in wanted.items() if shortcuts.floats}
+        table = self._parse(content, wanted, floats)
+        if table is None and floats:
+            floats = set()
+            table = self._parse(content, wanted, floats)
+        if table is None or table.num_rows != line_count:
+            return None
+        columns: dict[int, Raw] = {}
+        for position, shortcuts in wanted.items():
+            array = join_chunks(table.column(str(position)))
+            if position in floats:
+                columns[position] = take_values(array)
+            else:
+                columns[position] = take_coded_text(array, shortcuts)
+        return columns
+
+    def _parse(self, content: bytes, wanted: WantedCells, floats: set[int]) -> Any:
+        """Return an Arrow table whose columns are named by position, or None if that fails."""
+        layout = self._layout
+        types = {at: pa.float64() if at in floats else _CODED_TEXT for at in wanted}
+        if not types:
+            types[0] = pa.binary()  # Asked for no column, pyarrow would convert all of them.
+        # All columns of a file have the same mark and the same blanks.
+        shortcuts = wanted[min(floats)] if floats else AS_TEXT
+        blanks = shortcuts.blanks
+        width = len(layout.names)
+        if layout.sample and len(layout.sample[0]) > width and not self._is_aligned:
+            # The rows end in cells that are under no name. As nulls, these must all be empty.
+            width = len(layout.sample[0])
+            types.update(dict.fromkeys(range(len(layout.names), width), pa.null()))
+            blanks = ("",)
         try:
-            return tidy(block.decode())
-        except UnicodeDecodeError as error:
-            line = first + block.count(b"\n", 0, error.start)
-            raise InputError(
-                f"{self.origin}:{line}: the text is not UTF-8. In a file of this size, state the "
-                "'encoding', such as cp1252."
-            ) from None
+            return csv.read_csv(
+                pa.BufferReader(content),
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(content) + 1,
+                    column_names=list(map(str, range(width))),
+                ),
+                csv.ParseOptions(delimiter=layout.delimiter),
+                csv.ConvertOptions(
+                    column_types={str(position): kind for position, kind in types.items()},
+                    include_columns=list(map(str, types)),
+                    null_values=list(blanks),
+                    decimal_point=shortcuts.mark,
+                ),
+                # The default pool keeps about 16 MB more, and is no faster here.
+                memory_pool=pa.system_memory_pool(),
+            )
+        except pa.ArrowInvalid:
+            return None
 
 
-def _squeezed(block: bytes) -> bytes:
+def _take_last_line(content: bytes) -> bytes:
+    return content[content.rfind(b"\n", 0, -1) + 1 :]
+
+
+def _squeeze_blanks(content: bytes) -> bytes:
     """Leave one space between the words of each line, and none around them."""
-    if b"\t" in block or b"\r" in block:
-        block = block.replace(b"\t", b" ").replace(b"\r\n", b"\n")
-    letters = np.frombuffer(block, np.uint8)
-    space = letters == _SPACE
-    letters = letters[~(space & np.append(True, space[:-1] | (letters[:-1] == _NEWLINE)))]
-    trailing = (letters == _SPACE) & np.append(letters[1:] == _NEWLINE, True)
-    return bytes((letters[~trailing] if trailing.any() else letters).data)
+    if b"\t" in content or b"\r" in content:
+        content = content.replace(b"\t", b" ").replace(b"\r\n", b"\n")
+    letters = np.frombuffer(content, np.uint8)
+    is_space = letters == _SPACE
+    follows_gap = np.append(True, is_space[:-1] | (letters[:-1] == _NEWLINE))
+    letters = letters[~(is_space & follows_gap)]
+    is_trailing = (letters == _SPACE) & np.append(letters[1:] == _NEWLINE, True)
+    if is_trailing.any():
+        letters = letters[~is_trailing]
+    return bytes(letters.data)
