@@ -15,7 +15,7 @@ TextRow = Sequence[str]
 """The cells of one line."""
 
 COMMENT_SIGNS = ("#", "//", "!", "%", "```")
-_NUMBERED_LABEL = re.compile(r"#[0-9]+\s*")
+_NUMBERED_LABEL = re.compile(r"#[0-9]+")
 _OTHER_DELIMITER = re.compile(r"[\t;|]\S")
 _YEAR = re.compile(r"\b(?:19|20)[0-9]{2}\b")
 _LONGEST_USUAL_LABEL = 3
@@ -57,15 +57,16 @@ def classify_row(row: TextRow, shape: RowShape) -> RowKind:
     """Tell what a line is, from its own cells alone."""
     if is_blank(row):
         return RowKind.GAP
+    is_too_short = len(row) == 1 and not shape.may_end_early
     if is_comment(row, shape.width):
-        return RowKind.COMMENT
+        is_label = _NUMBERED_LABEL.fullmatch(row[0].strip()) and not is_too_short
+        return RowKind.DATA if is_label else RowKind.COMMENT
     if shape.width == 1:
         return RowKind.DATA
     if len(row) == 1 and is_rule(row):
         return RowKind.GAP
     if not _is_sentence(row):
         return RowKind.DATA
-    is_too_short = len(row) == 1 and not shape.may_end_early
     if is_too_short or not shape.starts_with_label or _starts_with_heading(row[0]):
         return RowKind.NOTE
     return RowKind.SENTENCE
@@ -103,9 +104,7 @@ def is_comment(row: TextRow, width: int = 2) -> bool:
         return False
     if first.startswith(("# ", "##", "// ")) and not is_overflow(first):
         return True
-    if first in MISSING or (len(row) > 1 and _NUMBERED_LABEL.fullmatch(first)):
-        return False
-    return width > 1 and is_blank(row[1:])
+    return width > 1 and is_blank(row[1:]) and first not in MISSING
 
 
 def is_rule(row: TextRow) -> bool:

@@ -227,3 +227,13 @@ def test_a_repeated_name_must_be_settled_before_it_is_used(write):
 def test_a_broken_table_says_where(write, content, message):
     with pytest.raises(InputError, match=message):
         load(write(content))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["Ames", "São Paulo", "µg °C", "Århus", "É", "€ ±5‰", "“œ”"])
+@pytest.mark.parametrize("row", [0, 199])
+def test_one_accent_anywhere_is_read_in_each_usual_encoding(write, encoding, label, row):
+    labels = ["plot"] * 200
+    labels[row] = label
+    content = "site,y\n" + "".join(f"{site},1.5\n" for site in labels)
+    assert load(write(content.encode(encoding)))["site"].tolist() == labels

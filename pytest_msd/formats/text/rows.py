@@ -70,7 +70,7 @@ def read_rows(text: str, first_line: int, layout: TextLayout, ends_file: bool) -
     )
     if lacks_line_end:
         _refuse_cut_row(found, last_line, layout)
-    _refuse_wrong_widths(found, layout)
+    _refuse_wrong_widths(found, [kinds[at] for at in kept], layout)
     return found
 
 
@@ -165,18 +165,24 @@ def _refuse_cut_row(found: NumberedRows, last_line: int, layout: TextLayout) -> 
         )
 
 
-def _refuse_wrong_widths(found: NumberedRows, layout: TextLayout) -> None:
+def _refuse_wrong_widths(found: NumberedRows, kinds: list[RowKind], layout: TextLayout) -> None:
     width = len(layout.names)
-    odd = [(row, line) for row, line in zip(*found, strict=True) if len(row) != width]
-    if not odd:
+    if all(len(row) == width for row in found.rows):
         return
     needed = _count_needed_cells(layout)
-    for row, line in odd:
-        if layout.delimiter == ALIGNED or len(row) < needed or not is_blank(row[width:]):
-            raise InputError(
-                f"{layout.origin}:{line}: the row has {plural(len(row), 'cell')} and the header "
-                f"has {width}. {_advise_on_width(layout.delimiter, is_short=len(row) < width)}"
-            )
+    for row, line, kind in zip(found.rows, found.line_numbers, kinds, strict=True):
+        if len(row) == width:
+            continue
+        if layout.delimiter != ALIGNED and len(row) >= needed and is_blank(row[width:]):
+            continue
+        if kind is RowKind.NOTE:
+            advice = "If it is a note, start it with '# ', or move it below the last row."
+        else:
+            advice = _advise_on_width(layout.delimiter, is_short=len(row) < width)
+        raise InputError(
+            f"{layout.origin}:{line}: the row has {plural(len(row), 'cell')} and the header has "
+            f"{width}. {advice}"
+        )
 
 
 def _count_needed_cells(layout: TextLayout) -> int:

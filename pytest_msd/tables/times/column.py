@@ -9,7 +9,7 @@ import numpy as np
 from pytest_msd.tables.cells import BadCell, Survey, quote_cell, texts_of
 from pytest_msd.tables.conventions import Conventions, MissingCells
 from pytest_msd.tables.labels import number_values
-from pytest_msd.tables.numbers import parse_plain_numbers
+from pytest_msd.tables.numbers import is_number, parse_plain_numbers
 from pytest_msd.tables.table import Array
 from pytest_msd.tables.times import NOT_A_DATE
 from pytest_msd.tables.times.parsing import (
@@ -171,9 +171,13 @@ class DateReader:
 
     def _starts_or_ends_with_date(self, cells: Sequence[str]) -> bool:
         """Look at the first and the last value, so that one slip does not hide the rest."""
-        if is_date(self._find_first_value(cells), self._named):
+        first = self._find_first_value(cells)
+        if is_date(first, self._named):
             return True
-        return is_date(self._find_first_value(reversed(cells)), self._named)
+        # Some formats give only the distinct cells, so the last of those must decide in all.
+        # Finding them is not worth its time in a column that starts with a number.
+        candidates = cells if is_number(first) else list(dict.fromkeys(cells))
+        return is_date(self._find_first_value(reversed(candidates)), self._named)
 
     def _fits_format(self, sample: Sequence[str]) -> bool:
         """Tell whether the stated format is meant for this column, from a few of its cells."""
@@ -219,9 +223,10 @@ class DateReader:
                 if day_numbers is None:
                     raise
                 return day_numbers
-            # Among cells that are mostly dates the others are faults. Otherwise all are labels.
-            date_count = sum(is_date(cell, self._named) and not cell.isdigit() for cell in cells)
-            if 2 * date_count >= len(cells):
+            # Among values that are mostly dates the others are faults. Otherwise all are labels.
+            distinct = set(cells)
+            dates = [cell for cell in distinct if is_date(cell, self._named) and not cell.isdigit()]
+            if 2 * len(dates) >= len(distinct):
                 raise
             return None
 
