@@ -18,8 +18,6 @@ else:
 
 
 SCHEMA = 1
-NEED_A_REASON = frozenset({"drift", "lost_points", "settings"})
-"""The rules that only --msd-accept-worse lifts."""
 T = TypeVar("T")
 Statistics = dict[str, Number]
 CauseKind = Literal["offset", "scale", "amplitude", "lag", "group", "points", "unclear"]

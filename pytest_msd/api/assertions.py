@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_msd.api.arrays import compare
 from pytest_msd.api.comparison import Comparison
-from pytest_msd.catalogue import Limit, make_limit
+from pytest_msd.catalogue import LIMITS, Limit, make_limit
 from pytest_msd.errors import InputError, public
 
 
@@ -21,43 +21,78 @@ def assert_msd(
     each: Mapping[str, float] | None = None,
     **limits: float,
 ) -> Comparison:
-    """Fail, with the breakdown, unless every limit holds. Return the comparison.
+    """Fail, with the breakdown of the error, unless every limit holds.
 
-    A limit is `max_` or `min_` and a statistic's name. Those in `each` hold in every group of `by`.
+    Args:
+        simulated: The model's values, in any form that `compare` takes.
+        measured: The measurements, paired with them as in `compare`.
+        by: Each point's group.
+        weights: Each point's weight.
+        each: Limits that must hold in every group of `by`, however small.
+        **limits: Each is `max_` or `min_` and a statistic's name, such as `max_rmsd=0.5`.
+
+    Returns:
+        The comparison.
+
+    Raises:
+        AssertionError: If a limit is missed, or its statistic is undefined.
+        InputError: If there is no limit, or the values cannot be paired.
 
     >>> assert_msd(simulated=[1.1, 2.0, 2.9], measured=[1, 2, 3], max_rmsd=0.1, min_nse=0.9).n
     3
     """
     __tracebackhide__ = True
-    overall, in_groups = _limits(limits), _limits(each or {})
+    overall = _read_limits(limits)
+    in_groups = _read_limits(each or {})
     if not overall and not in_groups:
         raise InputError("assert_msd has no limit, so it could never fail. Give one: max_rmsd=0.5.")
     if in_groups and by is None:
         raise InputError("`each` limits the groups, but there are none. Give `by`.")
     comparison = compare(simulated=simulated, measured=measured, by=by, weights=weights)
-    # A grid computes some statistics only when they are asked for, so ask for the groups' too.
-    values = [getattr(comparison, limit.statistic.name) for limit in overall + in_groups]
-    if in_groups or not all(map(Limit.admits, overall, values)):
-        from pytest_msd.report.failure import explain_variable
-        from pytest_msd.results import CheckResult
-        from pytest_msd.rules.limits import judge_limits
 
-        result = comparison._as_result()
-        # Naming every group keeps small ones from being skipped, which a pass could not tell of.
-        judge_limits(result, overall, named={group.label: in_groups for group in result.groups})
-        if result.failures:
-            result.worst_points = comparison._as_result(worst=True).worst_points
-            raise AssertionError(explain_variable(CheckResult(name=""), result))
+    # Some statistics are computed on first use, for the total and the groups together.
+    values = {limit: getattr(comparison, limit.statistic.name) for limit in overall + in_groups}
+    if in_groups or not all(limit.admits(values[limit]) for limit in overall):
+        message = _explain_missed_limits(comparison, overall, in_groups)
+        if message:
+            raise AssertionError(message)
     return comparison
 
 
-def _limits(bounds: Mapping[str, Any]) -> list[Limit]:
+def _explain_missed_limits(
+    comparison: Comparison, overall: list[Limit], in_groups: list[Limit]
+) -> str | None:
+    from pytest_msd.report.failure import explain_variable
+    from pytest_msd.results import CheckResult
+    from pytest_msd.rules.limits import check_limits
+    from pytest_msd.rules.rule import add_finding
+
+    result = comparison._as_result()
+    # Naming every group keeps small ones from being skipped, which a pass could not tell of.
+    named = {group.label: in_groups for group in result.groups}
+    for finding in check_limits(
+        result, result.statistics, overall, groups=result.groups, each=(), named=named
+    ):
+        add_finding(result, finding)
+    if not result.failures:
+        return None
+    result.worst_points = comparison._as_result(worst=True).worst_points
+    return explain_variable(CheckResult(name=""), result)
+
+
+def _read_limits(bounds: Mapping[str, Any]) -> list[Limit]:
     limits = []
     for name, bound in bounds.items():
-        if isinstance(bound, bool) or not hasattr(bound, "__float__") or np.ndim(bound):
-            make_limit(name, 0.0)
-            raise InputError(f"{name} must be a number, not {bound!r}.")
-        limits.append(make_limit(name, float(bound)))
-        if needs := limits[-1].statistic.needs:
-            raise InputError(f"{name} needs a case in msd.yaml that has the key {needs!r}.")
+        is_number = hasattr(bound, "__float__") and not isinstance(bound, bool)
+        if not is_number or np.ndim(bound):
+            if name in LIMITS:
+                raise InputError(f"{name} must be a number, not {bound!r}.")
+            # The unknown name is the fault to tell of, which `make_limit` does.
+            bound = 0.0
+        limit = make_limit(name, float(bound))
+        if limit.statistic.needs:
+            raise InputError(
+                f"{name} needs a case in msd.yaml that has the key {limit.statistic.needs!r}."
+            )
+        limits.append(limit)
     return limits

@@ -113,8 +113,8 @@ class Comparison:
 
     def _as_result(self, *, worst: bool = False, plot: bool = False) -> "VariableResult":
         """Return the record that rules and reports take, with the worst points or figure data."""
-        from pytest_msd.change.worst import worst_points
         from pytest_msd.results import GroupResult, VariableResult
+        from pytest_msd.stats.worst import worst_points
 
         points = None
         if (worst or plot) and self._data and self._position is None:

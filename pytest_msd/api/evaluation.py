@@ -1,31 +1,37 @@
 """What `msd.check` and `msd.evaluate` return: a result that prints and plots."""
 
-from collections.abc import Callable, Iterator, Mapping
-from math import nan
+import math
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from pytest_msd.catalogue import STATISTICS
-from pytest_msd.errors import suggestion
+from pytest_msd.catalogue import CORE, STATISTICS
+from pytest_msd.errors import InputError, suggestion
 from pytest_msd.report.failure import details, explain_variable
-from pytest_msd.results import CheckResult, VariableResult, to_plain
+from pytest_msd.results import VariableResult, to_plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from pytest_msd.api.comparison import Comparison
+    from pytest_msd.engine.check import Check
 
-Detailed = Callable[[], CheckResult]
-"""Makes the check again, with everything that a report would hold."""
-_DETAILS = {"groups", "regression", "worst_points", "drift", "trial", "notes"}
-_WITH_WILLMOTT = {"willmott_d", "statistics", "calibration"}
+_FILLED_ON_USE = {"statistics", "calibration", "groups", "regression", "worst_points"}
+"""The fields that a passing check leaves incomplete, since few tests look at them."""
 
 
 class Evaluation(Mapping[str, "Findings"]):
-    """The findings of each variable of a check, by name."""
+    """The findings of each variable of a check, by name.
 
-    def __init__(self, result: CheckResult, detailed: Detailed) -> None:
-        self._result, self._detailed = result, detailed
-        self.name, self.passed = result.name, result.passed
+    Attributes:
+        name: Of the case.
+        passed: Whether every variable passed.
+    """
+
+    def __init__(self, check: "Check") -> None:
+        self._check = check
+        self._result = check.outcome.result
+        self.name = self._result.name
+        self.passed = self._result.passed
 
     def __len__(self) -> int:
         return len(self._result.variables)
@@ -34,14 +40,16 @@ class Evaluation(Mapping[str, "Findings"]):
         return (variable.name for variable in self._result.variables)
 
     def __getitem__(self, name: str) -> "Findings":
-        return Findings(self._result[name], self._detailed)
+        return Findings(self._check, self._result[name])
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.values()))
+        return "\n\n".join(repr(findings) for findings in self.values())
 
     def to_dict(self) -> dict[str, Any]:
         """Return the check's entry in the JSON of a run."""
-        return dict(to_plain(self._detailed()))
+        for name in self:
+            self._check.explain(name, figures=True)
+        return dict(to_plain(self._result))
 
 
 class Findings:
@@ -51,54 +59,77 @@ class Findings:
     hard points would score better. `statistics` still has the score of the matched points.
     """
 
-    __slots__ = ("_detailed", "_result")
+    __slots__ = ("_check", "_result")
 
-    def __init__(self, result: VariableResult, detailed: Detailed) -> None:
-        self._result, self._detailed = result, detailed
+    def __init__(self, check: "Check", result: VariableResult) -> None:
+        self._check = check
+        self._result = result
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         if name in STATISTICS and name != "n" and self._is_partial():
-            return nan
-        known = self._result.statistics
-        # A large grid is read again for Willmott's index, and only if that is asked for.
-        if name in _WITH_WILLMOTT and known and "willmott_d" not in known:
-            return getattr(self._full(), name)
-        if name in known or name in VariableResult.__struct_fields__:
-            return getattr(self._full() if name in _DETAILS else self._result, name)
-        raise AttributeError(f"no statistic {name!r}. {suggestion(name, self._result.statistics)}")
+            return math.nan
+        if name in VariableResult.__struct_fields__:
+            if name in _FILLED_ON_USE:
+                self._explain()
+            return getattr(self._result, name)
+        if name in CORE and self._result.statistics and name not in self._result.statistics:
+            self._complete_statistic(name)
+        if name not in self._result.statistics:
+            advice = suggestion(name, self._result.statistics)
+            raise AttributeError(f"no statistic {name!r}. {advice}")
+        return self._result.statistics[name]
 
     def __repr__(self) -> str:
-        check, variable = self._detailed(), self._full()
-        if variable.failures:
-            return explain_variable(check, variable)
-        return "\n".join([f"{check.title}/{variable.name} passes.", *details(variable)]).rstrip()
+        self._explain()
+        check = self._check.outcome.result
+        if self._result.failures:
+            return explain_variable(check, self._result)
+        lines = [f"{check.title}/{self._result.name} passes.", *details(self._result)]
+        return "\n".join(lines).rstrip()
 
     def _repr_html_(self) -> str:
         from pytest_msd.api.plots import comparison_html
 
-        groups = {group.label: group.statistics for group in self._full().groups}
-        return comparison_html(self.statistics, groups)
+        self._explain()
+        groups = {group.label: group.statistics for group in self._result.groups}
+        return comparison_html(self._result.statistics, groups)
 
     @property
     def groups(self) -> dict[str, "Comparison"]:
         """The score of each group, by label."""
         from pytest_msd.api.comparison import Comparison
 
-        scores = {group.label: group.statistics for group in self._full().groups}
-        if self._is_partial():
-            scores = {label: dict.fromkeys(s, nan) | {"n": s["n"]} for label, s in scores.items()}
-        return {label: Comparison(statistics) for label, statistics in scores.items()}
+        self._explain()
+        comparisons = {}
+        for group in self._result.groups:
+            statistics = dict(group.statistics)
+            if self._is_partial():
+                statistics = dict.fromkeys(statistics, math.nan) | {"n": statistics["n"]}
+            comparisons[group.label] = Comparison(statistics)
+        return comparisons
 
     def plot(self) -> "Figure":
         """Draw the figures of the report. It needs the [report] extra."""
         from pytest_msd.api.plots import plot_variable
 
-        return plot_variable(self._full())
+        fault = self._explain(figures=True)
+        if fault:
+            raise InputError(fault)
+        return plot_variable(self._result)
 
     def _is_partial(self) -> bool:
         return any(failure.rule == "unmatched" for failure in self._result.failures)
 
-    def _full(self) -> VariableResult:
-        return self._detailed()[self._result.name]
+    def _explain(self, figures: bool = False) -> str | None:
+        return self._check.explain(self._result.name, figures)
+
+    def _complete_statistic(self, name: str) -> None:
+        fault = self._explain()
+        if name not in self._result.statistics:
+            raise InputError(
+                fault
+                or f"{name} needs every point, and a grid this large is scored from sums. Put a "
+                "limit on it, which has the grid read as rows."
+            )

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
-
-from pytest_msd.catalogue import Limit
 
 
 class Grouping(Struct, frozen=True):
@@ -71,44 +69,12 @@ class Transform(Struct, frozen=True):
         return f"{self.kind}(x+{self.offset:.12g})" if self.offset else self.kind
 
 
-class DriftLimits(Struct, frozen=True):
-    """How far MSD may rise from the baseline's, as shares of it."""
-
-    total: float = 0.05
-    group: float | None = 0.25
-
-
-class FTest(Struct, frozen=True):
-    """The gate on lack of fit."""
-
-    alpha: float = 0.05
-    variance: Literal["auto", "equal", "unequal"] = "auto"
-
-
 class MeasurementError(Struct, frozen=True):
     """A known SD of one measurement."""
 
     sd: float
     relative: bool = False
     """Whether `sd` is a share of the value."""
-
-
-class EquivalenceTest(Struct, frozen=True):
-    """The gate on the model's true RMS error."""
-
-    tolerance: float
-    alpha: float = 0.05
-    variance: Literal["equal", "unequal"] | None = None
-    """None if it was not given, which is taken as unequal."""
-
-
-class Realism(Struct, frozen=True):
-    """What must hold for every simulated row."""
-
-    min: float | None = None
-    max: float | None = None
-    increasing: str | None = None
-    decreasing: str | None = None
 
 
 class Aggregate(Struct, frozen=True):
@@ -141,19 +107,14 @@ class Variable(Struct, frozen=True, kw_only=True):
     sd: str | None = None
     count: str | None = None
     transform: Transform | None = None
-    limits: tuple[Limit, ...] = ()
-    each_limits: tuple[Limit, ...] = ()
-    group_limits: tuple[tuple[str, tuple[Limit, ...]], ...] = ()
-    """By label, as it was written. Only the measurements can tell whether it exists."""
-    drift: DriftLimits | None = None
-    f_test: FTest | None = None
     measurement_error: MeasurementError | None = None
-    equivalence: EquivalenceTest | None = None
-    regression_alpha: float | None = None
-    prediction_variance: str | None = None
-    level: float = 0.95
-    naive: str | None = None
-    realism: Realism | None = None
+    rules: Mapping[str, Any] = {}
+    """The settings of its rules, by their keys. Read one through the rule's `Key`."""
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether each replicate has a column of its own."""
+        return len(self.measured_columns) > 1
 
 
 class Case(Struct, frozen=True, kw_only=True):
@@ -185,6 +146,14 @@ class Case(Struct, frozen=True, kw_only=True):
     trial: Trial | None = None
     weights: str | None = None
     """A column of the measurements, or else of the output, such as the area of a grid cell."""
+
+    def has_replicates(self, variable: Variable) -> bool:
+        """Tell whether a variable's measurements show their own scatter."""
+        return bool(self.replicate or variable.is_wide or variable.sd)
+
+    def has_named_replicates(self, variable: Variable) -> bool:
+        """Tell whether each replicate can be followed from point to point."""
+        return variable.is_wide or self.replicate not in (None, "rows")
 
 
 class Config(Struct, frozen=True):

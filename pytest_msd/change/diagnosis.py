@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
+
 from pytest_msd.change.cause import Change, explain
-from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.sample import Scored, mean_of_members
+from pytest_msd.change.difference import SharedPoints, Summary
+from pytest_msd.pairing.point_scores import mean_of_members
+from pytest_msd.pairing.rows import PairedRows
+from pytest_msd.pairing.sample import Sample
 from pytest_msd.pairing.timeline import Timeline
-from pytest_msd.results import Cause, Drift, PairedTest, VariableResult
-from pytest_msd.rules.drift import Side
+from pytest_msd.results import Cause, PairedTest
 from pytest_msd.stats.paired import paired_test
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Codes, Floats
@@ -17,76 +20,85 @@ from pytest_msd.text import number
 _FEWEST_CLUSTERS = 5
 
 
-def diagnose(
-    result: VariableResult, old: Scored, new: Scored, timeline: Timeline | None, column: str
-) -> None:
-    """Fill in the cause and the paired test of a result's drift."""
-    drift, sample = result.drift, new.sample
-    assert drift is not None
-    measurements, points = sample.measurements, sample.source.points
+def find_cause(paired: PairedRows, points: SharedPoints, unit: str | None) -> Cause:
+    """Name what best explains the step from the baseline's output to today's."""
+    measurements = paired.measurements
+    case_points = points.new.sample.source.points
+    # An identical output has no lag to look for, which saves reading it again.
+    timeline = None if points.old is points.new else paired.timeline()
     change = Change(
-        old=mean_of_members(old.raw),
-        new=mean_of_members(new.raw),
-        groups=[(codes[points], labels) for _, codes, labels in measurements.partitions],
-        key=lambda point: measurements.points.key(int(points[point])),
-        shifted=_shifter(timeline, new, column) if timeline else None,
+        old=mean_of_members(points.old.raw),
+        new=mean_of_members(points.new.raw),
+        groups=[(part.codes[case_points], part.labels) for part in measurements.partitions],
+        key=lambda point: measurements.points.key(int(case_points[point])),
+        shifted=_shifted_output(timeline, paired, case_points) if timeline else None,
         step=timeline.step() if timeline else (1, "step"),
-        unit=result.unit,
-        dated=result.dated,
+        unit=unit,
+        dated=paired.dated,
     )
-    drift.cause = explain(change)
-    if drift.status != "unchanged":
-        if drift.cause.kind == "unclear":
-            sides = Side(old.statistics, old.groups), Side(new.statistics, new.groups)
-            drift.cause.text += attribution(*sides)
-        drift.paired = _paired(old, new)
+    return explain(change)
 
 
-def diagnose_summary(drift: Drift, old: Side, new: Side) -> None:
-    """Say what can be said where the baseline keeps no values."""
-    text = "unclear, since a baseline this large keeps no values"
-    drift.cause = Cause(kind="unclear", text=text + attribution(old, new))
+def _shifted_output(
+    timeline: Timeline, paired: PairedRows, points: Codes
+) -> Callable[[int], Floats]:
+    """Return a function that gives the output some steps later than each of these points."""
+    bracket = cache(lambda: timeline.bracket(points))
+
+    def shifted(steps: int) -> Floats:
+        by_member = timeline.values(paired.column, bracket(), steps)
+        return paired.variable.scale * mean_of_members(by_member)
+
+    return shifted
 
 
-def attribution(old: Side, new: Side) -> str:
-    """Name the largest term in the exact split of the change by component and group."""
-    whole = {"": (old.total, new.total)}
-    pairs = {
-        label: (old.groups[label], own) for label, own in new.groups.items() if label in old.groups
+def add_largest_part(cause: Cause, old: Summary, new: Summary) -> Cause:
+    """Extend a cause with the largest term in the exact split of a rise by component and group."""
+    rise = new.total["msd"] - old.total["msd"]
+    parts = {
+        label: (old.groups[label], statistics)
+        for label, statistics in new.groups.items()
+        if label in old.groups
     }
-    amount, part, label = max(
-        ((now[part] - was[part]) * now["n"] / new.total["n"], part, label)
-        for label, (was, now) in (pairs or whole).items()
-        for part in ("sb", "sdsd", "lcs")
-    )
-    if not amount > 0 or new.total["msd"] <= old.total["msd"]:
-        return ""
-    total = number(new.total["msd"] - old.total["msd"], 3, "+")
+    terms = []
+    for label, (was, now) in (parts or {"": (old.total, new.total)}).items():
+        for component in ("sb", "sdsd", "lcs"):
+            term = (now[component] - was[component]) * now["n"] / new.total["n"]
+            terms.append((term, component, label))
+    term, component, label = max(terms)
+    if not (term > 0 and rise > 0):
+        return cause
     place = f" in {label}" if label else ""
-    return f". Of MSD {total}, the largest part is {part.upper()}{place} ({number(amount, 3, '+')})"
+    text = (
+        f"{cause.text}. Of MSD {number(rise, 3, '+')}, the largest part is "
+        f"{component.upper()}{place} ({number(term, 3, '+')})"
+    )
+    return Cause(kind=cause.kind, text=text)
 
 
-def _shifter(timeline: Timeline, new: Scored, column: str) -> Callable[[int], Floats]:
-    bracket = cache(lambda: timeline.bracket(new.sample.source.points))
-    scale = new.sample.variable.scale
-    return lambda steps: scale * mean_of_members(timeline.values(column, bracket(), steps))
-
-
-def dependence(measurements: Measurements, points: Codes) -> tuple[Codes | None, bool]:
+def find_dependence(sample: Sample) -> tuple[Codes | None, bool]:
     """Return the points' clusters for the paired test, or else whether they run in time.
 
     Neighbours in a series err together, so the test takes whole series, or allows for that.
     """
-    if measurements.time and not measurements.case.aggregate:
-        codes, series = number_values(measurements.series.of_row[points])
+    measurements = sample.measurements
+    if measurements.time and not sample.case.aggregate:
+        codes, series = number_values(measurements.series.of_row[sample.points])
         if len(series) >= _FEWEST_CLUSTERS:
             return codes, False
     return None, measurements.time is not None
 
 
-def _paired(old: Scored, new: Scored) -> PairedTest:
-    sample = new.sample
-    clusters, in_time = dependence(sample.measurements, sample.points)
-    root = 1.0 if sample.weights is None else sample.weights**0.5
-    sides = (root * values for values in (old.simulated, new.simulated, sample.measured))
-    return paired_test(*sides, clusters=clusters, series=in_time)
+def run_paired_test(points: SharedPoints) -> PairedTest:
+    """Test whether today's output would be the worse on other measurements too."""
+    sample = points.new.sample
+    clusters, in_time = find_dependence(sample)
+    # Scaling both sides by the root of a weight gives each squared error that weight.
+    root = 1.0 if sample.weights is None else np.sqrt(sample.weights)
+    return paired_test(
+        root * points.old.simulated,
+        root * points.new.simulated,
+        root * sample.measured,
+        clusters=clusters,
+        series=in_time,
+    )

@@ -27,6 +27,7 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.report.summary import summary_lines
     from pytest_msd.run.project import Project
     from pytest_msd.run.session import Run
+    from pytest_msd.run.verdict import exit_code
 
     session = Run(read_options(options), Path.cwd())
     with session.starting():
@@ -41,11 +42,11 @@ def run(options: argparse.Namespace) -> int:
             )
     config = ["--config", options.config] if options.config else []
     for name in names:
-        session.add(outcome := project.check(name, None, session.request))
+        outcome = project.check(name, None, session.request).outcome
+        session.add(outcome)
         if not outcome.result.passed:
             command = shlex.join(["pytest-msd", "check", name, *config])
             print(explain_check(outcome.result, f"{command} --"), end="\n\n")
     result = session.finish([path])
     print("\n".join(summary_lines(result, "--") + session.messages))
-    unusable = session.unusable or any(check.error is not None for check in result.cases)
-    return 2 if unusable else 0 if result.passed else 1
+    return exit_code(result, session.unusable)

@@ -1,6 +1,7 @@
 """Break down the error of an output, or rank several, with no YAML."""
 
 import argparse
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,9 +12,9 @@ from pytest_msd.options import declare_options, read_options
 
 if TYPE_CHECKING:
     from pytest_msd.api.models import Ranking
-    from pytest_msd.cases.case import Case
-    from pytest_msd.pairing.pairs import Pairs
-    from pytest_msd.results import CheckResult
+    from pytest_msd.engine.check import Check
+    from pytest_msd.pairing.point_scores import PointScores
+    from pytest_msd.results import CheckResult, Statistics
 
 EXAMPLES = """\
 pytest-msd compare plots.csv out.csv --keys site year
@@ -30,68 +31,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.guessing.case import format_assumptions, guess_case
+    from pytest_msd.cli.guessing.case import assumptions, guess_case
     from pytest_msd.cli.project import case_name, write_reports
     from pytest_msd.config import parse_case
-    from pytest_msd.engine.check import run_check
-    from pytest_msd.pairing.pairs import Pairs
+    from pytest_msd.engine.check import make_check
     from pytest_msd.results import RunResult
     from pytest_msd.run.outputs import prepare_outputs
     from pytest_msd.run.session import request_of
-    from pytest_msd.sources import open_measured, open_simulated
-    from pytest_msd.text import group_table, printable
+    from pytest_msd.run.verdict import exit_code, give_verdict
 
-    prepare_outputs(flags := read_options(options), Path.cwd())
-    request = request_of(flags, details=True)
-    if len(set(options.simulated)) < len(options.simulated):
+    flags = read_options(options)
+    prepare_outputs(flags, Path.cwd())
+    paths = options.simulated
+    if len(set(paths)) < len(paths):
         raise InputError("an output is named twice. Name each once.")
-    guess = guess_case(options, options.measured, options.simulated[0], gate=False)
-    mapping = guess.mapping
-    name, several = case_name(options.measured), len(options.simulated) > 1
-    cases, checks = {}, []
-    for path in options.simulated:
-        mapping["simulated"] = mapping["simulated"] | {"path": path}
-        cases[path] = parse_case(name, mapping, Path(), gated=False)
-        checks.append(run_check(cases[path], None, request, (), path if several else None).result)
-        checks[-1].gated = False
-    result = RunResult(passed=all(check.passed for check in checks), cases=checks)
+    guess = guess_case(options, options.measured, paths[0], gate=False)
 
-    blocks = ["\n".join(["Assumed:", *format_assumptions(guess)])] if guess.assumed else []
-    if several and result.passed and _is_large_grid(cases[options.simulated[0]]):
-        for variable in mapping["variables"]:
-            scores = {path: c[variable].statistics for path, c in zip(cases, checks, strict=True)}
-            ranked = dict(sorted(scores.items(), key=lambda item: item[1]["msd"]))
-            result.models[variable] = ranked
-            lines = [printable(variable), *group_table(ranked, len(ranked), "model")]
-            blocks.append("\n".join([*lines, "Grids this large get no paired test."]))
-    elif several and result.passed:
-        paired = {
-            path: Pairs(case, open_measured(case), open_simulated(case, None), ())
-            for path, case in cases.items()
-        }
-        for variable in mapping["variables"]:
-            ranking = _ranking(paired, variable)
-            blocks.append(f"{printable(variable)}\n{ranking!r}")
-            result.models[variable] = {
-                model: vars(scores) | {"p": ranking.p_adjusted.get(model, float("nan"))}
-                for model, scores in ranking.items()
-            }
+    request = request_of(flags, details=True)
+    is_ranking = len(paths) > 1
+    checks = {}
+    for path in paths:
+        mapping = guess.mapping | {"simulated": guess.mapping["simulated"] | {"path": path}}
+        case = parse_case(case_name(options.measured), mapping, Path(), gated=False)
+        checks[path] = make_check(case, None, request, variant=path if is_ranking else None)
+        checks[path].outcome.result.gated = False
+    result = RunResult(passed=False, cases=[check.outcome.result for check in checks.values()])
+    give_verdict(result)
+
+    blocks = []
+    if guess.assumed:
+        blocks.append("\n".join(["Assumed:", *assumptions(guess)]))
+    if not is_ranking:
+        blocks.append(_describe(result.cases[0]))
+    elif not result.passed:
+        blocks += [_describe(check) for check in result.cases if not check.passed]
     else:
-        blocks += [_described(check) for check in checks if not (several and check.passed)]
+        for name in guess.mapping["variables"]:
+            result.models[name], text = _rank(checks, name)
+            blocks.append(text)
     print("\n\n".join(blocks))
     write_reports(result, flags)
-    return 0 if result.passed else 1
+    return exit_code(result)
 
 
-def _is_large_grid(case: "Case") -> bool:
-    from pytest_msd.grids.choice import measured_grid
-    from pytest_msd.sources import open_measured
-    from pytest_msd.store import baseline
-
-    return measured_grid(case, open_measured(case), baseline.MOST_POINTS) is not None
-
-
-def _described(check: "CheckResult") -> str:
+def _describe(check: "CheckResult") -> str:
     from pytest_msd.report.failure import details, explain_variable
     from pytest_msd.text import group_table, headline_statistics, wrap
 
@@ -102,28 +85,55 @@ def _described(check: "CheckResult") -> str:
             continue
         lines = wrap(f"{variable.name}: {headline_statistics(variable.statistics)}")
         lines += details(variable)
-        if groups := {group.label: group.statistics for group in variable.groups}:
-            lines += ["", *group_table(groups)]
+        if variable.groups:
+            lines += [
+                "",
+                *group_table({group.label: group.statistics for group in variable.groups}),
+            ]
         blocks.append("\n".join(lines).rstrip())
     return "\n\n".join(blocks)
 
 
-def _ranking(paired: Mapping[str, "Pairs"], name: str) -> "Ranking":
-    """Rank the outputs on the points that all of them have."""
+def _rank(checks: Mapping[str, "Check"], name: str) -> tuple[dict[str, "Statistics"], str]:
+    """Return one variable's statistics for each output, from best to worst, and their table."""
+    from pytest_msd.pairing.point_scores import PointScores
+    from pytest_msd.text import group_table, printable
+
+    scores = {path: check.judgements[name].evidence.paired.scores for path, check in checks.items()}
+    points = {path: own for path, own in scores.items() if isinstance(own, PointScores)}
+    if len(points) == len(scores):
+        ranking = _rank_on_shared_points(points)
+        models = {
+            path: comparison.to_dict() | {"p": ranking.p_adjusted.get(path, math.nan)}
+            for path, comparison in ranking.items()
+        }
+        return models, f"{printable(name)}\n{ranking!r}"
+
+    statistics = {path: check.outcome.result[name].statistics for path, check in checks.items()}
+    models = dict(sorted(statistics.items(), key=lambda item: item[1]["msd"]))
+    lines = [printable(name), *group_table(models, len(models), "model")]
+    return models, "\n".join([*lines, "Grids this large get no paired test."])
+
+
+def _rank_on_shared_points(scores: Mapping[str, "PointScores"]) -> "Ranking":
+    """Rank the outputs as they were scored, on the points that all of them have."""
     import numpy as np
 
     from pytest_msd.api.models import compare_models
-    from pytest_msd.change.diagnosis import dependence
+    from pytest_msd.change.diagnosis import find_dependence
 
-    first = next(iter(paired.values()))
-    variable = next(variable for variable in first.case.variables if variable.name == name)
-    outputs = {path: pairs.simulated(variable)[:, 0] for path, pairs in paired.items()}
-    shared = np.isfinite(list(outputs.values())).all(axis=0)
-    measured = first.measured[name].only(np.asarray(shared))
-    clusters, in_time = dependence(first.measurements, measured.points)
+    first, *others = (own.sample.source.points for own in scores.values())
+    shared = first
+    for points in others:
+        shared = np.intersect1d(shared, points, assume_unique=True)
+    narrowed = {
+        path: own.only(np.isin(own.sample.source.points, shared)) for path, own in scores.items()
+    }
+    sample = next(iter(narrowed.values())).sample
+    clusters, in_time = find_dependence(sample)
     return compare_models(
-        simulated={path: values[shared] for path, values in outputs.items()},
-        measured=measured.means(measured.values),
+        simulated={path: own.simulated for path, own in narrowed.items()},
+        measured=sample.measured,
         cluster=clusters,
-        time=np.arange(len(measured.points)) if in_time else None,
+        time=np.arange(len(sample.measured)) if in_time else None,
     )

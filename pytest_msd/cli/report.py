@@ -31,24 +31,42 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.report.summary import summary_lines
     from pytest_msd.results import RunResult
     from pytest_msd.run.outputs import prepare_outputs
+    from pytest_msd.run.verdict import exit_code, give_verdict
 
-    prepare_outputs(flags := read_options(options), Path.cwd())
-    shards = [_read(name) for name in options.results]
-    checks = sorted((check for shard in shards for check in shard.cases), key=lambda c: c.identity)
-    incomplete = [*_repeated(checks), *_missing(checks, options.config)]
-    errors = [*dict.fromkeys(error for shard in shards for error in shard.errors), *incomplete]
-    # A shard that was given no test of ours has nothing to pass, and nothing to fail.
-    passed = all(shard.passed for shard in shards if shard.cases) and all(c.passed for c in checks)
-    result = RunResult(passed=passed and bool(checks) and not errors, errors=errors, cases=checks)
-    result.models = {name: models for shard in shards for name, models in shard.models.items()}
-    for check in checks:
+    flags = read_options(options)
+    prepare_outputs(flags, Path.cwd())
+    result = RunResult(passed=False, cases=[])
+    for name in options.results:
+        _add_shard(result, _read(name), name)
+    result.cases.sort(key=lambda check: check.identity)
+    incomplete = [*_repeated(result.cases), *_missing(result.cases, options.config)]
+    result.errors += incomplete
+    give_verdict(result)
+
+    for check in result.cases:
         if not check.passed:
             print(explain_check(check), end="\n\n")
-    verdict = "Passed." if any(check.gated for check in checks) else "Scored, with no gate."
-    print("\n".join([*summary_lines(result, "--msd-"), verdict if result.passed else "Failed."]))
+    print("\n".join([*summary_lines(result, "--msd-"), _describe_verdict(result)]))
     write_reports(result, flags)
-    unusable = incomplete or any(check.error is not None for check in checks)
-    return 2 if unusable else 0 if result.passed else 1
+    return exit_code(result, unusable=bool(incomplete))
+
+
+def _add_shard(result: "RunResult", shard: "RunResult", name: str) -> None:
+    result.cases += shard.cases
+    result.models |= shard.models
+    result.errors += [error for error in shard.errors if error not in result.errors]
+    is_explained = shard.errors or not all(check.passed for check in shard.cases)
+    # A shard that was given no test of ours has nothing to pass, and nothing to fail.
+    if shard.cases and not shard.passed and not is_explained:
+        result.errors.append(f"{name} did not pass.")
+
+
+def _describe_verdict(result: "RunResult") -> str:
+    if not result.passed:
+        return "Failed."
+    if any(check.gated for check in result.cases):
+        return "Passed."
+    return "Scored, with no gate."
 
 
 def _read(name: str) -> "RunResult":

@@ -1,1 +1,1 @@
-"""One check: a case, an output and the baselines give a result and proposals. It writes nothing."""
+"""One check: pair, judge, explain, and propose baselines. It writes nothing."""

@@ -1,97 +1,151 @@
-"""Judge every variable of a case, and settle what may be accepted."""
+"""One check of a case, from its two tables to its outcome."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from zlib import crc32
 
 from pytest_msd.cases.case import Case, Selection
 from pytest_msd.cases.selection import describe_where, where_as_json
-from pytest_msd.change.ratchet import is_acceptable, propose
-from pytest_msd.engine.variable import Judged, Stored, judge_variable
-from pytest_msd.outcome import Outcome, Request, Write
-from pytest_msd.pairing.pairs import Pairs
+from pytest_msd.engine.backends import pair_variables
+from pytest_msd.engine.judge import Judgement, judge_variable
+from pytest_msd.errors import InputError
+from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import CheckResult
+from pytest_msd.rules.drift import has_drift
 from pytest_msd.sources import open_measured, open_simulated
 from pytest_msd.store.baseline import Baseline, baseline_text, read_baseline
 from pytest_msd.store.names import baseline_path
 
 
+class Check:
+    """A check that has been made. It holds the paired points, to tell more of them when asked.
+
+    Attributes:
+        outcome: The result, and what a run needs to store it.
+        judgements: By the variables' names. Empty if the input was unusable.
+    """
+
+    def __init__(self, outcome: Outcome, judgements: Mapping[str, Judgement]) -> None:
+        self.outcome = outcome
+        self.judgements = judgements
+
+    def explain(self, name: str, figures: bool) -> str | None:
+        """Add to a variable's result all that a report would show. Its verdict stays as it is.
+
+        Returns:
+            None, or the reason why some of that could not be had.
+        """
+        from pytest_msd.engine import explanation
+
+        judgement = self.judgements[name]
+        try:
+            explanation.add_details(judgement)
+            if figures:
+                explanation.add_figures(judgement)
+        except InputError as error:
+            # A large grid is not held in memory, and its file may have been written again.
+            explanation.add_details(judgement, complete=False)
+            return str(error)
+        finally:
+            judgement.evidence.paired.release()
+        return None
+
+
 def blank_result(name: str, where: Selection = (), variant: str | None = None) -> CheckResult:
     """Return the result of a check before anything is found."""
-    parts = [describe_where(where)] if where else []
-    parts += [variant] if variant else []
+    qualifiers = []
+    if where:
+        qualifiers.append(describe_where(where))
+    if variant:
+        qualifiers.append(variant)
     return CheckResult(
         name=name,
         where=where_as_json(where) if where else None,
         variant=variant,
-        title=f"{name}[{'; '.join(parts)}]" if parts else name,
+        title=f"{name}[{'; '.join(qualifiers)}]" if qualifiers else name,
     )
 
 
-def run_check(
+def make_check(
     case: Case,
     output: object,
     request: Request,
     where: Selection = (),
     variant: str | None = None,
-    baseline_of: Callable[[str, Path], Baseline | None] = lambda _, path: read_baseline(path),
-) -> Outcome:
-    """Judge an output, or with None the one that the case names. Unusable input raises InputError.
+    baseline_at: Callable[[Path], Baseline | None] = read_baseline,
+) -> Check:
+    """Pair and judge every variable of a case, and settle what may be accepted.
 
-    `baseline_of` takes a variable's name and the path of its baseline.
+    Args:
+        case: The measurements and the rules.
+        output: Anything that can be read as a table. With None, the one that the case names.
+        request: What is wanted beyond the verdict.
+        where: Narrows the measurements.
+        variant: Names one of several ways to run the model.
+        baseline_at: Returns the baseline that belongs at a path.
+
+    Raises:
+        InputError: If the input is unusable.
     """
-    stored = {}
-    for variable in case.variables:
-        if variable.drift:
-            path = baseline_path(
-                case.folder, case.name, variable.name, describe_where(where), variant
+    selection = describe_where(where)
+    paths = {
+        variable.name: baseline_path(case.folder, case.name, variable.name, selection, variant)
+        for variable in case.variables
+        if has_drift(case, variable)
+    }
+    baselines = {}
+    for name, path in paths.items():
+        baseline = baseline_at(path)
+        if baseline:
+            baselines[name] = baseline
+
+    measured = open_measured(case)
+    simulated = open_simulated(case, output)
+    will_store = bool(paths) or request.record
+    outcome = Outcome(result=blank_result(case.name, where, variant))
+    judgements = {}
+    for paired in pair_variables(case, measured, simulated, where, baselines, will_store):
+        name = paired.variable.name
+        try:
+            if request.details:
+                paired.prepare_details(request.plots)
+            judgement = judge_variable(
+                paired, paths.get(name), baselines.get(name), request.details
             )
-            stored[variable.name] = Stored(path, baseline_of(variable.name, path))
-    measured, simulated, summary = open_measured(case), open_simulated(case, output), None
-    if "netcdf" in (measured.format, simulated.format):
-        from pytest_msd.grids.periods import require_same_periods
+            _explain_as_needed(judgement, request)
+        finally:
+            paired.release()
+        judgements[name] = judgement
+        outcome.digest = crc32(paired.checksum().to_bytes(4), outcome.digest)
 
-        require_same_periods(case, measured, simulated)
-    if measured.format == "netcdf":
-        from pytest_msd.grids.variables import judge_grids
-
-        summary = judge_grids(case, measured, simulated, where, stored, request)
-    if summary:
-        judged, digest = summary
-    else:
-        pairs = Pairs(case, measured, simulated, where)
-        judged = [judge_variable(pairs, v, stored.get(v.name), request) for v in case.variables]
-        digest = pairs.digest()
-
-    result = blank_result(case.name, where, variant)
-    outcome = Outcome(result=result, digest=digest)
     if request.accept:
-        outcome.writes = _accept(judged, stored, request.reason)
-    for each in judged:
-        each.result.passed = not each.result.failures
-        result.variables.append(each.result)
-        result.passed &= each.result.passed
-        if request.record and each.today:
-            outcome.snapshots[each.result.name] = baseline_text(each.today())
-    return outcome
+        from pytest_msd.engine.ratchet import accept_check
+
+        outcome.writes = accept_check(list(judgements.values()), request.reason)
+    for judgement in judgements.values():
+        result = judgement.result
+        result.passed = not result.failures
+        outcome.result.variables.append(result)
+        if request.record and judgement.snapshot:
+            outcome.snapshots[result.name] = baseline_text(judgement.snapshot)
+    outcome.result.passed = all(result.passed for result in outcome.result.variables)
+    return Check(outcome, judgements)
 
 
-def _accept(judged: Sequence[Judged], stored: dict[str, Stored], reason: str | None) -> list[Write]:
-    """Accept for all variables, or for none if the check would still fail."""
-    if blockers := [j.result.name for j in judged if not is_acceptable(j.result, reason)]:
-        for each in judged:
-            if each.result.failures and each.result.name not in blockers:
-                each.result.notes.insert(0, f"Not accepted, since {blockers[0]} would still fail.")
-        return []
-    writes = []
-    for result, today, standing in judged:
-        if result.name not in stored:
-            continue
-        path, baseline = stored[result.name]
-        if proposal := propose(result, today, baseline, standing, reason):
-            result.accepted, result.failures = proposal.text, []
-            if result.drift and proposal.baseline:
-                result.drift.reason = proposal.baseline.reason
-            text = baseline_text(proposal.baseline) if proposal.baseline else None
-            replaces = baseline.checksum if baseline else None
-            writes.append(Write(variable=result.name, path=str(path), text=text, replaces=replaces))
-    return writes
+def _explain_as_needed(judgement: Judgement, request: Request) -> None:
+    """Add what a failure's message or a report needs. A plain pass costs nothing."""
+    result = judgement.result
+    has_moved = result.drift is not None and result.drift.status != "unchanged"
+    if not (result.failures or has_moved or request.details):
+        return
+    from pytest_msd.engine import explanation
+
+    # The cause cannot wait until it is asked for, since by then the output may be gone.
+    if result.failures or has_moved:
+        explanation.add_cause(judgement)
+    if result.failures or request.details:
+        explanation.add_details(judgement)
+    if request.plots:
+        explanation.add_figures(judgement)
+    if result.failures:
+        explanation.add_notes_on_failure(judgement)

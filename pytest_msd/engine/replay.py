@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_msd.cases.case import Case, DriftLimits, Variable
+from pytest_msd.cases.case import Case, Variable
 from pytest_msd.cases.selection import parse_where
-from pytest_msd.engine.check import run_check
+from pytest_msd.engine.check import make_check
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import Request
 from pytest_msd.results import VariableResult
+from pytest_msd.rules.drift import DRIFT, DriftLimits
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import decode_cells
 from pytest_msd.store.history import Entry
@@ -19,21 +20,38 @@ from pytest_msd.tables.times import days_as_dates
 
 def replay(case: Case, old: Entry, new: Entry) -> VariableResult | None:
     """Return the newer's result, or None if today's case cannot score the two."""
-    own = next((variable for variable in case.variables if variable.name == new.variable), None)
-    before, after = old.baseline(), new.baseline()
-    if own is None or before.values is None or after.values is None:
+    name = new.variable
+    variable = next((variable for variable in case.variables if variable.name == name), None)
+    before = old.baseline()
+    after = new.baseline()
+    if variable is None or before.values is None or after.values is None:
         return None
-    variable = Variable(
-        name=own.name,
-        measured_columns=own.measured_columns,
-        simulated_column=own.name,
-        unit=own.unit,
-        transform=own.transform,
-        drift=own.drift or DriftLimits(),
+    try:
+        check = make_check(
+            _drift_only(case, variable),
+            _as_output(after, name, case.members),
+            Request(details=True),
+            parse_where(new.where),
+            baseline_at=lambda path: before,
+        )
+    except InputError:
+        return None
+    return replace(check.outcome.result[name], failures=[], counts=None)
+
+
+def _drift_only(case: Case, variable: Variable) -> Case:
+    """Return a case that judges one variable's recorded values, which are scaled and paired."""
+    recorded = Variable(
+        name=variable.name,
+        measured_columns=variable.measured_columns,
+        simulated_column=variable.name,
+        unit=variable.unit,
+        transform=variable.transform,
+        rules={DRIFT.name: DRIFT.of(variable) or DriftLimits()},
     )
-    bare = replace(
+    return replace(
         case,
-        variables=(variable,),
+        variables=(recorded,),
         simulated=None,
         max_gap=None,
         min_matched=0.0,
@@ -41,28 +59,18 @@ def replay(case: Case, old: Entry, new: Entry) -> VariableResult | None:
         covariates=(),
         trial=None,
     )
-    try:
-        outcome = run_check(
-            bare,
-            _as_output(after, own.name, case.members),
-            Request(details=True),
-            parse_where(new.where),
-            baseline_of=lambda name, path: before,
-        )
-    except InputError:
-        return None
-    result = outcome.result[own.name]
-    result.failures, result.counts = [], None
-    return result
 
 
 def _as_output(baseline: Baseline, name: str, members: str | None) -> dict[str, Any]:
+    """Return a baseline's values as the columns of an output, one member after another."""
     assert baseline.values is not None
     points, runs = baseline.values.shape
-    keys = zip(*map(decode_cells, baseline.rows), strict=True)
-    columns: dict[str, Any] = {
-        k: cells * runs for k, cells in zip(baseline.columns, keys, strict=False)
-    }
+    key_columns = zip(*(decode_cells(row) for row in baseline.rows), strict=True)
+    # The names of the keys are followed by those of the values.
+    named_keys = zip(baseline.columns, key_columns, strict=False)
+    columns: dict[str, Any] = {key: cells * runs for key, cells in named_keys}
     values = baseline.values.T.reshape(-1)
     columns[name] = days_as_dates(values) if baseline.settings.get("values") == "dates" else values
-    return columns | ({members: np.arange(runs).repeat(points)} if members else {})
+    if members:
+        columns[members] = np.arange(runs).repeat(points)
+    return columns

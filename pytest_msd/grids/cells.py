@@ -1,75 +1,236 @@
-"""What is wrong with single cells of a large grid, as the rules that it breaks."""
+"""The cells backend: two large grids scored a chunk at a time, of which only sums are kept."""
 
-from collections.abc import Iterator
+from math import prod
+from zlib import crc32
 
 import numpy as np
 
-from pytest_msd.cases.case import Case, Source, Variable
-from pytest_msd.engine.variable import bad_weight
+from pytest_msd.cases.case import Case, Selection, Variable
 from pytest_msd.errors import InputError
-from pytest_msd.formats import as_table
+from pytest_msd.grids.measured import Grid
 from pytest_msd.grids.pairs import GridPairs
-from pytest_msd.grids.reading import extremes
-from pytest_msd.grids.scores import GridScores
-from pytest_msd.grids.tally import Fault
-from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.output import Output
-from pytest_msd.pairing.sample import outside_domain
-from pytest_msd.results import Failure
-from pytest_msd.rules.unmatched import check_absent, not_finite
+from pytest_msd.grids.reading import Reading, extremes
+from pytest_msd.grids.table import GridTable
+from pytest_msd.grids.tally import Fault, Grouped, Job
+from pytest_msd.pairing.measurements import time_key
+from pytest_msd.pairing.output_rows import OutputRows
+from pytest_msd.pairing.protocol import (
+    BadPoints,
+    Faults,
+    OutsideDomain,
+    Paired,
+    Scores,
+    bad_weight_error,
+    no_weight_error,
+)
+from pytest_msd.results import Counts, GroupResult, Point, Statistics
+from pytest_msd.stats.scores import LARGEST, each_group
+from pytest_msd.stats.worst import worst_points
 
 
-def cell_failures(scores: GridScores) -> Iterator[Failure]:
-    """Yield the failures of `unmatched` and `domain`, or refuse measurements that are unusable."""
-    grid, variable, found = scores.grid, scores.variable, scores.reading.tally
-    case, faults, total = grid.case, found.faults, found.points
+def pair_cells(
+    case: Case, measured: GridTable, simulated: GridTable, where: Selection, with_fingerprint: bool
+) -> list["PairedCells"]:
+    """Read and score each variable of a case.
 
-    def examples(fault: Fault, most: int = 2) -> str:
-        return "; ".join(grid.key(place) for place, _ in fault.first[:most])
-
-    if fault := faults.get("infinite"):
-        raise InputError(
-            f"{grid.table.origin}: the measured {variable.name} is infinite at {examples(fault)}. "
-            "Correct it, or list it under 'missing'."
-        )
-    if fault := faults.get("weights"):
-        raise bad_weight(case, fault.first[0][1], examples(fault, 1))
-    if fault := faults.get("broken"):
-        yield not_finite(fault.size, total, examples(fault))
-    if absent := faults.get("absent"):
-        example = f"{examples(absent, 1)}. {scores.pairs.lacks(absent.first[0][0])}"
-        yield from check_absent(case, absent.size, total, "no cell of output", lambda: example)
-    for side in ("measured", "simulated"):
-        if (fault := faults.get(side)) and (transform := variable.transform):
-            values, key = [value for _, value in fault.first], examples(fault, 1)
-            text = outside_domain(transform, side, fault.size, values[0], key, min(values))
-            yield Failure(rule="domain", text=text)
+    Args:
+        case: Says how.
+        measured: The grid of measurements.
+        simulated: The output, which is laid on the measured cells.
+        where: Narrows the measurements.
+        with_fingerprint: Whether to hash the measurements too, for a baseline or the history.
+    """
+    grids = GridPairs(Grid(case, measured, where), simulated)
+    paired = [PairedCells(grids, variable, with_fingerprint) for variable in case.variables]
+    if all(variable.counts is None for variable in paired):
+        raise InputError(f"'where' selects no measurement in {measured.origin}. Widen it.")
+    return paired
 
 
-def realism_failures(pairs: GridPairs, variable: Variable) -> Iterator[Failure]:
-    """Take the output as rows, unless its extremes show at once that it is within its bounds."""
-    if (realism := variable.realism) is None:
-        return
-    from pytest_msd.rules.realism import check_realism
+class CellScores(Scores):
+    """The scores of all the matched cells, or of those that were or were not fitted.
 
-    case, output, column = pairs.case, pairs.output, pairs.columns[variable.name]
-    if not (realism.increasing or realism.decreasing):
-        ends = variable.scale * extremes(output.fields[column].arranged(output.dims, {}))
-        low = -np.inf if realism.min is None else realism.min
-        high = np.inf if realism.max is None else realism.max
-        if np.isfinite(ends).all() and low <= ends.min() and ends.max() <= high:
+    With `calibration`, a reading sums each entry of `groups` twice: once whole, and once split by
+    whether the cells were fitted. After those comes the split of the total.
+    """
+
+    def __init__(self, grid: Grid, reading: Reading, fitted: bool | None = None) -> None:
+        self.grid = grid
+        self.reading = reading
+        self._fitted = fitted
+
+    def total(self, complete: bool = False) -> Statistics:
+        if complete:
+            self.reading.again()
+        if self._fitted is None:
+            return self.reading.statistics(self.reading.tally.total)
+        halves = self.reading.tally.groups[-1]
+        return self._score(halves)[halves.numbers.tolist().index(int(self._fitted))]
+
+    def groups(self, complete: bool = False) -> list[GroupResult]:
+        if complete:
+            self.reading.again()
+        groups = []
+        for entry in range(len(self.grid.partitions)):
+            sums = self._sums_of_entry(entry)
+            name, labels = self.grid.group_labels(entry, sums.numbers)
+            for label, statistics in zip(labels, self._score(sums), strict=True):
+                groups.append(GroupResult(label=label, grouping=name, statistics=statistics))
+        return groups
+
+    def worst_points(self) -> list[Point]:
+        places, simulated, measured = self.reading.cells(sample=False)
+        return worst_points(simulated, measured, lambda cell: self.grid.key(int(places[cell])))
+
+    def hash_measurements(self) -> int:
+        return self.reading.tally.fingerprint
+
+    def _sums_of_entry(self, entry: int) -> Grouped:
+        partitions = self.grid.partitions
+        if self._fitted is None:
+            return self.reading.tally.groups[entry]
+        # Whether a cell was fitted is the leading digit of its group's number.
+        sums = self.reading.tally.groups[len(partitions) + entry]
+        fitted, numbers = np.divmod(sums.numbers, prod(span for _, span in partitions[entry]))
+        kept = fitted == self._fitted
+        return Grouped(numbers[kept], sums.table[:, kept])
+
+    def _score(self, sums: Grouped) -> list[Statistics]:
+        return each_group(self.reading.statistics(sums.moments))
+
+
+class PairedCells(Paired):
+    """One variable of two grids, after one reading of both."""
+
+    scores: CellScores | None
+    record_name = "cell"
+    dated = False
+
+    def __init__(self, grids: GridPairs, variable: Variable, with_fingerprint: bool) -> None:
+        self._grids = grids
+        self.grid = grids.grid
+        self.case = grids.case
+        self.variable = variable
+        self.measured = grids.grid.table
+        self.output = OutputRows(self.case, grids.output, self.case.keys)
+        self.column = grids.columns[variable.name]
+        self.time = time_key(self.case, self.grid.keys)
+        self.counts = None
+        self.faults = Faults()
+        self.scores = None
+        job = _plan_reading(self.grid, variable, with_fingerprint)
+        self._reading = Reading(job, grids.layers(variable), f"Scoring {variable.name}")
+
+        tally = self._reading.tally
+        if not tally.points:
+            if tally.weightless:
+                raise no_weight_error(self.case, variable)
             return
-    # The rule reads only the output, so one row with the keys can stand for the measurements.
-    bare = Case(
-        name=case.name,
-        folder=case.folder,
-        place=case.place,
-        measured=Source(path=""),
-        simulated=case.simulated,
-        keys=case.keys,
-        time=case.time,
-        variables=(variable,),
+        self._refuse_unusable_measurements()
+        self.faults = self._find_faults()
+        bad_points = (self.faults.not_finite, self.faults.absent)
+        matched = tally.points - sum(bad.size for bad in bad_points if bad)
+        self.counts = Counts(rows=tally.points, points=tally.points, matched=matched)
+        if matched and not self.faults.outside_domain:
+            self.scores = CellScores(self.grid, self._reading)
+
+    def split_by_calibration(self) -> tuple[CellScores | None, CellScores | None]:
+        if not self.grid.fitted:
+            return self.scores, None
+        tally = self._reading.tally
+        halves = {
+            bool(fitted): CellScores(self.grid, self._reading, bool(fitted))
+            for fitted in tally.groups[-1].numbers
+        }
+        if True not in halves and not (self.grid.where or tally.faults):
+            raise InputError(
+                f"{self.case.place('calibration')}: it selects none of the measurements of "
+                f"{self.variable.name}. It must name some, and leave others to judge the model on."
+            )
+        return halves.get(False), halves.get(True)
+
+    def group_labels(self, whole_case: bool) -> list[str]:
+        grid = Grid(self.case, self.grid.table) if whole_case else self.grid
+        return grid.measured_labels()
+
+    def is_measured_in_case(self) -> bool:
+        if self.counts or not self.grid.where:
+            return self.counts is not None
+        measured_cells, _, _ = Grid(self.case, self.grid.table).left_out([self.variable])
+        return measured_cells > 0
+
+    def is_plainly_within(self, low: float, high: float) -> bool:
+        output = self._grids.output
+        values = output.fields[self.column].arranged(output.dims, {})
+        ends = self.variable.scale * extremes(values)
+        return bool(np.isfinite(ends).all() and low <= ends.min() and ends.max() <= high)
+
+    def checksum(self) -> int:
+        sums = self._reading.tally.total
+        marks = (sums.n, sums.x_pivot + sums.x_offset, sums.xx, sums.dd, sums.absolute)
+        # The last digits of a sum depend on the chunks.
+        return crc32(" ".join(f"{mark:.9g}" for mark in marks).encode())
+
+    def prepare_details(self, figures: bool) -> None:
+        if self.scores:
+            self._reading.again(sample=figures)
+
+    def release(self) -> None:
+        self.grid.table.release()
+        self._grids.output.release()
+
+    def _name_cells(self, fault: Fault, most: int) -> str:
+        return "; ".join(self.grid.key(place) for place, _ in fault.first[:most])
+
+    def _refuse_unusable_measurements(self) -> None:
+        faults = self._reading.tally.faults
+        if "infinite" in faults:
+            raise InputError(
+                f"{self.measured.origin}: the measured {self.variable.name} is infinite at "
+                f"{self._name_cells(faults['infinite'], 2)}. Correct it, or list it under 'missing'."
+            )
+        if "weights" in faults:
+            place, weight = faults["weights"].first[0]
+            raise bad_weight_error(self.case, weight, self.grid.key(place))
+
+    def _find_faults(self) -> Faults:
+        found = self._reading.tally.faults
+        faults = Faults()
+        if "broken" in found:
+            broken = found["broken"]
+            faults.not_finite = BadPoints(broken.size, lambda: self._name_cells(broken, 2))
+        if "absent" in found:
+            absent = found["absent"]
+            place, _ = absent.first[0]
+            faults.absent = BadPoints(
+                absent.size, lambda: f"{self.grid.key(place)}. {self._grids.lacks(place)}"
+            )
+        for side in ("measured", "simulated"):
+            if side in found:
+                values = [value for _, value in found[side].first]
+                faults.outside_domain = OutsideDomain(
+                    side=side,
+                    size=found[side].size,
+                    first_value=values[0],
+                    first_key=self._name_cells(found[side], 1),
+                    least_value=min(values),
+                )
+                break
+        return faults
+
+
+def _plan_reading(grid: Grid, variable: Variable, with_fingerprint: bool) -> Job:
+    """Say what to sum: the groups, and with `calibration` their halves and those of the total."""
+    partitions = list(grid.partitions)
+    if grid.fitted:
+        partitions += [[grid.fitted_or_not, *entry] for entry in grid.partitions]
+        partitions.append([grid.fitted_or_not])
+    transform = variable.transform
+    return Job(
+        shape=grid.shape,
+        partitions=partitions,
+        scale=variable.scale,
+        transform=(transform.kind, transform.offset) if transform else None,
+        largest=LARGEST,
+        fingerprint=with_fingerprint,
     )
-    row = {name: key.values[:1] for name, key in pairs.grid.keys.items()}
-    table = as_table(row | {variable.measured_columns[0]: [0.0]}, pairs.grid.table.origin)
-    yield from check_realism(Output(Measurements(bare, table), output), variable, column)

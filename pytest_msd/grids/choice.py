@@ -1,4 +1,4 @@
-"""Whether two grids are scored as cells or as rows."""
+"""Whether a case's grids can be scored as cells, and whether they should be."""
 
 from collections.abc import Hashable, Iterator
 
@@ -8,106 +8,120 @@ from pytest_msd.cases.case import Case, Selection
 from pytest_msd.errors import InputError
 from pytest_msd.grids.fields import MOST_FLAT
 from pytest_msd.grids.measured import Grid, narrowing, odd_times
-from pytest_msd.grids.pairs import GridPairs
 from pytest_msd.grids.table import GridTable
-from pytest_msd.pairing.columns import column_in
 from pytest_msd.tables.table import Table
 
 _WORTH_COUNTING = 10
-"""A grid of up to this many times the points that a baseline keeps may be mostly gaps."""
+"""A grid of up to this many times the points that rows may have could be mostly gaps."""
 
 
-def measured_grid(case: Case, measured: Table, most: int) -> Grid | None:
-    """Return the measurements as a grid, unless they are better taken as rows, as `most` are."""
-    if not (isinstance(measured, GridTable) and _is_summarised(case, measured, most)):
-        return None
-    try:
-        unfit = any(_layout_faults(case, measured, case.measured.where))
-        return None if unfit else Grid(case, measured)
-    finally:
-        measured.release()
-
-
-def _is_summarised(case: Case, measured: GridTable, most: int) -> bool:
+def prefers_cells(case: Case, measured: GridTable, most_points: int) -> bool:
+    """Tell whether a grid has more than so many points, or dates that rows cannot hold."""
     if not measured.cells:
         return False
     try:
-        if any(odd_times(measured, key) for key in case.keys if measured.find(key)):
+        if _has_odd_dates(case, measured):
             return True
-        if not most < measured.cells <= _WORTH_COUNTING * most:
-            return measured.cells > most
-        names = [measured.find(name) for v in case.variables for name in v.measured_columns]
-        columns = measured.read(numbers=list(filter(None, names))).numbers.values()
-        return any(np.count_nonzero(own == own) > most for own in columns)
+        if measured.cells <= most_points:
+            return False
+        if measured.cells > _WORTH_COUNTING * most_points:
+            return True
+        return _count_points(case, measured) > most_points
     finally:
         measured.release()
 
 
-def grid_pairs(
-    case: Case, measured: Table, simulated: Table, where: Selection, most: int, by_point: bool
-) -> GridPairs | None:
-    """Return the two as grids, or None if they are to be paired row by row.
-
-    A baseline can hold `most` points, and `by_point` says that one already holds these.
-    """
-    if not (isinstance(measured, GridTable) and _is_summarised(case, measured, most)):
-        return None
-    for v in case.variables:
-        column_in(measured, v.measured_columns[0], case, "variables", v.name, "measured_column")
-    obstacle = next(_obstacles(case, measured, simulated), None)
-    obstacle = obstacle or ("its baseline holds each point" if by_point else None)
-    if obstacle is None and isinstance(simulated, GridTable):
-        return GridPairs(Grid(case, measured, where), simulated)
-    if measured.cells > MOST_FLAT:
-        raise InputError(
-            f"{case.place()}: {obstacle}, so {measured.origin} must be read as rows. It has "
-            f"{measured.cells:,} cells, and the limit for that is {MOST_FLAT:,}. Change the case, "
-            "or save a part of the grid."
-        )
-    if any(odd_times(measured, key) for key in case.keys):
-        raise InputError(
-            f"{case.place()}: {obstacle}, so {measured.origin} must be read as rows, and those "
-            "cannot hold its dates, such as 30 February. Change the case, or convert its calendar."
-        )
-    return None
-
-
-def _layout_faults(case: Case, table: GridTable, selection: Selection) -> Iterator[str]:
-    """Yield what keeps the keys from being the axes of a grid."""
-    dims: list[Hashable] = []
-    for key in case.keys:
-        own = table.find(key)
-        if own is None or len(along_ := table.fields[own].dims) > 1 or set(along_) & set(dims):
-            yield f"the key {key!r} is not an axis of {table.origin}"
-            return
-        dims += along_
-    for dim, picks in narrowing(table, selection, None)[0].items():
-        if dim not in dims and len(picks) > 1:
-            yield f"no key names the dimension {dim!r} of {table.origin}"
-
-
-def _obstacles(case: Case, measured: GridTable, simulated: Table) -> Iterator[str]:
-    """Yield each reason why sums over chunks would not do all that the case asks."""
-    used = {
+def reasons_for_rows(case: Case, measured: GridTable, simulated: Table) -> Iterator[str]:
+    """Yield each reason why these tables cannot be paired cell by cell, whatever the rules."""
+    for variable in case.variables:
+        if len(variable.measured_columns) > 1:
+            yield f"{variable.name} has several measured columns"
+    is_used = {
         "replicate": case.replicate,
         "interpolate": case.max_gap is not None,
         "aggregate": case.aggregate,
         "members": case.members,
         "covariates": case.covariates,
-        "trial": case.trial,
+        "count": any(variable.count for variable in case.variables),
     }
-    for v in case.variables:
-        for key in ("count", "f_test", "equivalence", "prediction_variance", "naive"):
-            used[key] = used.get(key) or getattr(v, key)
-        if len(v.measured_columns) > 1:
-            yield f"{v.name} has several measured columns"
-    yield from (f"it uses {key!r}" for key, value in used.items() if value)
+    for key, used in is_used.items():
+        if used:
+            yield f"it uses {key!r}"
     if not isinstance(simulated, GridTable):
         yield "the output is not one grid"
         return
-    for v in case.variables:
-        for table, name in ((measured, v.measured_columns[0]), (simulated, v.simulated_column)):
-            if (own := table.find(name)) and table.fields[own].kind not in "fiub":
-                yield f"{own!r} does not hold numbers"
-    yield from _layout_faults(case, measured, case.measured.where)
-    yield from _layout_faults(case, simulated, case.simulated.where if case.simulated else ())
+
+    for variable in case.variables:
+        yield from _non_numeric(measured, variable.measured_columns[0])
+        yield from _non_numeric(simulated, variable.simulated_column)
+    yield from _keys_that_are_no_axes(case, measured, case.measured.where)
+    output_where = case.simulated.where if case.simulated else ()
+    yield from _keys_that_are_no_axes(case, simulated, output_where)
+
+
+def can_be_rows(case: Case, measured: GridTable) -> bool:
+    """Tell whether a grid may be read with a row for each cell."""
+    return measured.cells <= MOST_FLAT and not _has_odd_dates(case, measured)
+
+
+def no_rows_error(case: Case, measured: GridTable, reason: str) -> InputError:
+    """Return the error for a grid that must be read as rows, for this reason, and cannot be."""
+    start = f"{case.place()}: {reason}, so {measured.origin} must be read as rows"
+    if measured.cells > MOST_FLAT:
+        return InputError(
+            f"{start}. It has {measured.cells:,} cells, and the limit for that is {MOST_FLAT:,}. "
+            "Change the case, or save a part of the grid."
+        )
+    return InputError(
+        f"{start}, and those cannot hold its dates, such as 30 February. Change the case, or "
+        "convert its calendar."
+    )
+
+
+def large_measured_grid(case: Case, measured: Table, most_points: int) -> Grid | None:
+    """Return the measurements as a grid, unless they are better taken as rows."""
+    if not (isinstance(measured, GridTable) and prefers_cells(case, measured, most_points)):
+        return None
+    try:
+        if any(_keys_that_are_no_axes(case, measured, case.measured.where)):
+            return None
+        return Grid(case, measured)
+    finally:
+        measured.release()
+
+
+def _has_odd_dates(case: Case, table: GridTable) -> bool:
+    return any(odd_times(table, key) for key in case.keys if table.find(key))
+
+
+def _count_points(case: Case, measured: GridTable) -> int:
+    """Return the most measured cells that any variable has."""
+    names = [name for variable in case.variables for name in variable.measured_columns]
+    columns = [column for column in map(measured.find, names) if column]
+    counts = [
+        int(np.count_nonzero(~np.isnan(values)))
+        for values in measured.read(numbers=columns).numbers.values()
+    ]
+    return max(counts, default=0)
+
+
+def _non_numeric(table: GridTable, name: str) -> Iterator[str]:
+    column = table.find(name)
+    if column and table.fields[column].kind not in "fiub":
+        yield f"{column!r} does not hold numbers"
+
+
+def _keys_that_are_no_axes(case: Case, table: GridTable, selection: Selection) -> Iterator[str]:
+    """Yield what keeps the keys from being the grid's axes, one for one."""
+    keyed: set[Hashable] = set()
+    for key in case.keys:
+        column = table.find(key)
+        dims = table.fields[column].dims if column else None
+        if dims is None or len(dims) > 1 or keyed.intersection(dims):
+            yield f"the key {key!r} is not an axis of {table.origin}"
+            return
+        keyed.update(dims)
+    positions, _ = narrowing(table, selection, None)
+    for dim, kept in positions.items():
+        if dim not in keyed and len(kept) > 1:
+            yield f"no key names the dimension {dim!r} of {table.origin}"

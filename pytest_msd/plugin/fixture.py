@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 import pytest
@@ -13,17 +12,17 @@ from pytest_msd.outcome import Outcome, Request
 from pytest_msd.report.failure import explain_check
 from pytest_msd.results import CheckResult
 from pytest_msd.run.project import Project
+from pytest_msd.sources import measured_columns
 from pytest_msd.text import printable
 
 _UNSET: Any = object()
-_EVERYTHING = Request(details=True, plots=True)
 
 
 class CheckFailed(AssertionError):
     """A check that broke a rule. Its message is the whole explanation."""
 
 
-class Test(NamedTuple):
+class RunningTest(NamedTuple):
     """The test that is running, its msd.yaml, and the outcomes that its next report will carry."""
 
     item: pytest.Item
@@ -34,8 +33,9 @@ class Test(NamedTuple):
 class Msd:
     """Judges outputs against the cases of the test's msd.yaml."""
 
-    def __init__(self, test: Callable[[], Test], request: Request) -> None:
-        self._test, self._request = test, request
+    def __init__(self, find_test: Callable[[], RunningTest], request: Request) -> None:
+        self._find_test = find_test
+        self._request = request
 
     @public
     def check(
@@ -47,30 +47,32 @@ class Msd:
     ) -> Evaluation:
         """Judge every variable of a case, then fail once with all the findings.
 
-        `simulated` is a path, a dict of columns, a list of records, a data frame or a Dataset;
-        without it, the case's `simulated` names the file. `where` narrows the case, and `variant`
-        names one of several ways to run the model. Each such check has its own baselines.
+        Args:
+            case: Its name in msd.yaml.
+            simulated: A path, a dict of columns, a list of records, a data frame or a Dataset.
+                Without it, the case's `simulated` names the file.
+            where: Narrows the case, as in `{"year": 1988}`. Such a check has its own baselines.
+            variant: Names one of several ways to run the model, each with its own baselines.
+
+        Returns:
+            The findings of each variable, by name.
+
+        Raises:
+            AssertionError: If a rule fails.
+            InputError: If the output or the measurements are unusable.
         """
         __tracebackhide__ = True
-        item, project, outcomes = self._test()
-        outcome, evaluation = _judge(project, self._request, case, simulated, where, variant)
-        outcomes.append(outcome)
-        result = outcome.result
-        if getattr(item.config.option, "xmlpath", None):
-            # pytest escapes a property's value for XML, but not its name.
-            own = {
-                printable(f"{result.title}/{variable.name}.{name}"): f"{value:.10g}"
-                for variable in result.variables
-                for name, value in variable.statistics.items()
-            }
-            # A test that is run again still has the properties of its first attempt.
-            others = [entry for entry in item.user_properties if entry[0] not in own]
-            item.user_properties[:] = [*others, *own.items()]
+        test = self._find_test()
+        check = test.project.check(case, _as_output(simulated), self._request, where, variant)
+        test.outcomes.append(check.outcome)
+        result = check.outcome.result
+        if getattr(test.item.config.option, "xmlpath", None):
+            _add_junit_properties(test.item, result)
         if result.error is not None:
             raise InputError(explain_check(result))
         if not result.passed:
-            raise CheckFailed(explain_check(result, _command(item)))
-        return evaluation
+            raise CheckFailed(explain_check(result, _command_to_repeat(test.item)))
+        return Evaluation(check)
 
     @public
     def evaluate(
@@ -80,54 +82,61 @@ class Msd:
         where: Mapping[str, Any] | None = None,
         variant: str | None = None,
     ) -> Evaluation:
-        """Return what `check` would find, as in result["leaf_weight"].msd.
+        """Return what `check` would find, as in `result["leaf_weight"].msd`.
 
         It is not a check: it fails no test, stores nothing and counts as no coverage.
+
+        Args:
+            case: Its name in msd.yaml.
+            simulated: The output, as for `check`.
+            where: Narrows the case.
+            variant: Names one of several ways to run the model.
+
+        Raises:
+            InputError: If the output or the measurements are unusable.
         """
         __tracebackhide__ = True
-        outcome, evaluation = _judge(
-            self._test().project, Request(), case, simulated, where, variant
-        )
-        if outcome.result.error is not None:
-            raise InputError(explain_check(outcome.result))
-        return evaluation
+        project = self._find_test().project
+        check = project.check(case, _as_output(simulated), Request(), where, variant)
+        if check.outcome.result.error is not None:
+            raise InputError(explain_check(check.outcome.result))
+        return Evaluation(check)
 
     @public
     def measured(self, case: str) -> dict[str, Any]:
-        """Return a case's measurements as a dict of numpy arrays."""
-        from pytest_msd.sources import measured_columns
+        """Return a case's measurements as a dict of numpy arrays.
 
-        return measured_columns(self._test().project.case(case))
+        Args:
+            case: Its name in msd.yaml.
+        """
+        return measured_columns(self._find_test().project.case(case))
 
 
-def _judge(
-    project: Project,
-    request: Request,
-    case: str,
-    simulated: Any,
-    where: Mapping[str, Any] | None,
-    variant: str | None,
-) -> tuple[Outcome, Evaluation]:
+def _as_output(simulated: Any) -> Any:
+    """Return what a test handed over, or None if the case's own file is meant."""
     if simulated is None:
         # Taking this for no argument would judge a stale file, and could pass.
         raise InputError("the output is None. Return it from the model, or pass its path.")
-    output = None if simulated is _UNSET else simulated
-    outcome = project.check(case, output, request, where, variant)
-
-    @cache
-    def detailed() -> CheckResult:
-        again = project.check(case, output, _EVERYTHING, where, variant)
-        if again.digest != outcome.digest:
-            raise InputError(f"the output of {case} has changed since. Evaluate it again.")
-        return again.result
-
-    return outcome, Evaluation(outcome.result, detailed)
+    return None if simulated is _UNSET else simulated
 
 
-def _command(item: pytest.Item) -> str:
-    config = item.config
-    file, here = item.path, config.invocation_params.dir
-    file = file.relative_to(here) if file.is_relative_to(here) else file
-    words = ["pytest", "".join([file.as_posix(), *item.nodeid.partition("::")[1:]])]
-    words += [f"--msd-config={path}" for path in [config.option.msd_config] if path]
+def _add_junit_properties(item: pytest.Item, result: CheckResult) -> None:
+    properties = {}
+    for variable in result.variables:
+        for name, value in variable.statistics.items():
+            # pytest escapes a property's value for XML, but not its name.
+            properties[printable(f"{result.title}/{variable.name}.{name}")] = f"{value:.10g}"
+    # A test that is run again still has the properties of its first attempt.
+    others = [entry for entry in item.user_properties if entry[0] not in properties]
+    item.user_properties[:] = [*others, *properties.items()]
+
+
+def _command_to_repeat(item: pytest.Item) -> str:
+    """Return the command that runs a test again, up to where the name of a flag begins."""
+    here = item.config.invocation_params.dir
+    file = item.path.relative_to(here) if item.path.is_relative_to(here) else item.path
+    _, separator, name = item.nodeid.partition("::")
+    words = ["pytest", file.as_posix() + separator + name]
+    if item.config.option.msd_config:
+        words.append(f"--msd-config={item.config.option.msd_config}")
     return f"{shlex.join(words)} --msd-"

@@ -50,12 +50,12 @@ class Session:
 
     def fixture(self, running: Callable[[], pytest.Item]) -> "Msd":
         """Return the value of the `msd` fixture, which serves whichever test is running."""
-        from pytest_msd.plugin.fixture import Msd, Test
+        from pytest_msd.plugin.fixture import Msd, RunningTest
 
-        def test() -> Test:
+        def test() -> RunningTest:
             item = running()
             outcomes = self._pending.setdefault(item.nodeid, [])
-            return Test(item, self._project(item.path), outcomes)
+            return RunningTest(item, self._project(item.path), outcomes)
 
         return Msd(test, self._run.request)
 

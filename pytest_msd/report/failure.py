@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pytest_msd.errors import plural
 from pytest_msd.report.command import LABEL_WIDTH, format_command
 from pytest_msd.results import (
-    NEED_A_REASON,
     Cause,
     CheckResult,
     Counts,
@@ -28,19 +27,6 @@ from pytest_msd.text import (
 
 HEIGHT = 25
 """The lines of one screen."""
-VERBS = {
-    "drift": "is less accurate",
-    "lost_points": "has lost points",
-    "no_baseline": "needs a baseline",
-    "settings": "cannot be set against its baseline",
-    "unmatched": "has unmatched points",
-    "domain": "cannot be transformed",
-    "realism": "is not realistic",
-    "f_test": "fails the F-test",
-    "equivalence": "fails the equivalence test",
-    "regression_test": "fails the regression test",
-}
-"""What the headline says of a variable, by rule. Any other rule is a limit."""
 _LINES_FOR_FAILURES = 5
 """If the details leave fewer lines than this for the failures, they lose their blank lines."""
 _MOST_GROUPS = 3
@@ -89,7 +75,10 @@ def explain_variable(check: CheckResult, variable: VariableResult, command: str 
 
 def headline(failure: Failure) -> str:
     """Return the words that follow a variable's name, such as 'is less accurate: MSD +9%'."""
-    return f"{VERBS.get(failure.rule, 'misses a limit')}: {failure.text}"
+    # The rules bring in numpy, which a process that only reports passes need not load.
+    from pytest_msd.rules.table import find_rule
+
+    return f"{find_rule(failure.rule).headline}: {failure.text}"
 
 
 def has_total_drifted(variable: VariableResult) -> bool:
@@ -137,11 +126,12 @@ def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
 
 def _suggest_accepting(variable: VariableResult, command: str) -> list[str]:
     """Return the command that accepts the output, if accepting would lift every failure."""
-    rules = {failure.rule for failure in variable.failures}
-    cannot_be_accepted = rules - NEED_A_REASON - {"no_baseline"}
-    if not command or cannot_be_accepted:
+    from pytest_msd.rules.table import find_rule
+
+    options = {find_rule(failure.rule).lifted_by for failure in variable.failures}
+    if not command or None in options:
         return []
-    if rules & NEED_A_REASON:
+    if "accept-worse" in options:
         return format_command("Intended?", command, 'accept-worse="reason"')
     return format_command("To store it:", command, "accept")
 

@@ -1,1 +1,1 @@
-"""The rules: paired points in, findings out."""
+"""The rules, one to a module. `rule` says what a rule is, and `table` lists them."""

@@ -1,51 +1,101 @@
-"""The rule of each limit, on a variable as a whole and on its groups."""
+"""The rule `limits`: bounds on the statistics of a variable as a whole, and of its groups."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from pytest_msd.catalogue import LIMITS, Limit
-from pytest_msd.results import Failure, GroupResult, LimitResult, VariableResult
+from pytest_msd.cases.case import Case, Variable
+from pytest_msd.catalogue import CORE, FROM_POINTS, Limit
+from pytest_msd.errors import InputError, suggestion
+from pytest_msd.results import Failure, GroupResult, LimitResult, Statistics, VariableResult
+from pytest_msd.rules import limit_keys
+from pytest_msd.rules.rule import Evidence, Finding, Need, NewStatistics, Note, Reported, Rule
+from pytest_msd.spelling import loose_form
 from pytest_msd.text import apart, direction, number, squared, with_unit
 
-FEWEST = 5
+FEWEST_POINTS = 5
 """Below this many points, a group's skill and drift are mostly chance."""
 
 
-def judge_limits(
-    result: VariableResult,
+def _judge(evidence: Evidence) -> Iterator[Finding]:
+    variable = evidence.variable
+    scores = evidence.scores
+    assert scores is not None
+    statistics = evidence.result.statistics
+    limited = {limit.statistic.name for limit in limit_keys.all_limits(variable)}
+    complete = not limited.intersection(CORE).issubset(statistics)
+    if complete:
+        statistics = statistics | scores.total(complete=True)
+        yield NewStatistics(statistics)
+
+    groups = []
+    named: Mapping[str, Sequence[Limit]] = {}
+    if limit_keys.GROUP_LIMITS.of(variable):
+        groups = scores.groups(complete)
+        named = _find_named_groups(evidence, groups)
+        groups = groups + _list_unscored(evidence, groups, named)
+        yield Reported("groups", groups)
+    yield from check_limits(
+        evidence.result,
+        statistics,
+        limit_keys.total_limits(variable),
+        groups=groups,
+        each=limit_keys.each_limits(variable),
+        named=named,
+    )
+
+
+def check_limits(
+    subject: VariableResult,
+    statistics: Statistics,
     limits: Sequence[Limit],
-    each: Sequence[Limit] = (),
-    named: Mapping[str, Sequence[Limit]] | None = None,
-) -> None:
-    """Add to a scored result each limit's margin, and a failure for each that it misses."""
-    judged = [(_margin(limit, result.statistics, None), result.statistics) for limit in limits]
-    skipped = []
-    for group in result.groups if each or named else ():
-        own = (named or {}).get(group.label, ())
-        due = {limit.name: limit for limit in (*each, *own)}.values()
-        if not own and group.statistics["n"] < FEWEST:
-            due = {limit.name: limit for limit in due if limit.statistic.kind != "skill"}.values()
-            skipped += [group.label] * (len(due) < len(each))
-        judged += [
-            (_margin(limit, group.statistics, group.label), group.statistics) for limit in due
-        ]
-    result.limits = [limit for limit, _ in judged]
-    result.failures += [
-        Failure(rule=limit.name, group=limit.group, text=_missed(limit, statistics, result))
-        for limit, statistics in judged
-        if not limit.passed
+    *,
+    groups: Sequence[GroupResult],
+    each: Sequence[Limit],
+    named: Mapping[str, Sequence[Limit]],
+) -> Iterator[Finding]:
+    """Yield a failure for each limit that is missed, and the margins of them all.
+
+    Args:
+        subject: Gives the unit for messages.
+        statistics: Of the whole.
+        limits: On those statistics.
+        groups: The groups that `each` and `named` bound.
+        each: The limits on every group. Those on skill skip a small group that is not named.
+        named: The limits on single groups, by label. Each replaces the same limit in `each`.
+    """
+    due: list[tuple[Limit, Statistics, str | None]] = [
+        (limit, statistics, None) for limit in limits
     ]
+    skipped = []
+    for group in groups:
+        own = named.get(group.label, ())
+        general = each
+        if not own and group.statistics["n"] < FEWEST_POINTS:
+            general = [limit for limit in each if limit.statistic.kind != "skill"]
+            if len(general) < len(each):
+                skipped.append(group.label)
+        by_name = {limit.name: limit for limit in (*general, *own)}
+        due += [(limit, group.statistics, group.label) for limit in by_name.values()]
+
+    margins = []
+    for limit, scores, label in due:
+        margin = _measure_margin(limit, scores, label)
+        margins.append(margin)
+        if not margin.passed:
+            text = _describe_miss(limit, margin.value, scores, label, subject)
+            yield Failure(rule=limit.name, group=label, text=text)
+    yield Reported("limits", margins)
     if skipped:
-        result.notes.append(too_small("Limits on skill skip", skipped))
-        result.failures += _never_judged(each, result.limits, result.groups)
+        yield Note(describe_small_groups("Limits on skill skip", skipped))
+        yield from _check_some_group_was_judged(each, margins, len(groups))
 
 
-def too_small(what: str, labels: Iterable[str]) -> str:
+def describe_small_groups(what_skips: str, labels: Iterable[str]) -> str:
     """List the groups that a rule passed over."""
-    return f"{what} groups of fewer than {FEWEST} points: {', '.join(labels)}."
+    return f"{what_skips} groups of fewer than {FEWEST_POINTS} points: {', '.join(labels)}."
 
 
-def _margin(limit: Limit, statistics: Mapping[str, float], group: str | None) -> LimitResult:
+def _measure_margin(limit: Limit, statistics: Statistics, group: str | None) -> LimitResult:
     value = statistics.get(limit.statistic.name, math.nan)
     return LimitResult(
         name=limit.name,
@@ -57,29 +107,118 @@ def _margin(limit: Limit, statistics: Mapping[str, float], group: str | None) ->
     )
 
 
-def _missed(limit: LimitResult, statistics: Mapping[str, float], result: VariableResult) -> str:
-    statistic = LIMITS[limit.name]
-    place = f" in {limit.group}" if limit.group else ""
+def _describe_miss(
+    limit: Limit, value: float, statistics: Statistics, group: str | None, subject: VariableResult
+) -> str:
+    statistic = limit.statistic
+    place = f" in {group}" if group else ""
     bound = f"({limit.name} {number(limit.bound, 10)})"
-    if math.isnan(limit.value):
+    if math.isnan(value):
         reason = statistic.undefined if statistics["n"] else "no point was scored"
         return f"{statistic.name} is undefined{place}, because {reason} {bound}"
-    unit = {"unit": result.scored_unit, "unit^2": squared(result.scored_unit)}.get(statistic.unit)
-    value = with_unit(apart(limit.value, limit.bound), unit) + "%" * (statistic.unit == "%")
+
+    text = apart(value, limit.bound)
+    if statistic.unit == "%":
+        text += "%"
+    elif statistic.unit == "unit":
+        text = with_unit(text, subject.scored_unit)
+    elif statistic.unit == "unit^2":
+        text = with_unit(text, squared(subject.scored_unit))
     if statistic.kind == "signed":
-        value = f"{'+' * (limit.value > 0)}{value}, {direction(limit.value, result.dated)}"
-    return f"{statistic.name} is {value}{place} {bound}"
+        sign = "+" if value > 0 else ""
+        text = f"{sign}{text}, {direction(value, subject.dated)}"
+    return f"{statistic.name} is {text}{place} {bound}"
 
 
-def _never_judged(
-    each: Sequence[Limit], judged: Sequence[LimitResult], groups: Sequence[GroupResult]
+def _check_some_group_was_judged(
+    each: Sequence[Limit], margins: Sequence[LimitResult], groups: int
 ) -> Iterator[Failure]:
-    """A limit that skipped every group would pass whatever the model did."""
-    used = {limit.name for limit in judged if limit.group is not None}
+    """Fail a limit that skipped every group, since it would pass whatever the model did."""
+    used = {margin.name for margin in margins if margin.group is not None}
     for limit in each:
         if limit.name not in used:
-            yield Failure(
-                rule=limit.name,
-                text=f"{limit.name} judged no group, since all {len(groups)} have fewer than "
-                f"{FEWEST} points. Use larger groups, or name those to judge",
+            text = (
+                f"{limit.name} judged no group, since all {groups} have fewer than "
+                f"{FEWEST_POINTS} points. Use larger groups, or name those to judge"
             )
+            yield Failure(rule=limit.name, text=text)
+
+
+def _find_named_groups(
+    evidence: Evidence, scored: Sequence[GroupResult]
+) -> dict[str, Sequence[Limit]]:
+    """Return the limits of single groups by their true labels, however those were written."""
+    written = limit_keys.named_limits(evidence.variable)
+    labels = [group.label for group in scored]
+    if not set(written).issubset(labels):
+        # The group may lie outside this check, and listing those can take another reading.
+        labels = evidence.paired.group_labels(whole_case=True)
+
+    named: dict[str, Sequence[Limit]] = {}
+    for spelling, limits in written.items():
+        found = _match_label(evidence.case, spelling, labels)
+        if len(found) != 1 or found[0] in named:
+            fault = "names a group that has limits already" if len(found) == 1 else "is no group"
+            place = evidence.case.place(
+                "variables", evidence.variable.name, "group_limits", spelling
+            )
+            raise InputError(f"{place}: {spelling!r} {fault}. {suggestion(spelling, labels)}")
+        named[found[0]] = limits
+    return named
+
+
+def _match_label(case: Case, written: str, labels: Sequence[str]) -> list[str]:
+    if written in labels:
+        return [written]
+    # A label says 'year=1988', which may be written 'year(date)=1988'.
+    short_names = {
+        str(grouping): grouping.name
+        for crossing in case.groups
+        for grouping in crossing
+        if grouping.part
+    }
+    wanted = _split_label(written, short_names)
+    return [label for label in labels if _split_label(label, short_names) == wanted]
+
+
+def _split_label(label: str, short_names: Mapping[str, str]) -> set[tuple[str, str]]:
+    """Take a label apart, whatever its order, spaces, letter case and spelling of numbers."""
+    for long_name, short_name in short_names.items():
+        label = label.replace(long_name, short_name)
+    parts = set()
+    for part in label.split(","):
+        name, _, value = part.partition("=")
+        parts.add((loose_form(name).replace(" ", ""), loose_form(value)))
+    return parts
+
+
+def _list_unscored(
+    evidence: Evidence, scored: Sequence[GroupResult], named: Iterable[str]
+) -> list[GroupResult]:
+    """Return the named groups that are measured here but have no scored point, so that they fail."""
+    scored_labels = {group.label for group in scored}
+    missing = [label for label in named if label not in scored_labels]
+    if not missing:
+        return []
+    measured = set(evidence.paired.group_labels(whole_case=False))
+    nothing = dict.fromkeys(CORE, math.nan) | {"n": 0}
+    return [GroupResult(label=label, statistics=nothing) for label in missing if label in measured]
+
+
+def _find_limit_on_points(variable: Variable) -> str | None:
+    for limit in limit_keys.all_limits(variable):
+        if limit.statistic.name in FROM_POINTS:
+            return limit.name
+    return None
+
+
+RULE = Rule(
+    name="limits",
+    headline="misses a limit",
+    judge=_judge,
+    keys=(limit_keys.TOTAL_LIMITS, limit_keys.GROUP_LIMITS),
+    needs=Need.SUMS,
+    setting_that_needs_points=_find_limit_on_points,
+    conflicts=limit_keys.find_conflicts,
+    loosened=limit_keys.describe_loosening,
+)

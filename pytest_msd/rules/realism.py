@@ -1,91 +1,195 @@
 """The rule `realism`: what must hold for every simulated row, measured or not."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import Struct
 
-from pytest_msd.cases.case import Realism, Variable
+from pytest_msd.cases.kinds import ConfigError, Fields, record
+from pytest_msd.cases.scalars import TEXT, number, or_off
 from pytest_msd.errors import plural, prefix_errors
 from pytest_msd.pairing.groups import as_numbers
-from pytest_msd.pairing.output import Output
+from pytest_msd.pairing.output_rows import OutputRows
+from pytest_msd.pairing.protocol import Paired
 from pytest_msd.results import Failure
+from pytest_msd.rules.rule import Evidence, Key, Need, Rule
 from pytest_msd.tables.labels import cross_labels, key_at, sort_labels, take_rows
-from pytest_msd.tables.table import Batch
+from pytest_msd.tables.table import Batch, Codes, Floats
 from pytest_msd.tables.times import dates_as_days
-from pytest_msd.text import apart, number
+from pytest_msd.text import apart
+from pytest_msd.text import number as format_number
+
+_ROUNDING = 1e-12
+_MOST_TIES = 100
 
 
-def check_realism(output: Output, variable: Variable, column: str) -> Iterator[Failure]:
-    """Yield a failure for each bound or direction that the scaled output breaks."""
-    if (realism := variable.realism) is None:
-        return
-    texts = list(_out_of_bounds(output, realism, column, variable.scale))
-    for way, by, sign in (
-        ("increasing", realism.increasing, 1),
-        ("decreasing", realism.decreasing, -1),
-    ):
-        if by is not None:
-            with prefix_errors(output.case.place, "variables", variable.name, "realism", way):
-                texts += _wrong_way(output, column, output.table.require(by), sign, variable.scale)
-    yield from (Failure(rule="realism", text=text) for text in texts)
+class Realism(Struct, frozen=True):
+    """The bounds of the output, and the columns along which it never turns back."""
+
+    min: float | None = None
+    max: float | None = None
+    increasing: str | None = None
+    decreasing: str | None = None
 
 
-def _key(output: Output, batch: Batch, row: int) -> str:
-    return key_at({name: batch.labels[own] for name, own in output.keys.items()}, row)
-
-
-def _out_of_bounds(output: Output, realism: Realism, column: str, scale: float) -> Iterator[str]:
-    bounds = {"below": (realism.min, -1), "above": (realism.max, 1)}
-    counts = dict.fromkeys(("not finite", *bounds), 0)
-    worst: dict[str, tuple[float, str]] = {}
-    for batch in output.batches([column]):
-        (rows,) = output.selected(batch).nonzero()
-        values = dates_as_days(batch.numbers[column])[rows] * scale
-        finite = np.isfinite(values)
-        excess = {"not finite": np.where(finite, 0.0, 1.0)} | {
-            side: np.where(finite, sign * (values - bound) - 1e-12 * abs(bound), 0)
-            for side, (bound, sign) in bounds.items()
-            if bound is not None
-        }
-        for side, amounts in excess.items():
-            if count := int(np.count_nonzero(amounts > 0)):
-                counts[side] += count
-                for at in np.flatnonzero(amounts == amounts.max())[:100].tolist():
-                    value = (
-                        apart(values[at], bounds[side][0] or 0) if side in bounds else values[at]
-                    )
-                    found = (-amounts[at], f"{value} at {_key(output, batch, int(rows[at]))}")
-                    worst[side] = min(worst.get(side, found), found)
-    for side, (_, example) in sorted(worst.items()):
-        fault = f"{side} {number(bounds[side][0] or 0, 10)}" if side in bounds else side
-        yield f"{plural(counts[side], 'row')} of output {fault}; the worst is {example}"
-
-
-def _wrong_way(output: Output, column: str, by: str, sign: int, scale: float) -> Iterator[str]:
-    """Follow each series: the rows that share their member and all keys but the time."""
-    batch = output.whole([column], [by])
-    (rows,) = (output.selected(batch) & (batch.labels[by].codes >= 0)).nonzero()
-    time = output.keys.get(output.measurements.time or "") if by not in output.keys.values() else by
-    others = [own for own in (*output.keys.values(), output.members) if own and own != time]
-    columns = [sort_labels(take_rows(batch.labels[own], rows)) for own in others]
-    series = cross_labels(columns)[0] if columns else np.zeros(len(rows), np.intp)
-    labels = sort_labels(take_rows(batch.labels[by], rows))
-    times = as_numbers(labels, by, "it")[labels.codes]
-    values = dates_as_days(batch.numbers[column])[rows] * scale
-    order = np.lexsort((sign * values, times, series))
-    values, followed = values[order], np.diff(series[order]) == 0
-    way = "increase" if sign > 0 else "decrease"
-    if not followed.any():
-        advice = "" if time else f". Name the key that {by} runs along under 'time'"
-        yield f"no series has two rows, so nothing shows that it would {way} with {by}{advice}"
-        return
-    with np.errstate(invalid="ignore"):
-        back = -sign * np.diff(values)
-        back = np.where(followed & (back > 1e-12 * abs(values[1:])), back, 0)
-    if count := int(np.count_nonzero(back)):
-        at = int(back.argmax())
-        yield (
-            f"it should {way} with {by}, but turns back {plural(count, 'time')}, most from "
-            f"{apart(values[at], values[at + 1])} to {apart(values[at + 1], values[at])} at "
-            f"{_key(output, batch, int(rows[order[at + 1]]))}"
+def _build(fields: Fields) -> Realism:
+    realism = Realism(**fields)
+    if realism == Realism():
+        raise ConfigError("this checks nothing. Give 'min', 'max', 'increasing' or 'decreasing'.")
+    if realism.min is not None and realism.max is not None and realism.min > realism.max:
+        raise ConfigError(
+            f"min ({realism.min:g}) is above max ({realism.max:g}). Swap them.", "min"
         )
+    if realism.increasing is not None and realism.increasing == realism.decreasing:
+        raise ConfigError(
+            "the output cannot both rise and fall along one column. Remove one of them."
+        )
+    return realism
+
+
+_SETTINGS = record(
+    {
+        "min": number().about("The lowest possible value."),
+        "max": number().about("The highest possible value."),
+        "increasing": TEXT.about("A column along which the output never falls."),
+        "decreasing": TEXT.about("A column along which the output never rises."),
+    },
+    "{min: 0, max: 30}",
+).then(_build)
+REALISM: Key[Realism] = Key(
+    "realism",
+    or_off(_SETTINGS).about("What must hold for every simulated row."),
+    looser=(("min", "lower"), ("max", "higher")),
+)
+
+
+def check_realism(evidence: Evidence) -> Iterator[Failure]:
+    """Yield a failure for each bound or direction that the scaled output breaks."""
+    paired = evidence.paired
+    realism = REALISM.required(evidence.variable)
+    low = -math.inf if realism.min is None else realism.min
+    high = math.inf if realism.max is None else realism.max
+    texts = []
+    if not paired.is_plainly_within(low, high):
+        texts += _check_bounds(paired, low, high)
+    for key, along in (("increasing", realism.increasing), ("decreasing", realism.decreasing)):
+        if along is not None:
+            with prefix_errors(
+                paired.case.place, "variables", paired.variable.name, "realism", key
+            ):
+                column = paired.output.table.require(along)
+                texts += _check_direction(paired, column, rising=key == "increasing")
+    for text in texts:
+        yield Failure(rule="realism", text=text)
+
+
+class _Breaches:
+    """Counts the rows that break one bound, batch by batch, and keeps the worst."""
+
+    def __init__(self, description: str, bound: float | None) -> None:
+        self._description = description
+        self._bound = bound
+        self._count = 0
+        self._worst = (0.0, "")
+
+    def add(
+        self, output: OutputRows, batch: Batch, rows: Codes, values: Floats, excess: Floats
+    ) -> None:
+        """Take some rows of a batch. A row with an `excess` above zero breaks the bound."""
+        count = int(np.count_nonzero(excess > 0))
+        if not count:
+            return
+        self._count += count
+        # Ties go to the first in the alphabet, so that the rows' order does not matter.
+        for position in np.flatnonzero(excess == excess.max())[:_MOST_TIES].tolist():
+            value = values[position]
+            shown = str(value) if self._bound is None else apart(value, self._bound)
+            example = f"{shown} at {_name_row(output, batch, int(rows[position]))}"
+            self._worst = min(self._worst, (-float(excess[position]), example))
+
+    def describe(self) -> Iterator[str]:
+        """Yield a sentence, if any row broke the bound."""
+        if self._count:
+            rows = plural(self._count, "row")
+            yield f"{rows} of output {self._description}; the worst is {self._worst[1]}"
+
+
+def _check_bounds(paired: Paired, low: float, high: float) -> Iterator[str]:
+    output = paired.output
+    above = _Breaches(f"above {format_number(high, 10)}", high)
+    below = _Breaches(f"below {format_number(low, 10)}", low)
+    not_finite = _Breaches("not finite", None)
+    for batch in output.batches([paired.column]):
+        rows = np.flatnonzero(output.selected(batch))
+        values = _scaled_values(paired, batch, rows)
+        is_finite = np.isfinite(values)
+        not_finite.add(output, batch, rows, values, np.where(is_finite, 0.0, 1.0))
+        if math.isfinite(high):
+            excess = np.where(is_finite, values - high - _ROUNDING * abs(high), 0)
+            above.add(output, batch, rows, values, excess)
+        if math.isfinite(low):
+            excess = np.where(is_finite, low - values - _ROUNDING * abs(low), 0)
+            below.add(output, batch, rows, values, excess)
+    for breaches in (above, below, not_finite):
+        yield from breaches.describe()
+
+
+def _check_direction(paired: Paired, along: str, rising: bool) -> Iterator[str]:
+    """Follow each series: the rows that share their member and all keys but the time."""
+    output = paired.output
+    batch = output.whole([paired.column], [along])
+    rows = np.flatnonzero(output.selected(batch) & (batch.labels[along].codes >= 0))
+    time = along if along in output.keys.values() else output.keys.get(paired.time or "")
+    series = _number_series(output, batch, rows, time)
+    labels = sort_labels(take_rows(batch.labels[along], rows))
+    times = as_numbers(labels, along, "it")[labels.codes]
+    values = _scaled_values(paired, batch, rows)
+
+    sign = 1 if rising else -1
+    verb = "increase" if rising else "decrease"
+    # Rows of one time are put in the expected order, so that they cannot fail against each other.
+    order = np.lexsort((sign * values, times, series))
+    values = values[order]
+    has_next = np.diff(series[order]) == 0
+    if not has_next.any():
+        advice = "" if time else f". Name the key that {along} runs along under 'time'"
+        yield f"no series has two rows, so nothing shows that it would {verb} with {along}{advice}"
+        return
+
+    with np.errstate(invalid="ignore"):
+        setbacks = -sign * np.diff(values)
+        setbacks = np.where(has_next & (setbacks > _ROUNDING * abs(values[1:])), setbacks, 0)
+    count = int(np.count_nonzero(setbacks))
+    if count:
+        worst = int(setbacks.argmax())
+        before, after = values[worst], values[worst + 1]
+        yield (
+            f"it should {verb} with {along}, but turns back {plural(count, 'time')}, most from "
+            f"{apart(before, after)} to {apart(after, before)} at "
+            f"{_name_row(output, batch, int(rows[order[worst + 1]]))}"
+        )
+
+
+def _number_series(output: OutputRows, batch: Batch, rows: Codes, time: str | None) -> Codes:
+    names = [name for name in (*output.keys.values(), output.members) if name and name != time]
+    if not names:
+        return np.zeros(len(rows), np.intp)
+    return cross_labels([sort_labels(take_rows(batch.labels[name], rows)) for name in names])[0]
+
+
+def _scaled_values(paired: Paired, batch: Batch, rows: Codes) -> Floats:
+    return dates_as_days(batch.numbers[paired.column])[rows] * paired.variable.scale
+
+
+def _name_row(output: OutputRows, batch: Batch, row: int) -> str:
+    return key_at({name: batch.labels[column] for name, column in output.keys.items()}, row)
+
+
+RULE = Rule(
+    name="realism",
+    headline="is not realistic",
+    judge=check_realism,
+    keys=(REALISM,),
+    needs=Need.NOTHING,
+)

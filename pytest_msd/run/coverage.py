@@ -11,6 +11,7 @@ from pytest_msd.config import load_config
 from pytest_msd.errors import listing, plural
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.results import CheckResult
+from pytest_msd.rules.drift import has_drift
 from pytest_msd.sources import open_measured
 from pytest_msd.store import baseline
 from pytest_msd.store.files import display_path
@@ -49,7 +50,7 @@ def _baselines(config: Config, checks: Sequence[CheckResult]) -> Iterator[Path]:
         if (case := config.cases.get(check.name)) and check.error is None:
             where = describe_where(parse_where(check.where)) if check.where else ""
             for variable in case.variables:
-                if variable.drift:
+                if has_drift(case, variable):
                     yield baseline_path(case.folder, case.name, variable.name, where, check.variant)
 
 
@@ -78,9 +79,10 @@ def _left_out(case: Case, selections: Sequence[Selection]) -> tuple[int, int, st
     """Count a case's points, and those that are in none of the selections. Name one of those."""
     table = open_measured(case)
     if table.format == "netcdf":
-        from pytest_msd.grids.choice import measured_grid
+        from pytest_msd.grids.choice import large_measured_grid
 
-        if grid := measured_grid(case, table, baseline.MOST_POINTS):
+        grid = large_measured_grid(case, table, baseline.MOST_POINTS)
+        if grid:
             size, count, first = grid.left_out(case.variables, selections)
             return size, count, grid.key(first) if count else ""
     due = Measurements(case, table)

@@ -7,14 +7,18 @@ from typing import Any
 from pytest_msd.cases.case import Case
 from pytest_msd.cases.selection import parse_where
 from pytest_msd.config import load_config
+from pytest_msd.engine.check import Check, blank_result, make_check
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.outcome import Outcome, Request
-from pytest_msd.results import CheckResult
 from pytest_msd.store.files import display_path
 
 
 class Project:
-    """`name` is the file's path from the root of the run, which is the same on every machine."""
+    """The cases of one msd.yaml.
+
+    Attributes:
+        name: The file's path from the root of the run, which is the same on every machine.
+    """
 
     def __init__(self, path: Path, root: Path) -> None:
         self.path = path
@@ -41,19 +45,19 @@ class Project:
         request: Request,
         where: Mapping[str, Any] | None = None,
         variant: str | None = None,
-    ) -> Outcome:
-        """Make a check. Unusable input gives a result with an error."""
-        from pytest_msd.engine.check import blank_result, run_check
-
-        result: CheckResult = blank_result(name if isinstance(name, str) else "?")
+    ) -> Check:
+        """Make a check, as `make_check` does. Unusable input gives a result with an error."""
+        result = blank_result(name if isinstance(name, str) else "?")
         try:
-            selection = parse_where(where) if where is not None else ()
+            selection = () if where is None else parse_where(where)
             if variant is not None and not (isinstance(variant, str) and variant.strip()):
                 raise InputError(f"variant must be a name, such as 'implicit', not {variant!r}.")
             result = blank_result(result.name, selection, variant)
-            outcome = run_check(self.case(name), output, request, selection, variant)
+            check = make_check(self.case(name), output, request, selection, variant)
         except InputError as error:
-            result.passed, result.error = False, str(error)
-            outcome = Outcome(result=result)
-        outcome.config, outcome.result.config = str(self.path), self.name
-        return outcome
+            result.passed = False
+            result.error = str(error)
+            check = Check(Outcome(result=result), {})
+        check.outcome.config = str(self.path)
+        check.outcome.result.config = self.name
+        return check

@@ -10,6 +10,7 @@ from pytest_msd.options import Options
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import RunResult
 from pytest_msd.run.outputs import prepare_outputs, write_outputs
+from pytest_msd.run.verdict import give_verdict
 
 Identity = tuple[str, str, str, str]
 
@@ -89,9 +90,9 @@ class Run:
             except InputError as error:
                 run.errors.append(str(error))
                 self.unusable = True
-            run.passed = bool(outcomes) and not run.errors and all(c.passed for c in run.cases)
+            give_verdict(run)
 
-        attempt(list)
+        give_verdict(run)
         if options.require_all:
             from pytest_msd.run.coverage import uncovered
 

@@ -7,18 +7,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_msd.cases.case import Case, Config, DriftLimits, Variable
-from pytest_msd.change.snapshot import key_rows, positions
-from pytest_msd.change.standing import judge_points
+from pytest_msd.cases.case import Case, Config, Variable
+from pytest_msd.change.difference import NOTICEABLE, Difference, Summary, Versions, compare_points
+from pytest_msd.change.snapshot import find_stored_rows, stored_keys
 from pytest_msd.cli.audit.git import Snapshot
-from pytest_msd.cli.audit.measurements import beside
+from pytest_msd.cli.audit.measurements import find_measured_column
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, listing
 from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.point_scores import PointScores
+from pytest_msd.pairing.protocol import DomainError
 from pytest_msd.pairing.replicates import measured_values
-from pytest_msd.pairing.sample import DomainError, Sample, Scored
+from pytest_msd.pairing.sample import Sample
 from pytest_msd.results import Failure, VariableResult, to_json
-from pytest_msd.rules.drift import NOTICEABLE, Side, judge_drift
+from pytest_msd.rules.drift import DRIFT, check_drift, has_drift, ratios_to_best
+from pytest_msd.rules.lost_points import check_lost_points
+from pytest_msd.rules.rule import add_finding
+from pytest_msd.rules.settings import check_settings
 from pytest_msd.sources import open_measured
 from pytest_msd.store.baseline import Baseline, read_baseline
 from pytest_msd.store.files import display_path
@@ -32,15 +37,21 @@ _SUFFIX = re.compile(r"[@+][^/]*(?=\.csv$)")
 
 def changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
     """Yield each baseline that is gone, or that is not what --msd-accept could have made of it."""
-    owners, folder = _owners(snapshot, old), (old.path.parent / BASELINES).resolve()
-    snapshot.restore(names := snapshot.changed_under(folder))
+    owners = _find_owners(snapshot, old)
+    folder = (old.path.parent / BASELINES).resolve()
+    names = snapshot.changed_under(folder)
+    snapshot.restore(names)
     for name in names:
-        # A file with no owner gated nothing.
-        if owner := owners.get(_SUFFIX.sub("", name)):
-            then = snapshot.root / name
-            path = new.path.parent / BASELINES / then.relative_to(folder)
-            if text := _of_file(then, path, *owner, new.cases.get(owner[0].name)):
-                yield Loosening(display_path(path), text)
+        owner = owners.get(_SUFFIX.sub("", name))
+        if owner is None:
+            # The file gated nothing.
+            continue
+        case, variable = owner
+        then = snapshot.root / name
+        path = new.path.parent / BASELINES / then.relative_to(folder)
+        text = _describe_file(then, path, case, variable, new.cases.get(case.name))
+        if text:
+            yield Loosening(display_path(path), text)
 
 
 def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loosening], list[str]]:
@@ -48,18 +59,29 @@ def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loose
 
     A test that is given another `variant` or `where` leaves its baseline behind, unchanged.
     """
-    owners, findings, notes = _owners(snapshot, old), [], []
-    older: dict[str, list[str]] = {}
+    owners = _find_owners(snapshot, old)
+    older_files: dict[str, list[str]] = {}
     for name in sorted(snapshot.files):
-        older.setdefault(_SUFFIX.sub("", name), []).append(name)
+        older_files.setdefault(_SUFFIX.sub("", name), []).append(name)
+
+    findings = []
+    notes = []
     for name in sorted(snapshot.changed - snapshot.files):
-        if not ((owner := owners.get(stem := _SUFFIX.sub("", name))) and stem in older):
+        stem = _SUFFIX.sub("", name)
+        if stem not in owners or stem not in older_files:
             continue
-        snapshot.restore(older[stem])
-        path, now = snapshot.top / name, new.cases.get(owner[0].name)
-        added, others = _readable(path), (_readable(snapshot.root / n) for n in older[stem])
-        results = [_judged(other, added, *owner, now)[0] for other in others if added and other]
-        drifts = [result.drift for result in results if result.drift]
+        case, variable = owners[stem]
+        snapshot.restore(older_files[stem])
+        path = snapshot.top / name
+        added = _read_if_sound(path)
+        drifts = []
+        for older_file in older_files[stem]:
+            older = _read_if_sound(snapshot.root / older_file)
+            if added and older:
+                result, _ = _judge_as_output(older, added, case, variable, new.cases.get(case.name))
+                if result.drift:
+                    drifts.append(result.drift)
+
         if drifts and all(drift.status == "worse" for drift in drifts):
             rise = percent(min(drift.change for drift in drifts))
             text = f"it is new, and worse than each older check of its variable: MSD {rise}"
@@ -85,108 +107,155 @@ def changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Lo
         return
     for version in before:
         subject = display_path(version_path(folder, version.label))
-        if (now := after.get(version.label)) is None:
+        if version.label not in after:
             yield Loosening(subject, f"the recorded version {version.label} was removed")
             continue
-        kept = set(map(to_json, now.entries))
-        if lost := [entry.name for entry in version.entries if to_json(entry) not in kept]:
+        kept = {to_json(entry) for entry in after[version.label].entries}
+        lost = [entry.name for entry in version.entries if to_json(entry) not in kept]
+        if lost:
             yield Loosening(subject, f"the record of {listing(lost, 3)} was removed or rewritten")
 
 
-def _owners(snapshot: Snapshot, config: Config) -> dict[str | None, tuple[Case, Variable]]:
+def _find_owners(snapshot: Snapshot, config: Config) -> dict[str | None, tuple[Case, Variable]]:
     """Return each variable that has drift, by the name of its baseline without a suffix."""
-    return {
-        snapshot.name(baseline_path(case.folder, case.name, each.name, "", None)): (case, each)
-        for case in config.cases.values()
-        for each in case.variables
-        if each.drift
-    }
+    owners = {}
+    for case in config.cases.values():
+        for variable in case.variables:
+            if has_drift(case, variable):
+                path = baseline_path(case.folder, case.name, variable.name, "", None)
+                owners[snapshot.name(path)] = (case, variable)
+    return owners
 
 
-def _readable(path: Path) -> Baseline | None:
+def _read_if_sound(path: Path) -> Baseline | None:
     with suppress(InputError):
         return read_baseline(path)
     return None
 
 
-def _of_file(then: Path, path: Path, case: Case, variable: Variable, now: Case | None) -> str:
+def _describe_file(
+    then: Path, path: Path, case: Case, variable: Variable, now: Case | None
+) -> str | None:
+    """Say how the baseline at `path` is looser than the one at `then`, if it is."""
     try:
         new = read_baseline(path)
     except InputError as error:
-        return f"it was edited: {str(error).removeprefix(f'{display_path(path)}: ').partition('. ')[0]}"
+        fault = str(error).removeprefix(f"{display_path(path)}: ")
+        first_sentence = fault.partition(". ")[0]
+        return f"it was edited: {first_sentence}"
     if new is None:
         return "it was deleted"
-    if (old := _readable(then)) is None:
+    old = _read_if_sound(then)
+    if old is None:
         return "it replaces a baseline that cannot be read, so the two cannot be compared"
-    faults = "; ".join(_worse(old, new, case, variable, now))
+
+    faults = "; ".join(_describe_worsening(old, new, case, variable, now))
     if new.reason and new.reason != old.reason:
-        return (
-            f'it was accepted as worse{faults and f" ({faults})"}, with the reason "{new.reason}"'
-        )
-    if new.reason and faults:
+        how = f" ({faults})" if faults else ""
+        return f'it was accepted as worse{how}, with the reason "{new.reason}"'
+    if not faults:
+        return None
+    if new.reason:
         return f'it was accepted as worse again ({faults}), with the same reason "{new.reason}"'
-    return faults and f"it is worse and gives no reason, as when deleted and made anew: {faults}"
+    return f"it is worse and gives no reason, as when deleted and made anew: {faults}"
 
 
-def _judged(
+def _judge_as_output(
     old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
 ) -> tuple[VariableResult, dict[str, float]]:
     """Judge the new baseline as an output, by the older rules and today's measurements.
 
-    Also return the groups' ratios to their best, as the ratchet would have stored them.
+    Also return the groups' ratios to their best, as accepting would have stored them.
     """
-    result, limits = VariableResult(name=variable.name), variable.drift or DriftLimits()
-    scored, best = None, None
-    with suppress(InputError, DomainError):
-        scored = now and _scored(new, case, now, variable.name)
-    if scored and old.values is not None:
-        best = judge_points(result, scored, [], old, limits, every_group=True).best
-    elif (old.settings, old.measurements) == (new.settings, new.measurements):
-        sides = (Side(each.statistics, each.groups) for each in (old, new))
-        best = judge_drift(result, next(sides), next(sides), limits, old.best, new.rms)
-    else:
-        was, is_ = (f"{number(b.statistics['msd'])} on {b.statistics['n']:.0f}" for b in (old, new))
-        text = f"its measurements or settings differ, and MSD went from {was} points to {is_}"
+    result = VariableResult(name=variable.name)
+    difference = _compare_baselines(old, new, case, variable.name, now)
+    if difference is None:
+        text = (
+            f"its measurements or settings differ, and MSD went from {_describe_msd(old)} points "
+            f"to {_describe_msd(new)}"
+        )
         result.failures.append(Failure(rule="settings", text=text))
-    return result, best or {}
+        return result, {}
+
+    findings = [
+        *check_lost_points(difference),
+        *check_settings(difference),
+        *check_drift(difference, DRIFT.required(variable)),
+    ]
+    for finding in findings:
+        add_finding(result, finding)
+    if difference.versions is None:
+        return result, {}
+    return result, ratios_to_best(difference.versions, old.best)
 
 
-def _worse(
+def _describe_msd(baseline: Baseline) -> str:
+    return f"{number(baseline.statistics['msd'])} on {baseline.statistics['n']:.0f}"
+
+
+def _compare_baselines(
+    old: Baseline, new: Baseline, case: Case, name: str, now: Case | None
+) -> Difference | None:
+    """Compare by their values if that can be done, and else by their statistics if those fit."""
+    scores = None
+    if now and old.values is not None:
+        with suppress(InputError, DomainError):
+            scores = _score_baseline(new, case, now, name)
+    if scores:
+        return compare_points(scores, old, detailed=True)
+    if (old.settings, old.measurements) != (new.settings, new.measurements):
+        return None
+    versions = Versions(
+        Summary(old.statistics, old.groups), Summary(new.statistics, new.groups), new.rms
+    )
+    return Difference(old, versions=versions)
+
+
+def _describe_worsening(
     old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
 ) -> Iterator[str]:
-    result, best = _judged(old, new, case, variable, now)
-    risen = result.drift if result.drift and result.drift.change > NOTICEABLE else None
-    if risen:
-        was, is_ = (number(side["msd"]) for side in (risen.baseline, risen.now))
-        yield f"MSD {percent(risen.change)}, from {was} to {is_}"
+    result, ratios = _judge_as_output(old, new, case, variable, now)
+    drift = result.drift
+    has_risen = drift is not None and drift.change > NOTICEABLE
+    if drift and has_risen:
+        old_msd = number(drift.baseline["msd"])
+        yield f"MSD {percent(drift.change)}, from {old_msd} to {number(drift.now['msd'])}"
     groups = [failure.group for failure in result.failures if failure.group]
     if groups:
         yield f"MSD rose past its limit in {listing(groups, 3)}"
     for failure in result.failures:
-        if failure.rule in ("lost_points", "settings"):
-            yield f"lost points: {failure.text}" if failure.rule == "lost_points" else failure.text
+        if failure.rule == "lost_points":
+            yield f"lost points: {failure.text}"
+        elif failure.rule == "settings":
+            yield failure.text
+
     # A group that forgets its best could creep from there.
-    reset = [g for g, ratio in best.items() if new.best.get(g, 1) > ratio + 10 * NOTICEABLE]
-    if reset and not (risen or groups) and old.measurements == new.measurements:
-        yield f"the best accepted MSD of {listing(reset, 3)} was forgotten"
+    forgotten = [
+        label for label, ratio in ratios.items() if new.best.get(label, 1) > ratio + 10 * NOTICEABLE
+    ]
+    if forgotten and not (has_risen or groups) and old.measurements == new.measurements:
+        yield f"the best accepted MSD of {listing(forgotten, 3)} was forgotten"
 
 
-def _scored(baseline: Baseline, old: Case, new: Case, name: str) -> Scored | None:
+def _score_baseline(baseline: Baseline, old: Case, new: Case, name: str) -> PointScores | None:
     """Score a baseline's values against today's measurements, if all that it takes is at hand."""
-    variables = tuple(variable for variable in new.variables if variable.name == name)
+    variable = next((variable for variable in new.variables if variable.name == name), None)
     keys = baseline.columns[: len(new.keys)]
-    if baseline.values is None or not variables or sorted(keys) != sorted(new.keys):
+    if baseline.values is None or variable is None or sorted(keys) != sorted(new.keys):
         return None
     groups = tuple(crossing for crossing in new.groups if crossing in old.groups)
-    case = replace(new, variables=variables, groups=groups, calibration=())
+    case = replace(new, variables=(variable,), groups=groups, calibration=())
     measurements = Measurements(case, open_measured(case))
-    measured = measured_values(measurements, variables[0])
-    plain = replace(variables[0], transform=None)
-    found = positions(baseline, case.keys, key_rows(Sample(measurements, plain, measured, None)))
-    measured = measured.only(found >= 0)
-    weights = beside(measurements, measured, case.weights)
+    measured = measured_values(measurements, variable)
+
+    # Points that the baseline lacks must not fail the transform.
+    untransformed = Sample(measurements, replace(variable, transform=None), measured, None)
+    rows = stored_keys(untransformed)
+    positions = find_stored_rows(baseline.columns, baseline.rows, case.keys, rows)
+    is_stored = positions >= 0
+    measured = measured.only(is_stored)
+    weights = find_measured_column(measurements, measured, case.weights)
     if not len(measured.points) or (case.weights and weights is None):
         return None
-    return Scored(
-        Sample(measurements, variables[0], measured, weights), baseline.values[found[found >= 0]]
-    )
+    sample = Sample(measurements, variable, measured, weights)
+    return PointScores(sample, baseline.values[positions[is_stored]])

@@ -1,0 +1,117 @@
+"""Pairing a check's two tables by the backend that suits their size and its rules' needs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pytest_msd.cases.case import Case, Selection
+from pytest_msd.change.snapshot import has_fingerprint
+from pytest_msd.pairing.columns import column_in
+from pytest_msd.pairing.protocol import Paired
+from pytest_msd.pairing.rows import pair_rows
+from pytest_msd.rules.table import rules_of
+from pytest_msd.store import baseline as baseline_format
+from pytest_msd.store.baseline import Baseline
+from pytest_msd.tables.table import Table
+
+if TYPE_CHECKING:
+    from pytest_msd.grids.table import GridTable
+
+
+def pair_variables(
+    case: Case,
+    measured: Table,
+    simulated: Table,
+    where: Selection,
+    baselines: Mapping[str, Baseline],
+    will_store: bool,
+) -> Sequence[Paired]:
+    """Pair each variable of a case: as cells if those are large grids, and otherwise as rows.
+
+    Args:
+        case: Says how, and by which rules they will be judged.
+        measured: The measurements.
+        simulated: The output.
+        where: Narrows the measurements.
+        baselines: Those that exist, by the variables' names.
+        will_store: Whether a snapshot of the output may be taken, for a baseline or the history.
+    """
+    # Only grids need the [grid] extra, so nothing of it is imported for other tables.
+    if "netcdf" in (measured.format, simulated.format):
+        from pytest_msd.grids.periods import require_same_periods
+
+        require_same_periods(case, measured, simulated)
+    if measured.format == "netcdf":
+        cells = _pair_as_cells(case, measured, simulated, where, baselines, will_store)
+        if cells is not None:
+            return cells
+
+    wanted = [
+        column
+        for variable in case.variables
+        for rule in rules_of(case, variable)
+        for column in rule.columns(variable)
+    ]
+    return pair_rows(case, measured, simulated, where, wanted)
+
+
+def _pair_as_cells(
+    case: Case,
+    measured: Table,
+    simulated: Table,
+    where: Selection,
+    baselines: Mapping[str, Baseline],
+    will_store: bool,
+) -> Sequence[Paired] | None:
+    """Return None if the grids are small, or must be paired as rows for another reason."""
+    from pytest_msd.grids import choice
+    from pytest_msd.grids.cells import pair_cells
+    from pytest_msd.grids.table import GridTable
+
+    if not isinstance(measured, GridTable):
+        return None
+    if not choice.prefers_cells(case, measured, baseline_format.MOST_POINTS):
+        return None
+    for variable in case.variables:
+        path = ("variables", variable.name, "measured_column")
+        column_in(measured, variable.measured_columns[0], case, *path)
+
+    try:
+        reason = next(_reasons_for_rows(case, measured, simulated, baselines), None)
+        if reason:
+            if not choice.can_be_rows(case, measured):
+                raise choice.no_rows_error(case, measured, reason)
+            return None
+        assert isinstance(simulated, GridTable)
+        cells = pair_cells(case, measured, simulated, where, with_fingerprint=will_store)
+        stored_by_rows = any(_may_be_of_rows(paired, baselines) for paired in cells)
+        if stored_by_rows and choice.can_be_rows(case, measured):
+            return None
+        return cells
+    finally:
+        measured.release()
+        if isinstance(simulated, GridTable):
+            simulated.release()
+
+
+def _reasons_for_rows(
+    case: Case, measured: "GridTable", simulated: Table, baselines: Mapping[str, Baseline]
+) -> Iterator[str]:
+    from pytest_msd.grids.choice import reasons_for_rows
+
+    for variable in case.variables:
+        for rule in rules_of(case, variable):
+            key = rule.key_that_needs_points(variable)
+            if key:
+                yield f"it uses {key!r}"
+    yield from reasons_for_rows(case, measured, simulated)
+    if any(baseline.values is not None for baseline in baselines.values()):
+        yield "its baseline holds each point"
+
+
+def _may_be_of_rows(paired: Paired, baselines: Mapping[str, Baseline]) -> bool:
+    """Tell whether a baseline could hold the same measurements, under the rows' fingerprint."""
+    baseline = baselines.get(paired.variable.name)
+    if baseline is None or paired.scores is None:
+        return False
+    has_same_size = baseline.statistics["n"] == paired.scores.total()["n"]
+    return has_same_size and not has_fingerprint(paired.scores, baseline.measurements)

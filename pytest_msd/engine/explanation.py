@@ -1,0 +1,136 @@
+"""What a message or a report shows beyond the verdict: the cause, groups, worst points, figures."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from pytest_msd.change import diagnosis
+from pytest_msd.change.difference import Difference
+from pytest_msd.engine.figure_data import add_figure_data
+from pytest_msd.engine.judge import Judgement
+from pytest_msd.pairing.point_scores import PointScores
+from pytest_msd.pairing.rows import PairedRows
+from pytest_msd.results import Cause, GroupResult, Point, Statistics
+from pytest_msd.rules.rule import add_finding
+from pytest_msd.spelling import fold_spelling
+from pytest_msd.stats.fit import regression_test
+from pytest_msd.stats.worst import worst_points
+
+
+def add_cause(judgement: Judgement) -> None:
+    """Say how an output differs from its baseline. This may read the output once more."""
+    result = judgement.result
+    paired = judgement.evidence.paired
+    difference = judgement.evidence.difference
+    drift = result.drift
+    if drift is None or difference is None or difference.versions is None:
+        return
+    old, new, _ = difference.versions
+    if difference.points is None:
+        cause = Cause(kind="unclear", text="unclear, since a baseline this large keeps no values")
+        drift.cause = diagnosis.add_largest_part(cause, old, new)
+        return
+
+    assert isinstance(paired, PairedRows)
+    drift.cause = diagnosis.find_cause(paired, difference.points, result.unit)
+    if drift.status != "unchanged":
+        if drift.cause.kind == "unclear":
+            drift.cause = diagnosis.add_largest_part(drift.cause, old, new)
+        drift.paired = diagnosis.run_paired_test(difference.points)
+
+
+def add_notes_on_failure(judgement: Judgement) -> None:
+    """Put first the notes that may explain a failure: units that differ, and wrong winners."""
+    result = judgement.result
+    if result.trial and any(failure.rule != "no_baseline" for failure in result.failures):
+        from pytest_msd.trials.judging import winner_note
+
+        result.notes.insert(0, winner_note(result.trial, result.unit))
+
+    paired = judgement.evidence.paired
+    measured, simulated = paired.stated_units()
+    if measured and simulated and fold_spelling(measured) != fold_spelling(simulated):
+        scale = paired.variable.scale
+        remedy = "only 'scale' converts" if scale == 1 else f"'scale' is {scale:g}"
+        result.notes.insert(
+            0, f"Units: measured in {measured}, simulated in {simulated}; {remedy}."
+        )
+
+
+def add_details(judgement: Judgement, complete: bool = True) -> None:
+    """Add the groups, the regression test, the remaining statistics and the worst points.
+
+    Args:
+        judgement: Whose result gets them.
+        complete: False leaves out what would take another reading of a large grid.
+    """
+    result = judgement.result
+    paired = judgement.evidence.paired
+    scores = judgement.evidence.scores
+    if scores is None or judgement.has_details:
+        return
+    # The catalogue's order is kept, with whatever the rules have added at the end.
+    result.statistics = scores.total(complete) | result.statistics
+    if judgement.fitted:
+        result.calibration = judgement.fitted.total(complete)
+    raw = result.trial.raw if result.trial else None
+    if not paired.case.weights:
+        result.regression = regression_test(raw or result.statistics)
+
+    unscored = [group for group in result.groups if not group.statistics["n"]]
+    # The baseline's groups were scored against the measurements, and not against a fit of them.
+    old_groups = {} if raw else _score_old_groups(judgement.evidence.difference)
+    result.groups = _with_baselines(scores.groups(complete), old_groups) + unscored
+    if complete:
+        result.worst_points = _find_worst_points(judgement)
+        judgement.has_details = True
+
+
+def add_figures(judgement: Judgement) -> None:
+    """Add the data of the figures."""
+    result = judgement.result
+    evidence = judgement.evidence
+    all_scores = evidence.paired.scores
+    if all_scores is None or result.plot:
+        return
+    for waiting in judgement.for_figures:
+        for finding in waiting.find():
+            add_finding(result, finding)
+    if result.drift and evidence.scores is not all_scores:
+        old_groups = _score_old_groups(evidence.difference)
+        result.drift.groups = _with_baselines(all_scores.groups(complete=True), old_groups)
+    add_figure_data(result, evidence.paired, evidence.difference)
+
+
+def _score_old_groups(difference: Difference | None) -> Mapping[str, Statistics]:
+    if difference is None or difference.versions is None:
+        return {}
+    if difference.points:
+        return difference.points.old.groups_by_label(complete=True)
+    return difference.baseline.groups
+
+
+def _with_baselines(groups: list[GroupResult], old: Mapping[str, Statistics]) -> list[GroupResult]:
+    """Return the groups, each with the baseline's score if that is of the same points."""
+    shown = []
+    for group in groups:
+        was = old.get(group.label)
+        has_same_points = was is not None and was["n"] == group.statistics["n"]
+        shown.append(replace(group, baseline=was) if has_same_points else group)
+    return shown
+
+
+def _find_worst_points(judgement: Judgement) -> list[Point]:
+    """Return the points whose error grew most or, if MSD has not changed, is largest."""
+    result = judgement.result
+    scores = judgement.evidence.scores
+    assert scores is not None
+    difference = judgement.evidence.difference
+    if difference and difference.points and result.drift and result.drift.status != "unchanged":
+        old, new, _ = difference.points
+        return worst_points(new.simulated, new.sample.measured, new.sample.key, old.simulated)
+    if result.trial and result.trial.denoised:
+        # A point is shown with what was measured there, and never with a fit of it.
+        assert isinstance(scores, PointScores)
+        return worst_points(scores.simulated, scores.sample.replicates.mean, scores.sample.key)
+    return scores.worst_points()

@@ -1,0 +1,92 @@
+"""The scores of an output whose every point is in memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pytest_msd.pairing.hashing import combine_sums, hash_key, hash_values
+from pytest_msd.pairing.protocol import Scores
+from pytest_msd.pairing.sample import Sample
+from pytest_msd.results import GroupResult, Point, Statistics
+from pytest_msd.stats.scores import (
+    each_group,
+    score,
+    score_groups,
+    score_points,
+    score_points_by_group,
+)
+from pytest_msd.stats.worst import worst_points
+from pytest_msd.tables.table import Floats, Mask
+
+
+class PointScores(Scores):
+    """An output at the points of a sample.
+
+    Attributes:
+        sample: The measurements.
+        raw: The output after `scale`, as the source's points by members. Baselines store this.
+        member_names: Of its columns. Empty unless the case has `members`.
+        members: The same after `aggregate` and `transform`.
+        simulated: The members' mean at each scored point.
+    """
+
+    def __init__(self, sample: Sample, raw: Floats, member_names: Sequence[str] = ()) -> None:
+        self.sample = sample
+        self.raw = raw
+        self.member_names = member_names
+        self.members = sample.to_scored_scale(raw)
+        self.simulated = mean_of_members(self.members)
+        self._total = {False: score(self.simulated, sample.measured, sample.weights)}
+        self._groups: dict[bool, list[GroupResult]] = {}
+
+    def only(self, kept: Mask) -> "PointScores":
+        """Return the scores of some of the source's points."""
+        if kept.all():
+            return self
+        return PointScores(self.sample.only(kept), self.raw[kept], self.member_names)
+
+    def total(self, complete: bool = False) -> Statistics:
+        if complete not in self._total:
+            of_points = score_points(self.simulated, self.sample.measured, self.sample.weights)
+            self._total[complete] = self._total[False] | of_points
+        return self._total[complete]
+
+    def groups(self, complete: bool = False) -> list[GroupResult]:
+        if complete not in self._groups:
+            self._groups[complete] = self._score_groups(complete)
+        return self._groups[complete]
+
+    def worst_points(self) -> list[Point]:
+        return worst_points(self.simulated, self.sample.measured, self.sample.key)
+
+    def hash_measurements(self) -> int:
+        sample = self.sample
+        source = sample.source
+        of_keys = np.ones(len(source.points), np.uint64)
+        for name, key in sample.measurements.points.keys.items():
+            of_keys *= hash_key(name, key)[key.codes[source.points]]
+        of_value_keys = of_keys if source.owner is None else of_keys[source.owner]
+        sums = [int(hash_values(source.values).dot(of_value_keys))]
+        if sample.weights is not None:
+            sums.append(int(hash_values(sample.weights).dot(of_keys)))
+        return combine_sums(sums)
+
+    def _score_groups(self, complete: bool) -> list[GroupResult]:
+        sample = self.sample
+        groups = []
+        for partition in sample.partitions:
+            size = len(partition.labels)
+            arguments = (self.simulated, sample.measured, partition.codes, size, sample.weights)
+            columns = score_groups(*arguments)
+            if complete:
+                columns |= score_points_by_group(*arguments)
+            for label, statistics in zip(partition.labels, each_group(columns), strict=True):
+                groups.append(
+                    GroupResult(label=label, grouping=partition.name, statistics=statistics)
+                )
+        return groups
+
+
+def mean_of_members(table: Floats) -> Floats:
+    """Return the one column of a table of points by members, or the mean of several."""
+    return table[:, 0] if table.shape[1] == 1 else table.mean(axis=1)

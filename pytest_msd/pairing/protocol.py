@@ -1,0 +1,164 @@
+"""A variable's output paired with its measurements, as the rules see it.
+
+Two backends offer this. `pairing.rows` holds every point in memory. `grids.cells` keeps only sums,
+which it takes a chunk at a time, and is several times quicker on a large grid.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pytest_msd.cases.case import Case, Variable
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.output_rows import OutputRows
+from pytest_msd.results import Counts, GroupResult, Point, Statistics
+from pytest_msd.tables.table import Table
+
+
+class BadPoints(NamedTuple):
+    """The measured points that have one thing wrong with their output."""
+
+    size: int
+    examples: Callable[[], str]
+    """Names the first few. It may read the output again, so it is called only for a message."""
+
+
+class OutsideDomain(NamedTuple):
+    """The values of one side that the variable's transform cannot take."""
+
+    side: str
+    """Such as 'measured' or 'simulated'."""
+    size: int
+    first_value: float
+    first_key: str
+    least_value: float
+
+
+class DomainError(Exception):
+    """Raised where values cannot be transformed. It fails one variable, and not the whole check."""
+
+    def __init__(self, values: OutsideDomain) -> None:
+        super().__init__(values)
+        self.values = values
+
+
+@dataclass
+class Faults:
+    """What kept measured points from being scored."""
+
+    not_finite: BadPoints | None = None
+    absent: BadPoints | None = None
+    outside_domain: OutsideDomain | None = None
+
+
+class Scores(ABC):
+    """The statistics of some matched points.
+
+    Those that come from one pass of sums are always there. The others take a sort or a second
+    reading, so they are worked out only for a caller that asks for `complete` statistics.
+    """
+
+    @abstractmethod
+    def total(self, complete: bool = False) -> Statistics:
+        """Return the statistics of all the points. The caller must not change them."""
+
+    @abstractmethod
+    def groups(self, complete: bool = False) -> list[GroupResult]:
+        """Return the statistics of each of the case's groups that holds any of the points."""
+
+    @abstractmethod
+    def worst_points(self) -> list[Point]:
+        """Return the few points with the largest errors."""
+
+    @abstractmethod
+    def hash_measurements(self) -> int:
+        """Return the hash of `pairing.hashing`, which is the same from either backend."""
+
+    def groups_by_label(self, complete: bool = False) -> dict[str, Statistics]:
+        """Return the statistics of `groups`, by their labels."""
+        return {group.label: group.statistics for group in self.groups(complete)}
+
+
+class Paired(ABC):
+    """One variable of one check.
+
+    Attributes:
+        measured: The table of measurements.
+        output: All the rows of the output, whether or not they were measured.
+        column: The variable's column in the output.
+        time: The key that orders a series, if there is one.
+        dated: Whether the values are dates, which are scored in days.
+        counts: How many points were measured and matched. None if the check selects no point.
+        faults: Why any measured points were not scored.
+        scores: Of all the matched points. None if no point could be scored.
+        record_name: What messages call one value of the output: a row or a cell.
+    """
+
+    case: Case
+    variable: Variable
+    measured: Table
+    output: OutputRows
+    column: str
+    time: str | None
+    dated: bool
+    counts: Counts | None
+    faults: Faults
+    scores: Scores | None
+    record_name: str
+
+    @abstractmethod
+    def split_by_calibration(self) -> tuple[Scores | None, Scores | None]:
+        """Return the scores of the independent points and of the fitted ones, where they exist."""
+
+    @abstractmethod
+    def group_labels(self, whole_case: bool) -> list[str]:
+        """Return the label of every group that has a measurement, matched or not.
+
+        Args:
+            whole_case: Whether to include the groups that the check's `where` leaves out.
+        """
+
+    @abstractmethod
+    def is_measured_in_case(self) -> bool:
+        """Tell whether the variable is measured anywhere, whatever the check's `where` selects."""
+
+    @abstractmethod
+    def is_plainly_within(self, low: float, high: float) -> bool:
+        """Tell whether all the output is finite and in a range. False if only its rows can tell."""
+
+    @abstractmethod
+    def checksum(self) -> int:
+        """Return a number that tells this output from another."""
+
+    @abstractmethod
+    def prepare_details(self, figures: bool) -> None:
+        """Do at one go any further reading that every statistic, and perhaps figures, will take."""
+
+    @abstractmethod
+    def release(self) -> None:
+        """Close any file that scoring left open. It opens again if more is asked."""
+
+    def stated_units(self) -> tuple[str | None, str | None]:
+        """Return the unit of the measurements and that of the output, as far as the files tell."""
+        measured = self.measured.units.get(self.measured.require(self.variable.measured_columns[0]))
+        simulated = self.output.table.units.get(self.column)
+        if not measured and self.variable.scale == 1:
+            return simulated, simulated
+        return measured or None, simulated
+
+
+def no_weight_error(case: Case, variable: Variable) -> InputError:
+    """Return the error for weights that leave out every point."""
+    return InputError(
+        f"{case.place('weights')}: {case.weights!r} is 0 wherever {variable.name} is measured, "
+        "so there is nothing to score. Check it, and any 'where'."
+    )
+
+
+def bad_weight_error(case: Case, weight: float, key: str) -> InputError:
+    """Return the error for a point's weight that cannot be used."""
+    return InputError(
+        f"{case.place('weights')}: {case.weights!r} is {weight:g} at {key}. Every "
+        "measured point needs a finite weight of zero or more; zero leaves it out."
+    )

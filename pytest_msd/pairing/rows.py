@@ -1,0 +1,304 @@
+"""The rows backend: two tables joined on their keys, with every measured point kept in memory."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from pytest_msd.cases.case import Case, Selection, Variable
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.columns import column_in, output_column
+from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.nearest_row import describe_nearest_row
+from pytest_msd.pairing.output import Gathered, Output
+from pytest_msd.pairing.point_scores import PointScores
+from pytest_msd.pairing.protocol import (
+    BadPoints,
+    DomainError,
+    Faults,
+    Paired,
+    bad_weight_error,
+    no_weight_error,
+)
+from pytest_msd.pairing.replicates import Measured, measured_values
+from pytest_msd.pairing.sample import Sample
+from pytest_msd.pairing.timeline import Timeline
+from pytest_msd.results import Counts
+from pytest_msd.stats.scores import LARGEST
+from pytest_msd.tables.table import Codes, Floats, Mask, Table
+from pytest_msd.tables.times import dates_as_days
+
+
+class ExtraColumn(NamedTuple):
+    """A column that is wanted at the measured points, beside the variables' own."""
+
+    name: str
+    path: tuple[str, ...]
+    """The keys of the case that lead to where it is named."""
+    output_only: bool = False
+    """Otherwise it is the measurements' column, or the output's if they have none."""
+
+
+@dataclass
+class Join:
+    """A check's output at its measured points. All the variables share one reading of it.
+
+    Attributes:
+        gathered: The columns that were read.
+        extra_columns: The output's own spelling of each extra column that comes from it.
+    """
+
+    output: Output
+    gathered: Gathered
+    extra_columns: Mapping[str, str]
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The output as series in time. This reads it once more."""
+        return Timeline(self.output, list(self.gathered.columns))
+
+
+def pair_rows(
+    case: Case,
+    measured: Table,
+    simulated: Table,
+    where: Selection,
+    wanted: Iterable[ExtraColumn] = (),
+) -> list["PairedRows"]:
+    """Pair each variable of a case.
+
+    Args:
+        case: Says how.
+        measured: The table of measurements.
+        simulated: The output.
+        where: Narrows the measurements.
+        wanted: The columns that rules will ask for.
+    """
+    measurements = Measurements(case, measured, where)
+    values = [measured_values(measurements, variable) for variable in case.variables]
+
+    output = Output(measurements, simulated)
+    columns = []
+    for variable in case.variables:
+        path = ("variables", variable.name, "simulated_column")
+        columns.append(column_in(simulated, variable.simulated_column, case, *path))
+    extra_columns = _find_extra_columns(case, measured, simulated, wanted)
+    gathered = output.gather(list(dict.fromkeys([*columns, *extra_columns.values()])))
+
+    join = Join(output, gathered, extra_columns)
+    if case.max_gap is not None:
+        join.timeline.fill(gathered)
+    if case.members and len(gathered.members) < 2:
+        raise InputError(
+            f"{case.place('members')}: the output has only one run, which cannot show how runs "
+            "differ. Run the model with more seeds (10 is a good number), or remove 'members'."
+        )
+    return [
+        PairedRows(join, variable, column, measured_points)
+        for variable, column, measured_points in zip(case.variables, columns, values, strict=True)
+    ]
+
+
+def _find_extra_columns(
+    case: Case, measured: Table, simulated: Table, wanted: Iterable[ExtraColumn]
+) -> dict[str, str]:
+    """See that every extra column exists, and return those that come from the output."""
+    extras = [ExtraColumn(name, ("covariates",)) for name in case.covariates]
+    extras += wanted
+    if case.weights:
+        extras.append(ExtraColumn(case.weights, ("weights",)))
+
+    in_output = {}
+    for name, path, output_only in extras:
+        if output_only:
+            in_output[name] = column_in(simulated, name, case, *path)
+        elif column := output_column(measured, simulated, name, case, *path):
+            in_output[name] = column
+    return in_output
+
+
+def measured_column_at(measurements: Measurements, measured: Measured, name: str) -> Floats:
+    """Return another column of the measurements at some points, averaged over their replicates."""
+    table = measurements.table
+    column = table.require(name)
+    values = dates_as_days(table.read(numbers=[column]).numbers[column])
+    return measured.means(values[measured.rows])
+
+
+class PairedRows(Paired):
+    """One variable's points, each with its row of output."""
+
+    output: Output
+    scores: PointScores | None
+    record_name = "row"
+
+    def __init__(self, join: Join, variable: Variable, column: str, measured: Measured) -> None:
+        self._join = join
+        self.output = join.output
+        self.measurements = join.output.measurements
+        self.case = self.measurements.case
+        self.measured = self.measurements.table
+        self.time = self.measurements.time
+        self.variable = variable
+        self.column = column
+        self.dated = measured.dated
+        self.counts = None
+        self.faults = Faults()
+        self.scores = None
+        if len(measured.points):
+            self._score(measured)
+
+    def extra_column(self, name: str, measured: Measured, scale: float = 1.0) -> Floats:
+        """Return an extra column at some points. `scale` applies if it comes from the output."""
+        column = self._join.extra_columns.get(name)
+        if column is None:
+            return measured_column_at(self.measurements, measured, name)
+        by_member = self._join.gathered.columns[column][measured.points]
+        return np.asarray(scale * by_member.mean(axis=1))
+
+    def timeline(self) -> Timeline | None:
+        """Return the output as series, if it has an order in time."""
+        try:
+            return self._join.timeline
+        except InputError:
+            return None
+
+    def split_by_calibration(self) -> tuple[PointScores | None, PointScores | None]:
+        assert self.scores is not None
+        if self.measurements.fitted is None:
+            return self.scores, None
+        sample = self.scores.sample
+        # This refuses a combined point of which only a part was fitted.
+        sample.at_scored_points(self.measurements.fitted, "calibration")
+        fitted = self.measurements.fitted[sample.source.points]
+        return (
+            None if fitted.all() else self.scores.only(~fitted),
+            self.scores.only(fitted) if fitted.any() else None,
+        )
+
+    def group_labels(self, whole_case: bool) -> list[str]:
+        if whole_case:
+            return self.measurements.case_labels()
+        return [label for partition in self.measurements.partitions for label in partition.labels]
+
+    def is_measured_in_case(self) -> bool:
+        return self.measurements.is_measured(self.variable)
+
+    def is_plainly_within(self, low: float, high: float) -> bool:
+        # Only the measured rows were kept.
+        return False
+
+    def checksum(self) -> int:
+        checksum = 0
+        for column in (self.column, *self._join.extra_columns.values()):
+            by_member = self._join.gathered.columns[column]
+            checksum = crc32(np.ascontiguousarray(by_member.T).data, checksum)
+        return checksum
+
+    def prepare_details(self, figures: bool) -> None:
+        """Every point is in memory, so there is nothing more to read."""
+
+    def release(self) -> None:
+        """A table closes its file after each reading, so nothing is open."""
+
+    def _score(self, measured: Measured) -> None:
+        """Count the points, set aside those that have a fault, and score the rest."""
+        simulated = self._simulated_at(measured)
+        weights = None
+        if self.case.weights:
+            weights = self.extra_column(self.case.weights, measured)
+            counted = weights != 0
+            if not counted.any():
+                raise no_weight_error(self.case, self.variable)
+            measured, simulated, weights = _keep(counted, measured, simulated, weights)
+
+        self.counts = _count(measured)
+        # NaN compares false, so it fails this too.
+        if not abs(simulated).max() < LARGEST:
+            matched = self._find_faults(measured.points, simulated)
+            measured, simulated, weights = _keep(matched, measured, simulated, weights)
+            self.counts.matched = len(measured.points)
+            if not self.counts.matched:
+                return
+        if weights is not None:
+            self._require_usable(weights, measured.points)
+
+        try:
+            sample = Sample(self.measurements, self.variable, measured, weights)
+            self.scores = PointScores(sample, simulated, self._join.gathered.members)
+        except DomainError as error:
+            self.faults.outside_domain = error.values
+
+    def _simulated_at(self, measured: Measured) -> Floats:
+        """Return the output after `scale`, as the measured points by members."""
+        gathered = self._join.gathered
+        values = gathered.columns[self.column]
+        if len(values) != len(measured.points):
+            values = values[measured.points]
+        if measured.dated != (self.column in gathered.dated) and not np.isnan(values).all():
+            raise self._dates_on_one_side_error()
+        if measured.dated and not (measured.values % 1).any():
+            values = np.floor(values)
+        if self.variable.scale == 1:
+            return values
+        with np.errstate(over="ignore"):
+            return values * self.variable.scale
+
+    def _dates_on_one_side_error(self) -> InputError:
+        advice = "Give both sides as dates, or both as numbers."
+        if self.measured.format == "dssat" and not self.dated:
+            advice = (
+                "If the A file gives only the day of the year, keep the experiment's X file "
+                "beside it, or write the dates as YYDDD."
+            )
+        side = "measurements" if self.dated else "output"
+        place = self.case.place("variables", self.variable.name)
+        return InputError(f"{place}: it holds dates in the {side} only. {advice}")
+
+    def _find_faults(self, points: Codes, simulated: Floats) -> Mask:
+        """Note the points whose output is absent or not finite, and return the others."""
+        finite = abs(simulated) < LARGEST
+        matched: Mask = np.asarray(finite.all(axis=1))
+        has_bad_row = (self._join.gathered.present[points] & ~finite).any(axis=1)
+        not_finite = points[has_bad_row]
+        absent = points[~matched & ~has_bad_row]
+
+        def name_first(bad: Codes) -> str:
+            return "; ".join(self.measurements.points.key(point) for point in bad[:2].tolist())
+
+        def name_absent() -> str:
+            return f"{name_first(absent)}. {describe_nearest_row(self.output, int(absent[0]))}"
+
+        if len(not_finite):
+            self.faults.not_finite = BadPoints(len(not_finite), lambda: name_first(not_finite))
+        if len(absent):
+            self.faults.absent = BadPoints(len(absent), name_absent)
+        return matched
+
+    def _require_usable(self, weights: Floats, points: Codes) -> None:
+        usable = (weights > 0) & (weights < LARGEST)
+        if not usable.all():
+            first = int(usable.argmin())
+            key = self.measurements.points.key(int(points[first]))
+            raise bad_weight_error(self.case, weights[first], key)
+
+
+def _count(measured: Measured) -> Counts:
+    points = len(measured.points)
+    counts = Counts(rows=len(measured.values), points=points, matched=points)
+    replicates = measured.counts()
+    if replicates is not None:
+        counts.min_replicates = int(replicates.min())
+        counts.max_replicates = int(replicates.max())
+    return counts
+
+
+def _keep(
+    kept: Mask, measured: Measured, simulated: Floats, weights: Floats | None
+) -> tuple[Measured, Floats, Floats | None]:
+    if kept.all():
+        return measured, simulated, weights
+    return measured.only(kept), simulated[kept], None if weights is None else weights[kept]

@@ -1,0 +1,52 @@
+"""Every rule, in the order of their messages."""
+
+from typing import Any
+
+from pytest_msd.cases.case import Case, Variable
+from pytest_msd.rules import (
+    coverage,
+    domain,
+    drift,
+    equivalence,
+    f_test,
+    limits,
+    lost_points,
+    no_baseline,
+    realism,
+    regression_test,
+    settings,
+    skill,
+    trial,
+    unmatched,
+)
+from pytest_msd.rules.rule import Key, Rule
+
+RULES: tuple[Rule, ...] = (
+    unmatched.RULE,
+    domain.RULE,
+    lost_points.RULE,
+    no_baseline.RULE,
+    settings.RULE,
+    drift.RULE,
+    f_test.RULE,
+    equivalence.RULE,
+    regression_test.RULE,
+    coverage.RULE,
+    skill.RULE,
+    trial.RULE,
+    # A rule that adds statistics comes before the limits on them.
+    limits.RULE,
+    realism.RULE,
+)
+RULE_KEYS: dict[str, Key[Any]] = {key.name: key for rule in RULES for key in rule.keys}
+_BY_NAME = {rule.name: rule for rule in RULES}
+
+
+def rules_of(case: Case, variable: Variable) -> list[Rule]:
+    """Return the rules that judge a variable."""
+    return [rule for rule in RULES if rule.applies(case, variable)]
+
+
+def find_rule(name: str) -> Rule:
+    """Return the rule that a failure names. A missed limit is named for the limit."""
+    return _BY_NAME.get(name, limits.RULE)
