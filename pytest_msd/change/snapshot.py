@@ -64,7 +64,7 @@ def snapshot_of_points(scores: PointScores) -> Baseline:
         rms=root_mean_square(sample.source.values),
     )
     if len(scores.raw) > baseline_format.MOST_POINTS:
-        baseline.measurements = _fingerprint_by_columns(sample)
+        baseline.measurements = _fingerprint_unordered(scores)
         baseline.groups = summarise_for_baseline(scores)
         return baseline
 
@@ -120,11 +120,11 @@ def fingerprint_by_rows(sample: Sample, rows: list[str]) -> str:
 def has_fingerprint(scores: Scores, fingerprint: str) -> bool:
     """Tell whether a baseline without values was made from these measurements.
 
-    Each backend stores the hash that it can take quickly. Rows can work out both; cells cannot.
+    A baseline of release 1.0 may have a hash of the sorted columns, which only rows can work out.
     """
-    if isinstance(scores, PointScores) and fingerprint == _fingerprint_by_columns(scores.sample):
+    if fingerprint == _fingerprint_unordered(scores):
         return True
-    return fingerprint == _fingerprint_unordered(scores)
+    return isinstance(scores, PointScores) and fingerprint == _fingerprint_by_columns(scores.sample)
 
 
 def _fingerprint_unordered(scores: Scores) -> str:

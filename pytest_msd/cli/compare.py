@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.guessing.case import assumptions, guess_case
+    from pytest_msd.cli.guessing.case import format_assumptions, guess_case
     from pytest_msd.cli.project import case_name, write_reports
     from pytest_msd.config import parse_case
     from pytest_msd.engine.check import make_check
@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
 
     blocks = []
     if guess.assumed:
-        blocks.append("\n".join(["Assumed:", *assumptions(guess)]))
+        blocks.append("\n".join(["Assumed:", *format_assumptions(guess)]))
     if not is_ranking:
         blocks.append(_describe(result.cases[0]))
     elif not result.passed:

@@ -41,10 +41,13 @@ def pair_variables(
 
         require_same_periods(case, measured, simulated)
     if measured.format == "netcdf":
-        cells = _pair_as_cells(case, measured, simulated, where, baselines, will_store)
-        if cells is not None:
-            return cells
+        grids = _pair_large_grids(case, measured, simulated, where, baselines, will_store)
+        if grids is not None:
+            return grids
+    return _pair_as_rows(case, measured, simulated, where)
 
+
+def _pair_as_rows(case: Case, measured: Table, simulated: Table, where: Selection) -> Sequence[Paired]:
     wanted = [
         column
         for variable in case.variables
@@ -54,7 +57,7 @@ def pair_variables(
     return pair_rows(case, measured, simulated, where, wanted)
 
 
-def _pair_as_cells(
+def _pair_large_grids(
     case: Case,
     measured: Table,
     simulated: Table,
@@ -83,9 +86,12 @@ def _pair_as_cells(
             return None
         assert isinstance(simulated, GridTable)
         cells = pair_cells(case, measured, simulated, where, with_fingerprint=will_store)
-        stored_by_rows = any(_may_be_of_rows(paired, baselines) for paired in cells)
-        if stored_by_rows and choice.can_be_rows(case, measured):
-            return None
+        unrecognised = _count_unrecognised(cells, baselines)
+        if unrecognised and choice.can_be_rows(case, measured):
+            # Only rows can work out the other fingerprint that a stored baseline may have.
+            rows = _pair_as_rows(case, measured, simulated, where)
+            if _count_unrecognised(rows, baselines) < unrecognised:
+                return rows
         return cells
     finally:
         measured.release()
@@ -108,10 +114,14 @@ def _reasons_for_rows(
         yield "its baseline holds each point"
 
 
-def _may_be_of_rows(paired: Paired, baselines: Mapping[str, Baseline]) -> bool:
-    """Tell whether a baseline could hold the same measurements, under the rows' fingerprint."""
-    baseline = baselines.get(paired.variable.name)
-    if baseline is None or paired.scores is None:
-        return False
-    has_same_size = baseline.statistics["n"] == paired.scores.total()["n"]
-    return has_same_size and not has_fingerprint(paired.scores, baseline.measurements)
+def _count_unrecognised(variables: Sequence[Paired], baselines: Mapping[str, Baseline]) -> int:
+    """Count the baselines that have as many points as were scored, but another fingerprint."""
+    count = 0
+    for paired in variables:
+        baseline = baselines.get(paired.variable.name)
+        if baseline is None or paired.scores is None:
+            continue
+        has_same_size = baseline.statistics["n"] == paired.scores.total()["n"]
+        if has_same_size and not has_fingerprint(paired.scores, baseline.measurements):
+            count += 1
+    return count

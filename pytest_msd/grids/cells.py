@@ -65,7 +65,8 @@ class CellScores(Scores):
         if self._fitted is None:
             return self.reading.statistics(self.reading.tally.total)
         halves = self.reading.tally.groups[-1]
-        return self._score(halves)[halves.numbers.tolist().index(int(self._fitted))]
+        position: int = halves.numbers.tolist().index(int(self._fitted))
+        return self._score(halves)[position]
 
     def groups(self, complete: bool = False) -> list[GroupResult]:
         if complete:

@@ -11,6 +11,7 @@ import numpy as np
 from pytest_msd.cases.case import Case, Selection, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.columns import column_in, output_column
+from pytest_msd.pairing.matching import to_measured_precision
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.nearest_row import describe_nearest_row
 from pytest_msd.pairing.output import Gathered, Output
@@ -240,8 +241,8 @@ class PairedRows(Paired):
             values = values[measured.points]
         if measured.dated != (self.column in gathered.dated) and not np.isnan(values).all():
             raise self._dates_on_one_side_error()
-        if measured.dated and not (measured.values % 1).any():
-            values = np.floor(values)
+        if measured.dated:
+            values = to_measured_precision(values, measured.values)
         if self.variable.scale == 1:
             return values
         with np.errstate(over="ignore"):

@@ -70,7 +70,7 @@ def check_realism(evidence: Evidence) -> Iterator[Failure]:
     realism = REALISM.required(evidence.variable)
     low = -math.inf if realism.min is None else realism.min
     high = math.inf if realism.max is None else realism.max
-    texts = []
+    texts: list[str] = []
     if not paired.is_plainly_within(low, high):
         texts += _check_bounds(paired, low, high)
     for key, along in (("increasing", realism.increasing), ("decreasing", realism.decreasing)):

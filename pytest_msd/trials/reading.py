@@ -99,7 +99,7 @@ def read_trial(table: Table, design: Design) -> NamedTrial:
     environment = _build_factor(measurements, environment_columns)
     layout = Layout(genotype.codes, environment.codes, genotype.names, environment.names)
     blocks = sample.replicate if design.blocks else None
-    plots = TrialPlots(sample.cells, sample.values, sample.owner, blocks)
+    plots = TrialPlots(sample.replicates, sample.values, sample.owner, blocks)
     return NamedTrial(plots.summarise(layout), genotype, environment, variable.name)
 
 

@@ -13,7 +13,7 @@ from pytest_msd.cli.guessing.names import is_time_name
 from pytest_msd.cli.guessing.writing import PREAMBLE, format_case
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.config import parse_config
-from pytest_msd.engine.check import run_check
+from pytest_msd.engine.check import make_check
 from pytest_msd.errors import listing
 from pytest_msd.outcome import Request
 from pytest_msd.results import CheckResult
@@ -50,7 +50,7 @@ def _check_as_written(
     """Check the case that its text reads back as, ignoring any baselines that are on the disk."""
     text = PREAMBLE + format_case(name, guess.mapping)
     case = parse_config(text.encode(), config_path, "the new msd.yaml").cases[name]
-    outcome = run_check(case, None, Request(accept=True), baseline_of=lambda name, path: None)
+    outcome = make_check(case, None, Request(accept=True), baseline_at=lambda path: None).outcome
     return outcome.result, {Path(write.path): write.text or "" for write in outcome.writes}
 
 
