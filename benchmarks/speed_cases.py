@@ -139,12 +139,12 @@ def cost_of_failing(folder: Path, size: int) -> Row:
         "variables: {flow: {drift: 5%}}}}"
     )
     project = Project(folder / "msd.yaml", folder)
-    (write,) = project.check("c", good, Request(accept=True)).writes
+    (write,) = project.check("c", good, Request(accept=True)).outcome.writes
     Path(write.path).parent.mkdir(parents=True)
     Path(write.path).write_text(write.text)
 
     def explained(output):
-        return explain_check(project.check("c", output, Request()).result)
+        return explain_check(project.check("c", output, Request()).outcome.result)
 
     assert not explained(good)
     assert "1 day late" in explained(late)

@@ -98,7 +98,7 @@ def from_files(folder: Path, work: str, target: str, *shape, with_peers=True) ->
         f"pandas, {e} parser": Process(["script.py", e, *names], folder) for e in ("C", "pyarrow")
     }
     theirs = subprocess.check_output([sys.executable, "script.py", "C", *names], cwd=folder)
-    result = Project(folder / "msd.yaml", folder).check("c", None, Request()).result
+    result = Project(folder / "msd.yaml", folder).check("c", None, Request()).outcome.result
     np.testing.assert_allclose([result[name].msd for name in names], json.loads(theirs))
     return race(f"`pytest-msd check`, {work}", ours, peers, target, rounds=3)
 
@@ -114,7 +114,7 @@ def from_frames(folder: Path, work: str, *shape) -> Row:
         # A blank line more each time, so that the file is parsed anew, as the peer's is.
         with path.open("ab") as file:
             file.write(b"\n")
-        assert project.check("c", simulated, Request()).result.passed
+        assert project.check("c", simulated, Request()).outcome.result.passed
 
     (folder / "copy.csv").write_bytes(text)
 

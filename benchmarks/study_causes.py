@@ -64,14 +64,14 @@ def study(folder, seeds):
     for subject in subjects():
         accepting = Run(Options(accept=True), folder)
         table = shuffled_table(subject, subject.output, np.random.default_rng(0))
-        accepting.add(project.check(subject.name, table, accepting.request))
+        accepting.add(project.check(subject.name, table, accepting.request).outcome)
         if not accepting.finish().passed:
             raise RuntimeError(f"no baseline was stored for {subject.name}")
         for seed in seeds:
             random = np.random.default_rng(seed)
             for title, new, right in trials(subject, random):
                 table = shuffled_table(subject, new, random)
-                result = project.check(subject.name, table, Request()).result["value"]
+                result = project.check(subject.name, table, Request()).outcome.result["value"]
                 count = counts[title]
                 count["runs"] += 1
                 count["agreed"] += result.passed == plain_verdict(subject, new)

@@ -49,9 +49,8 @@ def project_of(folder, measured, case, variable):
     project = Project(folder / "msd.yaml", folder)
 
     def check(output, accept=False):
-        outcome = project.check(
-            "c", output, Request(accept=accept, reason="study" * accept or None)
-        )
+        request = Request(accept=accept, reason="study" if accept else None)
+        outcome = project.check("c", output, request).outcome
         assert outcome.result.error is None, outcome.result.error
         for write in outcome.writes:
             Path(write.path).parent.mkdir(parents=True, exist_ok=True)

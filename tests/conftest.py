@@ -9,9 +9,7 @@ import pytest
 import yaml
 from hypothesis import settings
 
-from pytest_msd.options import Options
-from pytest_msd.run.project import Project
-from pytest_msd.run.session import Run
+from tests.support import Options, Project, Run
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -52,7 +50,7 @@ class Workspace:
 
     def outcome(self, session, output, where=None, variant=None):
         project = Project(self.folder / "msd.yaml", self.folder)
-        return project.check(self.name, output, session.request, where, variant)
+        return project.check(self.name, output, session.request, where, variant).outcome
 
     def session(self, **options):
         return Run(Options(**options), self.folder)

@@ -5,13 +5,23 @@ the package's private modules, so that moving one of those changes a line here a
 """
 
 from pytest_msd import progress
+from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.api.plots import plot_variable
-from pytest_msd.cases.case import Transform
-from pytest_msd.catalogue import CORE
-from pytest_msd.cases.case import Condition, Grouping, Transform
+from pytest_msd.cases import kinds
+from pytest_msd.cases.case import (
+    Aggregate,
+    Condition,
+    Config,
+    Grouping,
+    MeasurementError,
+    Source,
+    Transform,
+    Trial,
+)
 from pytest_msd.cases.scalars import TEXT
 from pytest_msd.cases.selection import GROUPING, describe_where, parse_where, where_as_json
-from pytest_msd.cases.sources import SOURCE_KEYS
+from pytest_msd.cases.sources import SOURCE_KEYS, parse_source
+from pytest_msd.catalogue import CORE, STATISTICS, Limit
 from pytest_msd.change.cause import Change, explain
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra
@@ -32,8 +42,20 @@ from pytest_msd.formats.text import delimited
 from pytest_msd.grids.fields import Field
 from pytest_msd.cli import COMMANDS, main
 from pytest_msd.cli import check as check_command
-from pytest_msd.formats import netcdf
+from pytest_msd.config import document, find_config, load_config, parse_case, parse_config
+from pytest_msd.config.layout import CASE_KEYS, FILE
+from pytest_msd.config.loosened import loosened
+from pytest_msd.config.schema import json_schema
+from pytest_msd.config.variables import VARIABLE_KEYS
+from pytest_msd.formats import as_table, netcdf
+from pytest_msd.formats.text import blocks
+from pytest_msd.grids import choice as backend_choice
+from pytest_msd.grids import chunks
+from pytest_msd.grids import table as grid_tables
+from pytest_msd.grids.fields import Field
 from pytest_msd.grids.table import of_dataset
+from pytest_msd.options import FLAGS, Options
+from pytest_msd.outcome import Outcome, Request
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.plotdata import Markers, Packed, PlotData, TrialPlotData
 from pytest_msd.report.failure import explain_check
@@ -60,8 +82,16 @@ from pytest_msd.results import (
     Version,
     WrongWinner,
     from_json,
+    pack,
     to_json,
+    unpack,
 )
+from pytest_msd.rules.drift import DriftLimits
+from pytest_msd.rules.equivalence import EquivalenceSettings
+from pytest_msd.rules.f_test import FTestSettings
+from pytest_msd.rules.realism import Realism
+from pytest_msd.run.project import Project
+from pytest_msd.run.session import Run
 from pytest_msd.stats.fit import fit_failure, regression_failure, regression_test
 from pytest_msd.stats.kernel import merge, summarise, summarise_groups
 from pytest_msd.stats.members import group_noise, judge_members
@@ -81,6 +111,7 @@ from pytest_msd.tables import files
 from pytest_msd.tables.conventions import Shortcuts
 from pytest_msd.tables.export import columns_of
 from pytest_msd.tables.files import File
+from pytest_msd.tables import files
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Labels, Table
 from pytest_msd.text import (

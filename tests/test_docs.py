@@ -17,9 +17,15 @@ import pytest
 
 import pytest_msd
 from pytest_msd import cli
-from pytest_msd.catalogue import STATISTICS
-from pytest_msd.config import parse_config
-from pytest_msd.results import CheckResult, Drift, Failure, RunResult, VariableResult
+from tests.support import (
+    STATISTICS,
+    CheckResult,
+    Drift,
+    Failure,
+    RunResult,
+    VariableResult,
+    parse_config,
+)
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_msd.config import parse_config
-from pytest_msd.errors import InputError
+from pytest_msd import InputError
+from tests.support import parse_config
 
 
 @pytest.fixture

@@ -3,9 +3,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_msd.catalogue import Limit
-from pytest_msd.config import document, parse_config
-from pytest_msd.errors import InputError
+from pytest_msd import InputError
+from tests.support import Limit, document, parse_config
 
 
 @pytest.fixture(params=["fastest", "pure Python"])
@@ -30,7 +29,7 @@ def test_utf8_in_several_scripts_is_not_taken_for_windows_1252(parse, write):
 
 def test_text_that_was_pasted_from_a_web_page_is_read(parse, write):
     text = write(variable="drift: 7 %").replace(" ", "\N{NO-BREAK SPACE}")
-    assert parse(f"---\n{text}---\n")["soy"].variables[0].drift.total == 0.07
+    assert parse(f"---\n{text}---\n")["soy"].variables[0].rules["drift"].total == 0.07
 
 
 MERGED = """\
@@ -52,7 +51,11 @@ cases:
 def test_a_written_key_overrides_merged_ones_and_the_first_merged_wins(parse):
     south = parse(MERGED)["south"]
     assert (south.measured.path, south.keys) == ("south.csv", ("day",))
-    assert set(south.variables[0].limits) == {Limit("max_lcs", 5), ("max_sb", 1), ("min_r", 0.1)}
+    assert set(south.variables[0].rules["limits"]) == {
+        Limit("max_lcs", 5),
+        ("max_sb", 1),
+        ("min_r", 0.1),
+    }
 
 
 def test_a_fault_in_a_merged_key_has_the_line_of_its_anchor(refusal):

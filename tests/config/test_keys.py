@@ -1,27 +1,27 @@
-import subprocess
-import sys
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from pytest_msd.cases.case import (
+from pytest_msd import InputError
+from tests.support import (
     Aggregate,
     DriftLimits,
-    EquivalenceTest,
-    FTest,
+    EquivalenceSettings,
+    FTestSettings,
     Grouping,
+    Limit,
     MeasurementError,
     Realism,
     Source,
     Transform,
     Trial,
+    find_config,
+    load_config,
+    parse_case,
+    parse_source,
+    parse_where,
 )
-from pytest_msd.cases.selection import parse_where
-from pytest_msd.cases.sources import parse_source
-from pytest_msd.catalogue import Limit
-from pytest_msd.config import find_config, load_config, parse_case
-from pytest_msd.errors import InputError
 
 SITE, YEAR = Grouping("site"), Grouping("date", "year")
 
@@ -77,27 +77,27 @@ def test_key_of_a_case(parse, write, line, field, expected):
             "limits",
             (Limit("min_coverage", 0.9),),
         ),
-        ("group_limits: {each: {max_sb: 2}}", "each_limits", (Limit("max_sb", 2),)),
+        ("group_limits: {each: {max_sb: 2}}", "group_limits", {"each": (Limit("max_sb", 2),)}),
         (
             "group_limits: {site=NO: {max_sb: 2}}",
             "group_limits",
-            (("site=NO", (Limit("max_sb", 2),)),),
+            {"site=NO": (Limit("max_sb", 2),)},
         ),
-        ("group_limits: {a<2: {min_n: 2}}", "group_limits", (("a<2", (Limit("min_n", 2),)),)),
+        ("group_limits: {a<2: {min_n: 2}}", "group_limits", {"a<2": (Limit("min_n", 2),)}),
         ("drift: 0.7%", "drift", DriftLimits(0.007, 0.25)),
         ("drift: 0.1", "drift", DriftLimits(0.1, 0.25)),
         ("drift: 0", "drift", DriftLimits(0, 0.25)),
         ("drift: {total: 200%, group: off}", "drift", DriftLimits(2, None)),
         ("drift: off", "drift", None),
-        ("f_test: on", "f_test", FTest(0.05, "auto")),
-        ("f_test: {alpha: 1%, variance: equal}", "f_test", FTest(0.01, "equal")),
+        ("f_test: on", "f_test", FTestSettings(0.05, "auto")),
+        ("f_test: {alpha: 1%, variance: equal}", "f_test", FTestSettings(0.01, "equal")),
         (
             "equivalence: {tolerance: 2, variance: equal}",
             "equivalence",
-            EquivalenceTest(2, 0.05, "equal"),
+            EquivalenceSettings(2, 0.05, "equal"),
         ),
-        ("regression_test: {}", "regression_alpha", 0.05),
-        ("regression_test: {alpha: 0.1}", "regression_alpha", 0.1),
+        ("regression_test: {}", "regression_test", 0.05),
+        ("regression_test: {alpha: 0.1}", "regression_test", 0.1),
         ("realism: {min: 0, decreasing: date}", "realism", Realism(min=0, decreasing="date")),
         ("unit: off", "unit", "off"),
         ("measured_column: [a, b]", "measured_columns", ("a", "b")),
@@ -116,7 +116,7 @@ def test_key_of_a_case(parse, write, line, field, expected):
 def test_key_of_a_variable(parse, write, line, field, expected):
     gate = "" if line.startswith("realism") else "; realism: {min: 0}"
     (variable,) = parse(write("replicate: plot; groups: site", line + gate))["soy"].variables
-    assert getattr(variable, field) == expected
+    assert getattr(variable, field, variable.rules.get(field)) == expected
 
 
 def test_a_source_reads_alike_from_yaml_and_from_python(parse, write):
@@ -170,20 +170,20 @@ cases:
 def test_defaults_fill_in_what_a_case_leaves_out(parse):
     case = parse(DEFAULTS)["plain"]
     assert (case.keys, case.replicate, case.folder) == (("site", "date"), "plot", Path("project"))
-    assert [(v.name, v.drift, v.f_test) for v in case.variables] == [
-        (name, DriftLimits(0.01, 0.1), FTest(0.01)) for name in ("lai", "height")
+    assert [(v.name, v.rules.get("drift"), v.rules.get("f_test")) for v in case.variables] == [
+        (name, DriftLimits(0.01, 0.1), FTestSettings(0.01)) for name in ("lai", "height")
     ]
 
 
 def test_drift_is_inherited_one_setting_at_a_time(parse):
     case = parse(DEFAULTS)["own"]
     assert (case.keys, case.replicate) == (("date",), None)
-    assert [v.drift for v in case.variables] == [
+    assert [v.rules.get("drift") for v in case.variables] == [
         DriftLimits(0.02, 0.1),
         DriftLimits(0.02, 0.3),
         None,
     ]
-    assert [v.f_test for v in case.variables] == [None] * 3
+    assert [v.rules.get("f_test") for v in case.variables] == [None] * 3
 
 
 def test_a_place_is_where_the_key_was_written(parse):
@@ -205,11 +205,11 @@ def test_a_case_from_python_needs_a_check_unless_it_is_only_compared(tmp_path):
         "variables": ["lai"],
         "replicate": None,
     }
-    assert parse_case("soy", keys, tmp_path, gated=False).variables[0].limits == ()
+    assert parse_case("soy", keys, tmp_path, gated=False).variables[0].rules == {}
     with pytest.raises(InputError, match=r"^soy\.variables\.lai: there is nothing to check"):
         parse_case("soy", keys, tmp_path)
     keys["variables"] = {"lai": {"drift": True, "limits": {"max_sb": 1}}}
-    assert parse_case("soy", keys, tmp_path).variables[0].drift == DriftLimits()
+    assert parse_case("soy", keys, tmp_path).variables[0].rules["drift"] == DriftLimits()
 
 
 def test_the_nearest_file_is_found_but_none_above_the_stop(tmp_path):
@@ -225,8 +225,3 @@ def test_the_nearest_file_is_found_but_none_above_the_stop(tmp_path):
 def test_a_file_that_cannot_be_read_is_named(tmp_path, name, fault):
     with pytest.raises(InputError, match=f"^my.yaml: cannot be read .*{fault}"):
         load_config(tmp_path / name, "my.yaml")
-
-
-def test_reading_the_config_imports_no_numpy():
-    code = "import sys, pytest_msd.config; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_msd.cases.case import Config
-from pytest_msd.config.loosened import loosened
+from tests.support import Config, loosened
 
 
 @pytest.fixture

@@ -6,13 +6,18 @@ import jsonschema
 import pytest
 import yaml
 
-from pytest_msd.cases import kinds
-from pytest_msd.cases.selection import GROUPING, describe_where, parse_where
-from pytest_msd.cases.sources import SOURCE_KEYS
-from pytest_msd.config import document
-from pytest_msd.config.layout import CASE_KEYS, FILE
-from pytest_msd.config.schema import json_schema
-from pytest_msd.config.variables import VARIABLE_KEYS
+from tests.support import (
+    CASE_KEYS,
+    FILE,
+    GROUPING,
+    SOURCE_KEYS,
+    VARIABLE_KEYS,
+    describe_where,
+    document,
+    json_schema,
+    kinds,
+    parse_where,
+)
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/yaml.md").read_text("utf-8")

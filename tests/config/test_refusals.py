@@ -128,7 +128,7 @@ def test_keys_that_do_not_go_together(refusal, write, case, variable, words):
 )
 def test_any_source_of_error_allows_the_tests(parse, write, source):
     case = parse(write(variable=f"f_test: on; equivalence: {{tolerance: 1}}; {source}"))["soy"]
-    assert case.variables[0].equivalence.tolerance == 1
+    assert case.variables[0].rules["equivalence"].tolerance == 1
 
 
 @pytest.mark.parametrize("key", ["measured", "keys", "variables"])

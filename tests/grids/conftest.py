@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pytest_msd.grids import chunks
-from pytest_msd.store import baseline
+from tests.support import baseline, chunks
 
 with warnings.catch_warnings(action="ignore"):
     # Some builds warn of numpy's ABI on import, which the tests' filter would make an error.

@@ -2,13 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pytest_msd.api.evaluation import Evaluation
-from pytest_msd.cli import main
-from pytest_msd.grids import choice as grid_pairs
-from pytest_msd.grids import table as grid_tables
-from pytest_msd.outcome import Request
-from pytest_msd.run.project import Project
-from pytest_msd.store import baseline
+from tests.support import Evaluation, Project, Request, backend_choice, baseline, grid_tables, main
 
 DRIFT = {"drift": "5%"}
 
@@ -162,7 +156,7 @@ def test_what_sums_cannot_do_is_done_on_rows_up_to_a_limit(
     case(aggregate={"by": ["year(time)"], "how": "mean"})
     errors = (world.simulated - world.measured).groupby("time.year").mean(...)
     assert workspace.judge(world.simulated).msd == pytest.approx(float((errors**2).mean()))
-    monkeypatch.setattr(grid_pairs, "MOST_FLAT", 1000)
+    monkeypatch.setattr(backend_choice, "MOST_FLAT", 1000)
     assert "it uses 'aggregate', so obs.nc must be read as rows" in workspace.error(world.simulated)
 
 
@@ -219,7 +213,7 @@ def test_a_file_for_each_year_makes_one_grid(workspace, world, case, path, monke
     world.simulated[:12].convert_calendar("standard").to_netcdf("out_b.nc")
     shuffled = np.random.default_rng(0).permutation(24)
     world.measured[shuffled].to_netcdf("obs.nc")
-    monkeypatch.setattr(grid_pairs, "MOST_FLAT", 0)
+    monkeypatch.setattr(backend_choice, "MOST_FLAT", 0)
     assert world.agrees(workspace.judge(None).statistics)
     world.simulated[11:].to_netcdf("out_a.nc")
     assert "2001-12-01" in workspace.error(None)
@@ -247,10 +241,7 @@ def test_evaluate_gives_willmotts_index_of_a_large_grid(workspace, world, case, 
     case()
     project = Project(workspace.folder / "msd.yaml", workspace.folder)
 
-    def result(**asked):
-        return project.check("crop", world.simulated, Request(**asked), None, None).result
-
-    found = Evaluation(result(), lambda: result(details=True))["y"]
+    found = Evaluation(project.check("crop", world.simulated, Request()))["y"]
     assert found.willmott_d == pytest.approx(world.expected()["willmott_d"])
     assert world.agrees(found.statistics)
 
@@ -285,7 +276,7 @@ def test_months_with_no_measurement_add_nothing_to_their_year(workspace, world, 
 
 
 def test_a_dimension_of_one_needs_no_key_and_no_rows(workspace, world, case, large, monkeypatch):
-    monkeypatch.setattr(grid_pairs, "MOST_FLAT", 0)
+    monkeypatch.setattr(backend_choice, "MOST_FLAT", 0)
     case()
     assert world.agrees(workspace.judge(world.simulated.expand_dims(height=[2])).statistics)
 

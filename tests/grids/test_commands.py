@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pytest_msd.cli import main
-from pytest_msd.grids import table
+from tests.support import grid_tables, main
 
 
 @pytest.fixture
@@ -16,7 +15,7 @@ def files(workspace, world, case, path, monkeypatch):
     output.to_netcdf("v1.nc")
     (output + 1).to_netcdf("v2.nc")
     if path == "summary":
-        monkeypatch.setattr(table, "MOST_FLAT", 100)
+        monkeypatch.setattr(grid_tables, "MOST_FLAT", 100)
         monkeypatch.setattr("pytest_msd.grids.choice._WORTH_COUNTING", 1)
 
 

@@ -87,11 +87,13 @@ def test_evaluate_and_measured_are_no_checks(suite):
             assert msd.evaluate("river", model())["y"].msd == 1
             assert msd.measured("crop")["y"][:3].tolist() == [1, 4, 9]
 
-        def test_stale(msd):
-            result = msd.evaluate("crop", output := model())
+        def test_the_result_is_what_was_judged(msd):
+            changed = msd.evaluate("crop", output := model(2))
             output[0]["y"] = 99
-            with pytest.raises(ValueError, match="has changed since"):
-                result["y"].groups
+            exhausted = msd.evaluate("crop", (row for row in model(2)))
+            for result in (changed, exhausted):
+                assert (result["y"].groups["year=2001"].msd, result["y"].mdae) == (4, 2)
+                assert "measured 1, simulated 3" in repr(result)
     """)
     result = suite.run("--msd-accept", "--msd-require-all", "--msd-json=out.json")
     result.assert_outcomes(passed=2)

@@ -5,10 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from pytest_msd.cli import main
-from pytest_msd.options import FLAGS
-from pytest_msd.outcome import Outcome
-from pytest_msd.results import pack, to_json, unpack
+from tests.support import FLAGS, Outcome, main, pack, to_json, unpack
 
 FAILED, USAGE = pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.USAGE_ERROR
 EVERY_CASE = "def test_each(msd, msd_case): msd.check(msd_case, model())\n"

@@ -7,7 +7,6 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pytest
 
-from pytest_msd.cli import main
 from tests.support import (
     Equivalence,
     FitTest,
@@ -16,6 +15,7 @@ from tests.support import (
     RunResult,
     VariableResult,
     from_json,
+    main,
     plot_data,
     render_html,
     render_markdown,

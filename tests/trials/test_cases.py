@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from pytest_msd import ammi
-from pytest_msd.cli import main
-from tests.support import VariableResult, component_charts, from_json
+from tests.support import VariableResult, component_charts, from_json, main
 
 CASE = """
 cases:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pytest_msd import InputError, ammi
-from pytest_msd.cli import main
+from tests.support import main
 
 ROLES = {"genotype": "gen", "environment": "env", "value": "y"}
 SUMMARY = {"sd": "s", "count": "n"}

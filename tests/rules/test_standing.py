@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pytest_msd.store import baseline
+from tests.support import baseline
 
 
 def texts(result):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pytest_msd.store import baseline
+from tests.support import baseline
 
 DAY = np.arange(40)
 Y = 10.0 + DAY % 7

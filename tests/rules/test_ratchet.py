@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_msd.store.baseline import read_baseline
+from tests.support import read_baseline
 
 
 def test_ten_releases_each_one_percent_worse_fail_from_the_fifth(workspace, river):
