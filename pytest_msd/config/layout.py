@@ -25,64 +25,68 @@ from pytest_msd.config.variables import INHERITED_KEYS, VARIABLE_KEYS, build_var
 from pytest_msd.spelling import fold_spelling
 
 
-def _name(value: Any) -> str:
+def _read_name(value: Any) -> str:
     if not str(value).strip():
         raise ConfigError("the name is empty. Give one.")
     return TEXT.read(value)
 
 
-def _told_apart(named: dict[str, Fields]) -> dict[str, Fields]:
+def _require_distinct_names(named: dict[str, Fields]) -> dict[str, Fields]:
     """Refuse names that some file systems would take for one, since they name baselines."""
     seen: dict[str, str] = {}
     for name in named:
-        if (first := seen.setdefault(fold_spelling(name), name)) != name:
+        first = seen.setdefault(fold_spelling(name), name)
+        if first != name:
             raise ConfigError(
-                f"{quote_value(name)} and {quote_value(first)} differ only in letter case, spaces or Unicode "
-                "form, so their baselines could collide. Rename one.",
+                f"{quote_value(name)} and {quote_value(first)} differ only in letter case, spaces "
+                "or Unicode form, so their baselines could collide. Rename one.",
                 name,
             )
     return named
 
 
-def _named(item: Kind[Fields], example: str) -> Kind[dict[str, Fields]]:
+def _by_name(item: Kind[Fields], example: str) -> Kind[dict[str, Fields]]:
     nullable = Kind(item.read, {"anyOf": [item.schema, {"type": "null"}]})
-    return entries(Kind(_name, TEXT.schema), nullable, example).then(_told_apart)
+    return entries(Kind(_read_name, TEXT.schema), nullable, example).then(_require_distinct_names)
 
 
-def _belongs(keys: Iterable[str], place: str) -> dict[str, str]:
+def _hints_of_place(keys: Iterable[str], place: str) -> dict[str, str]:
     return dict.fromkeys(keys, f"It belongs {place}: move it there, or check the indentation.")
 
 
-def _variables(value: Any) -> dict[str, Fields]:
+def _read_variables(value: Any) -> dict[str, Fields]:
     if is_empty(value) or hasattr(value, "items"):
         return _VARIABLES.read(value)
     if isinstance(value, list) and any(isinstance(item, dict) for item in value):
         raise ConfigError(
             "a variable with keys cannot be in a list. Remove the '-' before each name."
         )
-    return _told_apart({name: {} for name in _COLUMNS.read(value)})
+    return _require_distinct_names({name: {} for name in _COLUMNS.read(value)})
 
 
-def _groups(crossings: tuple[tuple[Grouping, ...], ...]) -> tuple[tuple[Grouping, ...], ...]:
+def _require_distinct_groups(
+    crossings: tuple[tuple[Grouping, ...], ...],
+) -> tuple[tuple[Grouping, ...], ...]:
     seen = set()
     for index, crossing in enumerate(crossings):
         names = frozenset(grouping.name for grouping in crossing)
         if names in seen or len(names) < len(crossing):
             raise ConfigError(
-                f"two groupings would both be labelled {quote_value(crossing[-1].name)}. Remove one.",
+                f"two groupings would both be labelled {quote_value(crossing[-1].name)}. "
+                "Remove one.",
                 index,
             )
         seen.add(names)
     return crossings
 
 
-def _calibration(selection: Selection) -> Selection:
+def _require_some_points(selection: Selection) -> Selection:
     if not selection:
         raise ConfigError("no points are named. Give some, as in {year: 1988}, or remove the key.")
     return selection
 
 
-def _trial(fields: Fields) -> Trial:
+def _build_trial(fields: Fields) -> Trial:
     trial = Trial(**without_nulls(fields))
     environment = set(map(fold_spelling, trial.environment))
     for column in trial.genotype:
@@ -115,7 +119,7 @@ _TRIAL = record(
     },
     "{genotype: variety, environment: [site, year]}",
     required=("genotype", "environment"),
-).then(_trial)
+).then(_build_trial)
 
 _OWN_KEYS: dict[str, Kind[Any]] = {
     "measured": MEASURED.about("The measurements: a path, or a source mapping."),
@@ -125,7 +129,7 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
         "The column that tells replicates apart, or rows if there is none."
     ),
     "groups": several(several(GROUPING), empty=True)
-    .then(_groups)
+    .then(_require_distinct_groups)
     .about("Groupings that are scored one by one. A list within the list crosses its groupings."),
     "min_matched": share("a share above 0% and up to 100%", lambda v: 0 < v <= 1, whole=True).about(
         "The share of measured points that the output must have. The default is 100%."
@@ -133,7 +137,7 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
     "time": TEXT.about("The key that orders a series. The default is the only key with dates."),
     "interpolate": or_off(_INTERPOLATE).about("Interpolate the output to the measured times."),
     "aggregate": or_off(_AGGREGATE).about("Combine paired points before they are scored."),
-    "calibration": or_off(WHERE.then(_calibration)).about(
+    "calibration": or_off(WHERE.then(_require_some_points)).about(
         "The points that the model was fitted to."
     ),
     "members": TEXT.about("The simulated column that tells a stochastic model's runs apart."),
@@ -146,15 +150,15 @@ _VARIABLE = record(
     VARIABLE_KEYS,
     "{limits: {max_rmsd: 1.2}}",
     hints={
-        **_belongs(_OWN_KEYS, "to the case"),
-        **_belongs(LIMITS, "under 'limits'"),
+        **_hints_of_place(_OWN_KEYS, "to the case"),
+        **_hints_of_place(LIMITS, "under 'limits'"),
         **{side: f"Did you mean '{side}_column'?" for side in ("measured", "simulated")},
     },
 )
-_VARIABLES = _named(_VARIABLE, "{yield: {drift: 5%}}")
+_VARIABLES = _by_name(_VARIABLE, "{yield: {drift: 5%}}")
 CASE_KEYS: dict[str, Kind[Any]] = {
     **_OWN_KEYS,
-    "variables": Kind(_variables, {"anyOf": [_VARIABLES.schema, _COLUMNS.schema]}).about(
+    "variables": Kind(_read_variables, {"anyOf": [_VARIABLES.schema, _COLUMNS.schema]}).about(
         "What to judge, by name."
     ),
     **INHERITED_KEYS,
@@ -163,23 +167,23 @@ CASE = record(
     CASE_KEYS,
     "{measured: plots.csv, keys: [site], variables: {yield: {drift: 5%}}}",
     hints={
-        **_belongs(SOURCE_KEYS, "under 'measured' or 'simulated', beside 'path'"),
-        **_belongs(VARIABLE_KEYS, "under a variable"),
-        **_belongs(LIMITS, "under a variable's 'limits'"),
+        **_hints_of_place(SOURCE_KEYS, "under 'measured' or 'simulated', beside 'path'"),
+        **_hints_of_place(VARIABLE_KEYS, "under a variable"),
+        **_hints_of_place(LIMITS, "under a variable's 'limits'"),
     },
 ).titled("case")
 _FILE = record(
     {
         "defaults": CASE.about("Keys for every case that does not set them itself."),
-        "cases": _named(CASE, "{soybean: {measured: plots.csv}}").about("The cases, by name."),
+        "cases": _by_name(CASE, "{soybean: {measured: plots.csv}}").about("The cases, by name."),
     },
     "'cases:', with each case indented under it",
     required=("cases",),
-    hints=_belongs(CASE_KEYS, "in a case under 'cases', or under 'defaults'"),
+    hints=_hints_of_place(CASE_KEYS, "in a case under 'cases', or under 'defaults'"),
 )
 
 
-def _file(value: Any) -> Fields:
+def _read_file(value: Any) -> Fields:
     keys = as_mapping(value, "'cases:', with each case indented under it")
     fields = _FILE.read({key: item for key, item in keys.items() if not key.startswith("x-")})
     if not fields["cases"]:
@@ -187,7 +191,7 @@ def _file(value: Any) -> Fields:
     return fields
 
 
-FILE = Kind(_file, {**_FILE.schema, "patternProperties": {"^x-": {}}})
+FILE = Kind(_read_file, {**_FILE.schema, "patternProperties": {"^x-": {}}})
 """Keys that start with x- are not read. They are a place for anchors."""
 
 _REQUIRED = {

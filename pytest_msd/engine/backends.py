@@ -47,7 +47,9 @@ def pair_variables(
     return _pair_as_rows(case, measured, simulated, where)
 
 
-def _pair_as_rows(case: Case, measured: Table, simulated: Table, where: Selection) -> Sequence[Paired]:
+def _pair_as_rows(
+    case: Case, measured: Table, simulated: Table, where: Selection
+) -> Sequence[Paired]:
     wanted = [
         column
         for variable in case.variables

@@ -119,7 +119,7 @@ def _covariate_at_points(paired: PairedRows, sample: Sample, name: str) -> Label
 
 
 def _labels_at_points(sample: Sample, name: str) -> Labels:
-    """Return a column of text, such as a soil type. A point whose rows differ in it has no label."""
+    """Return a column of text, such as a soil type. A point whose rows differ in it gets none."""
     table = sample.measurements.table
     source = sample.source
     column = table.require(name)

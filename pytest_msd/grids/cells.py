@@ -188,7 +188,8 @@ class PairedCells(Paired):
         if "infinite" in faults:
             raise InputError(
                 f"{self.measured.origin}: the measured {self.variable.name} is infinite at "
-                f"{self._name_cells(faults['infinite'], 2)}. Correct it, or list it under 'missing'."
+                f"{self._name_cells(faults['infinite'], 2)}. Correct it, or list it under "
+                "'missing'."
             )
         if "weights" in faults:
             place, weight = faults["weights"].first[0]

@@ -8,6 +8,7 @@ from pytest_msd.pairing.hashing import combine_sums, hash_key, hash_values
 from pytest_msd.pairing.protocol import Scores
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.results import GroupResult, Point, Statistics
+from pytest_msd.spelling import NUMBER
 from pytest_msd.stats.scores import (
     each_group,
     score,
@@ -16,7 +17,7 @@ from pytest_msd.stats.scores import (
     score_points_by_group,
 )
 from pytest_msd.stats.worst import worst_points
-from pytest_msd.tables.table import Floats, Mask
+from pytest_msd.tables.table import Floats, Labels, Mask
 
 
 class PointScores(Scores):
@@ -64,7 +65,7 @@ class PointScores(Scores):
         source = sample.source
         of_keys = np.ones(len(source.points), np.uint64)
         for name, key in sample.measurements.points.keys.items():
-            of_keys *= hash_key(name, key)[key.codes[source.points]]
+            of_keys *= hash_key(name, _decimals_as_numbers(key))[key.codes[source.points]]
         of_value_keys = of_keys if source.owner is None else of_keys[source.owner]
         sums = [int(hash_values(source.values).dot(of_value_keys))]
         if sample.weights is not None:
@@ -85,6 +86,16 @@ class PointScores(Scores):
                     GroupResult(label=label, grouping=partition.name, statistics=statistics)
                 )
         return groups
+
+
+def _decimals_as_numbers(key: Labels) -> Labels:
+    """Return labels such as '40.0' as a grid would hold them, so that both hash alike."""
+    if key.values.dtype.kind != "O":
+        return key
+    texts = key.values.tolist()
+    if all(NUMBER.fullmatch(text) for text in texts) and any("." in text for text in texts):
+        return key._replace(values=key.values.astype(np.float64))
+    return key
 
 
 def mean_of_members(table: Floats) -> Floats:

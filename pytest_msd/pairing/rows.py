@@ -116,7 +116,9 @@ def _find_extra_columns(
     for name, path, output_only in extras:
         if output_only:
             in_output[name] = column_in(simulated, name, case, *path)
-        elif column := output_column(measured, simulated, name, case, *path):
+            continue
+        column = output_column(measured, simulated, name, case, *path)
+        if column:
             in_output[name] = column
     return in_output
 

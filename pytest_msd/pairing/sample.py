@@ -27,7 +27,7 @@ class Sample:
     Attributes:
         source: The values as they were measured.
         weights: Of each point, if the case has any.
-        points: For each scored point, the case's point that it is, or one of those that it combines.
+        points: For each scored point, the case's point that it is, or one that it combines.
         values: The scored values, each replicate by itself.
         owner: Each value's scored point. None if every point has one value.
         replicate: Each value's replicate, where those have names.

@@ -195,7 +195,7 @@ def _split_label(label: str, short_names: Mapping[str, str]) -> set[tuple[str, s
 def _list_unscored(
     evidence: Evidence, scored: Sequence[GroupResult], named: Iterable[str]
 ) -> list[GroupResult]:
-    """Return the named groups that are measured here but have no scored point, so that they fail."""
+    """Return the named groups that are measured here but were not scored, so that they fail."""
     scored_labels = {group.label for group in scored}
     missing = [label for label in named if label not in scored_labels]
     if not missing:

@@ -10,7 +10,7 @@ from pytest_msd.text import number
 
 
 def check_has_baseline(evidence: Evidence) -> Iterator[Failure]:
-    """Fail a variable that has no baseline, or that has points or groups that its baseline lacks."""
+    """Fail a variable with no baseline, or with points or groups that its baseline lacks."""
     difference = evidence.difference
     if difference is None:
         yield Failure(rule="no_baseline", text=f"there is no {evidence.baseline_name}")

@@ -265,3 +265,15 @@ def test_report_looks_for_baselines_beside_a_linked_config(cli, shards):
     assert cli("report north.json south.json").code == 0
     Path("msd-baselines/north/y+implicit.csv").touch()
     assert "No check used 1 baseline" in cli("report north.json south.json").text
+
+
+def test_compare_ranks_stochastic_outputs_on_the_mean_of_their_members(cli, tmp_path):
+    days = range(1, 13)
+    (tmp_path / "obs.csv").write_text("day,y\n" + "".join(f"{day},{day}\n" for day in days))
+    # The first member of a.csv is the worse by far, and its mean is exact.
+    for name, errors in {"a.csv": (2, -2), "b.csv": (0.5, 1.5)}.items():
+        rows = [f"{day},{seed},{day + errors[seed]}\n" for day in days for seed in (0, 1)]
+        (tmp_path / name).write_text("day,seed,y\n" + "".join(rows))
+    assert cli("compare obs.csv b.csv a.csv --members seed --json out.json").code == 0
+    ranks = json.loads((tmp_path / "out.json").read_text())["models"]["y"]
+    assert [(name, scores["msd"]) for name, scores in ranks.items()] == [("a.csv", 0), ("b.csv", 1)]
