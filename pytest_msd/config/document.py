@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Any
 
 import yaml
-from charset_normalizer import from_bytes
 
 from pytest_msd.cases.kinds import MOST_VALUES, MappingKey, Null, Step, dotted, quote_value
 from pytest_msd.errors import InputError
+from pytest_msd.tables.decoding import decode_text
 
 MOST_BYTES = 5_000_000
 MOST_DEPTH = 20
@@ -55,19 +55,13 @@ class Document:
                 f"{name}: the file is over the limit of {MOST_BYTES // 10**6} MB. "
                 "Split its cases among several folders, each with its own msd.yaml."
             )
-        # The first encoding that fits must win: given more than a byte to judge by, the library
-        # takes some UTF-8 for Windows-1252. Nor is a source's `encoding` key about this file.
-        decoded = from_bytes(
-            data,
-            cp_isolation=["utf_8", "utf_16", "cp1252"],
-            steps=1,
-            chunk_size=1,
-            preemptive_behaviour=False,
-        ).best()
-        if decoded is None:
-            raise InputError(f"{name}:1: this is not a text file. Save it as UTF-8.")
+        try:
+            text = decode_text(data, name)
+        except InputError:
+            # Its advice is to state an 'encoding', which only a source can.
+            raise InputError(f"{name}:1: this is not a text file. Save it as UTF-8.") from None
         # YAML that is copied from a web page often has no-break spaces for its plain ones.
-        self._text = str(decoded).replace("\N{NO-BREAK SPACE}", " ")
+        self._text = text.replace("\N{NO-BREAK SPACE}", " ")
         self.content = _EventReader(self._text, name, lines=None).read_document()
 
     def place(self, *path: Step) -> str:

@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.spelling import find_name
+from pytest_msd.tables.decoding import decode_text, describe_binary_file, tidy_text
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Table
 
@@ -23,43 +24,6 @@ MAX_WHOLE_BYTES = 1 << 30
 MAX_EXPANSION = 200
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _SQLITE_SIGNATURE = b"SQLite format 3\0"
-
-
-def decode_text(content: bytes, origin: str) -> str:
-    """Return bytes in UTF-8, UTF-16 or Windows-1252 as text. `origin` is for the message."""
-    from charset_normalizer import from_bytes
-
-    # A table is no prose, so the library is told not to judge how natural the text reads.
-    match = from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=9,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise InputError(
-            f"{origin} is a binary file, or else text that is not in UTF-8, UTF-16 or "
-            "Windows-1252. If it is text, state its 'encoding'."
-        )
-    return str(match)
-
-
-def tidy_text(text: str) -> str:
-    """End every line in LF, and drop a closing Ctrl-Z and the byte-order marks of joined files."""
-    if "\r" in text:
-        # Python's csv module writes CR CR LF on Windows unless it is told not to.
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\ufeff", "").rstrip("\x1a")
-
-
-def describe_binary_file(origin: str) -> InputError:
-    """Return the refusal of a file that has NUL characters where a table's text should be."""
-    return InputError(
-        f"{origin} is a binary file of no known format. Save it as CSV or Parquet. "
-        "If it is text, state its 'encoding'."
-    )
 
 
 class FileStamp(NamedTuple):

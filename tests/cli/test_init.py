@@ -73,6 +73,14 @@ def test_a_second_case_is_printed_ready_to_paste(cli):
     assert Path("msd-baselines/again/y.csv").is_file()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_its_yaml_still_gates_after_an_editor_saves_it_with_an_accent(cli, encoding):
+    assert cli("init data/wheat.csv out.csv").code == 0
+    config = Path("msd.yaml")
+    config.write_text(config.read_text("utf-8") + "# Bl\u00e9 tendre\n", encoding)
+    assert cli("check").code == 0
+
+
 def test_a_failed_write_leaves_no_half_gate(cli, monkeypatch):
     def fill_disk_at_config(draft, target, replace=os.replace):
         if Path(target).name == "msd.yaml":

@@ -7,7 +7,8 @@ from pytest_msd.formats.find_header import is_plain_table
 from pytest_msd.formats.text.layout import TextLayout, find_layout
 from pytest_msd.formats.text.rows import MAX_LINE, compile_odd_line, describe_long_line, read_rows
 from pytest_msd.tables.cells import take_column
-from pytest_msd.tables.files import HEAD_BYTES, File, FileFormat, describe_binary_file
+from pytest_msd.tables.decoding import describe_binary_file
+from pytest_msd.tables.files import HEAD_BYTES, File, FileFormat
 from pytest_msd.tables.source import PLAIN_FILE, ArrayTable
 from pytest_msd.tables.table import Table
 

@@ -28,7 +28,8 @@ from pytest_msd.tables.arrow import join_chunks, take_coded_text, take_values
 from pytest_msd.tables.cells import Raw, take_column
 from pytest_msd.tables.column import Column, Role
 from pytest_msd.tables.conventions import AS_TEXT, Shortcuts
-from pytest_msd.tables.files import File, decode_text, tidy_text
+from pytest_msd.tables.decoding import decode_text, tidy_text
+from pytest_msd.tables.files import File
 from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Array
 
