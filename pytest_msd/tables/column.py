@@ -203,7 +203,7 @@ class Column:
     def _are_labels_already(self, distinct: Array) -> bool:
         """Tell whether stored values, in order, are labels as they stand."""
         if distinct.dtype.kind == "M":
-            return not self._missing.codes and not np.isnat(distinct).any()
+            return not np.isnat(self._dates.blank_missing(distinct)).any()
         may_change = bool(self._conventions.codes) or self._dates.takes_numbers
         return distinct.dtype == np.int64 and not may_change
 

@@ -7,13 +7,12 @@ def decode_text(content: bytes, origin: str) -> str:
     """Return bytes in UTF-8, UTF-16 or Windows-1252 as text. `origin` is for the message."""
     from charset_normalizer import from_bytes
 
-    # Tables and YAML are no prose, so the library is told not to judge how natural the text reads.
+    # Data are no prose, so the library gets no sample by which to judge how natural they read.
     match = from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         steps=1,
-        chunk_size=1,
-        threshold=9,
+        chunk_size=0,
         preemptive_behaviour=False,
     ).best()
     if match is None:

@@ -237,3 +237,9 @@ def test_one_accent_anywhere_is_read_in_each_usual_encoding(write, encoding, lab
     labels[row] = label
     content = "site,y\n" + "".join(f"{site},1.5\n" for site in labels)
     assert load(write(content.encode(encoding)))["site"].tolist() == labels
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["°C", "€", "µg", "‰", "*é", "§", "Étage"])
+def test_the_first_letter_of_a_file_does_not_decide_its_encoding(write, encoding, name):
+    assert list(load(write(f"{name},y\n1,2\n".encode(encoding)))) == [name, "y"]

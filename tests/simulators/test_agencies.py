@@ -49,6 +49,13 @@ def test_long_and_short_columns_are_read_alike(write, monkeypatch, many):
         open_table(write("b.txt", site("01", 14, [*rows, "2012-09-31\t1"]))).read(["date"])
 
 
+@pytest.mark.parametrize("many", [1, 50_000])
+def test_a_date_under_missing_is_no_value_in_long_and_short_columns(read, monkeypatch, many):
+    monkeypatch.setattr(parsing, "MANY_CELLS", many)
+    text = site("01", 14, ["2012-09-01\t1.5\tA", "1900-01-01\t2\tA"])
+    assert read("a.txt", text, missing=["1900-01-01"])["date"] == ["2012-09-01", None]
+
+
 def test_a_code_that_may_mean_zero_is_left_to_the_user(write):
     path = write("flow.txt", site("02177000", 14, ["2012-09-01\t1\tA", "2012-09-02\tDry\tP"]))
     with pytest.raises(InputError, match=r"flow.txt:7: column '00060_00003': 'Dry' is not a"):

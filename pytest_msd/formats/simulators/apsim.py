@@ -111,8 +111,8 @@ def _find_separated_block(lines: TextLines, header: int, first_row: int) -> RowB
 
 def _read_dates(stack: BlockStack, name: str, date_form: str) -> Array:
     """Read dates in the order that a form such as dd/mm/yyyy gives."""
-    cells = [cell.replace("_", "/") for cell in stack.read_cells(name)]
-    return stack.parse_dates(cells, day_first=date_form.index("d") < date_form.index("m"))
+    day_first = date_form.index("d") < date_form.index("m")
+    return stack.read_dates(name, lambda text: text.replace("_", "/"), day_first)
 
 
 def _add_date(stack: BlockStack, date_columns: list[str]) -> None:

@@ -7,13 +7,16 @@ import numpy as np
 
 from pytest_msd.errors import InputError
 from pytest_msd.formats.simulators.lines import CellSpans, RowBlock, TextLines
-from pytest_msd.formats.simulators.parsing import parse_floats
+from pytest_msd.formats.simulators.parsing import parse_floats, parse_many_dates
 from pytest_msd.tables.cells import BadCell, Raw, objects
 from pytest_msd.tables.column import Column, Role
 from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts
 from pytest_msd.tables.files import File
 from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Array, Labels, Table
+
+Respeller = Callable[[str], str]
+"""Changes the text of a column, which has a cell on each line."""
 
 _ROWS_FOR_WIDTH = 3
 
@@ -60,9 +63,9 @@ class BlockStack:
         """The columns so far."""
         return [key.name for key in self._sources]
 
-    def read_cells(self, name: str) -> list[str]:
+    def read_cells(self, name: str, respell: Respeller = str) -> list[str]:
         """Return one of the file's own columns as text."""
-        return _split_cells(self._join_cells(_ColumnKey(name)))
+        return _split_cells(respell(self._join_cells(_ColumnKey(name))))
 
     def read_values(self, name: str) -> Array:
         """Return one of the file's own columns as numbers, or as dates if it spells them out."""
@@ -83,13 +86,22 @@ class BlockStack:
             raise self._explain(name, BadCell(np.isnat(values).argmin(), problem))
         return values
 
-    def parse_dates(self, cells: Sequence[str], day_first: bool | None = None) -> Array:
-        """Return cells that the format declares to be dates. Any other raises BadCell."""
+    def read_dates(self, name: str, respell: Respeller, day_first: bool | None = None) -> Array:
+        """Return one of the file's own columns, in which a cell that is no date raises BadCell.
+
+        Args:
+            name: The column.
+            respell: Mends the format's own way of writing dates.
+            day_first: Whether 03/04/2012 has the day first, if the file says so.
+        """
         options = self.file.options
         conventions = Conventions(
             options.missing, self._codes, date_format=options.date_format, day_first=day_first
         )
-        return Column("date", conventions).as_dates(cells)
+        column = Column("date", conventions)
+        text = respell(self._join_cells(_ColumnKey(name)))
+        dates = parse_many_dates(text, len(self.rows), column.allow_shortcuts("numbers"))
+        return column.as_dates(_split_cells(text)) if dates is None else column.as_numbers(dates)
 
     def require_whole_last_row(self) -> None:
         """Refuse output that stops inside its last row, whose last number may have lost digits."""

@@ -28,6 +28,7 @@ _SERIES_COMMENT = re.compile(
     r"(?P<description>\S.*)"
 )
 _FIELD_COMMENT = re.compile(r"#\s+(?P<name>\w+)\s.* in (?P<unit>cfs|feet)\b")
+_UNKNOWN_DAY = re.compile(r'^[ "]*[0-9]{4}(?:-[0-9]{2})?-00.*', re.MULTILINE)
 _UNIT = re.compile(r"\b(?:per|feet|inches|meters|degrees|percent|units)\b")
 _CODES = ("Ice", "Eqp", "Ssn", "Dis", "Bkw", "Mnt", "Rat", "Fld", "Tst", "***", "-999999")
 """What stands in place of a value. `Dry` and `ZFl` may mean zero, so users must decide on them."""
@@ -107,27 +108,20 @@ def _read_units(comment: str) -> dict[str, str]:
 def _add_dates(stack: BlockStack) -> None:
     dated = [name for name in stack.names if name == "datetime" or name.endswith("_dt")]
     for name in dated:
-        stack.set_column(name, partial(_read_known_days, stack, name))
+        stack.set_column(name, partial(stack.read_cells, name, _blank_unknown_days))
     if "date" in stack:
         return
     if dated[:1] == ["datetime"] and "tz_cd" in stack:
         stack.set_column("date", partial(_read_instants, stack))
     elif dated:
-        stack.set_column("date", partial(_read_dates, stack, dated[0]))
+        stack.set_column("date", partial(stack.read_dates, dated[0], _blank_unknown_days))
     elif "year_nu" in stack:
         stack.set_column("date", partial(_read_period_starts, stack))
 
 
-def _read_known_days(stack: BlockStack, name: str) -> list[str]:
+def _blank_unknown_days(text: str) -> str:
     """Leave out the date of a historic peak, which has 00 for a month or a day that is unknown."""
-    cells = stack.read_cells(name)
-    if not name.endswith("_dt"):
-        return cells
-    return ["" if "-00" in cell else cell for cell in cells]
-
-
-def _read_dates(stack: BlockStack, name: str) -> Array:
-    return stack.parse_dates(_read_known_days(stack, name))
+    return _UNKNOWN_DAY.sub("", text) if "-00" in text else text
 
 
 def _read_period_starts(stack: BlockStack) -> Array:
@@ -139,7 +133,7 @@ def _read_period_starts(stack: BlockStack) -> Array:
 
 def _read_instants(stack: BlockStack) -> Labels:
     """Put clock times in UTC, since one hour of them comes twice each autumn."""
-    times = _read_dates(stack, "datetime")
+    times = stack.read_dates("datetime", _blank_unknown_days)
     codes, zones = number_items(stack.read_cells("tz_cd"))
     for code, zone in enumerate(zones):
         if zone.strip() not in _HOURS_BEHIND_UTC:
