@@ -35,6 +35,8 @@ class MemberDrift(NamedTuple):
     worse: bool
     improved: bool
     """Beyond the noise of the seeds, so that a lucky set is never taken as the baseline."""
+    beyond_noise: bool
+    """The MSD of the members' mean moved, up or down, by more than other seeds could move it."""
     text: str
 
 
@@ -76,10 +78,11 @@ def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> M
     movement = f"The MSD of the members' mean went from {was:.4g} to {now:.4g}"
     size_note = "" if old.shape == new.shape else f" (as for {members} members)"
     text = f"{movement}{size_note}; other seeds could move it by {noise:.3g}."
+    beyond_noise = abs(now - was) > noise and (exceeds(now, was) or exceeds(was, now))
 
     if exceeds(now, was, limit):
         if now - was > noise:
-            return MemberDrift(worse=True, improved=False, text=text)
+            return MemberDrift(worse=True, improved=False, beyond_noise=True, text=text)
         # A few members that diverge widen the noise as much as the MSD, and so escape that test.
         worst_was = float(before.single_msds.max())
         if exceeds(now, _RUNAWAY_FACTOR * worst_was):
@@ -87,7 +90,7 @@ def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> M
                 f"{movement}, and that of the worst member from {worst_was:.4g} to "
                 f"{after.single_msds.max():.4g}: some runs go astray."
             )
-            return MemberDrift(worse=True, improved=False, text=text)
+            return MemberDrift(worse=True, improved=False, beyond_noise=True, text=text)
 
     improved = exceeds(was, now, _LEAST_IMPROVEMENT) and was - now > noise
     single_was = float(before.single_msds.mean())
@@ -101,8 +104,8 @@ def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> M
                 f"{single_now:.4g} (p = {p:.2g}): each run is less accurate."
             )
             worse = exceeds(single_now, single_was, limit)
-            return MemberDrift(worse=worse, improved=False, text=text)
-    return MemberDrift(worse=False, improved=improved, text=text)
+            return MemberDrift(worse=worse, improved=False, beyond_noise=beyond_noise, text=text)
+    return MemberDrift(worse=False, improved=improved, beyond_noise=beyond_noise, text=text)
 
 
 def group_noise(old: Floats, new: Floats, measured: Floats, codes: Codes, size: int) -> Floats:

@@ -73,6 +73,12 @@ def test_only_an_improvement_beyond_the_noise_counts():
     assert not any(judge_members(runs(0), runs(s), MEASURED, 0.05).improved for s in range(1, 20))
 
 
+@pytest.mark.parametrize(("was", "now", "moved"), [(0, 2, True), (2, 0, True), (0, 0, False)])
+def test_a_move_either_way_is_told_from_the_noise_whatever_the_limit(was, now, moved):
+    verdict = judge_members(runs(0, bias=was), runs(1, bias=now), MEASURED, 100)
+    assert verdict.beyond_noise is moved
+
+
 def test_a_clear_rise_within_the_limit_is_tolerated():
     old, new = runs(0, noise=1e-6), runs(1, noise=1e-6, bias=0.1)
     assert not judge_members(old, new, MEASURED, 0.05).worse
