@@ -31,7 +31,7 @@ def _may_be_usgs(file: File) -> bool:
     return "USGS" in file.head_text or bool(_FORMATS_ROW.search(file.head_text))
 
 
-_UNITS_ROW = re.compile(r"\n[ \t]*\(")
+_UNITS_ROW = re.compile(r"\n[ \t\xa0]*\(")
 _FORMATS_ROW = re.compile(r'\n"?[0-9]+[sdnSDN]')
 
 FORMATS = {

@@ -98,7 +98,8 @@ def _name_columns(
         if date is not None:
             offered.setdefault("date", date)
         for name in names:
-            if unit := _find_unit(name):
+            unit = _find_unit(name)
+            if unit:
                 units[renamed.get(name, name)] = unit
     repeated = [name for name in copied if name not in renamed and f"{name} (2)" not in renamed]
     added = list(offered)[len(positions) :]

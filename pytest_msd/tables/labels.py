@@ -36,7 +36,7 @@ def number_items(items: Sequence[object]) -> tuple[Codes, Array]:
     """Return what `number_values` does, for a list of text."""
     # Looking up an item that is new gives it the next number.
     positions: dict[object, int] = defaultdict(count().__next__)
-    codes = np.array([positions[item] for item in items], np.intp)
+    codes = np.fromiter(map(positions.__getitem__, items), np.intp, len(items))
     return codes, np.fromiter(positions, object, len(positions))
 
 

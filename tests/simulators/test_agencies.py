@@ -139,3 +139,15 @@ def test_ameriflux_is_dated_by_the_start(read):
 def test_bad_timestamps_are_refused(read, rows, message):
     with pytest.raises(InputError, match=message):
         read("flux.csv", FLUXES + rows)
+
+
+@pytest.mark.parametrize("ending", ["```\n", "\nSource: National Water Information System\n"])
+def test_what_follows_the_last_row_of_a_site_is_no_row(read, ending):
+    text = site("01", 14, ["2012-09-01\t1.5\tA"]) + ending
+    assert read("a.txt", text)["00060_00003"] == [1.5]
+
+
+def test_a_lone_cell_between_the_rows_of_a_site_is_an_error(read):
+    text = site("01", 14, ["2012-09-01\t1.5\tA\ngauge moved", "2012-09-02\t2\tA"])
+    with pytest.raises(InputError, match=r"a\.txt:7: the row has 1 value under 5 names"):
+        read("a.txt", text)

@@ -97,3 +97,19 @@ def test_output_that_stops_inside_its_last_number_is_refused(read, name, text):
     assert read(name, text)["y"] == [1.125] * 3 + [5.675]
     with pytest.raises(InputError, match=f"{name}:[57]: the file is cut short"):
         read(name, text[:-2])
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("*SUMMARY\n\n@   RUNNO   TRNO    HWAM\n        1      1    7400\n", "HWAM"),
+        (
+            "Title = Wheat\n        Date   yield\n(dd/mm/yyyy) (kg/ha)\n  31/07/2012    7400\n",
+            "yield",
+        ),
+    ],
+)
+def test_aligned_output_may_have_no_break_spaces(read, text, column):
+    columns = read("pasted.out", text.replace(" ", "\xa0"))
+    assert columns == read("pasted.out", text)
+    assert columns[column] == [7400]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.formats.simulators.lines import RowBlock, TextLines
+from pytest_msd.formats.simulators.lines import RowBlock, TextLines, soften_spaces
 from pytest_msd.formats.simulators.separated import SeparatedCells
 from pytest_msd.formats.simulators.spaced import SpacedWords
 from pytest_msd.formats.simulators.stack import BlockStack
@@ -31,7 +31,7 @@ _LONGEST_MONTH = 31
 def _is_apsim(file: File) -> bool:
     if file.head_text.startswith("ApsimVersion"):
         return True
-    head = _HEAD.match(file.head_text)
+    head = _HEAD.match(soften_spaces(file.head_text))
     if not head or "," in head["names"]:
         return False
     units = _read_units(head)
@@ -46,7 +46,7 @@ def _is_apsim(file: File) -> bool:
 
 
 def _open_apsim(file: File) -> Table:
-    lines = TextLines(file.origin, file.text)
+    lines = TextLines(file.origin, soften_spaces(file.text))
     head = _HEAD.match(lines.text)
     if not head:
         raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_msd.errors import InputError
 from pytest_msd.formats.simulators.dssat_dates import add_dates
-from pytest_msd.formats.simulators.lines import RowBlock, TextLines, find_rows_under
+from pytest_msd.formats.simulators.lines import RowBlock, TextLines, find_rows_under, soften_spaces
 from pytest_msd.formats.simulators.spaced import SpacedWords
 from pytest_msd.formats.simulators.stack import BlockStack
 from pytest_msd.tables.cells import objects
@@ -32,7 +32,7 @@ _ASCII_BYTES = bytes(range(128))
 
 
 def _is_dssat(file: File) -> bool:
-    text = file.head_text
+    text = soften_spaces(file.head_text)
     first_header = 0 if text.startswith("@") else text.find("\n@") + 1
     if _HEADER.match(text, first_header) or _TITLE.match(text):
         return True
@@ -70,7 +70,7 @@ def _restore_alignment(text: str) -> str:
         return text
     lines = []
     header = ""
-    for line in text.replace("\xa0", " ").split("\n"):
+    for line in soften_spaces(text).split("\n"):
         if line.startswith("@"):
             header = line.rstrip()
         elif ".." in header and not line.isascii():

@@ -114,6 +114,11 @@ class TextLines:
         )
 
 
+def soften_spaces(text: str) -> str:
+    """Replace the no-break spaces that aligned text gets in a web page or an email."""
+    return text.replace("\xa0", " ")
+
+
 def find_rows_under(headers: Sequence[int], ends: Sequence[int], rows: Array) -> Array:
     """Return the rows that lie between any of these headers and its end. All are lines."""
     firsts = rows.searchsorted(headers, "right")

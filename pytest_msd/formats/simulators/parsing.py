@@ -57,6 +57,8 @@ def _parse_short_decimals(text: str) -> Array | None:
     content = f"{text}\n".encode()
     if content.translate(None, delete=b"0123456789 -.\n"):
         return None
+    if "." not in text:
+        return _load_numbers(text, np.int64).astype(np.float64)
     letters = np.frombuffer(content, np.uint8)
     cell_ends = np.flatnonzero(letters == ord("\n"))
     points = np.flatnonzero(letters == ord("."))

@@ -8,10 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 from pytest_msd.errors import InputError
+from pytest_msd.formats.row_kinds import RowKind, RowShape, classify_row
 from pytest_msd.formats.simulators.lines import CellSpans, RowBlock, TextLines, find_rows_under
 from pytest_msd.tables.table import Array, Mask
 
 _MOST_NUMBERS_IN_TITLE = 2
+_ANY_SHAPE = RowShape(width=2, starts_with_label=False)
 
 
 class SeparatedCells:
@@ -28,12 +30,20 @@ class SeparatedCells:
         self._cell_counts = np.diff(bounds) + 1
 
     def find_filled_lines(self) -> Mask:
-        """Tell which lines hold more than blanks and delimiters, and are no `#` comment."""
-        first_letters = self._lines.first_letters
+        """Tell which lines are headers or rows, and not gaps, comments or the notes at the end."""
+        lines = self._lines
+        first_letters = lines.first_letters
         is_filled: Mask = first_letters != ord("#")
-        may_be_empty = (first_letters <= ord(" ")) | (first_letters == ord(self._delimiter))
-        for line in np.flatnonzero(may_be_empty).tolist():
-            is_filled[line] = bool(self._lines[line].strip(f" \t\x1a{self._delimiter}"))
+        starts_empty = (first_letters <= ord(" ")) | (first_letters == ord(self._delimiter))
+        for line in np.flatnonzero(starts_empty).tolist():
+            is_filled[line] = bool(lines[line].strip(f" \t\x1a{self._delimiter}"))
+
+        # These formats have no row of one cell, so only such lines need to be classed.
+        has_one_cell = self._cell_counts == 1
+        last_row = np.flatnonzero(is_filled & ~has_one_cell).max(initial=0)
+        for line in np.flatnonzero(is_filled & has_one_cell).tolist():
+            kind = classify_row([lines[line]], _ANY_SHAPE)
+            is_filled[line] = kind is RowKind.DATA or (kind is RowKind.NOTE and line < last_row)
         return is_filled
 
     def read_names(self, line: int) -> list[str]:
@@ -77,9 +87,9 @@ class SeparatedCells:
         counts = self._cell_counts[rows]
         is_bad = counts < width
         if may_end_early:
-            # Only a row in which the file stops is then suspect.
+            # Only a lone cell, or a row in which the file stops, is then suspect.
             last = len(lines) - 1
-            is_bad &= (rows == last) & lines.lacks_line_end(last)
+            is_bad &= (counts == 1) | ((rows == last) & lines.lacks_line_end(last))
         is_long = counts > width
         if is_long.any():
             long_rows = rows[is_long]

@@ -243,9 +243,12 @@ def _squeeze_blanks(content: bytes) -> bytes:
         content = content.replace(b"\t", b" ").replace(b"\r\n", b"\n")
     letters = np.frombuffer(content, np.uint8)
     is_space = letters == _SPACE
-    follows_gap = np.append(True, is_space[:-1] | (letters[:-1] == _NEWLINE))
-    letters = letters[~(is_space & follows_gap)]
-    is_trailing = (letters == _SPACE) & np.append(letters[1:] == _NEWLINE, True)
+    # A space is spare at the start of the block, and after a space or a line end.
+    is_spare = is_space.copy()
+    is_spare[1:] &= is_space[:-1] | (letters[:-1] == _NEWLINE)
+    letters = letters[~is_spare]
+    is_trailing = letters == _SPACE
+    is_trailing[:-1] &= letters[1:] == _NEWLINE
     if is_trailing.any():
         letters = letters[~is_trailing]
     return bytes(letters.data)

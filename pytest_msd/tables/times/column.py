@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -91,13 +91,9 @@ class DateReader:
 
     def blank_missing(self, dates: Array) -> Array:
         """Put NaT in place of the dates that are codes for no value, such as 1900-01-01."""
-        for code in self._missing_dates:
+        for code in _parse_date_codes(self._missing.codes, self._named, self._format):
             dates = np.where(dates == code, NOT_A_DATE, dates)
         return dates
-
-    @cached_property
-    def _missing_dates(self) -> tuple[np.datetime64, ...]:
-        return _parse_date_codes(self._missing.codes, self._named, self._format)
 
     def _may_be_dates(self, numbers: Array) -> bool:
         """Rule out most columns of numbers without spelling all of them."""
