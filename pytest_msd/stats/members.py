@@ -13,7 +13,7 @@ import numpy as np
 
 from pytest_msd.errors import InputError, plural
 from pytest_msd.stats.probability import DRAWS, draw_bytes, t_tail
-from pytest_msd.tables.table import Codes, Floats
+from pytest_msd.tables.table import Array, Codes, Floats
 
 _STANDARD_ERRORS = 3
 """How far other seeds may move the MSD of the members' mean."""
@@ -23,8 +23,9 @@ _GROUP_ALPHA = 0.001
 """For all the groups together."""
 _MOST_PERMUTED = 100
 """With more members in all, a t-test is as good as permutation."""
-_RUNAWAY_FACTOR = 25
-"""Runs have gone astray if the mean's MSD is this many times that of the old worst member."""
+_MOST_WIDENING = 5
+"""Today's standard error counts up to so many times the baseline's. A few broken runs widen it as
+much as they raise the MSD, and would otherwise excuse themselves."""
 _LEAST_IMPROVEMENT = 1e-6
 _ROUNDING = 1e-12
 
@@ -70,29 +71,33 @@ def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> M
     def exceeds(msd: float, reference: float, share: float = 0) -> bool:
         return math.sqrt(msd) > math.sqrt((1 + share) * reference) + rmsd_rounding
 
+    credited = _limit_noise(after, before, np.array([len(measured)]))
     # The mean of fewer members is noisier through no fault of the model: score both at one size.
     members = max(before.members, after.members)
     was = _estimate_msd_with(members, before)
-    now = _estimate_msd_with(members, after)
-    noise = _STANDARD_ERRORS * math.sqrt(before.variance[0] + after.variance[0])
-    movement = f"The MSD of the members' mean went from {was:.4g} to {now:.4g}"
+    now = _estimate_msd_with(members, credited)
+    noise = _STANDARD_ERRORS * math.sqrt(before.variance[0] + credited.variance[0])
+    # A fall must beat all of today's noise, so that wild runs are not lucky more easily.
+    whole_noise = _STANDARD_ERRORS * math.sqrt(before.variance[0] + after.variance[0])
+    has_risen = exceeds(now, was) and now - was > noise
+    has_fallen = exceeds(was, now) and was - now > whole_noise
+    beyond_noise = has_risen or has_fallen
+
     size_note = "" if old.shape == new.shape else f" (as for {members} members)"
-    text = f"{movement}{size_note}; other seeds could move it by {noise:.3g}."
-    beyond_noise = abs(now - was) > noise and (exceeds(now, was) or exceeds(was, now))
-
-    if exceeds(now, was, limit):
-        if now - was > noise:
-            return MemberDrift(worse=True, improved=False, beyond_noise=True, text=text)
-        # A few members that diverge widen the noise as much as the MSD, and so escape that test.
-        worst_was = float(before.single_msds.max())
-        if exceeds(now, _RUNAWAY_FACTOR * worst_was):
-            text = (
-                f"{movement}, and that of the worst member from {worst_was:.4g} to "
-                f"{after.single_msds.max():.4g}: some runs go astray."
+    text = (
+        f"The MSD of the members' mean went from {was:.4g} to {now:.4g}{size_note}; "
+        f"other seeds could move it by {noise:.3g}."
+    )
+    if has_risen and exceeds(now, was, limit):
+        if noise < whole_noise:
+            text += (
+                " The runs differ far more than the baseline's, and the MSD of the worst went "
+                f"from {before.single_msds.max():.4g} to {after.single_msds.max():.4g}: "
+                "look for runs that go astray."
             )
-            return MemberDrift(worse=True, improved=False, beyond_noise=True, text=text)
+        return MemberDrift(worse=True, improved=False, beyond_noise=True, text=text)
 
-    improved = exceeds(was, now, _LEAST_IMPROVEMENT) and was - now > noise
+    improved = has_fallen and exceeds(was, now, _LEAST_IMPROVEMENT)
     single_was = float(before.single_msds.mean())
     single_now = float(after.single_msds.mean())
     # Any real rise in the single members bars an improvement, or their noise could creep up.
@@ -129,7 +134,7 @@ def group_noise(old: Floats, new: Floats, measured: Floats, codes: Codes, size: 
         return np.asarray(np.stack(sums, axis=1) / counts[:, None])
 
     before = _score_members(old, measured, average_by_group)
-    after = _score_members(new, measured, average_by_group)
+    after = _limit_noise(_score_members(new, measured, average_by_group), before, counts)
     df = before.members + after.members - 2
     # By Bonferroni's rule, the groups share one alpha.
     t_quantile = -float(stdtrit(df, _GROUP_ALPHA / max(size, 1)))
@@ -167,6 +172,24 @@ def _score_members(
         variance=(members - 1) * change_if_left_out.var(axis=1),
         scatter=square.sum(axis=1) / (members - 1),
         single_msds=single_msds,
+    )
+
+
+def _limit_noise(after: _MemberScores, before: _MemberScores, points: Array) -> _MemberScores:
+    """Return today's scores, with no more noise than the baseline's makes credible.
+
+    Args:
+        after: The scores of today's members.
+        before: Those of the baseline's.
+        points: The number of points in each group.
+    """
+    # The jackknife sees little variance where the mean happened to hit the measurements, as is
+    # common in a group of a point or two. Other seeds miss them, and so bring this much.
+    variance_of_miss = 4 * (before.scatter / before.members) ** 2 / points
+    usual_variance = (before.variance + variance_of_miss) * max(before.members / after.members, 1)
+    return after._replace(
+        variance=np.minimum(after.variance, _MOST_WIDENING**2 * usual_variance),
+        scatter=np.minimum(after.scatter, _MOST_WIDENING**2 * before.scatter),
     )
 
 

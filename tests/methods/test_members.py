@@ -171,11 +171,36 @@ def test_a_group_is_allowed_the_noise_that_fewer_members_add(before, after, shar
     assert group_noise(old, new, MEASURED, one, 1) == pytest.approx([expected])
 
 
-@pytest.mark.parametrize(("error", "worse"), [(4.9, False), (5.1, True)])
-def test_a_run_is_astray_once_the_mean_is_five_times_as_far_off_as_the_worst_was(error, worse):
-    old = np.resize([1.0, -1, 0.1, -0.1], (1, 8))
-    new = old + np.r_[8 * error, [0] * 7]
-    assert judge_members(old, new, np.zeros(1), 0.05).worse == worse
+@pytest.mark.parametrize("broken", [1, 2, 3, 4])
+@pytest.mark.parametrize("members_before", [10, 50])
+def test_runs_that_give_zero_cannot_excuse_themselves(broken, members_before):
+    old, new = runs(0, members_before, noise=0.3), runs(1, noise=0.3)
+    new[:, :broken] = 0
+    verdict = judge_members(old, new, MEASURED, 0.05)
+    assert (verdict.worse, verdict.beyond_noise) == (True, True)
+
+
+@pytest.mark.parametrize("broken", [1, 2, 4])
+def test_runs_that_break_in_one_group_exceed_its_allowance(broken):
+    old, new = runs(0, noise=0.3), runs(1, noise=0.3)
+    new[25:, :broken] = 0
+    rises = group_msd(new) - group_msd(old)
+    assert (rises > group_noise(old, new, MEASURED, GROUPS, 6)).tolist() == [False] * 5 + [True]
+
+
+def test_todays_standard_error_counts_up_to_five_times_the_baselines():
+    old, new, one = runs(0, noise=0.01), runs(1, noise=5), np.zeros(30, int)
+    standard_error = math.sqrt((1 + 5**2) * jackknife_variance(old, MEASURED))
+    assert f"move it by {3 * standard_error:.3g}" in judge_members(old, new, MEASURED, 0.05).text
+    allowance = stats.t.isf(0.001, 18) * standard_error
+    assert group_noise(old, new, MEASURED, one, 1) == pytest.approx([allowance], rel=1e-3)
+
+
+def test_a_point_that_the_baseline_hit_by_luck_still_gets_an_allowance():
+    old, new = np.random.default_rng(0).normal(size=(2, 2000, 10))
+    old -= old.mean(axis=1, keepdims=True)
+    allowance = group_noise(old, new, np.zeros(2000), np.arange(2000), 2000)
+    assert not (new.mean(axis=1) ** 2 > allowance).any()
 
 
 def test_two_members_are_enough():
