@@ -15,7 +15,7 @@ from pytest_msd.api.settings import split_by_name
 from pytest_msd.api.values import is_xarray
 from pytest_msd.errors import InputError, public, suggestion
 from pytest_msd.results import PairedTest
-from pytest_msd.stats.paired import paired_test
+from pytest_msd.stats.paired import paired_test, paired_test_in_array
 from pytest_msd.stats.probability import adjust_by_holm
 from pytest_msd.tables.table import Array
 from pytest_msd.text import WIDTH, number, shorten, table, wrap
@@ -120,8 +120,7 @@ class Ranking(Mapping[Any, Comparison]):
         size = f"n = {self[self.best].n:.0f}."
         if not self.paired:
             return size
-        # All the models are tested on the same points, and so by the same method.
-        method = next(iter(self.paired.values())).method
+        method = " or ".join(sorted({test.method for test in self.paired.values()}))
         if method == "too few":
             return f"{size} The paired test needs 5 or more points, or clusters."
         return f"{size} p tests that a model is worse than the best ({method}, adjusted)."
@@ -134,8 +133,9 @@ def compare_models(
     """Rank models by MSD = SB + SDSD + LCS on the same points, as Kobayashi and Salam (2000) do.
 
     Each model is tested against the best on D, which is its squared error less the best's, point by
-    point. The test flips the signs of D, and so takes the points as independent. If they are not,
-    give `cluster` or `time`.
+    point. The test flips the signs of D, as for independent points, unless neighbours in the
+    arrays err alike: those are tested as a series. If points that belong together are not
+    neighbours, give `cluster` or `time`.
 
     Args:
         simulated: A mapping from each model's name to its values, or a data frame with a column
@@ -192,6 +192,12 @@ def compare_models(
 
 def _test_against_best(best: Pairs, others: dict[Any, Pairs]) -> dict[Any, PairedTest]:
     """Test that each other model is worse, allowing for the points' clusters or their times."""
+    if "cluster" not in best.alongside and "time" not in best.alongside:
+        return {
+            model: paired_test_in_array(best.simulated, pairs.simulated, best.measured, best.kept)
+            for model, pairs in others.items()
+        }
+
     clusters = None
     if "cluster" in best.alongside:
         clusters, _ = label_codes(best.alongside["cluster"], "cluster")

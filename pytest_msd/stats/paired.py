@@ -10,9 +10,10 @@ from functools import cache
 import numpy as np
 
 from pytest_msd.results import PairedTest
+from pytest_msd.stats.neighbours import are_neighbours_alike, correlate_neighbours
 from pytest_msd.stats.probability import DRAWS, draw_bytes, t_tail
 from pytest_msd.stats.sums import BLOCK
-from pytest_msd.tables.table import Codes, Floats
+from pytest_msd.tables.table import Codes, Floats, Mask
 
 _FEWEST_RISES = 5
 """With fewer, even rises that all have one sign cannot reach p = 5%."""
@@ -23,6 +24,12 @@ _MOST_DRAWN = 1000
 _SAFE_SQUARES = (1e-290, 1e290)
 """A sum of squares within these bounds has neither underflowed nor overflowed."""
 _BITS_PER_BYTE = 8
+_STRETCHES_PER_WAVE = 4
+_WAVES_PER_STRETCH = 0.1
+"""With the line above, chosen by simulation to hold 5% in series with a long memory."""
+_FEWEST_WAVES = 2
+_FEWEST_SLICES = 20
+"""An axis this long is a series by itself, whatever lies along the other axes."""
 
 
 def paired_test(
@@ -40,7 +47,7 @@ def paired_test(
         new: The other.
         measured: The measurement at each point.
         clusters: Each point's cluster, from 0, if only the clusters are independent.
-        series: Whether the points are one time series, in order. Ignored if there are clusters.
+        series: Whether the points, or their clusters, are one time series, in order.
     """
     if clusters is None and not series:
         p = _try_normal_in_one_sweep(old, new, measured)
@@ -55,14 +62,60 @@ def paired_test(
     if len(rises) < _FEWEST_RISES:
         return PairedTest(p=1.0 if largest == 0 else math.nan, method="too few")
 
-    use_cosines = series and clusters is None
     if largest == 0:
         p = 1.0
     else:
         # Neither test depends on the scale, and on this one the squares cannot overflow.
         rises /= largest
-        p = _p_by_cosines(rises) if use_cosines else _p_by_sign_flips(rises)
-    return PairedTest(p=p, method="cosine" if use_cosines else "sign-flip")
+        p = _p_by_cosines(rises) if series else _p_by_sign_flips(rises)
+    return PairedTest(p=p, method="cosine" if series else "sign-flip")
+
+
+def paired_test_in_array(old: Floats, new: Floats, measured: Floats, kept: Mask) -> PairedTest:
+    """Run `paired_test` on points of which nothing is known but their places in an array.
+
+    An axis along which neighbours err alike is taken as time. Of several, the most cautious counts.
+
+    Args:
+        old: One output, at each point.
+        new: The other.
+        measured: The measurement at each point.
+        kept: An array that is true where these points are.
+    """
+    tests = []
+    for axis, length in enumerate(kept.shape):
+        if length < 2:
+            continue
+        order = _order_along_axis(kept, axis)
+        in_order = old[order], new[order], measured[order]
+        if not _do_neighbours_err_alike(*in_order):
+            continue
+        if _FEWEST_SLICES <= length < kept.size:
+            slices = np.nonzero(kept)[axis]
+            tests.append(paired_test(old, new, measured, clusters=slices, series=True))
+        else:
+            tests.append(paired_test(*in_order, series=True))
+    tests = [test for test in tests if test.method != "too few"]
+    if not tests:
+        return paired_test(old, new, measured)
+    return max(tests, key=lambda test: test.p)
+
+
+def _order_along_axis(kept: Mask, axis: int) -> Codes | slice:
+    """Return the order of the points in which neighbours along an axis follow each other."""
+    if axis == kept.ndim - 1:
+        return slice(None)
+    positions = np.cumsum(kept).reshape(kept.shape) - 1
+    return np.moveaxis(positions, axis, -1)[np.moveaxis(kept, axis, -1)]
+
+
+def _do_neighbours_err_alike(old: Floats, new: Floats, measured: Floats) -> bool:
+    # A short series shows its correlation in the errors far more clearly than in their squares.
+    return (
+        are_neighbours_alike(old - measured)
+        or are_neighbours_alike(new - measured)
+        or are_neighbours_alike(_compute_rises(old, new, measured))
+    )
 
 
 def _compute_rises(old: Floats, new: Floats, measured: Floats) -> Floats:
@@ -134,14 +187,31 @@ def _list_subsets(size: int) -> Floats:
     return ((subset_numbers >> bit_positions) & 1).astype(float)
 
 
+def _count_waves(rises: Floats) -> int:
+    """Return how many cosine waves are slow enough to vary as much as the mean does."""
+    n = len(rises)
+    # The addend keeps a whole number, as at n = 1000, from being rounded down.
+    most = max(1, int(0.4 * n ** (2 / 3) + 1e-9))
+    if most <= _FEWEST_WAVES or not are_neighbours_alike(rises):
+        return most
+    # The means of stretches show a long memory that day-to-day noise would hide.
+    stretches = _STRETCHES_PER_WAVE * most
+    edges = np.arange(stretches + 1) * n // stretches
+    memory = correlate_neighbours(np.add.reduceat(rises, edges[:-1]) / np.diff(edges))
+    if not memory > 0:
+        return most
+    # The spectrum of a first-order autoregression is flat up to about (1 - r) / sqrt(r).
+    slow_enough = int(_WAVES_PER_STRETCH * stretches * (1 - memory) / math.sqrt(memory))
+    return min(max(slow_enough, _FEWEST_WAVES), most)
+
+
 def _p_by_cosines(rises: Floats) -> float:
     """Judge the mean against the slowest cosine waves, which carry the serial correlation.
 
     Each wave's squared amplitude estimates the long-run variance on one degree of freedom.
     """
     n = len(rises)
-    # The addend keeps a whole number, as at n = 1000, from being rounded down.
-    waves = max(1, int(0.4 * n ** (2 / 3) + 1e-9))
+    waves = _count_waves(rises)
     mean = float(rises.mean())
     # With the even positions first and the odd ones reversed after them, a Fourier transform of
     # the same length gives the cosine transform, but for a turn of each coefficient.

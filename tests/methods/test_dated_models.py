@@ -30,7 +30,8 @@ def test_dates_give_the_test_for_a_series(labelled):
     assert (test.method, test.p) == ("cosine", pytest.approx(stated.p))
 
 
-def test_clusters_overrule_the_dates_and_repeated_dates_are_no_series():
+def test_clusters_overrule_the_dates_and_repeated_dates_are_as_a_plain_array():
     own = compare_models(simulated=MODELS, measured=pd.Series(Y, DAYS), cluster=np.arange(60))
     twice = compare_models(simulated=MODELS, measured=pd.Series(Y, DAYS[:30].repeat(2)))
-    assert own.paired["b"].method == twice.paired["b"].method == "sign-flip"
+    assert own.paired["b"].method == "sign-flip"
+    assert twice.paired == compare_models(simulated=MODELS, measured=Y).paired
