@@ -112,6 +112,8 @@ class Equivalence(Struct, kw_only=True):
     """With `low`, the 1 - 2 alpha interval of the true mean squared error."""
     variance: str
     left_out: int = 0
+    p_without_blocks: Number | None = None
+    """Where the replicates could be blocks, which `p` allows for: p if they are independent."""
 
 
 class PairedTest(Struct, kw_only=True):

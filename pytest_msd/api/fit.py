@@ -53,6 +53,8 @@ class EquivalenceResult(Equivalence, kw_only=True):
         high: Its upper end.
         variance: Where the noise came from: "equal", "unequal", "known" or "blocks".
         left_out: How many points with one replicate the interval could not use.
+        p_without_blocks: Where the replicates could be blocks, which `p`, `low` and `high` allow
+            for, the p-value if they are independent.
     """
 
     def __repr__(self) -> str:
@@ -189,7 +191,8 @@ def equivalence_test(
         measurement_error: The known SD of one measurement: a number, one for each point, or a
             share of the measured value such as "10%".
         blocks: Whether the columns of `measured` are randomised complete blocks. The bias then
-            takes its uncertainty from the means of the blocks.
+            takes its uncertainty from the means of the blocks. Columns that only could be blocks
+            must pass both as blocks and as independent replicates.
 
     Returns:
         The test. Its `verdict` is "equivalent" if the interval, `low` to `high`, is below the
@@ -277,7 +280,8 @@ def _run_equivalence_test(inputs: FitInputs, tolerance: float, alpha: float) -> 
         alpha=require_number(alpha, "alpha"),
         variance=inputs.variance,
         sd=inputs.known_sd,
-        table=inputs.block_table,
+        table=inputs.pairs.replicates,
+        blocks=inputs.block_table is not None,
     )
     return EquivalenceResult(**asdict(result))
 

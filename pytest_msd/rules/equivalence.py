@@ -1,8 +1,9 @@
 """The rule `equivalence`: the data must show that the model's true error is below a tolerance."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from msgspec import Struct
 
 from pytest_msd.cases.case import Case, Variable
@@ -19,6 +20,11 @@ from pytest_msd.rules.rule import (
     Rule,
     describe_loosened_keys,
 )
+from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.table import Floats
+
+if TYPE_CHECKING:
+    from pytest_msd.pairing.sample import Sample
 
 
 class EquivalenceSettings(Struct, frozen=True):
@@ -56,6 +62,7 @@ def check_equivalence(evidence: Evidence) -> Iterator[Finding]:
     settings = EQUIVALENCE.required(evidence.variable)
     _, scores = evidence.as_points()
     sample = scores.sample
+    blocks = sample.case.blocks
     try:
         test = equivalence(
             scores.simulated,
@@ -64,7 +71,8 @@ def check_equivalence(evidence: Evidence) -> Iterator[Finding]:
             alpha=settings.alpha,
             variance=settings.variance or "unequal",
             sd=sample.known_sd(),
-            table=significance.values_by_block(sample),
+            table=significance.values_by_block(sample) if blocks else _lay_out_replicates(sample),
+            blocks=blocks,
         )
     except InputError as error:
         yield from significance.fail_as_incomputable("equivalence", error)
@@ -72,6 +80,22 @@ def check_equivalence(evidence: Evidence) -> Iterator[Finding]:
     yield Reported("equivalence", test)
     yield NewStatistics({"msd_corrected": test.msd_corrected})
     yield from significance.fail_with("equivalence", equivalence_failure(test))
+
+
+def _lay_out_replicates(sample: "Sample") -> Floats | None:
+    """Return the measurements as points by named replicates, if those could be blocks."""
+    from pytest_msd.stats.possible_blocks import could_be_blocks
+
+    if sample.replicate is None:
+        return None
+    columns, names = number_values(sample.replicate)
+    points = len(sample.points)
+    # Asked first, since plots that each have their own name would make a vast, empty table.
+    if not could_be_blocks(points, len(names), len(sample.values)):
+        return None
+    table = np.full((points, len(names)), np.nan)
+    table[sample.owner, columns] = sample.values
+    return table
 
 
 def _find_conflicts(case: Case, variable: Variable) -> Iterator[ConfigError]:

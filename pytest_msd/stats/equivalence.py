@@ -6,7 +6,7 @@ itself an estimate, so the tail is averaged over the values that the noise could
 
 import math
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.results import Equivalence
 from pytest_msd.stats.fit import describe_left_out
 from pytest_msd.stats.noise import BlockBias, NoiseEstimate, Variance, choose_noise
+from pytest_msd.stats.possible_blocks import estimate_as_blocks
 from pytest_msd.stats.replicates import Replicates
 from pytest_msd.tables.table import Floats
 
@@ -33,6 +34,16 @@ _PATTERN_BINS = 64
 _MOST_ITERATIONS = 200
 
 
+class _ErrorBounds(NamedTuple):
+    """What one estimate of the noise says of the true mean squared error."""
+
+    msd_corrected: float
+    low: float
+    high: float
+    p: float
+    """Of 'the true RMS error is at least the tolerance'."""
+
+
 def equivalence(
     simulated: Floats,
     replicates: Replicates,
@@ -42,6 +53,7 @@ def equivalence(
     variance: Variance = "unequal",
     sd: Floats | None = None,
     table: Floats | None = None,
+    blocks: bool = False,
 ) -> Equivalence:
     """Test the true RMS error against a tolerance.
 
@@ -52,7 +64,9 @@ def equivalence(
         alpha: The chance of wrongly finding equivalence. The interval's level is 1 - 2 alpha.
         variance: Each point has its own variance unless this is "equal".
         sd: As for `choose_noise`.
-        table: As for `choose_noise`.
+        table: The measurements as points by replicates, if they can be laid out so.
+        blocks: Whether its columns are known to be complete blocks. If they only could be, the
+            interval covers both cases.
     """
     if not 0 < tolerance < math.inf:
         raise InputError(f"tolerance must be an RMS error above zero, not {tolerance}. Correct it.")
@@ -60,19 +74,18 @@ def equivalence(
         raise InputError(f"alpha for equivalence must be between 0 and 0.5, not {alpha}. Try 0.05.")
     if variance == "auto":
         variance = "unequal"
-    noise = choose_noise(replicates, variance, sd, table).estimate(simulated)
+    noise = choose_noise(replicates, variance, sd, table if blocks else None).estimate(simulated)
+    msd_corrected, low, high, p = _bound_error(noise, tolerance, alpha)
 
-    msd_corrected = noise.msd - noise.variance
-    noise = noise._replace(msd=max(noise.msd, _find_least_credible_msd(noise, alpha)))
-    p_at = _make_p_curve(noise)
-    low = _solve_for_rms(p_at, 1 - alpha, noise) ** 2
-    if noise.bias is not None:
-        # For blocks, all of the above covers only the pattern of the errors.
-        msd_corrected += noise.bias.mean**2 - noise.bias.standard_error**2
-        low += _find_least_bias(noise.bias, alpha) ** 2
-        p_at = _add_bias_to_curve(p_at, noise, noise.bias, alpha)
-    high = _solve_for_rms(p_at, alpha, noise) ** 2
-    p = p_at(tolerance)
+    p_without_blocks = None
+    block_noise = None if blocks or table is None else estimate_as_blocks(simulated, table)
+    if block_noise is not None:
+        # A verdict that both tests give holds its alpha whichever of them is the right one.
+        in_blocks = _bound_error(block_noise, tolerance, alpha)
+        p_without_blocks = p
+        p = max(p, in_blocks.p)
+        low = min(low, in_blocks.low)
+        high = max(high, in_blocks.high)
 
     is_equivalent = p < alpha
     if is_equivalent and noise.left_out:
@@ -97,6 +110,7 @@ def equivalence(
         high=high,
         variance=noise.method,
         left_out=noise.left_out,
+        p_without_blocks=p_without_blocks,
     )
 
 
@@ -116,6 +130,12 @@ def describe_equivalence(result: Equivalence) -> str:
         advice = (
             "Their error is too large to leave out: replicate them, or set variance to 'equal'."
         )
+    elif result.p_without_blocks is not None and result.p_without_blocks < result.alpha:
+        advice = (
+            "It allows for the replicates being blocks, each of which moves all points together. "
+            "More replicates would narrow it. If they are independent, give their means with "
+            "'sd' and 'count'."
+        )
     else:
         advice = "More replicates or points would narrow it."
     question = f"whether the true RMS error is below {tolerance}"
@@ -127,6 +147,21 @@ def equivalence_failure(result: Equivalence) -> str | None:
     if result.verdict == "equivalent":
         return None
     return describe_equivalence(result)
+
+
+def _bound_error(noise: NoiseEstimate, tolerance: float, alpha: float) -> _ErrorBounds:
+    """Return the estimate, its 1 - 2 alpha interval, and the p-value at the tolerance."""
+    msd_corrected = noise.msd - noise.variance
+    noise = noise._replace(msd=max(noise.msd, _find_least_credible_msd(noise, alpha)))
+    p_at = _make_p_curve(noise)
+    low = _solve_for_rms(p_at, 1 - alpha, noise) ** 2
+    if noise.bias is not None:
+        # For blocks, all of the above covers only the pattern of the errors.
+        msd_corrected += noise.bias.mean**2 - noise.bias.standard_error**2
+        low += _find_least_bias(noise.bias, alpha) ** 2
+        p_at = _add_bias_to_curve(p_at, noise, noise.bias, alpha)
+    high = _solve_for_rms(p_at, alpha, noise) ** 2
+    return _ErrorBounds(msd_corrected, low, high, p_at(tolerance))
 
 
 def _find_least_credible_msd(noise: NoiseEstimate, alpha: float) -> float:

@@ -174,28 +174,13 @@ class BlockNoise:
         points, blocks = self.table.shape
         rounding = ROUNDING * float(np.abs(self.table).max())
         df2 = (points - 1) * (blocks - 1)
-        residual_variance = self._sum_squared_residuals() / df2
+        residual_variance = sum_squared_residuals(self.table) / df2
         if residual_variance <= rounding**2:
             raise InputError(
                 "the blocks differ only by a constant, so the measurement error cannot be "
                 "estimated. Check that they are not copies, or give 'measurement_error'."
             )
-        errors = simulated[:, None] - self.table
-        bias_by_block = errors.mean(axis=0)
-        standard_error = float(bias_by_block.std(ddof=1)) / math.sqrt(blocks)
-        return NoiseEstimate(
-            method="blocks",
-            msd=float(errors.mean(axis=1).var()),
-            # Taking the errors about their mean removes one point's worth of noise.
-            variance=residual_variance / blocks * (points - 1) / points,
-            df1=points - 1,
-            df2=df2,
-            bias=BlockBias(
-                mean=float(bias_by_block.mean()),
-                standard_error=max(standard_error, rounding),
-                df=blocks - 1,
-            ),
-        )
+        return estimate_block_noise(simulated, self.table, residual_variance, df2)
 
     def test_fit(self, simulated: Floats) -> FitTest:
         """Test the pattern by F and the bias by t. `f` and its degrees are the pattern's."""
@@ -232,13 +217,44 @@ class BlockNoise:
                 "points. Leave those points out, or turn 'blocks' off."
             )
 
-    def _sum_squared_residuals(self) -> float:
-        """Return what is left of the table once the effects of points and blocks are removed."""
-        # Starting from the first block makes the residuals of copied blocks exactly zero.
-        residuals = self.table - self.table[:, :1]
-        residuals -= residuals.mean(axis=0)
-        residuals -= residuals.mean(axis=1, keepdims=True)
-        return float(np.sum(residuals**2))
+
+def sum_squared_residuals(table: Floats) -> float:
+    """Return what is left of a table once the effects of its points and blocks are removed."""
+    # Starting from the first block makes the residuals of copied blocks exactly zero.
+    residuals = table - table[:, :1]
+    residuals -= residuals.mean(axis=0)
+    residuals -= residuals.mean(axis=1, keepdims=True)
+    return float(np.sum(residuals**2))
+
+
+def estimate_block_noise(
+    simulated: Floats, table: Floats, residual_variance: float, df: int
+) -> NoiseEstimate:
+    """Split the model's error into a pattern and a bias, and give each its noise.
+
+    Args:
+        simulated: A value for each point.
+        table: The measurements, as points by blocks, with no gaps.
+        residual_variance: Of one plot, without the effect of its block.
+        df: The degrees of freedom of that variance.
+    """
+    points, blocks = table.shape
+    errors = simulated[:, None] - table
+    bias_by_block = errors.mean(axis=0)
+    standard_error = float(bias_by_block.std(ddof=1)) / math.sqrt(blocks)
+    return NoiseEstimate(
+        method="blocks",
+        msd=float(errors.mean(axis=1).var()),
+        # Taking the errors about their mean removes one point's worth of noise.
+        variance=residual_variance / blocks * (points - 1) / points,
+        df1=points - 1,
+        df2=df,
+        bias=BlockBias(
+            mean=float(bias_by_block.mean()),
+            standard_error=max(standard_error, ROUNDING * float(np.abs(table).max())),
+            df=blocks - 1,
+        ),
+    )
 
 
 def choose_noise(

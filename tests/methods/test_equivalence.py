@@ -72,8 +72,7 @@ def test_in_blocks_a_pure_bias_has_the_t_interval_of_the_block_means():
     margin = stats.t.isf(0.05, 3) * math.sqrt(1 / 3)
     assert (test.low**0.5, test.high**0.5) == pytest.approx((3 - margin, 3 + margin), rel=5e-3)
     assert test.msd_corrected == pytest.approx(9 - 1 / 3)
-    # Taken as independent, the same plots would seem to pin the bias down.
-    assert (test.verdict, equivalence_test(**given).verdict) == ("inconclusive", "equivalent")
+    assert test.verdict == "inconclusive"
 
 
 def test_in_blocks_a_pure_pattern_has_the_interval_of_the_residual():

@@ -101,6 +101,19 @@ def test_a_known_error_lets_single_measurements_be_tested(check, error, chi2):
     assert found["passed"] == (chi2 < 9.49)
 
 
+@pytest.mark.parametrize("lost", [0, 1])
+@pytest.mark.parametrize(("names", "passed"), [([1, 2, 3] * 4, False), (range(12), True)])
+def test_replicates_that_recur_at_each_point_may_be_blocks(check, names, passed, lost):
+    # The bias is 1, and the block means have a standard error of 0.58, so it could be 2.7.
+    plots = MODEL[:, None] - [0, 1, 2] + np.resize([0.01, -0.01], (4, 3))
+    rows = np.random.default_rng(0).permutation(range(lost, 12))
+    columns = REPLICATED | {"plot": names, "y": plots.ravel()}
+    measured = {name: np.array(column)[rows] for name, column in columns.items()}
+    found = check("equivalence: {tolerance: 2.3}", measured, case="replicate: plot")
+    assert found["passed"] == passed
+    assert passed or "being blocks" in found["broken"]["equivalence"]
+
+
 @pytest.mark.parametrize(("tolerance", "text"), [(3, None), (1, "cannot decide")])
 def test_equivalence_passes_only_on_evidence(check, tolerance, text):
     found = check(f"equivalence: {{tolerance: {tolerance}}}", REPLICATED, case="replicate: plot")
