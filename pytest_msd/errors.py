@@ -60,6 +60,16 @@ def prefix_errors(place: Callable[..., str], *path: str) -> Iterator[None]:
         raise InputError(f"{place(*path)}: {error}") from None
 
 
+def no_verdict_error(result: str, advice: str) -> InputError:
+    """Return the error for `assert result` or `if result`, where a result holds no verdict.
+
+    Args:
+        result: What the result is, as the subject of a sentence.
+        advice: What to write instead.
+    """
+    return InputError(f"{result} is neither a pass nor a failure, so not true or false. {advice}")
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Join items with commas, and count those beyond the first few."""
     texts = [str(item) for item in items]

@@ -56,6 +56,7 @@ def assert_msd(
         message = _explain_missed_limits(comparison, overall, in_groups)
         if message:
             raise AssertionError(message)
+    comparison._has_passed = True
     return comparison
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_msd.api.deferred import ScoredData
 from pytest_msd.catalogue import CORE, FROM_POINTS
-from pytest_msd.errors import public, suggestion
+from pytest_msd.errors import no_verdict_error, public, suggestion
 from pytest_msd.stats.scores import each_group
 from pytest_msd.text import breakdown, group_table, headline_statistics
 
@@ -24,11 +24,13 @@ class Comparison:
     raises InputError if the arrays have changed since, or are a grid too large to read whole.
     It is NaN in a comparison that was made without the points, as from a published summary.
 
+    The comparison that `assert_msd` returns is true. Any other has no verdict, so `bool` raises.
+
     Attributes:
         groups: The comparison of each group, by its label. It is empty without `by`.
     """
 
-    __slots__ = ("__dict__", "_data", "_position", "groups")
+    __slots__ = ("__dict__", "_data", "_has_passed", "_position", "groups")
 
     def __init__(
         self,
@@ -36,12 +38,22 @@ class Comparison:
         groups: Mapping[Any, "Comparison"] | None = None,
         data: ScoredData | None = None,
         position: int | None = None,
+        has_passed: bool = False,
     ) -> None:
         """Keep the statistics so far, and `data` for the rest. A group has a `position` in it."""
         self.__dict__ = statistics
         self.groups = groups or {}
         self._data = data
         self._position = position
+        self._has_passed = has_passed
+
+    @public
+    def __bool__(self) -> bool:
+        if not self._has_passed:
+            raise no_verdict_error(
+                "a comparison", "Use assert_msd, or test a number, as in `assert result.rmsd < 2`."
+            )
+        return True
 
     @public
     def __getattr__(self, name: str) -> float:
@@ -54,7 +66,8 @@ class Comparison:
 
     def __reduce__(self) -> tuple[Any, ...]:
         data = self._data.detach() if self._data else None
-        return Comparison, (self._known_statistics(), self.groups, data, self._position)
+        statistics = self._known_statistics()
+        return Comparison, (statistics, self.groups, data, self._position, self._has_passed)
 
     def __repr__(self) -> str:
         lines = [headline_statistics(vars(self)), *breakdown(vars(self))]

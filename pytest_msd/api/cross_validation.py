@@ -15,7 +15,7 @@ from pytest_msd.api.labels import LabelColumn
 from pytest_msd.api.network import read_network, read_places, stack_trend
 from pytest_msd.api.settings import require_number, require_probability, split_by_name
 from pytest_msd.api.values import to_floats
-from pytest_msd.errors import InputError, public
+from pytest_msd.errors import InputError, no_verdict_error, public
 from pytest_msd.stats.cross_validation import (
     back_transform,
     compute_clamped_skill,
@@ -64,6 +64,13 @@ class CrossValidation:
     _simulated: Floats
     _measured: Floats
     _normalised: Floats | None
+
+    @public
+    def __bool__(self) -> bool:
+        raise no_verdict_error(
+            "a cross-validation summary",
+            "Test a number, as in `assert summary.overall.r2_cv > 0.5`.",
+        )
 
     def __repr__(self) -> str:
         rows = [

@@ -18,7 +18,7 @@ from pytest_msd.text import breakdown, number, wrap
 
 
 class FitResult(FitTest, kw_only=True):
-    """The result of a lack-of-fit test.
+    """The result of a lack-of-fit test. It is true if the model passes at `alpha`.
 
     Attributes:
         f: The model's mean squared error over the noise. Near 1 for a perfect model.
@@ -30,18 +30,24 @@ class FitResult(FitTest, kw_only=True):
         p_left_out: For those points, p against the widest scatter of the others.
         p_bias: For blocks, p of the bias alone.
         p_pattern: For blocks, p of the errors about their mean, to which `f` belongs.
+        alpha: The level of the verdict: 0.05, or what `assert_f_test` was given.
     """
+
+    alpha: float = 0.05
+
+    def __bool__(self) -> bool:
+        return fit_failure(self, self.alpha) is None
 
     def __repr__(self) -> str:
         return "\n".join(wrap(f"Lack of fit: {describe_fit(self)}"))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return a new dict of the attributes, by name."""
-        return asdict(self)
+        """Return a new dict of the test's attributes, by name, as a case's JSON has them."""
+        return {name: getattr(self, name) for name in FitTest.__struct_fields__}
 
 
 class EquivalenceResult(Equivalence, kw_only=True):
-    """The result of a test of equivalence.
+    """The result of a test of equivalence. It is true only if the verdict is "equivalent".
 
     Attributes:
         verdict: "equivalent", "different" or "inconclusive".
@@ -56,6 +62,9 @@ class EquivalenceResult(Equivalence, kw_only=True):
         p_without_blocks: Where the replicates could be blocks, which `p`, `low` and `high` allow
             for, the p-value if they are independent.
     """
+
+    def __bool__(self) -> bool:
+        return self.verdict == "equivalent"
 
     def __repr__(self) -> str:
         corrected = f"MSD less measurement noise: {number(max(self.msd_corrected, 0))}"
@@ -98,7 +107,8 @@ def f_test(
             pattern are then tested apart.
 
     Returns:
-        The test, with `f`, `df1`, `df2`, `p` and, in `variance`, which test it was.
+        The test, with `f`, `df1`, `df2`, `p` and, in `variance`, which test it was. It is true
+        if the model passes at alpha = 0.05.
 
     Raises:
         InputError: If the values do not pair, the options conflict, or nothing gives the
@@ -154,6 +164,7 @@ def assert_f_test(
     alpha = require_probability(alpha, "alpha")
     inputs = read_fit_inputs(simulated, measured, variance, sd, count, measurement_error, blocks)
     test = _run_fit_test(inputs)
+    test.alpha = alpha
     failure = fit_failure(test, alpha)
     if failure is not None:
         raise AssertionError(_format_failure(failure, inputs.pairs))

@@ -13,7 +13,7 @@ from pytest_msd.api.inputs import Pairs, pair_arrays
 from pytest_msd.api.labels import label_codes
 from pytest_msd.api.settings import split_by_name
 from pytest_msd.api.values import is_xarray
-from pytest_msd.errors import InputError, public, suggestion
+from pytest_msd.errors import InputError, no_verdict_error, public, suggestion
 from pytest_msd.results import PairedTest
 from pytest_msd.stats.paired import paired_test, paired_test_in_array
 from pytest_msd.stats.probability import adjust_by_holm
@@ -25,6 +25,14 @@ if TYPE_CHECKING:
 
 _COMPONENTS = ("msd", "sb", "sdsd", "lcs")
 _SHORTEST_NAME = 8
+
+
+class PairedResult(PairedTest, kw_only=True):
+    """The one-sided test that a model is worse than the best, with its `p` and its `method`."""
+
+    @public
+    def __bool__(self) -> bool:
+        raise no_verdict_error("a paired test", "Set its `p` against a level, such as 0.05.")
 
 
 class Ranking(Mapping[Any, Comparison]):
@@ -41,11 +49,17 @@ class Ranking(Mapping[Any, Comparison]):
     def __init__(self, models: dict[Any, Comparison], tests: dict[Any, PairedTest]) -> None:
         self._models = models
         self.best = next(iter(models))
-        self.paired = tests
+        self.paired = {
+            model: PairedResult(p=test.p, method=test.method) for model, test in tests.items()
+        }
         adjusted = adjust_by_holm([test.p for test in tests.values()])
         # Any of the models could have come first, and each would have been tested against the rest.
         adjusted = np.minimum(adjusted * len(models), 1)
         self.p_adjusted: dict[Any, float] = dict(zip(tests, adjusted.tolist(), strict=True))
+
+    @public
+    def __bool__(self) -> bool:
+        raise no_verdict_error("a ranking", "Test its parts, as in `assert ranking.best == 'v2'`.")
 
     def __len__(self) -> int:
         return len(self._models)

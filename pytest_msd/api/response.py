@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_msd.api.probe import ModelProbe, format_input, is_numeric
 from pytest_msd.api.settings import require_number, require_probability
-from pytest_msd.errors import InputError, listing, public, suggestion
+from pytest_msd.errors import InputError, listing, no_verdict_error, public, suggestion
 from pytest_msd.tables.table import Floats, Mask
 from pytest_msd.text import number, shorten, table, wrap
 
@@ -30,6 +30,13 @@ _MOST_DIGITS = 15
 
 class Elasticities(dict[str, Any]):
     """Each input's elasticity, the largest first. For an array of outputs, each is an array."""
+
+    @public
+    def __bool__(self) -> bool:
+        raise no_verdict_error(
+            "a table of elasticities",
+            "Test one of them, or use assert_response. For a plain dict, use dict(result).",
+        )
 
     def __repr__(self) -> str:
         rows = [[shorten(name, 40), _format_range(value)] for name, value in self.items()]

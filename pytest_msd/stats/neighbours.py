@@ -9,6 +9,8 @@ from pytest_msd.tables.table import Floats
 _Z_OF_CORRELATION = 1.28
 """Independent values pass this one time in ten. It is lenient, since a correlation that is missed
 gives false alarms, and one that is imagined costs only a little power."""
+_FEWEST_VALUES = 12
+"""Fewer show no correlation clearly, and as a series they have one degree of freedom."""
 _ROUNDING = 1e-9
 
 
@@ -29,7 +31,7 @@ def correlate_neighbours(values: Floats) -> float:
 def are_neighbours_alike(values: Floats) -> bool:
     """Tell whether neighbours correlate more than those of independent values usually do."""
     n = len(values)
-    if n < 3:
+    if n < _FEWEST_VALUES:
         return False
     # Among independent values the correlation has this mean and this SD.
     expected = -1 / n

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pytest_msd.errors import InputError, public
+from pytest_msd.errors import InputError, no_verdict_error, public
 from pytest_msd.tables.table import Array, Floats
 from pytest_msd.trials import text
 from pytest_msd.trials.families import Family
@@ -34,6 +34,10 @@ class Diagnosis(Accuracy):
     signal: float
     noise: float
 
+    @public
+    def __bool__(self) -> bool:
+        raise no_verdict_error("a diagnosis", "Test a number, as in `assert diagnosis.best == 2`.")
+
     def __repr__(self) -> str:
         return text.describe_accuracy(self)
 
@@ -52,6 +56,12 @@ class Disagreement(NamedTuple):
     share: float
     yield_loss: float
     reverse_yield_loss: float
+
+    @public
+    def __bool__(self) -> bool:
+        raise no_verdict_error(
+            "a disagreement", "Test a number, as in `assert disagreement.share < 0.2`."
+        )
 
 
 class TrialFit:
@@ -77,6 +87,12 @@ class TrialFit:
         self.family = family.name
         self.genotypes = trial.genotype.keys
         self.environments = trial.environment.keys
+
+    @public
+    def __bool__(self) -> bool:
+        raise no_verdict_error(
+            "the fit of a trial", "Test its parts, as in `assert fit.winners() == expected`."
+        )
 
     @property
     def singular_values(self) -> Floats:

@@ -62,7 +62,7 @@ def test_a_table_gives_one_p_whichever_axis_is_time():
 
 
 def test_a_cluster_for_each_point_declares_them_independent():
-    rising = np.arange(1.0, 11)
-    given = {"simulated": {"a": rising, "b": 2 * rising}, "measured": np.zeros(10)}
+    rising = np.arange(1.0, 13)
+    given = {"simulated": {"a": rising, "b": 2 * rising}, "measured": np.zeros(12)}
     assert compare_models(**given).paired["b"].method == "cosine"
-    assert compare_models(**given, cluster=range(10)).paired["b"].p == 1 / 2**10
+    assert compare_models(**given, cluster=range(12)).paired["b"].p == 1 / 2**12
