@@ -141,7 +141,7 @@ def cost_of_failing(folder: Path, size: int) -> Row:
     project = Project(folder / "msd.yaml", folder)
     (write,) = project.check("c", good, Request(accept=True)).outcome.writes
     Path(write.path).parent.mkdir(parents=True)
-    Path(write.path).write_text(write.text)
+    Path(write.path).write_text(write.baseline.text)
 
     def explained(output):
         return explain_check(project.check("c", output, Request()).outcome.result)

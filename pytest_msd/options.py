@@ -1,8 +1,11 @@
 """The options of a run. pytest and the command line take the same ones, from this table."""
 
 from argparse import ArgumentTypeError
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+PLACEHOLDER = "reason"
+"""What stands for the reason in a command that a run suggests."""
 
 
 class Options(NamedTuple):
@@ -11,6 +14,7 @@ class Options(NamedTuple):
     config: str | None = None
     accept: bool = False
     accept_worse: str | None = None
+    only: Sequence[str] | None = None
     record: str | None = None
     require_all: bool = False
     json: str | None = None
@@ -22,6 +26,7 @@ FLAGS = {
     "config": ("PATH", "the YAML file (default: the nearest msd.yaml)"),
     "accept": (None, "store new baselines, new points and improvements; never anything worse"),
     "accept_worse": ("REASON", "also store worse results, lost points and changed settings"),
+    "only": ("CASE[/VARIABLE]", "what the reason is for (default: all). It can be repeated"),
     "record": ("LABEL", "add this version to the history, and accept its improvements"),
     "require_all": (None, "fail unless every measured point and every baseline was checked"),
     "json": ("PATH", "write the results as JSON"),
@@ -51,6 +56,10 @@ def declare_options(
         flag = spell_flag(name, prefix)
         if placeholder is None:
             add(flag, action="store_true", help=text)
+        elif name == "only":
+            add(flag, metavar=placeholder, type=some_text, action="append", help=text)
+        elif name == "accept_worse":
+            add(flag, metavar=placeholder, type=_read_reason, help=text)
         else:
             add(flag, metavar=placeholder, type=some_text, help=text)
 
@@ -64,6 +73,16 @@ def read_options(namespace: object, prefix: str = "") -> Options:
     """
     declared = [name for name in FLAGS if hasattr(namespace, prefix + name)]
     return Options(**{name: getattr(namespace, prefix + name) for name in declared})
+
+
+def _read_reason(value: str) -> str:
+    reason = some_text(value)
+    # A shell may leave the quotes on.
+    if reason.strip("\"'").casefold() == PLACEHOLDER:
+        raise ArgumentTypeError(
+            f"{reason!r} only marks the place. Say why the worse results are intended."
+        )
+    return reason
 
 
 def some_text(value: str) -> str:

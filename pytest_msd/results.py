@@ -137,6 +137,8 @@ class Drift(Struct, kw_only=True):
     """In MSD, as a share of the baseline's. Infinite, and so null, if that was zero."""
     limit: float
     status: Literal["unchanged", "improved", "tolerated", "worse"]
+    is_noise: bool = False
+    """Whether the total changed by no more than rounding, `ignore_below` or other seeds."""
     baseline: Statistics
     now: Statistics
     cause: Cause | None = None
@@ -232,6 +234,8 @@ class CheckResult(Struct, kw_only=True):
     config: str = ""
     """The YAML file, from the root of the run, which tells apart cases of one name."""
     passed: bool = True
+    xfail: bool = False
+    """Whether it failed in a test that is expected to fail, and so does not fail the run."""
     gated: bool = True
     """False for `pytest-msd compare`, which scores and gives no verdict."""
     error: str | None = None
@@ -242,12 +246,26 @@ class CheckResult(Struct, kw_only=True):
         """What tells it from every other check, and sorts it among them."""
         return self.config, self.name, self.title, self.variant or ""
 
+    def list_names(self, variable: str) -> tuple[str, ...]:
+        """Return each name by which --msd-only can mean one of its variables."""
+        return self.name, self.title, f"{self.name}/{variable}", f"{self.title}/{variable}"
+
     def __getitem__(self, name: str) -> VariableResult:
         for variable in self.variables:
             if variable.name == name:
                 return variable
         names = [variable.name for variable in self.variables]
         raise KeyError(f"{self.title} has no variable {name!r}. {suggestion(name, names)}")
+
+
+class Overall(Struct, kw_only=True):
+    """How all the variables that have a baseline changed together."""
+
+    change: float
+    """The geometric mean of MSD now over MSD before, less 1, of those that are not unchanged."""
+    worse: int
+    better: int
+    unchanged: int
 
 
 class RunResult(Struct, kw_only=True):
@@ -257,6 +275,9 @@ class RunResult(Struct, kw_only=True):
     passed: bool
     errors: list[str] = []
     """Faults of the run as a whole, such as a case that no test checked."""
+    notes: list[str] = []
+    """What the run left undone, although that does not fail it."""
+    overall: Overall | None = None
     cases: list[CheckResult]
     models: dict[str, dict[str, Statistics]] = {}
     """From `pytest-msd compare`: for each variable, the outputs from best to worst."""

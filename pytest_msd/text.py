@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 
 WIDTH = 80
+LABEL_WIDTH = 14
+"""The width of a column of labels, such as 'Worst point:'."""
 COMPONENTS = ("sb", "sdsd", "lcs")
 """The three statistics that add up to MSD."""
 # Control characters, marks that break a line or reverse the text after them, and what XML forbids.

@@ -26,20 +26,6 @@ from pytest_msd.change.cause import Change, explain
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra
 from pytest_msd.charts.svg import render_chart
-from pytest_msd.cli import main
-from pytest_msd.formats import as_table, netcdf
-from pytest_msd.formats import open_table
-from pytest_msd.formats import opening
-from pytest_msd.formats import parquet
-from pytest_msd.formats import registry
-from pytest_msd.formats import sqlite
-from pytest_msd.formats.opening import forget_files
-from pytest_msd.formats.registry import recognise_format
-from pytest_msd.formats.simulators import parsing
-from pytest_msd.formats.simulators.parsing import parse_floats
-from pytest_msd.formats.text import blocks
-from pytest_msd.formats.text import delimited
-from pytest_msd.grids.fields import Field
 from pytest_msd.cli import COMMANDS, main
 from pytest_msd.cli import check as check_command
 from pytest_msd.config import document, find_config, load_config, parse_case, parse_config
@@ -47,8 +33,12 @@ from pytest_msd.config.layout import CASE_KEYS, FILE
 from pytest_msd.config.loosened import loosened
 from pytest_msd.config.schema import json_schema
 from pytest_msd.config.variables import VARIABLE_KEYS
-from pytest_msd.formats import as_table, netcdf
-from pytest_msd.formats.text import blocks
+from pytest_msd.formats import as_table, netcdf, open_table, opening, parquet, registry, sqlite
+from pytest_msd.formats.opening import forget_files
+from pytest_msd.formats.registry import recognise_format
+from pytest_msd.formats.simulators import parsing
+from pytest_msd.formats.simulators.parsing import parse_floats
+from pytest_msd.formats.text import blocks, delimited
 from pytest_msd.grids import choice as backend_choice
 from pytest_msd.grids import chunks
 from pytest_msd.grids import table as grid_tables
@@ -106,12 +96,10 @@ from pytest_msd.store.cells import decode_cells, encode_cell
 from pytest_msd.store.files import read_versioned, write_whole
 from pytest_msd.store.history import read_history
 from pytest_msd.store.names import baseline_path, version_path
-from pytest_msd.tables import arrow
-from pytest_msd.tables import files
+from pytest_msd.tables import arrow, files
 from pytest_msd.tables.conventions import Shortcuts
 from pytest_msd.tables.export import columns_of
 from pytest_msd.tables.files import File
-from pytest_msd.tables import files
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Labels, Table
 from pytest_msd.text import (

@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from pytest_msd.api.comparison import Comparison
     from pytest_msd.engine.check import Check
 
-_FILLED_ON_USE = {"statistics", "calibration", "groups", "regression", "worst_points"}
+_FILLED_ON_USE = {
+    "statistics",
+    "calibration",
+    "groups",
+    "regression",
+    "worst_points",
+    "trial",
+    "plot",
+}
 """The fields that a passing check leaves incomplete, since few tests look at them."""
 
 
@@ -72,7 +80,7 @@ class Findings:
             return math.nan
         if name in VariableResult.__struct_fields__:
             if name in _FILLED_ON_USE:
-                self._explain()
+                self._explain(figures=name in ("trial", "plot"))
             return getattr(self._result, name)
         if name in CORE and self._result.statistics and name not in self._result.statistics:
             self._complete_statistic(name)

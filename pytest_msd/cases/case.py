@@ -161,3 +161,5 @@ class Config(Struct, frozen=True):
 
     path: Path
     cases: Mapping[str, Case]
+    overall_drift: float | None = None
+    """How far the MSD of all its variables together may rise, as a share."""

@@ -9,7 +9,7 @@ from pytest_msd.cases.case import MeasurementError, Trial
 from pytest_msd.cases.selection import describe_where
 
 Direction = Literal["higher", "lower"]
-_PERCENTAGES = ("drift.total", "drift.group", "min_matched", "level")
+_PERCENTAGES = ("drift.total", "drift.group", "overall.drift", "min_matched", "level")
 
 
 def describe_changed_setting(

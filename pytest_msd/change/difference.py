@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from pytest_msd.cases.case import Case, Variable
 from pytest_msd.change.snapshot import (
     SINGLE_MEMBERS,
     find_stored_rows,
@@ -33,6 +34,8 @@ NOTICEABLE = 1e-6
 """A smaller change of MSD, as a share of itself, is the noise of a compiler or a processor."""
 _UNIT_CHANGE = 1.5
 """Measurements whose RMS moves by more than this factor are taken to be in other units."""
+_ROUNDING = 1e-6
+"""As a share of the measurements' RMS. It is some ten times the rounding of float32."""
 _STORED_PRECISION = 1e-9
 
 
@@ -47,16 +50,14 @@ class Versions(NamedTuple):
     """The baseline's output and today's, scored against the same measurements.
 
     Attributes:
-        rms: Of those measurements, whose rounding sets the least change that counts.
+        rounding: A smaller change in an RMSD, or in the values, is no change.
+        sites: The labels of the groups, such as sites, that have a scale of their own.
     """
 
     old: Summary
     new: Summary
-    rms: float
-
-    def exceeds(self, first: float, second: float, share: float) -> bool:
-        """Tell whether a second MSD is above a first by more than a share of it, and rounding."""
-        return math.sqrt(second) > math.sqrt((1 + share) * first) + 1e-12 * self.rms
+    rounding: float
+    sites: frozenset[str] = frozenset()
 
     def shared_groups(self) -> list[str]:
         """Return the labels of the groups that both have, in today's order."""
@@ -108,6 +109,56 @@ class Difference:
     points: SharedPoints | None = None
     renew: Callable[[], Baseline] | None = None
 
+    def has_output_moved(self) -> bool:
+        """Tell whether the output differs from the baseline's by more than rounding."""
+        if self.versions is None:
+            return False
+        old, new, rounding, _ = self.versions
+        if self.points is None:
+            pairs = [(old.total, new.total)]
+            pairs += [
+                (old.groups[label], new.groups[label]) for label in self.versions.shared_groups()
+            ]
+            return any(_differ(was, now, rounding) for was, now in pairs)
+        if self.points.old is self.points.new:
+            return False
+        old_members = self.points.old.members
+        new_members = self.points.new.members
+        if old_members.shape != new_members.shape:
+            return True
+        return root_mean_square((new_members - old_members).ravel()) > rounding
+
+
+def find_rounding(rms: float, variable: Variable) -> float:
+    """Return the change that rounding could bring, from the RMS of the scored measurements."""
+    if variable.transform and variable.transform.kind == "log":
+        # Rounding a value by some share moves its logarithm by that much, however near 0 that is.
+        rms = max(rms, 1.0)
+    return _ROUNDING * rms
+
+
+def _differ(was: Statistics, now: Statistics, rounding: float) -> bool:
+    """Tell whether two scores against the same measurements must be of different outputs."""
+    rmsd_change = math.sqrt(now["msd"]) - math.sqrt(was["msd"])
+    return max(abs(rmsd_change), abs(now["bias"] - was["bias"])) > rounding
+
+
+def _find_sites(scores: Scores, case: Case, dated: bool) -> frozenset[str]:
+    """Return the groups by label, alone or year by year.
+
+    Hours and bins are left out, since their measurements may vary far less than the model's error.
+    So are dates, whose spread says nothing of the size of a site.
+    """
+    if dated:
+        return frozenset()
+    names = set()
+    for crossing in case.groups:
+        labels = [grouping for grouping in crossing if not (grouping.part or grouping.edges)]
+        years = [grouping for grouping in crossing if grouping.part == "year"]
+        if labels and len(labels) + len(years) == len(crossing):
+            names.add(",".join(grouping.name for grouping in crossing))
+    return frozenset(group.label for group in scores.groups() if group.grouping in names)
+
 
 def compare_with_baseline(paired: Paired, baseline: Baseline, detailed: bool) -> Difference:
     """Set a variable, some of whose points have been scored, against its baseline.
@@ -127,7 +178,7 @@ def compare_with_baseline(paired: Paired, baseline: Baseline, detailed: bool) ->
     changed_settings = _find_changed_settings(baseline, settings)
     if changed_settings:
         return Difference(baseline, changed_settings)
-    return _compare_summaries(scores, baseline)
+    return _compare_summaries(paired, scores, baseline)
 
 
 def compare_points(today: PointScores, baseline: Baseline, detailed: bool) -> Difference:
@@ -179,11 +230,13 @@ def _summarise_points(old: PointScores, new: PointScores, detailed: bool) -> Ver
     if old is new and not detailed:
         # No group of an identical output can have drifted, so none need be scored.
         summary = Summary(new.total(), {})
-        return Versions(summary, summary, rms=0.0)
+        return Versions(summary, summary, rounding=0.0)
+    sample = new.sample
     return Versions(
         old=Summary(old.total(detailed), old.groups_by_label(detailed)),
         new=Summary(new.total(detailed), new.groups_by_label(detailed)),
-        rms=root_mean_square(new.sample.measured),
+        rounding=find_rounding(root_mean_square(sample.measured), sample.variable),
+        sites=_find_sites(new, sample.case, sample.source.dated),
     )
 
 
@@ -198,7 +251,9 @@ def _renew(baseline: Baseline, today: PointScores, shared: SharedPoints) -> Base
     if case.members:
         member_names = [name.partition("=")[2] for name in baseline.columns[len(case.keys) :]]
     renewed = snapshot_of_points(PointScores(today.sample, values, member_names))
-    return replace(renewed, best=baseline.best, reason=baseline.reason)
+    return replace(
+        renewed, best=baseline.best, best_total=baseline.best_total, reason=baseline.reason
+    )
 
 
 def _find_lost_keys(baseline: Baseline, kept: np.ndarray) -> list[str]:
@@ -207,7 +262,7 @@ def _find_lost_keys(baseline: Baseline, kept: np.ndarray) -> list[str]:
     return [baseline.rows[position] for position in np.flatnonzero(lost).tolist()]
 
 
-def _compare_summaries(scores: Scores, baseline: Baseline) -> Difference:
+def _compare_summaries(paired: Paired, scores: Scores, baseline: Baseline) -> Difference:
     """Compare with a baseline that keeps only statistics, and so needs the same measurements."""
     total = scores.total()
     groups = summarise_for_baseline(scores)
@@ -227,7 +282,12 @@ def _compare_summaries(scores: Scores, baseline: Baseline) -> Difference:
         {label: _unless_same(baseline.groups[label], groups[label]) for label in shared},
     )
     difference = Difference(baseline)
-    difference.versions = Versions(old, Summary(total, groups), measured_rms(total))
+    difference.versions = Versions(
+        old,
+        Summary(total, groups),
+        find_rounding(measured_rms(total), paired.variable),
+        _find_sites(scores, paired.case, paired.dated),
+    )
     difference.new_groups = [label for label in groups if label not in baseline.groups]
     if difference.new_groups:
         renewed = {label: baseline.groups.get(label, groups[label]) for label in groups}

@@ -1,7 +1,6 @@
 """Judge the output that each case names under 'simulated'."""
 
 import argparse
-import shlex
 from pathlib import Path
 
 from pytest_msd.errors import InputError
@@ -25,11 +24,14 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.cli.project import config_path
     from pytest_msd.report.failure import explain_check
     from pytest_msd.report.summary import summary_lines
+    from pytest_msd.run.advice import Command
     from pytest_msd.run.project import Project
     from pytest_msd.run.session import Run
     from pytest_msd.run.verdict import exit_code
 
-    session = Run(read_options(options), Path.cwd())
+    config = [f"--config={options.config}"] if options.config else []
+    command = Command(["pytest-msd", "check", *config], operands=options.cases)
+    session = Run(read_options(options), Path.cwd(), command)
     with session.starting():
         path = config_path(options.config)
         project = Project(path, path.parent)
@@ -38,15 +40,13 @@ def run(options: argparse.Namespace) -> int:
             # With the reason forgotten, every case would be accepted instead of this one.
             raise InputError(
                 f"--accept-worse took the case {options.accept_worse!r} for its reason. "
-                'Give both: pytest-msd check CASE --accept-worse="reason"'
+                'Give both: pytest-msd check CASE --accept-worse="why it is intended"'
             )
-    config = ["--config", options.config] if options.config else []
     for name in names:
         outcome = project.check(name, None, session.request).outcome
         session.add(outcome)
         if not outcome.result.passed:
-            command = shlex.join(["pytest-msd", "check", name, *config])
-            print(explain_check(outcome.result, f"{command} --"), end="\n\n")
-    result = session.finish([path])
+            print(explain_check(outcome.result), end="\n\n")
+    result = session.finish([path], ran_everything=not options.cases)
     print("\n".join(summary_lines(result, "--") + session.messages))
     return exit_code(result, session.unusable)

@@ -70,7 +70,9 @@ def run(options: argparse.Namespace) -> int:
             f"{_CONFIG} exists, and init overwrites nothing. To add this case, paste the\n"
             f"lines above under 'cases', and run: pytest-msd check {shlex.quote(name)} --accept"
         )
-    _write_all_or_none({**baselines, _TEST: _TEST_TEXT, _CONFIG: PREAMBLE + case_text})
+    _write_all_or_none(
+        {**baselines, _TEST: _TEST_TEXT.encode(), _CONFIG: (PREAMBLE + case_text).encode()}
+    )
     _print_summary(result, baseline_folder=next(iter(baselines)).parent)
     return 0
 
@@ -103,7 +105,7 @@ def _explain_failures(result: "CheckResult") -> Iterator[str]:
     yield "  --min-matched SHARE    excuse measurements that have no row of output"
 
 
-def _write_all_or_none(files: Mapping[Path, str]) -> None:
+def _write_all_or_none(files: Mapping[Path, bytes]) -> None:
     from pytest_msd.store.files import display_path, write_whole
 
     for path in files:
@@ -113,8 +115,8 @@ def _write_all_or_none(files: Mapping[Path, str]) -> None:
             )
     written = []
     try:
-        for path, text in files.items():
-            write_whole(path, text.encode())
+        for path, data in files.items():
+            write_whole(path, data)
             written.append(path)
     except InputError:
         # Half a gate would stop the next attempt.
@@ -128,9 +130,6 @@ def _print_summary(result: "CheckResult", baseline_folder: Path) -> None:
     from pytest_msd.results import RunResult
     from pytest_msd.store.files import display_path
 
-    # One line below speaks for all the baselines, so the summary need not list each.
-    for variable in result.variables:
-        variable.accepted = None
     print(*summary_lines(RunResult(passed=True, cases=[result]), "--"), "", sep="\n")
     folder = display_path(baseline_folder)
     print(*wrap(f"Wrote {_CONFIG}, {_TEST} and the baselines in {folder}."), sep="\n")

@@ -14,6 +14,7 @@ from pytest_msd.options import declare_options, read_options
 
 if TYPE_CHECKING:
     from pytest_msd.results import CheckResult, RunResult
+    from pytest_msd.run.coverage import Suite
 
 EXAMPLES = """\
 pytest-msd report results.json --html report.html
@@ -30,7 +31,10 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.report.failure import explain_check
     from pytest_msd.report.summary import summary_lines
     from pytest_msd.results import RunResult
+    from pytest_msd.run.advice import advise_on_improvements
+    from pytest_msd.run.coverage import describe_gaps
     from pytest_msd.run.outputs import prepare_outputs
+    from pytest_msd.run.overall import measure_overall
     from pytest_msd.run.verdict import exit_code, give_verdict
 
     flags = read_options(options)
@@ -39,14 +43,27 @@ def run(options: argparse.Namespace) -> int:
     for name in options.results:
         _add_shard(result, _read(name), name)
     result.cases.sort(key=lambda check: check.identity)
-    incomplete = [*_repeated(result.cases), *_missing(result.cases, options.config)]
+    result.overall = measure_overall(result.cases)
+    incomplete = list(_repeated(result.cases))
+    # The results of `compare` have no YAML file, and cover no case.
+    gated = [check for check in result.cases if check.gated]
+    if gated or options.config or not result.cases:
+        suites = _gather_suites(gated, options.config)
+        incomplete += describe_gaps(suites)
+        if not incomplete:
+            result.errors += [
+                error for error in _check_overall(suites) if error not in result.errors
+            ]
     result.errors += incomplete
     give_verdict(result)
 
     for check in result.cases:
         if not check.passed:
             print(explain_check(check), end="\n\n")
-    print("\n".join([*summary_lines(result, "--msd-"), _describe_verdict(result)]))
+    lines = summary_lines(result, "--msd-")
+    if result.passed:
+        lines += advise_on_improvements(result, "msd-", is_whole=True)
+    print("\n".join([*lines, _describe_verdict(result)]))
     write_reports(result, flags)
     return exit_code(result, unusable=bool(incomplete))
 
@@ -55,7 +72,7 @@ def _add_shard(result: "RunResult", shard: "RunResult", name: str) -> None:
     result.cases += shard.cases
     result.models |= shard.models
     result.errors += [error for error in shard.errors if error not in result.errors]
-    is_explained = shard.errors or not all(check.passed for check in shard.cases)
+    is_explained = shard.errors or not all(check.passed or check.xfail for check in shard.cases)
     # A shard that was given no test of ours has nothing to pass, and nothing to fail.
     if shard.cases and not shard.passed and not is_explained:
         result.errors.append(f"{name} did not pass.")
@@ -83,15 +100,24 @@ def _repeated(checks: Sequence["CheckResult"]) -> Iterator[str]:
             yield f"{check.title} is in the results more than once. Give each shard once."
 
 
-def _missing(checks: Sequence["CheckResult"], given: str | None) -> Iterator[str]:
+def _check_overall(suites: Sequence["Suite"]) -> Iterator[str]:
+    from pytest_msd.run.overall import check_overall, has_changed
+
+    for suite in suites:
+        limit = suite.config.overall_drift
+        variables = [variable for check in suite.checks for variable in check.variables]
+        # Where every change was stored, the runs were given a reason, which lifts the rule.
+        is_stored = all(v.accepted for v in variables if v.drift and has_changed(v.drift))
+        if limit is not None and not is_stored:
+            yield from check_overall(suite.checks, limit, suite.place)
+
+
+def _gather_suites(gated: Sequence["CheckResult"], given: str | None) -> list["Suite"]:
+    """Find the YAML files of some checks, and any others that are due. `given` is --config."""
     from pytest_msd.cli.project import config_path
     from pytest_msd.config import configs_below
-    from pytest_msd.run.coverage import uncovered
+    from pytest_msd.run.coverage import gather_suites
 
-    # The results of `compare` have no YAML file, and cover no case.
-    gated = [check for check in checks if check.gated]
-    if checks and not gated and not given:
-        return
     names = sorted({check.config for check in gated}) or [""]
     if len(names) > 1 and given:
         raise InputError(
@@ -106,4 +132,4 @@ def _missing(checks: Sequence["CheckResult"], given: str | None) -> Iterator[str
     if not given and all(path.name == "msd.yaml" for path in due):
         # A shard that is missing may have been the only one to use its YAML file.
         due += configs_below(Path.cwd())
-    yield from uncovered([(paths[check.config], check) for check in gated], due)
+    return gather_suites([(paths[check.config], check) for check in gated], due)

@@ -22,6 +22,7 @@ from pytest_msd.cases.selection import GROUPING, WHERE
 from pytest_msd.cases.sources import MEASURED, SIMULATED, SOURCE_KEYS
 from pytest_msd.catalogue import LIMITS
 from pytest_msd.config.variables import INHERITED_KEYS, VARIABLE_KEYS, build_variable
+from pytest_msd.rules.drift_keys import RISE
 from pytest_msd.spelling import fold_spelling
 
 
@@ -172,10 +173,16 @@ CASE = record(
         **_hints_of_place(LIMITS, "under a variable's 'limits'"),
     },
 ).titled("case")
+_OVERALL = record(
+    {"drift": RISE.about("How far the geometric mean of the variables' MSDs may rise.")},
+    "{drift: 1%}",
+    required=("drift",),
+).then(lambda fields: fields["drift"])
 _FILE = record(
     {
         "defaults": CASE.about("Keys for every case that does not set them itself."),
         "cases": _by_name(CASE, "{soybean: {measured: plots.csv}}").about("The cases, by name."),
+        "overall": or_off(_OVERALL).about("Limits on the whole run, which allow for trade-offs."),
     },
     "'cases:', with each case indented under it",
     required=("cases",),

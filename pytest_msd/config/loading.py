@@ -1,9 +1,9 @@
 """Finding msd.yaml, and turning it into cases."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatch
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from pytest_msd.config.conflicts import conflicts
 from pytest_msd.config.document import MOST_BYTES, Document, count_values
 from pytest_msd.config.layout import CASE, FILE, build_case
 from pytest_msd.errors import InputError
+from pytest_msd.rules.drift_keys import has_drift
 
 _NOT_SEARCHED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
 """The folders that pytest skips by default."""
@@ -74,6 +75,8 @@ def load_config(path: Path, shown: str) -> Config:
     return parse_config(data, path, shown)
 
 
+# A run asks for its files again at its end, to see what it has left out.
+@lru_cache(maxsize=16)
 def parse_config(data: bytes, path: Path, shown: str) -> Config:
     """Read the bytes of a YAML file.
 
@@ -99,7 +102,17 @@ def parse_config(data: bytes, path: Path, shown: str) -> Config:
         inherited = frozenset(defaults.keys() - own.keys())
         place = partial(_place_in_file, document, name, inherited)
         cases[name] = _build_valid_case(name, own, defaults, folder, place, gated=True)
-    return Config(path, cases)
+    overall_drift = fields.get("overall")
+    if overall_drift is not None and not _has_any_drift(cases.values()):
+        raise InputError(
+            f"{document.place('overall')}: no variable has 'drift', so there is no baseline to set "
+            "the run against. Add it, as in `defaults: {drift: {total: 100%, group: off}}`."
+        )
+    return Config(path, cases, overall_drift)
+
+
+def _has_any_drift(cases: Iterable[Case]) -> bool:
+    return any(has_drift(case, variable) for case in cases for variable in case.variables)
 
 
 def parse_case(name: str, mapping: Mapping[str, Any], folder: Path, *, gated: bool = True) -> Case:

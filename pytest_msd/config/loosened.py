@@ -31,6 +31,9 @@ class Loosening(NamedTuple):
 
 def loosened(old: Config, new: Config) -> Iterator[Loosening]:
     """Yield what was loosened, changed or removed, in the order of the older config."""
+    was, now = old.overall_drift, new.overall_drift
+    for text in describe_loosened_bound("overall.drift", was, now, "higher"):
+        yield Loosening(new.path.name, text)
     for name, old_case in old.cases.items():
         new_case = new.cases.get(name)
         if new_case is None:

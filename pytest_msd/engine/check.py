@@ -11,9 +11,9 @@ from pytest_msd.engine.judge import Judgement, judge_variable
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import CheckResult
-from pytest_msd.rules.drift import has_drift
+from pytest_msd.rules.drift_keys import has_drift
 from pytest_msd.sources import open_measured, open_simulated
-from pytest_msd.store.baseline import Baseline, baseline_text, read_baseline
+from pytest_msd.store.baseline import Baseline, encode_baseline, read_baseline
 from pytest_msd.store.names import baseline_path
 
 
@@ -119,15 +119,15 @@ def make_check(
         outcome.digest = crc32(paired.checksum().to_bytes(4), outcome.digest)
 
     if request.accept:
-        from pytest_msd.engine.ratchet import accept_check
+        from pytest_msd.engine.ratchet import propose_baselines
 
-        outcome.writes = accept_check(list(judgements.values()), request.reason)
+        propose_baselines(outcome, list(judgements.values()), request)
     for judgement in judgements.values():
         result = judgement.result
         result.passed = not result.failures
         outcome.result.variables.append(result)
         if request.record and judgement.snapshot:
-            outcome.snapshots[result.name] = baseline_text(judgement.snapshot)
+            outcome.snapshots[result.name] = encode_baseline(judgement.snapshot)
     outcome.result.passed = all(result.passed for result in outcome.result.variables)
     return Check(outcome, judgements)
 

@@ -16,6 +16,8 @@ from pytest_msd.spelling import fold_spelling
 from pytest_msd.stats.fit import regression_test
 from pytest_msd.stats.worst import worst_points
 
+_NOT_ABOUT_WINNERS = ("no_baseline", "realism")
+
 
 def add_cause(judgement: Judgement) -> None:
     """Say how an output differs from its baseline. This may read the output once more."""
@@ -25,7 +27,8 @@ def add_cause(judgement: Judgement) -> None:
     drift = result.drift
     if drift is None or difference is None or difference.versions is None:
         return
-    old, new, _ = difference.versions
+    old = difference.versions.old
+    new = difference.versions.new
     if difference.points is None:
         cause = Cause(kind="unclear", text="unclear, since a baseline this large keeps no values")
         drift.cause = diagnosis.add_largest_part(cause, old, new)
@@ -42,7 +45,7 @@ def add_cause(judgement: Judgement) -> None:
 def add_notes_on_failure(judgement: Judgement) -> None:
     """Put first the notes that may explain a failure: units that differ, and wrong winners."""
     result = judgement.result
-    if result.trial and any(failure.rule != "no_baseline" for failure in result.failures):
+    if result.trial and any(failure.rule not in _NOT_ABOUT_WINNERS for failure in result.failures):
         from pytest_msd.trials.judging import winner_note
 
         result.notes.insert(0, winner_note(result.trial, result.unit))

@@ -1,65 +1,51 @@
-"""What --msd-accept and --msd-accept-worse would store. Without a reason, nothing gets worse."""
+"""The baselines that a check proposes. Without a reason, none lets a variable creep."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from pytest_msd.change.difference import Difference
 from pytest_msd.engine.judge import Judgement
-from pytest_msd.outcome import Write
+from pytest_msd.outcome import Occasion, Outcome, Request, Write
 from pytest_msd.results import Failure, VariableResult
-from pytest_msd.rules.drift import ratios_to_best
+from pytest_msd.rules.drift import has_moved, keep_best
 from pytest_msd.rules.no_baseline import describe_score
 from pytest_msd.rules.table import find_rule
-from pytest_msd.store.baseline import Baseline, baseline_text
+from pytest_msd.store.baseline import Baseline, encode_baseline
 from pytest_msd.text import percent
 
 
-class _Proposal(NamedTuple):
-    """A baseline to store, or None to remove one, and what that amounts to."""
+def propose_baselines(outcome: Outcome, judgements: Sequence[Judgement], request: Request) -> None:
+    """Add to an outcome what accepting could store, and lift the failures that this would mend.
 
-    baseline: Baseline | None
-    text: str
-
-
-def accept_check(judgements: Sequence[Judgement], reason: str | None) -> list[Write]:
-    """Accept for all the variables of a check, or for none if the check would still fail.
-
-    An accepted variable's failures are lifted. The writes are returned for the run to make.
+    If any variable of the check would still fail, nothing is proposed.
     """
+    reasons = {
+        judgement.result.name: request.reason_for(outcome.result, judgement.result.name)
+        for judgement in judgements
+    }
     results = [judgement.result for judgement in judgements]
-    blockers = [result.name for result in results if not _is_acceptable(result, reason)]
+    blockers = [result.name for result in results if not _can_pass(result, reasons[result.name])]
     if blockers:
         for result in results:
             if result.failures and result.name not in blockers:
                 result.notes.insert(0, f"Not accepted, since {blockers[0]} would still fail.")
-        return []
+        return
 
-    writes = []
     for judgement in judgements:
-        proposal = _propose(judgement, reason) if judgement.baseline_path else None
-        if proposal is None:
-            continue
         result = judgement.result
-        result.accepted = proposal.text
-        result.failures = []
-        if result.drift and proposal.baseline:
-            result.drift.reason = proposal.baseline.reason
-        write = Write(
-            variable=result.name,
-            path=str(judgement.baseline_path),
-            text=baseline_text(proposal.baseline) if proposal.baseline else None,
-            replaces=judgement.baseline.checksum if judgement.baseline else None,
-        )
-        writes.append(write)
-    return writes
+        if judgement.baseline_path:
+            outcome.writes += _propose(judgement, reasons[result.name])
+        if result.failures:
+            outcome.lifted[result.name] = result.failures
+            result.failures = []
 
 
 def _lifted_by(option: str, result: VariableResult) -> list[Failure]:
     return [failure for failure in result.failures if find_rule(failure.rule).lifted_by == option]
 
 
-def _is_acceptable(result: VariableResult, reason: str | None) -> bool:
+def _can_pass(result: VariableResult, reason: str | None) -> bool:
     """Tell whether the variable would pass once its proposal was stored."""
     lifted = _lifted_by("accept", result)
     if reason:
@@ -67,35 +53,64 @@ def _is_acceptable(result: VariableResult, reason: str | None) -> bool:
     return len(lifted) == len(result.failures)
 
 
-def _propose(judgement: Judgement, reason: str | None) -> _Proposal | None:
-    """Return what to store for an acceptable variable, if anything."""
+def _propose(judgement: Judgement, reason: str | None) -> Iterator[Write]:
     difference = judgement.evidence.difference
     if judgement.evidence.paired.scores is None:
         if judgement.baseline:
-            return _Proposal(None, "worse: removed, as nothing is measured now")
-        return None
-    if difference is None:
-        return _Proposal(_today(judgement), f"new: {describe_score(_today(judgement).statistics)}")
+            description = "worse: removed, as nothing is measured now"
+            yield _write(judgement, None, "new version", description, is_excused=True)
+    elif difference is None:
+        today = _today(judgement)
+        yield _write(judgement, today, "first", f"new: {describe_score(today.statistics)}")
+    else:
+        yield from _propose_replacements(judgement, difference, reason)
 
-    drift = judgement.result.drift
-    status = drift.status if drift else None
+
+def _propose_replacements(
+    judgement: Judgement, difference: Difference, reason: str | None
+) -> Iterator[Write]:
+    result = judgement.result
+    drift = result.drift
     change = f"MSD {percent(drift.change)}" if drift else ""
-    excused = [failure.text for failure in _lifted_by("accept-worse", judgement.result)]
-    added = [f"added {failure.text}" for failure in _lifted_by("accept", judgement.result)]
-    if reason and (excused or status == "tolerated"):
+    excused = [failure.text for failure in _lifted_by("accept-worse", result)]
+    is_a_little_worse = drift is not None and drift.status == "tolerated" and not drift.is_noise
+    if reason and (excused or is_a_little_worse):
         worse = replace(_today(judgement), reason=reason)
-        return _Proposal(worse, f"worse: {'; '.join(excused) or change}")
-    if status == "improved":
-        assert difference.versions is not None
-        best = ratios_to_best(difference.versions, difference.baseline.best)
-        improved = replace(_today(judgement), best=best)
-        return _Proposal(improved, "; ".join([f"improved: {change}", *added]))
+        description = f"worse: {'; '.join(excused) or change}"
+        yield _write(judgement, worse, "new version", description, is_excused=True)
+        return
+
+    added = [f"added {failure.text}" for failure in _lifted_by("accept", result)]
+    moved = drift is not None and has_moved(difference, drift)
+    if drift and moved:
+        today = keep_best(_today(judgement), difference)
+        how = "improved" if drift.status == "improved" else "moved, and keeps its best"
+        yield _write(judgement, today, "new version", "; ".join([f"{how}: {change}", *added]))
     if difference.renew:
-        text = "; ".join(added) or "refreshed for the changed measurements"
-        return _Proposal(difference.renew(), text)
-    return None
+        description = "; ".join(added) or "refreshed for the changed measurements"
+        occasion: Occasion = "same version" if moved else "any pass"
+        yield _write(judgement, difference.renew(), occasion, description)
 
 
 def _today(judgement: Judgement) -> Baseline:
     assert judgement.snapshot is not None
     return judgement.snapshot
+
+
+def _write(
+    judgement: Judgement,
+    baseline: Baseline | None,
+    occasion: Occasion,
+    description: str,
+    is_excused: bool = False,
+) -> Write:
+    return Write(
+        variable=judgement.result.name,
+        path=str(judgement.baseline_path),
+        baseline=encode_baseline(baseline) if baseline else None,
+        replaces=judgement.baseline.checksum if judgement.baseline else None,
+        occasion=occasion,
+        description=description,
+        reason=baseline.reason if baseline else None,
+        is_excused=is_excused,
+    )

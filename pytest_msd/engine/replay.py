@@ -11,7 +11,7 @@ from pytest_msd.engine.check import make_check
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import Request
 from pytest_msd.results import VariableResult
-from pytest_msd.rules.drift import DRIFT, DriftLimits
+from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import decode_cells
 from pytest_msd.store.history import Entry

@@ -1,6 +1,7 @@
 """The paths among pytest's arguments: the YAML files that they cover, and the rootdir they set."""
 
 import os
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -104,3 +105,16 @@ def _locate_argument(config: pytest.Config, argument: str) -> Path:
 def _strip_test_name(argument: str) -> str:
     """Return 'test_crop.py' for 'test_crop.py::test_yield'."""
     return argument.partition("::")[0]
+
+
+def without_accepting(arguments: Sequence[object]) -> list[str]:
+    """Return a command line's arguments without the options that accept, or their values."""
+    kept = []
+    words = iter(str(argument) for argument in arguments)
+    for word in words:
+        flag, has_value, _ = word.partition("=")
+        if flag not in ("--msd-accept", "--msd-accept-worse", "--msd-only"):
+            kept.append(word)
+        elif flag != "--msd-accept" and not has_value:
+            next(words, None)
+    return kept

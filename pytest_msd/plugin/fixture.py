@@ -1,6 +1,5 @@
 """The object that the `msd` fixture gives a test."""
 
-import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -71,7 +70,7 @@ class Msd:
         if result.error is not None:
             raise InputError(explain_check(result))
         if not result.passed:
-            raise CheckFailed(explain_check(result, _command_to_repeat(test.item)))
+            raise CheckFailed(explain_check(result))
         return Evaluation(check)
 
     @public
@@ -129,14 +128,3 @@ def _add_junit_properties(item: pytest.Item, result: CheckResult) -> None:
     # A test that is run again still has the properties of its first attempt.
     others = [entry for entry in item.user_properties if entry[0] not in properties]
     item.user_properties[:] = [*others, *properties.items()]
-
-
-def _command_to_repeat(item: pytest.Item) -> str:
-    """Return the command that runs a test again, up to where the name of a flag begins."""
-    here = item.config.invocation_params.dir
-    file = item.path.relative_to(here) if item.path.is_relative_to(here) else item.path
-    _, separator, name = item.nodeid.partition("::")
-    words = ["pytest", file.as_posix() + separator + name]
-    if item.config.option.msd_config:
-        words.append(f"--msd-config={item.config.option.msd_config}")
-    return f"{shlex.join(words)} --msd-"

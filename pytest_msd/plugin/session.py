@@ -111,7 +111,7 @@ class Session:
             faults.append(f"{plural(unexplained, 'test')} failed outside any check.")
         elif exitstatus == pytest.ExitCode.TESTS_FAILED and not self._failed:
             faults.append("The run failed outside any test.")
-        self._result = self._run.finish(self._due(), faults, store=not cut_short)
+        self._result = self._run.finish(self._due(), faults, was_cut_short=cut_short)
         failed = [check.title for check in self._result.cases if not check.passed]
         if failed and self._options.require_all and exitstatus == pytest.ExitCode.OK:
             self._result.errors.append(
@@ -137,9 +137,13 @@ class Session:
 
     @cached_property
     def _run(self) -> "Run":
+        from pytest_msd.plugin.arguments import without_accepting
+        from pytest_msd.run.advice import Command
         from pytest_msd.run.session import Run
 
-        return Run(self._options, self._config.invocation_params.dir)
+        invocation = self._config.invocation_params
+        command = Command(["pytest", *without_accepting(invocation.args)], "msd-")
+        return Run(self._options, invocation.dir, command)
 
     def _receive(self, report: pytest.TestReport) -> None:
         test, outcomes = report.nodeid, self._pending.get(report.nodeid)

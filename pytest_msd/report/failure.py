@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from pytest_msd.errors import plural
-from pytest_msd.report.command import LABEL_WIDTH, format_command
 from pytest_msd.results import (
     Cause,
     CheckResult,
@@ -15,6 +14,7 @@ from pytest_msd.results import (
     VariableResult,
 )
 from pytest_msd.text import (
+    LABEL_WIDTH,
     WIDTH,
     breakdown,
     days_to_date,
@@ -41,27 +41,25 @@ _TRIAL_PARTS = {
 }
 
 
-def explain_check(check: CheckResult, command: str = "") -> str:
+def explain_check(check: CheckResult) -> str:
     """Explain every variable that failed, or else why the check could not be made."""
     if check.error is not None:
         return "\n".join(printable(line) for line in check.error.splitlines())
     failed = [variable for variable in check.variables if not variable.passed]
-    return "\n\n".join(explain_variable(check, variable, command) for variable in failed)
+    return "\n\n".join(explain_variable(check, variable) for variable in failed)
 
 
-def explain_variable(check: CheckResult, variable: VariableResult, command: str = "") -> str:
+def explain_variable(check: CheckResult, variable: VariableResult) -> str:
     """Explain one failed variable on one screen.
 
-    The details and the way out are always shown. The failures get the lines that are left, and
+    The details are always shown. The failures get the lines that are left, and
     the notes get any that the failures do not need.
 
     Args:
         check: The check that the variable belongs to.
         variable: A variable with at least one failure.
-        command: What repeats the check, up to where the name of a flag begins, such as
-            'pytest test_a.py --msd-'. Without it, no way out is offered.
     """
-    body = details(variable) + _suggest_accepting(variable, command)
+    body = details(variable)
     if HEIGHT - len(body) < _LINES_FOR_FAILURES:
         body = [line for line in body if line]
     room = HEIGHT - len(body)
@@ -122,18 +120,6 @@ def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
         rules = dict.fromkeys(failure.rule for failure in waiting)
         lines += wrap(f"{len(waiting)} more: {', '.join(rules)}", "  and ", most=1)
     return lines
-
-
-def _suggest_accepting(variable: VariableResult, command: str) -> list[str]:
-    """Return the command that accepts the output, if accepting would lift every failure."""
-    from pytest_msd.rules.table import find_rule
-
-    options = {find_rule(failure.rule).lifted_by for failure in variable.failures}
-    if not command or None in options:
-        return []
-    if "accept-worse" in options:
-        return format_command("Intended?", command, 'accept-worse="reason"')
-    return format_command("To store it:", command, "accept")
 
 
 def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "now")) -> list[str]:

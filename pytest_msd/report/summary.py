@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_msd.errors import plural
-from pytest_msd.results import CheckResult, RunResult, VariableResult
+from pytest_msd.results import CheckResult, Overall, RunResult, VariableResult
 from pytest_msd.text import (
     COMPONENTS,
     WIDTH,
@@ -23,7 +23,7 @@ _MOST_NOTES = 3
 
 
 def summary_lines(run: RunResult, flag: str) -> list[str]:
-    """Return the table, what was or could be accepted, and the run's own errors.
+    """Return the table, what was accepted, and the run's own errors.
 
     Args:
         run: The finished run.
@@ -34,10 +34,23 @@ def summary_lines(run: RunResult, flag: str) -> list[str]:
         lines.append("* The points not used for calibration. Drift covers the others too.")
     lines += _describe_baselines(run)
     lines += _list_notes(run, flag)
-    lines += _list_improvements(run, flag)
+    if run.overall and run.overall.worse + run.overall.better:
+        lines += wrap(describe_overall(run.overall))
+    for note in run.notes:
+        lines += wrap(note)
     for error in run.errors:
         lines += wrap(error, "Error: ")
     return lines
+
+
+def describe_overall(overall: Overall) -> str:
+    """Say how all the variables changed together."""
+    total = plural(overall.worse + overall.better + overall.unchanged, "variable")
+    verb = "is" if overall.worse == 1 else "are"
+    return (
+        f"Overall {percent(overall.change)}: of {total}, {overall.worse} {verb} worse, "
+        f"{overall.better} better and {overall.unchanged} unchanged."
+    )
 
 
 def _walk_variables(run: RunResult) -> Iterator[tuple[str, CheckResult, VariableResult]]:
@@ -110,16 +123,3 @@ def _list_notes(run: RunResult, flag: str) -> list[str]:
     if len(notes) > _MOST_NOTES:
         lines.append(f"{flag}html shows {plural(len(notes) - _MOST_NOTES, 'more note')}.")
     return lines
-
-
-def _list_improvements(run: RunResult, flag: str) -> list[str]:
-    """List the variables that improved and could be accepted, and say how."""
-    improved = []
-    for name, check, variable in _walk_variables(run):
-        drift = variable.drift
-        if check.passed and drift and drift.status == "improved" and not variable.accepted:
-            improved.append(f"{name} ({percent(drift.change)})")
-    if not improved:
-        return []
-    lines = wrap(f"Improved, and not yet accepted: {', '.join(improved)}.", most=10)
-    return [*lines, f"Run with {flag}accept to keep the next version from falling back."]

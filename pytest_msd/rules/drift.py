@@ -1,63 +1,33 @@
-"""The rule `drift`: MSD may not rise from the baseline's, in total or in a group."""
+"""The rule `drift`: MSD may not rise from the best that was accepted, in total or in a group."""
 
 import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from msgspec import Struct
+import numpy as np
+from msgspec.structs import replace
 
-from pytest_msd.cases.case import Case, Variable
-from pytest_msd.cases.kinds import ConfigError, Fields, either, record
-from pytest_msd.cases.scalars import or_off, or_on, share
 from pytest_msd.change.difference import NOTICEABLE, Difference, SharedPoints, Versions
 from pytest_msd.change.snapshot import SINGLE_MEMBERS
+from pytest_msd.pairing.point_scores import PointScores
 from pytest_msd.results import Drift, Failure
-from pytest_msd.rules.limits import FEWEST_POINTS, describe_small_groups
-from pytest_msd.rules.rule import Evidence, Finding, Key, Need, Note, Reported, Rule
+from pytest_msd.rules import drift_keys
+from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
+from pytest_msd.rules.limits import FEWEST_POINTS
+from pytest_msd.rules.rule import Evidence, Finding, Need, Reported, Rule
+from pytest_msd.store.baseline import Baseline
 from pytest_msd.text import number, percent
 
 if TYPE_CHECKING:
     from pytest_msd.stats.members import MemberDrift
 
-_GROUP_FLOOR = 0.05
+_SHARE_OF_TOTAL = 0.05
 """A group must also rise by this share of the variable's MSD, since a tiny MSD doubles easily."""
+_SHARE_OF_VARIANCE = 0.02
+"""Or by this share of its own measurements' variance, so that a small site cannot hide."""
+_SMALL_GROUP_LIMIT = 1.0
+"""The MSD of a few points is mostly chance, and so it must double."""
 _MOST_WORST_GROUPS = 3
-
-
-class DriftLimits(Struct, frozen=True):
-    """How far MSD may rise from the baseline's, as shares of it."""
-
-    total: float = 0.05
-    group: float | None = 0.25
-
-
-def _keep_set_limits(fields: Fields) -> Fields:
-    """Drop a `total` that is null. A `group` of None is kept, since that is how `off` reads."""
-    return {key: value for key, value in fields.items() if key == "group" or value is not None}
-
-
-_RISE = share("a percentage such as 5%, or off", lambda value: value >= 0)
-_BOTH_LIMITS = record(
-    {
-        "total": _RISE.about("How far the variable's MSD may rise. The default is 5%."),
-        "group": or_off(_RISE).about("How far a group's MSD may rise. The default is 25%."),
-    },
-    "{total: 5%, group: 25%}",
-).then(_keep_set_limits)
-DRIFT = Key(
-    "drift",
-    or_off(or_on(either(_RISE.then(lambda total: {"total": total}), _BOTH_LIMITS)))
-    .titled("drift")
-    .about("How far MSD may rise above the baseline's."),
-    build=lambda fields: DriftLimits(**fields),
-    inherited=True,
-    looser=(("total", "higher"), ("group", "higher")),
-)
-
-
-def has_drift(case: Case, variable: Variable) -> bool:
-    """Tell whether a variable is judged against a baseline."""
-    return DRIFT.of(variable) is not None
 
 
 class _Rise(NamedTuple):
@@ -79,48 +49,67 @@ def check_drift(difference: Difference, limits: DriftLimits) -> Iterator[Finding
     versions = difference.versions
     if versions is None:
         return
-    stochastic = _moved_members(difference.points)
-    members = _judge_members(stochastic, limits) if stochastic else None
-    failures = list(_check_total(versions, limits, members))
-
-    rises = _find_rises(versions, difference.baseline.best)
+    baseline = difference.baseline
+    was = versions.old.total["msd"]
+    now = versions.new.total["msd"]
+    floor = max(versions.rounding, limits.ignore_below)
+    stochastic = _find_moved_members(difference)
+    members = None
     allowances = {}
-    if stochastic and limits.group is not None:
-        allowances = _allow_for_seeds(stochastic)
-    failures += _check_groups(rises, versions, limits, allowances)
+    if stochastic:
+        members = _judge_members(stochastic, limits, baseline.best_total)
+        if limits.group is not None:
+            allowances = _allow_for_seeds(stochastic)
+
+    rises = _find_rises(versions, baseline.best, floor)
+    failures = [
+        *_check_total(was, now, baseline.best_total, limits.total, floor, members),
+        *_check_groups(rises, versions, limits, allowances),
+    ]
     yield from failures
 
-    small = [label for label in versions.shared_groups() if _is_small(versions, label)]
-    if small and limits.group is not None:
-        yield Note(describe_small_groups("Drift skips", small))
-
+    status = _classify_change(was, now, versions.rounding, floor, members)
     drift = Drift(
-        change=relative_change(versions.old.total["msd"], versions.new.total["msd"]),
+        change=relative_change(was, now),
         limit=limits.total,
-        status="worse" if failures else _status_of_pass(versions, members),
+        status="worse" if failures else status,
+        is_noise=status == "unchanged" or (members is not None and not members.beyond_noise),
         baseline=versions.old.total,
         now=versions.new.total,
         measurements=_describe_measurements(difference, versions),
         worst_groups=[
             (rise.label, relative_change(rise.was, rise.now)) for rise in rises[:_MOST_WORST_GROUPS]
         ],
-        reason=difference.baseline.reason,
+        reason=baseline.reason,
     )
     yield Reported("drift", drift)
 
 
-def ratios_to_best(versions: Versions, best: Mapping[str, float]) -> dict[str, float]:
-    """Return what a baseline of today's output would store, so that no group can creep.
+def has_moved(difference: Difference, drift: Drift) -> bool:
+    """Tell whether an output differs from its baseline by more than rounding and other seeds."""
+    if _find_moved_members(difference):
+        return not drift.is_noise
+    return difference.has_output_moved()
 
-    That is each group's best accepted MSD over today's, for the groups that have been better.
-    """
+
+def keep_best(today: Baseline, difference: Difference) -> Baseline:
+    """Return today's baseline with the best MSD of its total and groups, so that none can creep."""
+    versions = difference.versions
+    assert versions is not None
+
+    def ratio_to_best(was: float, ratio: float, now: float) -> float:
+        best = was * ratio
+        return best / now if _exceeds(now, best, NOTICEABLE, versions.rounding) else 1.0
+
+    old = difference.baseline
     ratios = {}
     for label in versions.shared_groups():
-        least = versions.old.groups[label]["msd"] * best.get(label, 1.0)
-        now = versions.new.groups[label]["msd"]
-        if versions.exceeds(least, now, NOTICEABLE):
-            ratios[label] = least / now
-    return ratios
+        was = versions.old.groups[label]["msd"]
+        ratio = ratio_to_best(was, old.best.get(label, 1.0), versions.new.groups[label]["msd"])
+        if ratio < 1:
+            ratios[label] = ratio
+    total = ratio_to_best(versions.old.total["msd"], old.best_total, versions.new.total["msd"])
+    return replace(today, best=ratios, best_total=total)
 
 
 def relative_change(was: float, now: float) -> float:
@@ -130,18 +119,40 @@ def relative_change(was: float, now: float) -> float:
     return (now - was) / was
 
 
-def _moved_members(points: SharedPoints | None) -> SharedPoints | None:
+def _exceeds(msd: float, reference: float, share: float, floor: float) -> bool:
+    """Tell whether an MSD is above another by over a share of it, and its root by over a floor."""
+    # An MSD that is on its limit but for rounding must not fail on one processor only.
+    is_past_share = msd > (1 + share) * reference * (1 + 1e-12)
+    return is_past_share and math.sqrt(msd) - math.sqrt(reference) > floor
+
+
+def _find_moved_members(difference: Difference) -> SharedPoints | None:
     """Return the points if they are of a stochastic model whose output has moved."""
-    if points and points.new.sample.case.members and points.old is not points.new:
+    points = difference.points
+    if points and points.new.sample.case.members and difference.has_output_moved():
         return points
     return None
 
 
-def _judge_members(points: SharedPoints, limits: DriftLimits) -> "MemberDrift":
+def _judge_members(points: SharedPoints, limits: DriftLimits, best: float) -> "MemberDrift":
     from pytest_msd.stats.members import judge_members
 
-    measured = points.new.sample.measured
-    return judge_members(points.old.members, points.new.members, measured, limits.total)
+    # The limit counts from the best, so the baseline may have used some of it up.
+    limit = max((1 + limits.total) * best - 1, 0)
+    verdict = judge_members(
+        points.old.members, points.new.members, points.new.sample.measured, limit
+    )
+    if verdict.worse and limits.ignore_below:
+        rise = max(
+            _rmsd_of_single_members(points.new) - _rmsd_of_single_members(points.old),
+            points.new.total()["rmsd"] - points.old.total()["rmsd"],
+        )
+        return verdict._replace(worse=rise > limits.ignore_below)
+    return verdict
+
+
+def _rmsd_of_single_members(scores: PointScores) -> float:
+    return math.sqrt(np.mean((scores.members - scores.sample.measured[:, None]) ** 2))
 
 
 def _allow_for_seeds(points: SharedPoints) -> dict[str, float]:
@@ -163,30 +174,33 @@ def _allow_for_seeds(points: SharedPoints) -> dict[str, float]:
 
 
 def _check_total(
-    versions: Versions, limits: DriftLimits, members: "MemberDrift | None"
+    was: float,
+    now: float,
+    ratio_to_best: float,
+    limit: float,
+    floor: float,
+    members: "MemberDrift | None",
 ) -> Iterator[Failure]:
-    was = versions.old.total["msd"]
-    now = versions.new.total["msd"]
-    is_worse = members.worse if members else versions.exceeds(was, now, limits.total)
+    best = was * ratio_to_best
+    if members:
+        is_worse = members.worse
+    else:
+        is_worse = _exceeds(now, was, 0, floor) and _exceeds(now, best, limit, floor)
     if not is_worse:
         return
-    text = f"MSD {_describe_rise(was, now, limits.total)} (limit +{100 * limits.total:g}%)"
+    text = f"MSD {_describe_rise(was, now, best, limit)}"
     if members:
         text += f". {members.text.removesuffix('.')}"
     yield Failure(rule="drift", text=text)
 
 
-def _is_small(versions: Versions, label: str) -> bool:
-    return versions.new.groups[label]["n"] < FEWEST_POINTS and label != SINGLE_MEMBERS
-
-
-def _find_rises(versions: Versions, best: Mapping[str, float]) -> list[_Rise]:
+def _find_rises(versions: Versions, best: Mapping[str, float], floor: float) -> list[_Rise]:
     """Return the groups that are worse than in the baseline, with the largest change first."""
     rises = []
     for label in versions.shared_groups():
         was = versions.old.groups[label]["msd"]
         now = versions.new.groups[label]["msd"]
-        if not _is_small(versions, label) and versions.exceeds(was, now, 0):
+        if _exceeds(now, was, 0, floor):
             rises.append(_Rise(label, was, now, best=was * best.get(label, 1.0)))
     rises.sort(key=lambda rise: -relative_change(rise.was, rise.now))
     return rises
@@ -196,47 +210,59 @@ def _check_groups(
     rises: list[_Rise], versions: Versions, limits: DriftLimits, allowances: Mapping[str, float]
 ) -> Iterator[Failure]:
     for rise in rises:
-        limit = limits.group
-        floor = _GROUP_FLOOR * versions.new.total["msd"]
-        if rise.label == SINGLE_MEMBERS:
-            # This is the whole variable once more, and no part of it.
-            limit = limits.total
-            floor = 0.0
-        if limit is None:
+        bounds = _find_group_bounds(rise.label, versions, limits)
+        if bounds is None:
             continue
-        if rise.now - rise.best > max(limit * rise.best, floor, allowances.get(rise.label, 0)):
-            since = " from its best" if rise.best < rise.was else ""
-            text = (
-                f"MSD in {rise.label} {_describe_rise(rise.best, rise.now, limit)}{since} "
-                f"(limit +{100 * limit:g}%)"
-            )
+        limit, least_rise = bounds
+        if rise.now - rise.best > max(limit * rise.best, least_rise, allowances.get(rise.label, 0)):
+            text = f"MSD in {rise.label} {_describe_rise(rise.was, rise.now, rise.best, limit)}"
             yield Failure(rule="drift", group=rise.label, text=text)
 
 
-def _status_of_pass(
-    versions: Versions, members: "MemberDrift | None"
+def _find_group_bounds(
+    label: str, versions: Versions, limits: DriftLimits
+) -> tuple[float, float] | None:
+    """Return the share and the amount by which a group's MSD must both rise to fail, if it can."""
+    if label == SINGLE_MEMBERS:
+        # This is the whole variable once more, and no part of it.
+        return limits.total, 0.0
+    if limits.group is None:
+        return None
+    statistics = versions.new.groups[label]
+    if statistics["n"] < FEWEST_POINTS:
+        return max(limits.group, _SMALL_GROUP_LIMIT), versions.old.total["msd"]
+
+    least_rise = _SHARE_OF_TOTAL * versions.new.total["msd"]
+    # Measurements that vary only by rounding give no scale to go by.
+    if label in versions.sites and statistics["sd_measured"] > 1e-9 * abs(
+        statistics["mean_measured"]
+    ):
+        least_rise = min(least_rise, _SHARE_OF_VARIANCE * statistics["sd_measured"] ** 2)
+    return limits.group, least_rise
+
+
+def _classify_change(
+    was: float, now: float, rounding: float, floor: float, members: "MemberDrift | None"
 ) -> Literal["unchanged", "improved", "tolerated"]:
-    was = versions.old.total["msd"]
-    now = versions.new.total["msd"]
-    if members:
-        is_improved = members.improved
-    else:
-        is_improved = versions.exceeds(now, was, 0) and relative_change(was, now) < -NOTICEABLE
+    is_improved = members.improved if members else _exceeds(was, now, NOTICEABLE, rounding)
     if is_improved:
         return "improved"
-    if versions.exceeds(was, now, NOTICEABLE):
+    if _exceeds(now, was, NOTICEABLE, floor):
         return "tolerated"
     return "unchanged"
 
 
-def _describe_rise(was: float, now: float, limit: float) -> str:
-    if was == 0:
-        return f"rose from 0 to {number(now)}"
-    change = relative_change(was, now)
-    if percent(change) == percent(limit):
+def _describe_rise(was: float, now: float, best: float, limit: float) -> str:
+    change = relative_change(best, now)
+    if best == 0:
+        text = f"rose from 0 to {number(now)}"
+    elif percent(change) == percent(limit):
         # More digits show why it failed.
-        return f"{100 * change:+.6g}%"
-    return percent(change)
+        text = f"{100 * change:+.6g}%"
+    else:
+        text = percent(change)
+    since = " from its best" if best < was else ""
+    return f"{text}{since} (limit +{100 * limit:g}%)"
 
 
 def _describe_measurements(difference: Difference, versions: Versions) -> str | None:
@@ -251,15 +277,6 @@ def _describe_measurements(difference: Difference, versions: Versions) -> str | 
     return None
 
 
-def _find_case_conflicts(case: Case) -> Iterator[ConfigError]:
-    if case.weights and case.members:
-        yield ConfigError(
-            "the test of drift against the members' noise counts all points equally. Remove "
-            "'weights', or set `drift: off`.",
-            "weights",
-        )
-
-
 RULE = Rule(
     name="drift",
     headline="is less accurate",
@@ -267,5 +284,6 @@ RULE = Rule(
     keys=(DRIFT,),
     lifted_by="accept-worse",
     needs=Need.SUMS,
-    case_conflicts=_find_case_conflicts,
+    conflicts=drift_keys.find_conflicts,
+    case_conflicts=drift_keys.find_case_conflicts,
 )

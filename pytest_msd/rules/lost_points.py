@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pytest_msd.errors import plural
 from pytest_msd.results import Failure
-from pytest_msd.rules.drift import has_drift
+from pytest_msd.rules.drift_keys import has_drift
 from pytest_msd.rules.rule import Evidence, Need, Rule
 from pytest_msd.rules.settings import describe_unverifiable
 

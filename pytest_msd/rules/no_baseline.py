@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_msd.errors import plural
 from pytest_msd.results import Failure, Statistics
-from pytest_msd.rules.drift import has_drift
+from pytest_msd.rules.drift_keys import has_drift
 from pytest_msd.rules.rule import Evidence, Need, Rule
 from pytest_msd.text import number
 

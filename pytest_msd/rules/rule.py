@@ -117,7 +117,7 @@ class NewStatistics(NamedTuple):
 class Reported(NamedTuple):
     """The value for a field of the variable's result, such as 'f_test'."""
 
-    field: str
+    field: Literal["drift", "f_test", "equivalence", "regression", "trial", "groups", "limits"]
     value: object
 
 

@@ -49,4 +49,6 @@ def rules_of(case: Case, variable: Variable) -> list[Rule]:
 
 def find_rule(name: str) -> Rule:
     """Return the rule that a failure names. A missed limit is named for the limit."""
-    return _BY_NAME.get(name, limits.RULE)
+    if name.startswith(("min_", "max_")) and name not in _BY_NAME:
+        return limits.RULE
+    return _BY_NAME[name]

@@ -1,15 +1,17 @@
 """The checks of a run, from the first that arrives to the files that are written at the end."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
-from pytest_msd.errors import InputError
-from pytest_msd.options import Options
+from pytest_msd.errors import InputError, suggestion
+from pytest_msd.options import Options, spell_flag
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import RunResult
+from pytest_msd.run import accepting, advice, coverage
+from pytest_msd.run.advice import Command
 from pytest_msd.run.outputs import prepare_outputs, write_outputs
+from pytest_msd.run.overall import check_overall, measure_overall
 from pytest_msd.run.verdict import give_verdict
 
 Identity = tuple[str, str, str, str]
@@ -22,6 +24,7 @@ def request_of(options: Options, details: bool = False) -> Request:
     return Request(
         accept=bool(options.accept or options.accept_worse or options.record),
         reason=options.accept_worse,
+        only=tuple(options.only or ()),
         record=bool(options.record),
         details=details or figures or bool(options.markdown),
         plots=figures,
@@ -29,16 +32,28 @@ def request_of(options: Options, details: bool = False) -> Request:
 
 
 class Run:
-    """Collects outcomes by their source, such as a test, which may be run again."""
+    """Collects outcomes by their source, such as a test, which may be run again.
 
-    def __init__(self, options: Options, folder: Path) -> None:
-        """Relative paths in the options start from `folder`."""
-        self.options, self.folder = options, folder
-        self.messages: list[str] = []
-        """What `finish` did, for the user."""
-        self.unusable = False
-        """Whether `finish` met a file that it could not read or write."""
+    Attributes:
+        request: What each check must provide.
+        messages: What `finish` did and what it advises, for the user.
+        unusable: Whether `finish` met a file that it could not read or write.
+    """
+
+    def __init__(self, options: Options, folder: Path, command: Command | None = None) -> None:
+        """Start a run.
+
+        Args:
+            options: What the user asked for.
+            folder: Where the relative paths in those start.
+            command: What repeats the run, for the advice at its end.
+        """
+        self.options = options
+        self.folder = folder
         self.request = request_of(options)
+        self.messages: list[str] = []
+        self.unusable = False
+        self._command = command or Command(["pytest-msd", "check"])
         self._checks: dict[Identity, list[tuple[str, Outcome]]] = {}
         self._sources: dict[str, list[Identity]] = {}
 
@@ -50,6 +65,11 @@ class Run:
         """
         prepare_outputs(self.options, self.folder)
         try:
+            if self.options.only and not self.options.accept_worse:
+                raise InputError(
+                    f"{self._flag('only')} limits what {self._flag('accept_worse')} excuses, and "
+                    "selects nothing to run. Give both, or neither."
+                )
             yield
         except InputError as error:
             run = RunResult(passed=False, errors=[str(error)], cases=[])
@@ -64,60 +84,151 @@ class Run:
         self._sources.setdefault(source, []).append(identity)
         made = self._checks.setdefault(identity, [])
         made.append((source, outcome))
-        return _conflict([made[0][1], outcome])
+        _, first = made[0]
+        return _describe_conflict([first, outcome])
 
     def discard(self, source: str) -> None:
         """Forget the outcomes of a source."""
         for identity in self._sources.pop(source, ()):
-            self._checks[identity] = [made for made in self._checks[identity] if made[0] != source]
+            made = self._checks[identity]
+            self._checks[identity] = [
+                (other, outcome) for other, outcome in made if other != source
+            ]
 
     def finish(
-        self, configs: Iterable[Path] = (), faults: Sequence[str] = (), store: bool = True
+        self,
+        configs: Iterable[Path] = (),
+        faults: Sequence[str] = (),
+        *,
+        ran_everything: bool = False,
+        was_cut_short: bool = False,
     ) -> RunResult:
-        """Store what was accepted and recorded, write the reports, and return the verdict.
+        """Give the verdict, store what was accepted and recorded, and write the reports.
 
-        `configs` are due even if no check used them. `faults` are what else went wrong in the run.
+        Args:
+            configs: The YAML files whose cases are due, even if no check used them.
+            faults: What else went wrong in the run.
+            ran_everything: Whether no test or case was selected, deselected or skipped.
+            was_cut_short: Whether the run was interrupted, and so must store nothing.
         """
         outcomes = [
-            _merged([o for _, o in made]) for _, made in sorted(self._checks.items()) if made
+            _merge_repeats([outcome for _, outcome in made])
+            for _, made in sorted(self._checks.items())
+            if made
         ]
         run = RunResult(passed=False, errors=list(faults), cases=[o.result for o in outcomes])
-        options = self.options
+        run.overall = measure_overall(run.cases)
+        suites: list[coverage.Suite] = []
+        overall_errors: list[str] = []
+        with self._reporting_errors(run):
+            suites = coverage.gather_suites([(Path(o.config), o.result) for o in outcomes], configs)
+            self._check_coverage(run, suites, ran_everything)
+            overall_errors = self._check_overall(run, suites, ran_everything)
+            if not self.options.accept_worse:
+                run.errors += overall_errors
+            run.errors += self._find_unknown_names(run)
 
-        def attempt(step: Callable[[], Iterable[str] | None]) -> None:
-            try:
-                run.errors += step() or ()
-            except InputError as error:
-                run.errors.append(str(error))
-                self.unusable = True
-            give_verdict(run)
-
-        give_verdict(run)
-        if options.require_all:
-            from pytest_msd.run.coverage import uncovered
-
-            attempt(partial(uncovered, [(Path(o.config), o.result) for o in outcomes], configs))
         if self.request.accept:
-            from pytest_msd.run.storing import Keeper
-
-            keeper = Keeper(outcomes, self.messages)
-            if options.record:
-                attempt(partial(keeper.plan_version, options.record, run.passed))
-            asked = options.accept or options.accept_worse
-            attempt(partial(keeper.store_baselines, store and bool(asked or run.passed)))
-            if options.record and run.passed:
-                attempt(keeper.store_version)
+            self._store(run, outcomes, bool(overall_errors), was_cut_short)
         if self.request.plots:
             from pytest_msd.run.storing import add_history
 
-            attempt(partial(add_history, outcomes))
-        for write in write_outputs(run, options, self.folder, self.messages):
-            attempt(write)
+            with self._reporting_errors(run):
+                add_history(outcomes)
+        for write in write_outputs(run, self.options, self.folder, self.messages):
+            with self._reporting_errors(run):
+                write()
+
+        if not run.passed:
+            self.messages += advice.advise_on_failures(run, self._command, bool(overall_errors))
+        elif accepting.list_improved(run):
+            is_whole = all(coverage.is_whole(suite, suites, ran_everything) for suite in suites)
+            self.messages += advice.advise_on_improvements(run, self._command.prefix, is_whole)
         return run
 
+    @contextmanager
+    def _reporting_errors(self, run: RunResult) -> Iterator[None]:
+        """Let one step fail the run without stopping the others, and update the verdict."""
+        try:
+            yield
+        except InputError as error:
+            run.errors.append(str(error))
+            self.unusable = True
+        give_verdict(run)
 
-def _conflict(outcomes: Sequence[Outcome]) -> str | None:
-    if len({outcome.digest for outcome in outcomes if outcome.result.error is None}) < 2:
+    def _flag(self, name: str) -> str:
+        return spell_flag(name, self._command.prefix)
+
+    def _check_coverage(
+        self, run: RunResult, suites: Sequence[coverage.Suite], ran_everything: bool
+    ) -> None:
+        if self.options.require_all:
+            run.errors += coverage.describe_gaps(suites)
+        elif run.cases:
+            unchecked = [text for suite in suites for text in suite.describe_unchecked_cases()]
+            if ran_everything:
+                run.errors += unchecked
+            else:
+                run.notes += unchecked
+
+    def _check_overall(
+        self, run: RunResult, suites: Sequence[coverage.Suite], ran_everything: bool
+    ) -> list[str]:
+        errors: list[str] = []
+        for suite in suites:
+            limit = suite.config.overall_drift
+            if limit is None or not suite.checks:
+                continue
+            if coverage.is_whole(suite, suites, ran_everything):
+                errors += check_overall(suite.checks, limit, suite.place)
+            else:
+                run.notes.append(f"{suite.place}'overall' is not judged, since the run is partial.")
+        return errors
+
+    def _find_unknown_names(self, run: RunResult) -> Iterator[str]:
+        """Refuse a name that excuses nothing, since what was meant by it is not excused either."""
+        if not self.request.only:
+            return
+        known = {name for check in run.cases for name in (check.name, check.title)}
+        for check in run.cases:
+            for variable in check.variables:
+                known.update(check.list_names(variable.name))
+        for name in self.request.only:
+            if name not in known:
+                yield (
+                    f"{self._flag('only')} names {name!r}, which this run did not check. "
+                    f"{suggestion(name, sorted(known))}"
+                )
+
+    def _store(
+        self, run: RunResult, outcomes: list[Outcome], broke_overall: bool, was_cut_short: bool
+    ) -> None:
+        from pytest_msd.run.storing import store_run
+
+        options = self.options
+        label = options.record
+        if label and not run.passed:
+            why = "the run did not pass" if outcomes else "nothing was checked"
+            run.errors.append(f"{label!r} was not recorded, since {why}.")
+            label = None
+        chosen: accepting.Chosen = []
+        if not was_cut_short and (run.passed or options.accept or options.accept_worse):
+            overall_is_excused = broke_overall and bool(options.accept_worse)
+            chosen = accepting.choose_writes(outcomes, run, overall_is_excused)
+        if not run.passed and len(chosen) < sum(len(outcome.writes) for outcome in outcomes):
+            run.notes.append("No baseline was replaced or extended, since the run did not pass.")
+
+        stored: accepting.Chosen = []
+        with self._reporting_errors(run):
+            self.messages += store_run(outcomes, [write for _, write in chosen], label)
+            stored = chosen
+        accepting.mark_stored(outcomes, stored)
+        give_verdict(run)
+
+
+def _describe_conflict(outcomes: Sequence[Outcome]) -> str | None:
+    digests = {outcome.digest for outcome in outcomes if outcome.result.error is None}
+    if len(digests) < 2:
         return None
     return (
         f"{outcomes[0].result.title} was checked twice with different output, and both would claim "
@@ -125,11 +236,20 @@ def _conflict(outcomes: Sequence[Outcome]) -> str | None:
     )
 
 
-def _merged(outcomes: Sequence[Outcome]) -> Outcome:
+def _merge_repeats(outcomes: Sequence[Outcome]) -> Outcome:
     """Return one outcome for a check, whatever the order in which its repeats arrived."""
-    outcome = min(outcomes, key=lambda each: (each.result.passed, each.result.error or "~"))
-    if error := _conflict(outcomes):
+
+    def rank(outcome: Outcome) -> tuple[bool, bool, bool, str]:
         result = outcome.result
-        result.passed, result.error, result.variables = False, error, []
-        outcome.writes, outcome.snapshots = [], {}
-    return outcome
+        return result.passed, result.xfail, result.error is None, result.error or ""
+
+    worst = min(outcomes, key=rank)
+    conflict = _describe_conflict(outcomes)
+    if conflict is None:
+        return worst
+    result = worst.result
+    result.passed = False
+    result.xfail = False
+    result.error = conflict
+    result.variables = []
+    return Outcome(result=result, config=worst.config)

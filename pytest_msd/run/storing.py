@@ -7,48 +7,36 @@ from pathlib import Path
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Write
 from pytest_msd.results import Version
-from pytest_msd.store.baseline import parse_baseline, read_baseline
+from pytest_msd.store.baseline import decode_baseline, list_baseline_files, read_baseline
 from pytest_msd.store.files import display_path, write_whole
 from pytest_msd.store.history import Entry, Recorded, extend_version, read_history, write_version
 from pytest_msd.store.names import version_path
 
 
-class Keeper:
-    """Each method returns or raises the errors of one step."""
+def store_run(outcomes: Sequence[Outcome], writes: Sequence[Write], label: str | None) -> list[str]:
+    """Store some baselines and perhaps record a version, and return messages that tell of it.
 
-    def __init__(self, outcomes: Sequence[Outcome], messages: list[str]) -> None:
-        self._outcomes, self._messages = outcomes, messages
-        self._versions: dict[Path, Recorded] = {}
+    Args:
+        outcomes: Of all the run's checks.
+        writes: The baselines to store.
+        label: The version to record the outcomes under.
 
-    def plan_version(self, label: str, passed: bool) -> Iterator[str]:
-        """See that a version can be recorded, before any baseline is changed for it."""
-        if not passed:
-            why = "the run did not pass" if self._outcomes else "nothing was checked"
-            yield f"{label!r} was not recorded, since {why}."
-            return
-        for folder, outcomes in _by_folder(self._outcomes).items():
-            entries = [entry for outcome in outcomes for entry in _entries(outcome)]
-            self._versions[folder] = extend_version(folder, label, entries)
-
-    def store_baselines(self, wanted: bool) -> Iterator[str]:
-        """Write each proposed baseline, or else mark it as not accepted."""
-        for outcome in self._outcomes:
-            for write in outcome.writes:
-                variable = outcome.result[write.variable]
-                try:
-                    if wanted:
-                        _store(write)
-                        continue
-                except InputError as error:
-                    yield str(error)
-                variable.accepted = None
-                variable.notes.append("Its baseline was not stored.")
-
-    def store_version(self) -> None:
-        """Write the planned version."""
-        for folder, version in self._versions.items():
-            write_version(folder, version)
-            self._messages.append(f"Recorded {display_path(version_path(folder, version.label))}")
+    Raises:
+        InputError: If a file cannot be written, or another run has changed it.
+    """
+    versions: dict[Path, Recorded] = {}
+    if label:
+        # A version that cannot be recorded must not leave baselines that were changed for it.
+        for folder, own in _by_folder(outcomes).items():
+            entries = [entry for outcome in own for entry in _entries(outcome)]
+            versions[folder] = extend_version(folder, label, entries)
+    for write in writes:
+        _store(write)
+    messages = []
+    for folder, version in versions.items():
+        write_version(folder, version)
+        messages.append(f"Recorded {display_path(version_path(folder, version.label))}")
+    return messages
 
 
 def add_history(outcomes: Sequence[Outcome]) -> None:
@@ -73,18 +61,19 @@ def add_history(outcomes: Sequence[Outcome]) -> None:
 def _store(write: Write) -> None:
     path = Path(write.path)
     current = read_baseline(path)
-    proposed = write.text and parse_baseline(write.text.encode()).checksum
+    proposed = write.baseline and decode_baseline(write.baseline).checksum
     if (current and current.checksum) not in (write.replaces, proposed):
         raise InputError(
             f"{display_path(path)} changed during this run, so it was left alone. Run again."
         )
-    if write.text is not None:
-        write_whole(path, write.text.encode())
-        return
-    try:
-        path.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot remove {display_path(path)}: {error.strerror}.") from None
+    for file, data in list_baseline_files(path, write.baseline).items():
+        if data is not None:
+            write_whole(file, data)
+            continue
+        try:
+            file.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot remove {display_path(file)}: {error.strerror}.") from None
 
 
 def _by_folder(outcomes: Sequence[Outcome]) -> dict[Path, list[Outcome]]:
@@ -96,8 +85,8 @@ def _by_folder(outcomes: Sequence[Outcome]) -> dict[Path, list[Outcome]]:
 
 def _entries(outcome: Outcome) -> Iterator[Entry]:
     check = outcome.result
-    for name, text in outcome.snapshots.items():
-        baseline = parse_baseline(text.encode())
+    for name, encoded in outcome.snapshots.items():
+        baseline = decode_baseline(encoded)
         yield Entry(
             case=check.name,
             where=check.where,
@@ -108,5 +97,5 @@ def _entries(outcome: Outcome) -> Iterator[Entry]:
             statistics=baseline.statistics,
             measurements=baseline.measurements,
             settings=baseline.settings,
-            output=text.rstrip("\n").split("\n"),
+            output=encoded.text.rstrip("\n").split("\n"),
         )

@@ -5,7 +5,7 @@ from pytest_msd.results import RunResult
 
 def give_verdict(run: RunResult) -> None:
     """Set whether a run has passed: it checked something, and nothing went wrong."""
-    all_passed = all(check.passed for check in run.cases)
+    all_passed = all(check.passed or check.xfail for check in run.cases)
     run.passed = bool(run.cases) and all_passed and not run.errors
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import DecodeError, Struct, json
 
 from pytest_msd.errors import InputError
+from pytest_msd.outcome import EncodedBaseline
 from pytest_msd.store.cells import decode_cells, encode_cell, escape_text, unescape_text
 from pytest_msd.store.files import display_path, has_conflict, read_stored
 from pytest_msd.tables.table import Floats
@@ -45,6 +46,8 @@ class Baseline(Struct, kw_only=True):
     """The root mean square of those measurements."""
     best: dict[str, float] = {}
     """For each group that has been better than this, its best accepted MSD over its MSD here."""
+    best_total: float = 1.0
+    """The same for the variable as a whole."""
     reason: str | None = None
     """Why a worse result was accepted."""
     columns: list[str] = []
@@ -107,6 +110,21 @@ def parse_baseline(data: bytes) -> Baseline:
         raise InputError(f"the baseline is damaged. {_HOW_TO_RESOLVE}") from None
 
 
+def encode_baseline(baseline: Baseline) -> EncodedBaseline:
+    """Return a baseline as it is stored. That depends on nothing but the baseline."""
+    return EncodedBaseline(baseline_text(baseline))
+
+
+def decode_baseline(encoded: EncodedBaseline) -> Baseline:
+    """Undo `encode_baseline`."""
+    return parse_baseline(encoded.text.encode())
+
+
+def list_baseline_files(path: Path, encoded: EncodedBaseline | None) -> dict[Path, bytes | None]:
+    """Return the content of each file that stores a baseline at a path, or None to remove it."""
+    return {path: encoded.text.encode() if encoded else None}
+
+
 def baseline_text(baseline: Baseline) -> str:
     """Return the text of a baseline's file. It depends on nothing but the baseline."""
     fields = [f"# {name}: {escape_text(text)}" for name, text in _list_header_fields(baseline)]
@@ -134,6 +152,8 @@ def _list_header_fields(baseline: Baseline) -> Iterator[tuple[str, str]]:
         yield "points", "too many to keep"
     for label, ratio in sorted(baseline.best.items()):
         yield "best", f"{ratio:.{_DIGITS}g} {label}"
+    if baseline.best_total < 1:
+        yield "best total", f"{baseline.best_total:.{_DIGITS}g}"
     if baseline.reason:
         yield "reason", baseline.reason
 
@@ -196,6 +216,7 @@ def _parse_lines(header: list[str], table: list[str], checksum: str) -> Baseline
         measurements=fingerprint,
         rms=float(rms),
         best=best,
+        best_total=float(fields.get("best total", 1)),
         reason=fields.get("reason"),
         checksum=checksum,
     )

@@ -78,7 +78,8 @@ def test_a_regression_exits_1_and_its_command_accepts_it(cli, gate, output):
     assert cli("check south").code == 0
     assert cli("check --accept").code == 1
     (command,) = (line.partition("pytest-msd ")[2] for line in ran.lines if "Intended?" in line)
-    assert cli(command).code == 0
+    assert cli(command).code == 2
+    assert cli(command.replace('"reason"', "recalibrated")).code == 0
     assert cli("check").code == 0
 
 

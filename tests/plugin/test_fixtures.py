@@ -44,21 +44,29 @@ def test_a_failure_is_shown_once_with_no_traceback(suite, monkeypatch, ci):
     result.stdout.re_match_lines(["ERROR +corp$", "FAIL +crop/y +12 +4 +100% +0% +0%$"])
 
 
-def test_the_command_in_a_failure_resolves_it_and_no_other(suite):
+def test_the_command_of_a_run_accepts_what_failed_and_nothing_unseen(suite):
     tests = """
-        @pytest.mark.parametrize("variant", ["a b", "a b c"])
-        def test_a_name_that_is_long_enough_to_push_the_command_past_eighty_columns(msd, variant):
-            msd.check("crop", model({}), variant=variant)
+        def test_model(msd):
+            msd.check("crop", model({}), variant="it's a $name")
+            msd.check("river", model({}))
     """
-    suite.write(tests.format(1))
-    suite.run("--msd-accept").assert_outcomes(passed=2)
-    suite.write(tests.format(2))
-    text = suite.run().stdout.str().partition("Intended?\n")[2].partition("\n_")[0]
-    program, *arguments = shlex.split(text.replace("\\\n", ""))
-    result = suite.run(*arguments)
-    assert (program, result.parseoutcomes()) == ("pytest", {"passed": 1})
-    result.stdout.fnmatch_lines(["Baseline of crop[[]a b]/y: worse: MSD +300%*"])
-    suite.run().assert_outcomes(passed=1, failed=1)
+
+    def follow_advice(*arguments):
+        (line,) = (line for line in suite.run(*arguments).outlines if "Intended?" in line)
+        _, program, *advised = shlex.split(line.replace('"reason"', "'a new soil model'"))
+        assert program == "pytest"
+        return advised
+
+    suite.write(tests.format(1, 1))
+    suite.run("--msd-accept").assert_outcomes(passed=1)
+    before = {path: path.read_bytes() for path in suite.path.glob("msd-baselines/*/*")}
+    suite.write(tests.format(2, 100))
+    # The first failure hid the second, which then keeps the run from storing anything.
+    advised = follow_advice(*follow_advice())
+    assert {path: path.read_bytes() for path in before} == before
+    assert advised[-2:] == ["--msd-only=crop[it's a $name]", "--msd-only=river"]
+    suite.run(*advised).assert_outcomes(passed=1)
+    suite.run().assert_outcomes(passed=1)
 
 
 def test_improvements_are_listed_until_they_are_accepted(suite):

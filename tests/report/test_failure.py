@@ -1,17 +1,11 @@
-import shlex
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from tests.support import explain_check, summary_lines
 
-COMMAND = "pytest test_a.py::test_crop --msd-"
 
-
-def explained(workspace, output, command=COMMAND, **options):
-    lines = explain_check(workspace.check(output, **options), command).split("\n")
+def explained(workspace, output, **options):
+    lines = explain_check(workspace.check(output, **options)).split("\n")
     assert len(lines) <= 25
     assert max(map(len, lines)) <= 80
     return lines
@@ -21,7 +15,7 @@ def raised(output, by):
     return output | {"y": output["y"] + by}
 
 
-def test_a_drift_failure_says_what_why_where_and_what_to_do(workspace, river):
+def test_a_drift_failure_says_what_why_and_where(workspace, river):
     river.define(y={"drift": {"group": "off"}, "unit": "l/s"})
     lines = explained(workspace, raised(river.output(1), 0.5))
     assert lines[0] == "crop/y is less accurate: MSD +25.0% (limit +5%)"
@@ -33,20 +27,12 @@ def test_a_drift_failure_says_what_why_where_and_what_to_do(workspace, river):
     assert lines[10].startswith("Worst groups: year=2001 +25.0%, ")
     assert lines[11] == "Worst point:  year=2001, day=1  measured 21, was 22, now 22.5"
     assert lines[12].endswith(": worse on these data, and uncertain on others")
-    assert lines[13:] == [f'Intended?     {COMMAND}accept-worse="reason"']
 
 
 def test_the_paired_test_claims_no_rise_where_the_total_fell(workspace, river):
     lines = explained(workspace, river.output(2, 0.1, 0.1, 0.1))
     assert lines[0] == "crop/y is less accurate: MSD in year=2001 +100% (limit +25%)"
-    assert lines[-2].endswith("the total MSD did not rise")
-
-
-def test_the_way_out_suits_the_rules_that_failed(workspace, river):
-    last = explained(workspace, river.output(1), variant="new")[-1]
-    assert last == f"To store it:  {COMMAND}accept"
-    river.define(y={"drift": "5%", "limits": {"max_msd": 1.5}})
-    assert "--msd-" not in "".join(explained(workspace, river.output(2)))
+    assert lines[-1].endswith("the total MSD did not rise")
 
 
 def test_counts_calibration_and_corrections_each_fit_one_line(workspace, river):
@@ -97,11 +83,9 @@ def test_many_failures_with_long_names_fit_one_screen(workspace, length, size):
     workspace.define(keys | {"y": y}, variables={name: variable}, **case)
     workspace.check(keys | {"y": 1.1 * y}, accept=True)
     output = keys | {"y": y * random.uniform(-9, 9, 180)}
-    command = f"pytest {shlex.quote(f'test.py::test[{long(length) * 4}]')} --msd-"
 
     workspace.measure(keys | {"y": np.r_[y[:-1] * 1.01, np.nan]})
-    lines = explained(workspace, output, command)
-    assert lines[-1].endswith('--msd-accept-worse="reason"')
+    lines = explained(workspace, output)
     variable |= {
         "limits": {"max_msd": 0, "max_bias": 0, "min_nse": 1, "min_r": 1},
         "group_limits": {"each": {"max_sb": 0, "min_kge": 1}},
@@ -113,20 +97,11 @@ def test_many_failures_with_long_names_fit_one_screen(workspace, length, size):
     trial = {"genotype": site, "environment": "day"}
     workspace.define(variables={name: variable}, trial=trial, **case)
     output["y"][0] = np.nan
-    lines += explained(workspace, {key: values[:-3] for key, values in output.items()}, command)
+    lines += explained(workspace, {key: values[:-3] for key, values in output.items()})
     lines += summary_lines(workspace.run, "--msd-")
     assert all(line.isascii() and line.isprintable() and len(line) <= 80 for line in lines)
     assert sum("SDSD  spread" in line for line in lines) == 2
     assert any(" more: " in line for line in lines)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
-@pytest.mark.parametrize("name", ["t" * 40, "t" * 60, "t" * 100, "t[it's a $name]" * 8])
-def test_a_long_command_can_be_pasted_into_a_shell(workspace, river, name):
-    lines = explained(workspace, river.output(2), f"pytest {shlex.quote(name)} --msd-")
-    command = "\n".join(lines[lines.index("Intended?") + 1 :]).removeprefix("pytest")
-    shell = subprocess.run(["sh", "-c", f"printf '%s\\n'{command}"], capture_output=True, text=True)
-    assert shell.stdout.splitlines() == [name, "--msd-accept-worse=reason"]
 
 
 def test_dates_are_shown_as_dates(workspace):

@@ -21,10 +21,11 @@ def test_noise_shuffled_rows_and_improvements_pass(workspace, river):
 @pytest.mark.parametrize(
     ("msd", "status"),
     [
-        (1 - 1.1e-6, "improved"),
-        (1 - 0.9e-6, "unchanged"),
-        (1 + 0.9e-6, "unchanged"),
-        (1 + 1.1e-6, "tolerated"),
+        # The measurements' RMS is 23.67.
+        ((1 - 23.8e-6) ** 2, "improved"),
+        ((1 - 23.5e-6) ** 2, "unchanged"),
+        ((1 + 23.5e-6) ** 2, "unchanged"),
+        ((1 + 23.8e-6) ** 2, "tolerated"),
         (1.05, "tolerated"),
         (1.050001, "worse"),
     ],
@@ -76,22 +77,6 @@ def test_a_group_may_rise_by_a_quarter(workspace, river, msd, rules):
     assert workspace.rules(river.output(msd, 0.9, 0.9, 0.9)) == rules
 
 
-@pytest.mark.parametrize(("msd", "rules"), [(0.048, []), (0.0482, ["drift"])])
-def test_a_very_good_group_may_rise_by_a_twentieth_of_the_total(workspace, river, msd, rules):
-    # The bound solves msd - 0.01 = 0.05 * (msd + 3) / 4, and is 0.048101.
-    workspace.check(river.output(0.01, 1, 1, 1), accept=True)
-    assert workspace.rules(river.output(msd, 1, 1, 1)) == rules
-
-
-@pytest.mark.parametrize(("points", "rules"), [(4, []), (5, ["drift"])])
-def test_groups_of_fewer_than_five_points_are_skipped_and_listed(workspace, river, points, rules):
-    workspace.measure(river.measured(slice(10 - points, None)))
-    workspace.check(river.output(1), accept_worse="fewer points")
-    y = workspace.judge(river.output(2, 0.5, 0.5, 0.5))
-    assert [failure.rule for failure in y.failures] == rules
-    assert y.notes == ["Drift skips groups of fewer than 5 points: year=2001."] * (not rules)
-
-
 def test_the_three_worst_groups_and_points_come_first(workspace, river):
     y = workspace.judge(river.output(4, 16, 2, 9))
     assert y.drift.worst_groups == [("year=2002", 15), ("year=2004", 8), ("year=2001", 3)]
@@ -104,9 +89,14 @@ def test_the_three_worst_groups_and_points_come_first(workspace, river):
 
 
 def test_a_perfect_baseline_allows_only_rounding(workspace, river):
-    workspace.check(river.output(0), accept=True)
-    assert workspace.rules(river.output(0, factor=1 + 0.9e-12)) == []
-    assert "drift" in workspace.rules(river.output(0, factor=1 + 1.2e-12))
+    river.define(river.measured(factor=1 / 3))
+    workspace.check(river.output(0, factor=1 / 3), accept_worse="other units")
+    rounded = river.output(0, factor=1 / 3)
+    assert workspace.rules(rounded | {"y": rounded["y"].astype("float32").astype(float)}) == []
+    river.define(river.measured())
+    workspace.check(river.output(0), accept_worse="other units")
+    assert workspace.rules(river.output(0, factor=1 + 0.9e-6)) == []
+    assert "drift" in workspace.rules(river.output(0, factor=1 + 1.2e-6))
     y = workspace.judge(river.output(0.25))
     assert (y.drift.change, y.failures[0].text) == (math.inf, "MSD rose from 0 to 0.25 (limit +5%)")
 
@@ -189,15 +179,25 @@ def test_a_perfect_output_that_stays_perfect_has_not_changed(workspace, river):
     assert (y.drift.change, y.drift.status) == (0, "unchanged")
 
 
-@pytest.mark.parametrize(("msd", "rules"), [(1.04, []), (1.06, ["drift"])])
-def test_a_group_limit_of_zero_leaves_only_the_share_of_the_total(workspace, river, msd, rules):
+@pytest.mark.parametrize(("msd", "rules"), [(1.037, []), (1.039, ["drift"])])
+def test_a_group_limit_of_zero_leaves_only_the_floor(workspace, river, msd, rules):
+    # The variance of a year's measurements is 1.89.
     river.define(y={"drift": {"group": "0%"}})
     assert workspace.rules(river.output(msd, 0.95, 1, 1)) == rules
 
 
-def test_small_groups_are_not_listed_when_groups_are_not_gated(workspace, river):
-    river.define(y={"drift": {"group": "off"}}, groups="day")
-    assert workspace.judge(river.output(1.01)).notes == []
+@pytest.mark.parametrize(("rmsd", "rules"), [(2.9, []), (3.1, ["drift"] * 5)])
+def test_a_rise_in_rmsd_below_a_stated_size_is_no_change(workspace, river, rmsd, rules):
+    river.define(y={"drift": {"ignore_below": 2}})
+    y = workspace.judge(river.output(rmsd**2))
+    assert [failure.rule for failure in y.failures] == rules
+    assert workspace.run.overall.unchanged == (0 if rules else 1)
+
+
+def test_a_floor_in_the_variables_unit_is_refused_with_a_transform(workspace, river):
+    river.define(y={"drift": {"ignore_below": 2}, "transform": "log"})
+    with pytest.raises(ValueError, match="after log its RMSD is not"):
+        workspace.check(river.output(1))
 
 
 def test_rounding_in_a_nearly_perfect_output_is_no_improvement(workspace, river):

@@ -37,8 +37,8 @@ def test_a_groups_best_outlasts_releases_and_corrections_until_it_is_beaten(work
     assert read_baseline(workspace.baseline).best == {}
 
 
-@pytest.mark.parametrize(("msd", "written"), [(1 - 0.9e-6, False), (1 - 1.1e-6, True)])
-def test_values_are_replaced_only_for_a_fall_of_a_millionth(workspace, river, msd, written):
+@pytest.mark.parametrize(("msd", "written"), [(1 - 4e-5, False), (1 - 6e-5, True)])
+def test_values_are_replaced_only_for_a_fall_beyond_rounding(workspace, river, msd, written):
     before = workspace.stored()
     assert bool(workspace.judge(river.output(msd), accept=True).accepted) == written
     assert (workspace.stored() != before) == written

@@ -223,7 +223,7 @@ class TestStatisticsOnly:
         river.define(river.measured(factor=factor), y={"drift": "0%"})
         workspace.check(river.output(1 / 3, factor=factor), accept_worse="other units")
         assert workspace.judge(river.output(1 / 3, factor=factor)).drift.change == 0
-        assert workspace.rules(river.output((1 + 1e-7) / 3, factor=factor)) == ["drift"]
+        assert workspace.rules(river.output((1 + 1e-4) / 3, factor=factor)) == ["drift"]
 
     def test_no_drift_is_reported_across_a_change_of_scale(self, workspace, river):
         river.define(y={"drift": "5%", "transform": "log"})

@@ -8,7 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_msd.cases.case import Case, Config, Variable
-from pytest_msd.change.difference import NOTICEABLE, Difference, Summary, Versions, compare_points
+from pytest_msd.change.difference import (
+    NOTICEABLE,
+    Difference,
+    Summary,
+    Versions,
+    compare_points,
+    find_rounding,
+)
 from pytest_msd.change.snapshot import find_stored_rows, stored_keys
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.cli.audit.measurements import find_measured_column
@@ -20,7 +27,8 @@ from pytest_msd.pairing.protocol import DomainError
 from pytest_msd.pairing.replicates import measured_values
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.results import Failure, VariableResult, to_json
-from pytest_msd.rules.drift import DRIFT, check_drift, has_drift, ratios_to_best
+from pytest_msd.rules.drift import check_drift, keep_best
+from pytest_msd.rules.drift_keys import DRIFT, has_drift
 from pytest_msd.rules.lost_points import check_lost_points
 from pytest_msd.rules.rule import add_finding
 from pytest_msd.rules.settings import check_settings
@@ -162,20 +170,20 @@ def _describe_file(
 
 def _judge_as_output(
     old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
-) -> tuple[VariableResult, dict[str, float]]:
+) -> tuple[VariableResult, Baseline]:
     """Judge the new baseline as an output, by the older rules and today's measurements.
 
-    Also return the groups' ratios to their best, as accepting would have stored them.
+    Also return it with the best MSDs that accepting would have stored.
     """
     result = VariableResult(name=variable.name)
-    difference = _compare_baselines(old, new, case, variable.name, now)
+    difference = _compare_baselines(old, new, case, variable, now)
     if difference is None:
         text = (
             f"its measurements or settings differ, and MSD went from {_describe_msd(old)} points "
             f"to {_describe_msd(new)}"
         )
         result.failures.append(Failure(rule="settings", text=text))
-        return result, {}
+        return result, new
 
     findings = [
         *check_lost_points(difference),
@@ -185,8 +193,8 @@ def _judge_as_output(
     for finding in findings:
         add_finding(result, finding)
     if difference.versions is None:
-        return result, {}
-    return result, ratios_to_best(difference.versions, old.best)
+        return result, new
+    return result, keep_best(new, difference)
 
 
 def _describe_msd(baseline: Baseline) -> str:
@@ -194,19 +202,21 @@ def _describe_msd(baseline: Baseline) -> str:
 
 
 def _compare_baselines(
-    old: Baseline, new: Baseline, case: Case, name: str, now: Case | None
+    old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
 ) -> Difference | None:
     """Compare by their values if that can be done, and else by their statistics if those fit."""
     scores = None
     if now and old.values is not None:
         with suppress(InputError, DomainError):
-            scores = _score_baseline(new, case, now, name)
+            scores = _score_baseline(new, case, now, variable.name)
     if scores:
         return compare_points(scores, old, detailed=True)
     if (old.settings, old.measurements) != (new.settings, new.measurements):
         return None
     versions = Versions(
-        Summary(old.statistics, old.groups), Summary(new.statistics, new.groups), new.rms
+        Summary(old.statistics, old.groups),
+        Summary(new.statistics, new.groups),
+        find_rounding(new.rms, variable),
     )
     return Difference(old, versions=versions)
 
@@ -214,9 +224,12 @@ def _compare_baselines(
 def _describe_worsening(
     old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
 ) -> Iterator[str]:
-    result, ratios = _judge_as_output(old, new, case, variable, now)
+    result, ratcheted = _judge_as_output(old, new, case, variable, now)
     drift = result.drift
-    has_risen = drift is not None and drift.change > NOTICEABLE
+    # Accepting may store a variable that is a little worse, but only with its best.
+    keeps_best = new.best_total <= ratcheted.best_total + 10 * NOTICEABLE
+    has_failed = any(failure.rule == "drift" and not failure.group for failure in result.failures)
+    has_risen = drift is not None and drift.change > NOTICEABLE and (has_failed or not keeps_best)
     if drift and has_risen:
         old_msd = number(drift.baseline["msd"])
         yield f"MSD {percent(drift.change)}, from {old_msd} to {number(drift.now['msd'])}"
@@ -229,10 +242,11 @@ def _describe_worsening(
         elif failure.rule == "settings":
             yield failure.text
 
-    # A group that forgets its best could creep from there.
-    forgotten = [
-        label for label, ratio in ratios.items() if new.best.get(label, 1) > ratio + 10 * NOTICEABLE
-    ]
+    # Whatever forgets its best could creep from there.
+    forgotten = [] if keeps_best else ["the total"]
+    for label, ratio in ratcheted.best.items():
+        if new.best.get(label, 1) > ratio + 10 * NOTICEABLE:
+            forgotten.append(label)
     if forgotten and not (has_risen or groups) and old.measurements == new.measurements:
         yield f"the best accepted MSD of {listing(forgotten, 3)} was forgotten"
 

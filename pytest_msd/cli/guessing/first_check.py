@@ -18,6 +18,7 @@ from pytest_msd.errors import listing
 from pytest_msd.outcome import Request
 from pytest_msd.results import CheckResult
 from pytest_msd.spelling import fold_spelling
+from pytest_msd.store.baseline import list_baseline_files
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.table import Mask
 from pytest_msd.text import number
@@ -31,11 +32,11 @@ _LEVELS_SHOWN = 5
 
 def run_first_check(
     name: str, guess: GuessedCase, config_path: Path
-) -> tuple[CheckResult, dict[Path, str]]:
+) -> tuple[CheckResult, dict[Path, bytes]]:
     """Check a guessed case, and add to the guess what the check shows.
 
     Returns:
-        The result, and the text of each baseline by its path. Nothing is written.
+        The result, and the content of each file of its baselines. Nothing is written.
     """
     result, baselines = _check_as_written(name, guess, config_path)
     if _excuse_gaps(guess, result):
@@ -46,12 +47,17 @@ def run_first_check(
 
 def _check_as_written(
     name: str, guess: GuessedCase, config_path: Path
-) -> tuple[CheckResult, dict[Path, str]]:
+) -> tuple[CheckResult, dict[Path, bytes]]:
     """Check the case that its text reads back as, ignoring any baselines that are on the disk."""
     text = PREAMBLE + format_case(name, guess.mapping)
     case = parse_config(text.encode(), config_path, "the new msd.yaml").cases[name]
     outcome = make_check(case, None, Request(accept=True), baseline_at=lambda path: None).outcome
-    return outcome.result, {Path(write.path): write.text or "" for write in outcome.writes}
+    files = {}
+    for write in outcome.writes:
+        for path, data in list_baseline_files(Path(write.path), write.baseline).items():
+            if data is not None:
+                files[path] = data
+    return outcome.result, files
 
 
 def _excuse_gaps(guess: GuessedCase, result: CheckResult) -> bool:

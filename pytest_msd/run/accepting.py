@@ -1,0 +1,67 @@
+"""Which of the checks' proposals a run stores: one version of the model, or nothing."""
+
+from collections.abc import Sequence
+
+from pytest_msd.outcome import Occasion, Outcome, Write
+from pytest_msd.results import RunResult
+from pytest_msd.text import percent
+
+Chosen = list[tuple[Outcome, Write]]
+
+
+def choose_writes(outcomes: Sequence[Outcome], run: RunResult, overall_is_excused: bool) -> Chosen:
+    """Return what a run is to store, given its verdict with the lifted failures left out.
+
+    Args:
+        outcomes: Of its checks.
+        run: Its verdict and overall change.
+        overall_is_excused: Whether it broke the rule `overall`, and a reason was given.
+    """
+    proposed = [(outcome, write) for outcome in outcomes for write in outcome.writes]
+    if not run.passed:
+        # Replacing some values would leave baselines that no version of the model can meet.
+        return [
+            (outcome, write)
+            for outcome, write in proposed
+            if write.occasion == "first" and _lacks_only_first_baselines(outcome)
+        ]
+    is_excused = overall_is_excused or any(write.is_excused for _, write in proposed)
+    unwanted: Occasion = "same version" if is_excused or is_improvement(run) else "new version"
+    return [(outcome, write) for outcome, write in proposed if write.occasion != unwanted]
+
+
+def list_improved(run: RunResult) -> list[str]:
+    """Name each variable that improved and was not stored, with its change."""
+    improved = []
+    for check in run.cases:
+        for variable in check.variables:
+            drift = variable.drift
+            if check.passed and drift and drift.status == "improved" and not variable.accepted:
+                improved.append(f"{check.title}/{variable.name} ({percent(drift.change)})")
+    return improved
+
+
+def is_improvement(run: RunResult) -> bool:
+    """Tell whether something improved, and the overall change is no rise."""
+    return bool(list_improved(run)) and run.overall is not None and run.overall.change <= 0
+
+
+def mark_stored(outcomes: Sequence[Outcome], stored: Chosen) -> None:
+    """Say in the results what was stored. Failures that were lifted in vain stand again."""
+    for outcome, write in stored:
+        variable = outcome.result[write.variable]
+        variable.accepted = write.description
+        if variable.drift and write.baseline:
+            variable.drift.reason = write.reason
+    for outcome in outcomes:
+        for name, failures in outcome.lifted.items():
+            variable = outcome.result[name]
+            if not variable.accepted:
+                variable.failures = failures
+                variable.passed = False
+                outcome.result.passed = False
+
+
+def _lacks_only_first_baselines(outcome: Outcome) -> bool:
+    firsts = {write.variable for write in outcome.writes if write.occasion == "first"}
+    return firsts.issuperset(outcome.lifted)
