@@ -3,9 +3,12 @@
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Grouping(Struct, frozen=True):
@@ -59,6 +62,26 @@ class Source(Struct, frozen=True, kw_only=True):
     encoding: str | None = None
 
 
+class Conversion(Struct, frozen=True):
+    """What takes an output to the unit of the measurements."""
+
+    scale: float = 1.0
+    offset: float = 0.0
+
+    def apply(self, output: "NDArray[Any]") -> "NDArray[Any]":
+        """Return scale * output + offset, or the same array if that would change nothing."""
+        if self.scale == 1 and self.offset == 0:
+            return output
+        import numpy as np
+
+        # A value that overflows fails later, as any infinite output does.
+        with np.errstate(over="ignore"):
+            converted: NDArray[Any] = np.multiply(output, self.scale, dtype=float)
+            if self.offset:
+                converted += self.offset
+        return converted
+
+
 class Transform(Struct, frozen=True):
     """The scale on which a variable is scored."""
 
@@ -104,12 +127,20 @@ class Variable(Struct, frozen=True, kw_only=True):
     simulated_column: str
     unit: str | None = None
     scale: float = 1.0
+    offset: float = 0.0
+    has_conversion: bool = False
+    """Whether `scale` or `offset` was written, even as 1 or 0. The files' units may then differ."""
     sd: str | None = None
     count: str | None = None
     transform: Transform | None = None
     measurement_error: MeasurementError | None = None
     rules: Mapping[str, Any] = {}
     """The settings of its rules, by their keys. Read one through the rule's `Key`."""
+
+    @property
+    def conversion(self) -> Conversion:
+        """Its `scale` and `offset`."""
+        return Conversion(self.scale, self.offset)
 
     @property
     def is_wide(self) -> bool:

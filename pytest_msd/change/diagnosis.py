@@ -47,7 +47,7 @@ def _shifted_output(
 
     def shifted(steps: int) -> Floats:
         by_member = timeline.values(paired.column, bracket(), steps)
-        return paired.variable.scale * mean_of_members(by_member)
+        return paired.variable.conversion.apply(mean_of_members(by_member))
 
     return shifted
 

@@ -55,6 +55,7 @@ def run(options: argparse.Namespace) -> int:
         case = parse_case(case_name(options.measured), mapping, Path(), gated=False)
         checks[path] = make_check(case, None, request, variant=path if is_ranking else None)
         checks[path].outcome.result.gated = False
+    _require_outputs_in_one_unit(checks)
     result = RunResult(passed=False, cases=[check.outcome.result for check in checks.values()])
     give_verdict(result)
 
@@ -72,6 +73,25 @@ def run(options: argparse.Namespace) -> int:
     print("\n\n".join(blocks))
     write_reports(result, flags)
     return exit_code(result)
+
+
+def _require_outputs_in_one_unit(checks: Mapping[str, "Check"]) -> None:
+    """Refuse outputs that state different units, since one --scale cannot suit them all."""
+    from pytest_msd.units import is_same_unit
+
+    first_stated: dict[str, tuple[str, str]] = {}
+    for path, check in checks.items():
+        for name, judgement in check.judgements.items():
+            paired = judgement.evidence.paired
+            _, unit = paired.stated_units()
+            if not unit or paired.dated:
+                continue
+            first_path, first_unit = first_stated.setdefault(name, (path, unit))
+            if not is_same_unit(unit, first_unit):
+                raise InputError(
+                    f"{name!r} is in {first_unit!r} in {first_path}, and in {unit!r} in {path}. "
+                    "Give the outputs one unit, or compare each by itself."
+                )
 
 
 def _describe(check: "CheckResult") -> str:

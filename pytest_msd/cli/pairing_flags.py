@@ -10,6 +10,8 @@ _FLAGS_WITH_LISTS = {
     "keys": ("COLUMN", "the columns that pair the rows; MEASURED=SIMULATED if the names differ"),
     "variables": ("COLUMN", "the columns to score, likewise; A,B,C=SIMULATED for replicates"),
     "groups": ("COLUMN", "also score each group, such as site or 'year(date)'"),
+    "scale": ("VARIABLE=FACTOR", "multiply its output, as by 1000 or 1/12.011, to convert units"),
+    "offset": ("VARIABLE=VALUE", "add to its output after that, such as -273.15"),
 }
 _FLAGS_WITH_ONE_VALUE = {
     "replicate": ("COLUMN", "the column that tells replicates apart, or 'rows' if none does"),

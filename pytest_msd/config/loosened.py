@@ -94,5 +94,5 @@ def _describe_variable(case: Case, old: Variable, new: Variable | None) -> Itera
     for rule in rules_of(case, old):
         yield from rule.describe_loosening(case, old, new)
     for field, was, now in changed_fields(old, new):
-        if field != "unit" and field not in _LEFT_TO_RULES:
+        if field not in ("unit", "has_conversion") and field not in _LEFT_TO_RULES:
             yield describe_change(_WRITTEN_AS.get(field, field), was, now)

@@ -1,5 +1,6 @@
 """The keys of a variable: those that say how it is paired, and those that its rules declare."""
 
+import math
 from typing import Any
 
 from pytest_msd.cases.case import MeasurementError, Transform, Variable
@@ -13,6 +14,7 @@ from pytest_msd.cases.scalars import (
     fraction,
     number,
     or_off,
+    parse_finite,
 )
 from pytest_msd.rules.table import RULE_KEYS
 
@@ -27,6 +29,27 @@ def _read_measurement_error(value: Any) -> MeasurementError:
     return MeasurementError(size)
 
 
+def _read_number_or_fraction(value: Any) -> float:
+    wanted = "a finite number, or a fraction such as 1/12.011"
+    if not isinstance(value, str) or "/" not in value:
+        return number(wanted).read(value)
+    above, _, below = value.partition("/")
+    numerator = parse_finite(above)
+    denominator = parse_finite(below)
+    if numerator is None or not denominator or not math.isfinite(numerator / denominator):
+        raise wrong_value(value, wanted)
+    return numerator / denominator
+
+
+def _read_scale(value: Any) -> float:
+    scale = _read_number_or_fraction(value)
+    if scale == 0:
+        raise wrong_value(value, "a factor other than zero")
+    return scale
+
+
+_FRACTION_SCHEMA = {"type": "string", "pattern": r"^[-+.0-9eE]+\s*/\s*[-+.0-9eE]+$"}
+_NUMBER_OR_FRACTION = Kind(_read_number_or_fraction, {"anyOf": [NUMBER_SCHEMA, _FRACTION_SCHEMA]})
 _MEASUREMENT_ERROR = Kind(_read_measurement_error, {"anyOf": [NUMBER_SCHEMA, PERCENT_SCHEMA]})
 _TRANSFORM = either(
     choice("log", "sqrt").then(lambda kind: Transform("log" if kind == "log" else "sqrt")),
@@ -39,7 +62,10 @@ _PAIRING_KEYS: dict[str, Kind[Any]] = {
     "unit": TEXT.about("A label for the reports. Nothing is converted."),
     "measured_column": several(TEXT).about("Its measured column, or one for each replicate."),
     "simulated_column": TEXT.about("Its simulated column."),
-    "scale": number("a factor other than zero", bool).about("A factor on the simulated values."),
+    "scale": Kind(_read_scale, _NUMBER_OR_FRACTION.schema).about(
+        "A factor on the simulated values, such as 1000 or 1/12.011."
+    ),
+    "offset": _NUMBER_OR_FRACTION.about("Added to the simulated values, after scale."),
     "sd": TEXT.about("The column of SDs, where the measurements are means."),
     "count": TEXT.about("The column that tells how many replicates each mean has."),
     "transform": or_off(_TRANSFORM).about("The scale on which it is scored."),
@@ -66,6 +92,7 @@ def build_variable(name: str, fields: Fields, above: tuple[Fields, ...]) -> Vari
         name=name,
         measured_columns=pairing.pop("measured_column", (name,)),
         simulated_column=pairing.pop("simulated_column", name),
+        has_conversion="scale" in pairing or "offset" in pairing,
         rules=rules,
         **pairing,
     )

@@ -12,7 +12,6 @@ from pytest_msd.pairing.point_scores import PointScores
 from pytest_msd.pairing.rows import PairedRows
 from pytest_msd.results import Cause, GroupResult, Point, Statistics
 from pytest_msd.rules.rule import add_finding
-from pytest_msd.spelling import fold_spelling
 from pytest_msd.stats.fit import regression_test
 from pytest_msd.stats.worst import worst_points
 
@@ -43,21 +42,12 @@ def add_cause(judgement: Judgement) -> None:
 
 
 def add_notes_on_failure(judgement: Judgement) -> None:
-    """Put first the notes that may explain a failure: units that differ, and wrong winners."""
+    """Put first the note that may explain a trial's failure: its wrong winners."""
     result = judgement.result
     if result.trial and any(failure.rule not in _NOT_ABOUT_WINNERS for failure in result.failures):
         from pytest_msd.trials.judging import winner_note
 
         result.notes.insert(0, winner_note(result.trial, result.unit))
-
-    paired = judgement.evidence.paired
-    measured, simulated = paired.stated_units()
-    if measured and simulated and fold_spelling(measured) != fold_spelling(simulated):
-        scale = paired.variable.scale
-        remedy = "only 'scale' converts" if scale == 1 else f"'scale' is {scale:g}"
-        result.notes.insert(
-            0, f"Units: measured in {measured}, simulated in {simulated}; {remedy}."
-        )
 
 
 def add_details(judgement: Judgement, complete: bool = True) -> None:

@@ -58,6 +58,7 @@ def judge_variable(
         baseline: What is there.
         detailed: Whether a report will show every statistic, even if the variable passes.
     """
+    paired.require_same_unit()
     result = _start_result(paired)
     evidence = Evidence(paired, result)
     judgement = Judgement(evidence, baseline_path, baseline)

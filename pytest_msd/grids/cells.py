@@ -163,7 +163,7 @@ class PairedCells(Paired):
     def is_plainly_within(self, low: float, high: float) -> bool:
         output = self._grids.output
         values = output.fields[self.column].arranged(output.dims, {})
-        ends = self.variable.scale * extremes(values)
+        ends = self.variable.conversion.apply(extremes(values))
         return bool(np.isfinite(ends).all() and low <= ends.min() and ends.max() <= high)
 
     def checksum(self) -> int:
@@ -231,7 +231,7 @@ def _plan_reading(grid: Grid, variable: Variable, with_fingerprint: bool) -> Job
     return Job(
         shape=grid.shape,
         partitions=partitions,
-        scale=variable.scale,
+        conversion=variable.conversion,
         transform=(transform.kind, transform.offset) if transform else None,
         largest=LARGEST,
         fingerprint=with_fingerprint,

@@ -169,16 +169,10 @@ def _read_values(layers: Layers) -> _CellValues:
 def _prepare_values(job: Job, given: _CellValues, cells: _RemainingCells) -> _CellValues:
     """Return the values of the remaining cells, scaled and transformed."""
     return _CellValues(
-        simulated=_apply_transform(job, _apply_scale(job, cells.take(given.simulated))),
+        simulated=_apply_transform(job, job.conversion.apply(cells.take(given.simulated))),
         measured=_apply_transform(job, cells.take(given.measured)),
         weights=None if given.weights is None else cells.take(given.weights),
     )
-
-
-def _apply_scale(job: Job, simulated: Array) -> Array:
-    if job.scale == 1:
-        return simulated
-    return np.asarray(np.multiply(simulated, job.scale, dtype=float))
 
 
 def _apply_transform(job: Job, values: Array) -> Array:
@@ -193,7 +187,7 @@ def _set_faults_aside(job: Job, given: _CellValues, cells: _RemainingCells) -> N
     measured = cells.take(given.measured)
     cells.require(abs(measured.astype(float)) < job.largest, "infinite")
 
-    simulated = _apply_scale(job, cells.take(given.simulated))
+    simulated = job.conversion.apply(cells.take(given.simulated))
     cells.require(abs(simulated.astype(float)) < job.largest, "broken")
 
     if given.weights is not None:
@@ -203,7 +197,7 @@ def _set_faults_aside(job: Job, given: _CellValues, cells: _RemainingCells) -> N
     measured = cells.take(given.measured)
     cells.require(np.isfinite(_apply_transform(job, measured)), "measured", measured)
 
-    simulated = _apply_scale(job, cells.take(given.simulated))
+    simulated = job.conversion.apply(cells.take(given.simulated))
     cells.require(np.isfinite(_apply_transform(job, simulated)), "simulated", simulated)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.cases.case import Conversion
 from pytest_msd.grids.chunks import Shape
 from pytest_msd.stats.kernel import Moments, merge
 from pytest_msd.tables.table import Codes, Floats
@@ -31,7 +32,7 @@ class Job(NamedTuple):
     Attributes:
         shape: That of the whole grid.
         partitions: The ways to split the cells into groups.
-        scale: The factor for the simulated values.
+        conversion: Of the simulated values.
         transform: The kind and the offset of a transform for both sides.
         largest: From this size on, a value counts as infinite.
         fingerprint: Whether to hash the measurements.
@@ -43,7 +44,7 @@ class Job(NamedTuple):
 
     shape: Shape
     partitions: Sequence[Sequence[Digit]] = ()
-    scale: float = 1.0
+    conversion: Conversion = Conversion()
     transform: tuple[str, float] | None = None
     largest: float = np.inf
     fingerprint: bool = False

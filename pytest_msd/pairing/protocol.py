@@ -9,11 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pytest_msd.cases.case import Case, Variable
+from pytest_msd.cases.case import Case, Conversion, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.results import Counts, GroupResult, Point, Statistics
 from pytest_msd.tables.table import Table
+from pytest_msd.units import find_conversion, is_same_unit
 
 
 class BadPoints(NamedTuple):
@@ -143,9 +144,27 @@ class Paired(ABC):
         """Return the unit of the measurements and that of the output, as far as the files tell."""
         measured = self.measured.units.get(self.measured.require(self.variable.measured_columns[0]))
         simulated = self.output.table.units.get(self.column)
-        if not measured and self.variable.scale == 1:
+        if not measured and self.variable.conversion == Conversion():
             return simulated, simulated
         return measured or None, simulated
+
+    def require_same_unit(self) -> None:
+        """Refuse files that state different units, unless the variable says what converts them."""
+        if self.dated or self.variable.has_conversion:
+            return
+        measured, simulated = self.stated_units()
+        if not measured or not simulated or is_same_unit(simulated, measured):
+            return
+        keys = find_conversion(simulated, measured)
+        if keys:
+            written = " and ".join(f"'{key}: {value}'" for key, value in keys.items())
+            advice = f"Give the variable {written} to convert the output"
+        else:
+            advice = "Give the variable a 'scale' or an 'offset' that converts the output"
+        raise InputError(
+            f"{self.case.place('variables', self.variable.name)}: it is measured in {measured!r}, "
+            f"but simulated in {simulated!r}. {advice}, or 'scale: 1' if the units are the same."
+        )
 
 
 def no_weight_error(case: Case, variable: Variable) -> InputError:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.units import is_same_unit
 from pytest_msd.cases.case import Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.columns import column_in
@@ -169,13 +170,13 @@ def _number_replicates(entries: _Entries, width: int) -> Codes | None:
 def _require_one_unit(measurements: Measurements, variable: Variable) -> None:
     """Refuse columns of replicates for which the file states different units."""
     table = measurements.table
-    column_by_unit = {}
+    column_by_unit: dict[str, str] = {}
     for name in variable.measured_columns:
         unit = table.units.get(measurements.value_names[name])
-        if unit:
+        if unit and not any(is_same_unit(unit, other) for other in column_by_unit):
             column_by_unit[unit] = name
     if len(column_by_unit) > 1:
-        stated = [f"{name!r} is in {unit}" for unit, name in column_by_unit.items()]
+        stated = [f"{name!r} is in {unit!r}" for unit, name in column_by_unit.items()]
         raise InputError(
             f"{table.origin}: {stated[0]} and {stated[1]}, but they are replicates of "
             f"{variable.name}. Give them one unit."

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from pytest_msd.cases.case import Case, Selection, Variable
+from pytest_msd.cases.case import Case, Conversion, Selection, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.columns import column_in, output_column
 from pytest_msd.pairing.matching import to_measured_precision
@@ -154,13 +154,16 @@ class PairedRows(Paired):
         if len(measured.points):
             self._score(measured)
 
-    def extra_column(self, name: str, measured: Measured, scale: float = 1.0) -> Floats:
-        """Return an extra column at some points. `scale` applies if it comes from the output."""
+    def extra_column(
+        self, name: str, measured: Measured, conversion: Conversion | None = None
+    ) -> Floats:
+        """Return an extra column at some points. It is converted if it comes from the output."""
         column = self._join.extra_columns.get(name)
         if column is None:
             return measured_column_at(self.measurements, measured, name)
         by_member = self._join.gathered.columns[column][measured.points]
-        return np.asarray(scale * by_member.mean(axis=1))
+        means: Floats = by_member.mean(axis=1)
+        return conversion.apply(means) if conversion else means
 
     def timeline(self) -> Timeline | None:
         """Return the output as series, if it has an order in time."""
@@ -236,7 +239,7 @@ class PairedRows(Paired):
             self.faults.outside_domain = error.values
 
     def _simulated_at(self, measured: Measured) -> Floats:
-        """Return the output after `scale`, as the measured points by members."""
+        """Return the output after its conversion, as the measured points by members."""
         gathered = self._join.gathered
         values = gathered.columns[self.column]
         if len(values) != len(measured.points):
@@ -245,10 +248,7 @@ class PairedRows(Paired):
             raise self._dates_on_one_side_error()
         if measured.dated:
             values = to_measured_precision(values, measured.values)
-        if self.variable.scale == 1:
-            return values
-        with np.errstate(over="ignore"):
-            return values * self.variable.scale
+        return self.variable.conversion.apply(values)
 
     def _dates_on_one_side_error(self) -> InputError:
         advice = "Give both sides as dates, or both as numbers."

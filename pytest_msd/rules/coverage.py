@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_msd.cases.case import Case, Variable
+from pytest_msd.cases.case import Case, Conversion, Variable
 from pytest_msd.cases.kinds import ConfigError
 from pytest_msd.cases.loosening import describe_change
 from pytest_msd.cases.scalars import TEXT, share
@@ -42,7 +42,8 @@ def normalise_residuals(paired: PairedRows, scores: PointScores) -> Floats:
     variable = paired.variable
     source = scores.sample.source
     column = PREDICTION_VARIANCE.required(variable)
-    variance = paired.extra_column(column, source, variable.scale**2)
+    # An offset moves a prediction, and leaves its variance as it is.
+    variance = paired.extra_column(column, source, Conversion(scale=variable.scale**2))
     residuals = source.means(source.values) - mean_of_members(scores.raw)
     with prefix_errors(paired.case.place, "variables", variable.name, "prediction_variance"):
         return normalised_residuals(residuals, variance)

@@ -179,7 +179,7 @@ def _number_series(output: OutputRows, batch: Batch, rows: Codes, time: str | No
 
 
 def _scaled_values(paired: Paired, batch: Batch, rows: Codes) -> Floats:
-    return dates_as_days(batch.numbers[paired.column])[rows] * paired.variable.scale
+    return paired.variable.conversion.apply(dates_as_days(batch.numbers[paired.column])[rows])
 
 
 def _name_row(output: OutputRows, batch: Batch, row: int) -> str:

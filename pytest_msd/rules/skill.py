@@ -23,7 +23,7 @@ def add_skill(evidence: Evidence) -> Iterator[Finding]:
     variable = evidence.variable
     sample = scores.sample
     column = NAIVE.required(variable)
-    naive = paired.extra_column(column, sample.source, variable.scale)
+    naive = paired.extra_column(column, sample.source, variable.conversion)
     is_missing = ~np.isfinite(naive)
     if is_missing.any():
         example = paired.measurements.points.key(int(sample.source.points[is_missing.argmax()]))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from pytest_msd.units import is_unit
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.spelling import find_name, fold_spelling
 from pytest_msd.tables.table import Array
@@ -122,7 +123,11 @@ def _make_names_unique(names: Sequence[str]) -> tuple[dict[str, int], list[str]]
 
 def _find_unit(name: str) -> str:
     match = _UNIT_IN_NAME.fullmatch(name) if name.endswith((")", "]")) else None
-    return (match[1] or match[2]).strip() if match else ""
+    if match is None:
+        return ""
+    # Brackets may hold a remark, as in 'flow (observed)'.
+    text = (match[1] or match[2]).strip()
+    return text if is_unit(text) else ""
 
 
 def _find_name_to_rename(name: str, names: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ from pytest_msd.tables.conventions import Conventions
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
 from pytest_msd.tables.table import Array, Labels, Table
+from pytest_msd.units import is_same_unit
 
 Opener = Callable[[Path, str, ReadOptions], Table]
 """Opens one file, given its path, what messages call it, and the options."""
@@ -169,7 +170,8 @@ class JoinedTable(PiecewiseTable):
         self.derived |= table.derived
         for name, unit in table.units.items():
             paths_by_unit = self._stated_units.setdefault(self.find(name) or name, {})
-            paths_by_unit.setdefault(unit, path)
+            if not any(is_same_unit(unit, other) for other in paths_by_unit):
+                paths_by_unit[unit] = path
 
     def _require_one_unit(self, name: str) -> None:
         paths = self._stated_units.get(name, {})

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pytest_msd.cli.guessing.conversions import settle_units
 from pytest_msd.cli.guessing.grids import guess_from_grids
 from pytest_msd.cli.guessing.guessed_case import (
-    MOST_GROUPS,
     GuessedCase,
     VariableColumns,
     collect_columns,
@@ -25,7 +25,9 @@ from pytest_msd.errors import listing
 from pytest_msd.text import wrap
 
 _LEAST_POINTS_IN_GROUP = 5
-"""Drift skips smaller groups."""
+"""On average. A key that splits the points more finely is no grouping, unless it names sites."""
+_MOST_DECIMAL_GROUPS = 100
+"""A key with more decimal values than this is a coordinate, and no label."""
 _MOST_UNUSED_LISTED = 20
 
 _Settings = dict[str, dict[str, Any]]
@@ -48,7 +50,10 @@ def guess_case(options: Namespace, measured: str, simulated: str, gate: bool) ->
             "simulated": read_source_settings(simulated, options.simulated_with),
         }
     )
-    return guess_from_grids(guess, options, gate) or _guess_from_rows(guess, options, gate)
+    if guess_from_grids(guess, options, gate) is None:
+        _guess_from_rows(guess, options, gate)
+    settle_units(guess, options)
+    return guess
 
 
 def format_assumptions(guess: GuessedCase) -> list[str]:
@@ -56,7 +61,7 @@ def format_assumptions(guess: GuessedCase) -> list[str]:
     return [line for sentence in guess.assumed for line in wrap(sentence, "- ")]
 
 
-def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> GuessedCase:
+def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None:
     files = FilePair(
         InputFile("measured", guess.mapping["measured"]),
         InputFile("simulated", guess.mapping["simulated"]),
@@ -92,7 +97,6 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> Gues
     guess.mapping["variables"] = settings
     if not named_variables:
         _note_unused_columns(guess, join, variables)
-    return guess
 
 
 def _parse_columns(files: FilePair, text: str) -> VariableColumns:
@@ -186,7 +190,9 @@ def _build_settings(
         settings["simulated_column"] = variable.simulated
     measured_unit = files.measured.table.units.get(variable.measured[0])
     simulated_unit = files.simulated.table.units.get(variable.simulated)
-    return settings | guess.choose_unit(variable.name, measured_unit, simulated_unit)
+    if files.measured.classify(variable.measured[0]) != "date":
+        guess.stated_units[variable.name] = (measured_unit, simulated_unit)
+    return settings
 
 
 def _settle_replicates(
@@ -253,10 +259,10 @@ def _settle_time(guess: GuessedCase, join: RowJoin, max_gap: str | None) -> None
 
 
 def _propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
-    """Return the labels and years that split the points into groups large enough to judge."""
-    most_groups = min(MOST_GROUPS, join.points.size / _LEAST_POINTS_IN_GROUP)
+    """Return the sites, and the labels and years that split the points into sizeable groups."""
     groupings = []
-    for name, labels in zip(keys, join.points.keys.values(), strict=True):
+    for name, (column, labels) in zip(keys, join.points.keys.items(), strict=True):
+        most_groups = join.points.size // _LEAST_POINTS_IN_GROUP
         if labels.values.dtype.kind == "M":
             grouping = f"year({name})"
             count = len(np.unique(labels.values.astype("datetime64[Y]")))
@@ -265,6 +271,10 @@ def _propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
         else:
             grouping = name
             count = len(labels.values)
+            if has_role(name, "site"):
+                most_groups = count
+            elif join.files.measured.classify(column) == "float":
+                most_groups = min(most_groups, _MOST_DECIMAL_GROUPS)
         if 1 < count <= most_groups:
             groupings.append(grouping)
     return groupings

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pytest_msd.cases.sources import parse_source
-from pytest_msd.cli.guessing.guessed_case import MOST_GROUPS, GuessedCase, explain_self_comparison
+from pytest_msd.cli.guessing.guessed_case import GuessedCase, explain_self_comparison
 from pytest_msd.cli.guessing.input_file import is_same_source
+from pytest_msd.cli.guessing.names import has_role
 from pytest_msd.cli.source_flags import SourceMapping, ask_user
 from pytest_msd.errors import InputError, listing
 from pytest_msd.formats import open_table
@@ -63,7 +64,7 @@ def guess_from_grids(guess: GuessedCase, options: Namespace, gate: bool) -> Gues
         if getattr(options, key):
             guess.mapping[key] = getattr(options, key)
     if gate and not options.groups:
-        guess.assume_groups(_propose_years(measured, keys))
+        guess.assume_groups(_propose_groups(measured, keys))
 
     guess.mapping["variables"] = {
         name: _build_settings(guess, measured, simulated, name, output_name)
@@ -165,17 +166,17 @@ def _guess_keys(measured: "GridTable", simulated: "GridTable") -> dict[str, str]
     return keys
 
 
-def _propose_years(measured: "GridTable", keys: Iterable[str]) -> list[str]:
-    """Return a grouping by year for each key whose dates span several."""
+def _propose_groups(measured: "GridTable", keys: Iterable[str]) -> list[str]:
+    """Return the keys that name sites, and a grouping by year for dates that span several."""
     groupings = []
     try:
         for name in keys:
             values = measured.labels(name).values
-            if values.dtype.kind != "M":
-                continue
-            years = np.unique(values.astype("datetime64[Y]"))
-            if 1 < len(years) <= MOST_GROUPS:
-                groupings.append(f"year({name})")
+            if values.dtype.kind == "M":
+                if len(np.unique(values.astype("datetime64[Y]"))) > 1:
+                    groupings.append(f"year({name})")
+            elif len(values) > 1 and (has_role(name, "site") or values.dtype.kind == "O"):
+                groupings.append(name)
     finally:
         measured.release()
     return groupings
@@ -190,5 +191,5 @@ def _build_settings(
     settings = {}
     if simulated.find(name) != output_name:
         settings["simulated_column"] = output_name
-    unit = guess.choose_unit(name, measured.units.get(name), simulated.units.get(output_name))
-    return settings | unit
+    guess.stated_units[name] = (measured.units.get(name), simulated.units.get(output_name))
+    return settings

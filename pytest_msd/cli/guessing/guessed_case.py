@@ -9,9 +9,6 @@ from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError
 from pytest_msd.spelling import fold_spelling
 
-MOST_GROUPS = 100
-"""A key with more values than this is not proposed as a grouping."""
-
 
 @dataclass(frozen=True)
 class VariableColumns:
@@ -42,6 +39,8 @@ class GuessedCase:
     """A sentence for each choice that the user did not make."""
     join: RowJoin | None = None
     """How the rows pair. None for grids, whose values are not read."""
+    stated_units: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    """For each variable, the unit that the measurements state and the one that the output does."""
 
     def note_pairs(self, lead: str, pairs: ColumnPairs) -> None:
         """Say which columns were paired, after a lead such as 'Rows are paired on'."""
@@ -53,16 +52,6 @@ class GuessedCase:
         if groups:
             self.mapping["groups"] = groups
             self.assumed.append(f"Drift is also judged in each group of: {', '.join(groups)}.")
-
-    def choose_unit(self, name: str, measured: str | None, simulated: str | None) -> dict[str, str]:
-        """Return a variable's 'unit' if either file states one, and say so if the two differ."""
-        if measured and simulated and measured != simulated:
-            self.assumed.append(
-                f"{name} is measured in {measured} and simulated in {simulated}, which are taken "
-                "to be one unit. If they are not, give it a 'scale' in msd.yaml."
-            )
-        unit = measured or simulated
-        return {"unit": unit} if unit else {}
 
     def rename_column(self, side: str, old: str, new: str) -> None:
         """Have the 'measured' or the 'simulated' source rename a column."""

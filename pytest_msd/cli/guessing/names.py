@@ -31,6 +31,9 @@ _ROLES = {
     # What was measured, and where.
     "label": r"(site|station|location|treatment|genotype|variety|cultivar|layer|scenario|"
     r"experiment|rep|replicate|plot|block)( (id|no|nr|code))?",
+    # A place, which is gated by itself however few points it has.
+    "site": r"(.* )?(site|station|stn|location|loc|basin|catchment|watershed|gau?ge|well|lake|"
+    r"river|tower|field|farm)( ?(id|no|nr|number|code|name))?",
     # A row's number.
     "serial": r"column 1|unnamed 0|index|row|run( ?no)?|(.* )?id",
     "replicate": r"(rep|replicate|replication|plot|block|blk|sample)( ?(id|no|nr))?",
@@ -41,9 +44,14 @@ _REPLICATE_COLUMN = re.compile(r"(.*?) ?\b(?:rep|replicate|plot|block|r) \d+")
 _SUMMARIES = {"sd": r"sd|std|std ?dev", "count": r"n|count|n ?reps?"}
 
 
+def strip_unit(name: str) -> str:
+    """Return 'rain' for 'rain [mm]'."""
+    return _UNIT.sub("", name)
+
+
 def extract_words(name: str) -> str:
     """Return a name's words, without its unit: 'Leaf_weight [g]' gives 'leaf weight'."""
-    without_unit = _UNIT.sub("", name)
+    without_unit = strip_unit(name)
     # Letter case matters here: 'T' is a temperature, and 't' a time.
     if without_unit in _SYNONYMS:
         return _SYNONYMS[without_unit]
