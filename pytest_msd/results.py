@@ -40,6 +40,8 @@ class LimitResult(Struct, kw_only=True):
     value: Number
     margin: Number
     passed: bool
+    median_of: int | None = None
+    """How many groups the value is the median of. `group` is then such as 'median basin'."""
 
 
 class Counts(Struct, kw_only=True):

@@ -9,6 +9,8 @@ from datetime import date, datetime, timedelta
 WIDTH = 80
 LABEL_WIDTH = 14
 """The width of a column of labels, such as 'Worst point:'."""
+LONGEST_LABEL = 100
+"""A message cuts the middle out of a longer label, name or cell."""
 COMPONENTS = ("sb", "sdsd", "lcs")
 """The three statistics that add up to MSD."""
 # Control characters, marks that break a line or reverse the text after them, and what XML forbids.

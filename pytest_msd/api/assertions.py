@@ -69,11 +69,7 @@ def _explain_missed_limits(
     from pytest_msd.rules.rule import add_finding
 
     result = comparison._as_result()
-    # Naming every group keeps small ones from being skipped, which a pass could not tell of.
-    named = {group.label: in_groups for group in result.groups}
-    for finding in check_limits(
-        result, result.statistics, overall, groups=result.groups, each=(), named=named
-    ):
+    for finding in check_limits(result, overall, in_groups):
         add_finding(result, finding)
     if not result.failures:
         return None

@@ -17,6 +17,7 @@ from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.protocol import (
     BadPoints,
     Faults,
+    GroupSize,
     OutsideDomain,
     Paired,
     Scores,
@@ -153,6 +154,21 @@ class PairedCells(Paired):
     def group_labels(self, whole_case: bool) -> list[str]:
         grid = Grid(self.case, self.grid.table) if whole_case else self.grid
         return grid.measured_labels()
+
+    def count_measured_groups(self) -> list[GroupSize]:
+        # A reading needs two sides, but only the sizes of its groups are used.
+        layers = self.grid.layers(self.variable)
+        layers["simulated"] = layers["measured"]
+        weights = self.case.weights
+        if weights and self.measured.find(weights):
+            layers["weights"] = [self.grid.values(weights)]
+        job = Job(self.grid.shape, self._reading.job.partitions)
+        reading = Reading(job, layers, "Listing groups")
+        scores = CellScores(self.grid, reading, fitted=False if self.grid.fitted else None)
+        return [
+            GroupSize(group.label, group.grouping, group.statistics["n"])
+            for group in scores.groups()
+        ]
 
     def is_measured_in_case(self) -> bool:
         if self.counts or not self.grid.where:

@@ -25,6 +25,14 @@ class BadPoints(NamedTuple):
     """Names the first few. It may read the output again, so it is called only for a message."""
 
 
+class GroupSize(NamedTuple):
+    """How many points of one group are measured."""
+
+    label: str
+    grouping: str
+    size: float
+
+
 class OutsideDomain(NamedTuple):
     """The values of one side that the variable's transform cannot take."""
 
@@ -119,6 +127,10 @@ class Paired(ABC):
         Args:
             whole_case: Whether to include the groups that the check's `where` leaves out.
         """
+
+    @abstractmethod
+    def count_measured_groups(self) -> list[GroupSize]:
+        """Return the groups that limits would judge if every measured point had its output."""
 
     @abstractmethod
     def is_measured_in_case(self) -> bool:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.units import is_same_unit
 from pytest_msd.cases.case import Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.columns import column_in
@@ -19,6 +18,7 @@ from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.labels import key_at
 from pytest_msd.tables.table import Array, Codes, Floats, Mask, Table
 from pytest_msd.tables.times import dates_as_days
+from pytest_msd.units import is_same_unit
 
 # Well beyond this, a float can no longer tell a whole number from its neighbours.
 _LARGEST_COUNT = 1e15

@@ -20,6 +20,7 @@ from pytest_msd.pairing.protocol import (
     BadPoints,
     DomainError,
     Faults,
+    GroupSize,
     Paired,
     bad_weight_error,
     no_weight_error,
@@ -190,6 +191,22 @@ class PairedRows(Paired):
             return self.measurements.case_labels()
         return [label for partition in self.measurements.partitions for label in partition.labels]
 
+    def count_measured_groups(self) -> list[GroupSize]:
+        measurements = self.measurements
+        points = self._counted_points
+        if measurements.fitted is not None:
+            points = points[~measurements.fitted[points]]
+        if self.case.aggregate:
+            combined = measurements.partition(self.case.aggregate.by).codes[points]
+            points = points[np.unique(combined, return_index=True)[1]]
+        groups = []
+        for partition in measurements.partitions:
+            sizes = np.bincount(partition.codes[points]).tolist()
+            for label, size in zip(partition.labels, sizes, strict=False):
+                if size:
+                    groups.append(GroupSize(label, partition.name, size))
+        return groups
+
     def is_measured_in_case(self) -> bool:
         return self.measurements.is_measured(self.variable)
 
@@ -221,6 +238,7 @@ class PairedRows(Paired):
                 raise no_weight_error(self.case, self.variable)
             measured, simulated, weights = _keep(counted, measured, simulated, weights)
 
+        self._counted_points = measured.points
         self.counts = _count(measured)
         # NaN compares false, so it fails this too.
         if not abs(simulated).max() < LARGEST:

@@ -158,8 +158,8 @@ def _format_statistic(score: Statistics, name: str) -> str:
 
 
 def _tabulate_limits(variable: VariableResult, most: int) -> HtmlTable:
-    on_whole = [limit for limit in variable.limits if limit.group is None]
-    on_groups = [limit for limit in variable.limits if limit.group is not None]
+    on_whole = [limit for limit in variable.limits if limit.group is None or limit.median_of]
+    on_groups = [limit for limit in variable.limits if limit.group and not limit.median_of]
     note = describe_omission(most, len(on_groups), "limits on groups, the tightest,")
     if len(on_groups) > most:
         on_groups = sorted(on_groups, key=_sort_tightest_first)[:most]
@@ -193,7 +193,9 @@ def _format_drift_row(variable: VariableResult, drift: Drift) -> list[str]:
 
 def _format_limit_row(variable: VariableResult, limit: LimitResult) -> list[str]:
     label = format_label(limit.name, format_unit(variable, LIMITS[limit.name].name))
-    if limit.group:
+    if limit.median_of:
+        label += f" in the {limit.group} of {limit.median_of}"
+    elif limit.group:
         label += f" in {limit.group}"
     return [
         label,

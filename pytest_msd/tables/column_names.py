@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from pytest_msd.units import is_unit
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.spelling import find_name, fold_spelling
 from pytest_msd.tables.table import Array
 from pytest_msd.tables.times.parts import build_dates, build_dates_from_day_of_year
+from pytest_msd.units import is_unit
 
 MAX_COLUMNS = 20_000
 

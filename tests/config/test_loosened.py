@@ -46,6 +46,21 @@ def of_variable(compare, write):
             "group_limits: {each: {min_r: 0}}",
             "min_r for year=1 was removed (it was 0)",
         ),
+        (
+            "group_limits: {year: {median: {min_kge: 0.8}}}",
+            "group_limits: {YEAR: {median: {min_kge: 0.7}}}",
+            "min_kge for the median year was loosened from 0.8 to 0.7",
+        ),
+        (
+            "group_limits: {each: {max_sb: 1}}",
+            "group_limits: {each: {max_sb: 1}, year: {each: {max_sb: 2}}}",
+            "max_sb for each year was loosened from 1 to 2",
+        ),
+        (
+            "group_limits: {year: {each: {max_sb: 1}}}",
+            "group_limits: {year: {each: {max_sb: 1}}, year=1: {max_sb: 2}}",
+            "max_sb for year=1 was loosened from 1 to 2",
+        ),
         ("", "drift: 7%", "drift.total was loosened from 5% to 7%"),
         ("", "drift: {group: off}", "drift.group was removed (it was 25%)"),
         ("realism: {min: 0}", "realism: {min: 0}; drift: off", "drift was removed"),
@@ -78,6 +93,7 @@ def test_a_looser_gate_counts_and_a_tighter_one_does_not(of_variable, tight, loo
 @pytest.mark.parametrize(
     ("old", "new", "text"),
     [
+        ("", "offset: 2", "offset was changed from 0 to 2"),
         ("", "scale: 0.9", "scale was changed from 1 to 0.9"),
         ("", "transform: {log: 1}", "transform was changed from nothing to log(x+1)"),
         ("", "measured_column: [a, b]", "measured_column was changed from lai to [a, b]"),

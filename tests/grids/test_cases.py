@@ -41,6 +41,25 @@ def test_where_scale_and_transform_apply(workspace, world, case, path):
     assert "has no row where year(time) is '1999'" in workspace.error(y, where={"year(time)": 1999})
 
 
+def test_an_offset_converts_stated_units(workspace, world, case, path):
+    celsius = (world.simulated - 273.15).assign_attrs(units="degC")
+    case()
+    assert "'offset: 273.15'" in workspace.error(celsius)
+    case({"offset": 273.15, "realism": {"min": float(world.simulated.min()) - 1}})
+    result = workspace.judge(celsius)
+    assert (result.passed, result.msd) == (True, pytest.approx(world.expected()["msd"]))
+
+
+@pytest.mark.parametrize("keys", [{}, {"calibration": {"region": 1}, "weights": "area"}])
+def test_limits_over_groups_see_one_without_output(workspace, world, case, path, keys):
+    limits = {"year(time)": {"median": {"max_msd": 99}, "each": {"max_msd": 99}}}
+    case({"group_limits": limits}, groups=["year(time)"], min_matched="10%", **keys)
+    median, first, second = workspace.judge(world.simulated).limits
+    assert median.value == pytest.approx((first.value + second.value) / 2)
+    result = workspace.judge(world.simulated.sel(time="2001"))
+    assert [failure.group for failure in result.failures] == ["median year", "year=2002"]
+
+
 def test_limits_judge_the_points_that_were_not_fitted(workspace, world, case, path):
     case(calibration={"year(time)": 2001}, groups=["region"])
     world.simulated[0, 3, 3] += 40
