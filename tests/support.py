@@ -79,6 +79,7 @@ from pytest_msd.results import (
 from pytest_msd.rules.drift import DriftLimits
 from pytest_msd.rules.equivalence import EquivalenceSettings
 from pytest_msd.rules.f_test import FTestSettings
+from pytest_msd.rules.limit_keys import GroupLimits
 from pytest_msd.rules.realism import Realism
 from pytest_msd.run.project import Project
 from pytest_msd.run.session import Run

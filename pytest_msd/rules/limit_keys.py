@@ -12,7 +12,6 @@ from pytest_msd.cases.kinds import (
     Kind,
     as_mapping,
     explain_typo,
-    is_empty,
     quote_value,
     record,
     without_nulls,
@@ -110,7 +109,7 @@ _GROUPING_LIMITS = record(
 
 def _read_grouping_limits(name: str, value: Any) -> GroupingLimits:
     has_bare_limit = isinstance(value, Mapping) and any(key in LIMITS for key in value)
-    if has_bare_limit or is_empty(value):
+    if has_bare_limit or not isinstance(value, Mapping):
         raise ConfigError(
             f"{quote_value(name)} is not a group's label. Put limits under 'each', under a label "
             "such as 'year=1988', or under a grouping's 'each' or 'median', as in "

@@ -1,94 +1,12 @@
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.cli.audited import BASELINE, CONFIG, POINTS, accept, commit, edit, git, table
 from tests.support import baseline, main
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
-
-CONFIG = """\
-cases:
-  wheat:
-    measured: obs.csv
-    simulated: out.csv
-    keys: [year, plot]
-    groups: year
-    variables:
-      yield:
-        limits: {max_rmsd: 3}
-        drift: 5%
-"""
-BASELINE = Path("msd-baselines/wheat/yield.csv")
-POINTS = [(year, plot) for year in (2020, 2021) for plot in range(1, 7)]
-
-
-def git(*arguments):
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
-    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True).stdout
-
-
-def commit():
-    git("add", "--all")
-    git("commit", "--message", "Add the gate")
-
-
-def table(name, first=0.0, second=None, points=POINTS):
-    """Write ten times the plot's number, plus an error for each of the two years."""
-    errors = {2020: first, 2021: first if second is None else second}
-    rows = [f"{year},{plot},{10 * plot + errors[year]}\n" for year, plot in points]
-    Path(name).write_text("year,plot,yield\n" + "".join(rows))
-
-
-def edit(name, old, new):
-    text = Path(name).read_text()
-    assert old in text
-    Path(name).write_text(text.replace(old, new))
-
-
-def accept(*errors, flag="--accept", anew=False):
-    table("out.csv", *errors)
-    if anew:
-        BASELINE.unlink()
-    assert main(["check", flag]) == 0
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    """A repository whose baseline has an MSD of 1, with its project in a subfolder."""
-    top = tmp_path_factory.mktemp("repository")
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("GIT_")]:
-            patch.delenv(name)
-        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-        patch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))
-        (top / "my model").mkdir()
-        patch.chdir(top / "my model")
-        git("init", "--initial-branch=main", "--template=", str(top))
-        Path("msd.yaml").write_text(CONFIG)
-        table("obs.csv")
-        accept(1)
-        accept(1, flag="--record=1.0")
-        commit()
-        yield top
-
-
-@pytest.fixture
-def audit(original, tmp_path, monkeypatch, capsys):
-    """Enter a copy of the repository. The result runs the audit, and gives its text as one line."""
-    monkeypatch.chdir(shutil.copytree(original, tmp_path / "clone") / "my model")
-
-    def run(code, *arguments):
-        capsys.readouterr()
-        outcome = main(["audit", *(arguments or ["main"])])
-        out, err = capsys.readouterr()
-        assert outcome == code, out + err
-        assert all(len(line) <= 80 for line in out.splitlines())
-        return " ".join((out + err).split())
-
-    return run
 
 
 def test_tightening_improving_and_adding_are_not_listed(audit):

@@ -219,10 +219,10 @@ def test_the_command_line_explains_a_large_grid(world, case, large, capsys):
     case(DRIFT, groups=["region"], simulated="out.nc")
     world.simulated.to_netcdf("out.nc")
     assert main(["check", "--accept"]) == 0
-    (world.simulated + 1).assign_attrs(units="degC").to_netcdf("out.nc")
+    (world.simulated + 1).to_netcdf("out.nc")
     assert main(["check", "--html=report.html"]) == 1
     printed = capsys.readouterr().out
-    for words in ("is less accurate", "the largest part is SB", "simulated in degC", "Worst point"):
+    for words in ("is less accurate", "the largest part is SB", "Worst point"):
         assert words in " ".join(printed.split())
 
 

@@ -246,7 +246,7 @@ def test_a_plain_table_imports_no_other_format():
 def test_replicates_in_different_units_are_refused(workspace):
     variable = {"measured_column": ["a", "b"], "limits": {"max_msd": 1e9}}
     workspace.define("day,a,b\n,t/ha,kg/ha\n1,2,2100\n2,3,2900\n", variable)
-    assert "'a' is in t/ha and 'b' is in kg/ha" in workspace.error({"day": [1, 2], "y": [2, 3]})
+    assert "'a' is in 't/ha' and 'b' is in 'kg/ha'" in workspace.error({"day": [1, 2], "y": [2, 3]})
 
 
 def test_a_short_table_is_found_below_long_notes_in_a_sheet():

@@ -6,6 +6,7 @@ and removed case, variable, measurement or recorded version. It exits 1 if there
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,13 +44,17 @@ def run(options: Namespace) -> int:
         start = next(folder for folder in named.parents if folder.is_dir())
     with TemporaryDirectory(prefix="msd-audit-", ignore_cleanup_errors=True) as scratch:
         snapshot = Snapshot(options.ref, start, Path(scratch))
-        paths = [named] if named else _find_configs(snapshot)
-        findings = list(find_changed_options(snapshot))
-        notes = []
-        for path in paths:
-            own_findings, own_notes = _audit_config(snapshot, path, paths)
-            findings += own_findings
-            notes += own_notes
+        here = snapshot.locate(Path.cwd())
+        here.mkdir(parents=True, exist_ok=True)
+        # In a sparse checkout, this makes messages name a file of the copy as the user would.
+        with chdir(here):
+            paths = [snapshot.locate(named)] if named else _find_configs(snapshot)
+            findings = list(find_changed_options(snapshot))
+            notes = []
+            for path in paths:
+                own_findings, own_notes = _audit_config(snapshot, path, paths)
+                findings += own_findings
+                notes += own_notes
     print("\n".join(_format_audit(findings, notes, options.ref)))
     return 1 if findings else 0
 
@@ -97,10 +102,10 @@ def _audit_config(
         return findings, [note]
 
     old = load_config(old_path, f"{snapshot.ref}:{snapshot.name(old_path)}")
-    worse_new_checks, notes = new_checks(snapshot, old, new)
     # Two files can hold cases of one name.
     prefix = f"{display_path(path)}: " if len(audited) > 1 else ""
     case_findings = [*loosened(old, new), *changed_measurements(snapshot, old, new)]
+    worse_new_checks, notes = new_checks(snapshot, old, new)
     findings = [
         *(Loosening(prefix + subject, text) for subject, text in case_findings),
         *changed_baselines(snapshot, old, new),

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -33,29 +33,53 @@ def changed_measurements(snapshot: Snapshot, old: Config, new: Config) -> Iterat
         if after is None or _fold_keys(before) != _fold_keys(after):
             continue
         source = _name_source(snapshot, before)
-        files = _match_files(source, snapshot.files)
-        if not files:
-            # git lists a submodule as one file.
-            submodules = snapshot.changed & snapshot.files
-            if any(source.startswith(f"{submodule}/") for submodule in submodules):
-                yield Loosening(name, "the submodule that holds its measurements was changed")
-            continue
-        is_read_alike = (
-            source == _name_source(snapshot, after) and before.measured == after.measured
-        )
-        if not is_read_alike or _match_files(source, snapshot.changed):
-            snapshot.restore(files)
+        new_source = _name_source(snapshot, after)
+        old_files = _match_files(source, snapshot.old_paths)
+        new_files = _match_files(new_source, snapshot.new_paths)
+        # Baselines are scored against today's measurements, even if those did not change.
+        snapshot.complete(filter(None, new_files.values()))
+
+        yield from _find_unseen_changes(snapshot, name, source, old_files)
+        stored = snapshot.files.intersection(old_files.values())
+        is_read_alike = before.measured == after.measured and old_files == new_files
+        if stored and (not is_read_alike or stored & snapshot.changed):
+            snapshot.restore(stored)
             yield from _compare_cases(before, after)
 
 
+def _find_unseen_changes(
+    snapshot: Snapshot, case: str, source: str, files: Mapping[str, str | None]
+) -> Iterator[Loosening]:
+    """Yield what has changed on the way to measurements that the commit does not hold."""
+    paths = [source, *filter(None, files.values())]
+    for submodule in snapshot.submodules & snapshot.changed:
+        if any(_leads_into(path, submodule) for path in paths):
+            yield Loosening(case, "the submodule that holds its measurements was changed")
+            break
+    for link, target in files.items():
+        if target not in snapshot.files and link in snapshot.changed:
+            yield Loosening(case, f"the link {link} was changed, and what it led to is not in git")
+
+
+def _leads_into(source: str, folder: str) -> bool:
+    """Tell whether a path or a pattern could name a file in a folder."""
+    for wanted, name in zip(source.split("/"), folder.split("/"), strict=False):
+        if wanted == "**":
+            return True
+        if wanted != name and not fnmatch.fnmatch(name, _WILD.sub("*", wanted)):
+            return False
+    return source.count("/") > folder.count("/")
+
+
 def untracked_measurements(snapshot: Snapshot, old: Config) -> list[str]:
-    """Return the paths of the measurements that the commit does not hold."""
+    """Return the paths of the measurements that the commit does not hold, or not all of."""
     cases = {case.measured.path: case for case in old.cases.values()}
-    return [
-        path
-        for path, case in cases.items()
-        if not _match_files(_name_source(snapshot, case), snapshot.files)
-    ]
+    untracked = []
+    for path, case in cases.items():
+        files = _match_files(_name_source(snapshot, case), snapshot.old_paths)
+        if not files or not snapshot.files.issuperset(files.values()):
+            untracked.append(path)
+    return untracked
 
 
 def find_measured_column(
@@ -78,11 +102,12 @@ def _name_source(snapshot: Snapshot, case: Case) -> str:
     return ""
 
 
-def _match_files(source: str, names: set[str]) -> list[str]:
-    """Return at least the files that a source reads. The reader then picks among them."""
+def _match_files(source: str, paths: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Return at least the paths that a source reads. The reader then picks among them."""
+    matches = [source] if source in paths else []
     if _WILD.search(source):
-        return fnmatch.filter(names, _WILD.sub("*", source))
-    return [source] if source in names else []
+        matches = fnmatch.filter(paths, _WILD.sub("*", source))
+    return {path: paths[path] for path in matches}
 
 
 def _compare_cases(before: Case, after: Case) -> Iterator[Loosening]:
