@@ -5,12 +5,23 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
+from pytest_msd.text import format_cell, shorten
+
+_LONGEST_LINE = 900
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the place, the fault and the way out."""
+
+    def __init__(self, message: object) -> None:
+        # A quoted cell may be of any length. Cutting out the middle keeps the place and the way
+        # out. Only the caller can tell a cell's line break from its own, so it must write cells
+        # with `!r`, `format_cell` or `listing`.
+        lines = str(message).split("\n")
+        super().__init__("\n".join(shorten(line, _LONGEST_LINE) for line in lines))
 
 
 class Spoilt(str):
@@ -72,7 +83,7 @@ def no_verdict_error(result: str, advice: str) -> InputError:
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Join items with commas, and count those beyond the first few."""
-    texts = [str(item) for item in items]
+    texts = [format_cell(item) for item in items]
     if len(texts) <= most:
         return ", ".join(texts)
     return f"{', '.join(texts[:most])} and {len(texts) - most} more"
@@ -82,10 +93,11 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the nearest choice, or else lists them."""
     from difflib import get_close_matches
 
-    by_folded_name = {choice.casefold(): choice for choice in choices}
+    # Matching long texts takes quadratic time.
+    by_folded_name = {format_cell(choice).casefold(): choice for choice in choices}
     if not by_folded_name:
         return "There are none."
-    nearest = get_close_matches(name.casefold(), by_folded_name, n=1)
+    nearest = get_close_matches(format_cell(name).casefold(), by_folded_name, n=1)
     if nearest:
         return f"Did you mean {by_folded_name[nearest[0]]!r}?"
     return f"Choose from: {listing(by_folded_name.values(), most=12)}."

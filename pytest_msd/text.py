@@ -9,14 +9,16 @@ from datetime import date, datetime, timedelta
 WIDTH = 80
 LABEL_WIDTH = 14
 """The width of a column of labels, such as 'Worst point:'."""
-LONGEST_LABEL = 100
-"""A message cuts the middle out of a longer label, name or cell."""
 COMPONENTS = ("sb", "sdsd", "lcs")
 """The three statistics that add up to MSD."""
 # Control characters, marks that break a line or reverse the text after them, and what XML forbids.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# CI services take a line that starts so, even after spaces, for a command to themselves.
+_LOG_COMMAND = re.compile(r"^(\s*)(::|##(?=\[|vso\[|teamcity\[))")
+_LONGEST_CELL = 120
+_LONGEST_PARAGRAPH = 2000
 _ELLIPSIS = "..."
 _COLUMN_GAP = "  "
 _LARGEST_WITHOUT_EXPONENT = 1e9
@@ -84,7 +86,7 @@ def days_to_date(days: float) -> date:
 
 def with_unit(text: str, unit: str | None) -> str:
     """Put the unit, if there is one, after a number."""
-    return f"{text} {unit}" if unit else text
+    return f"{text} {format_cell(unit)}" if unit else text
 
 
 def squared(unit: str | None) -> str:
@@ -102,8 +104,14 @@ def direction(bias: float, dated: bool = False) -> str:
 
 
 def printable(text: str) -> str:
-    """Replace the characters that a terminal would obey with their Python escapes."""
-    return _UNPRINTABLE.sub(_escape_character, text)
+    """Replace the characters that a terminal or a CI log would obey with their Python escapes."""
+    text = _UNPRINTABLE.sub(_escape_character, text)
+    return _LOG_COMMAND.sub(_escape_command, text)
+
+
+def _escape_command(match: re.Match[str]) -> str:
+    indent, mark = match.groups()
+    return f"{indent}\\x{ord(mark[0]):02x}{mark[1:]}"
 
 
 def _escape_character(match: re.Match[str]) -> str:
@@ -121,6 +129,11 @@ def shorten(text: str, width: int) -> str:
     return text[:head] + _ELLIPSIS + text[-tail:]
 
 
+def format_cell(value: object) -> str:
+    """Write a user's label, name or cell for a message: on one line, and not too long."""
+    return shorten(str(value), _LONGEST_CELL)
+
+
 def wrap(text: str, lead: str = "", most: int | None = None) -> list[str]:
     """Break a paragraph into printable lines.
 
@@ -129,11 +142,11 @@ def wrap(text: str, lead: str = "", most: int | None = None) -> list[str]:
         lead: What the first line begins with. The others are indented as far, or else by two.
         most: The number of lines after which the text is cut short.
     """
-    text = printable(text)
+    text = shorten(text, _LONGEST_PARAGRAPH)
     if len(lead) + len(text) <= WIDTH:
         return [lead + text]
     indent = len(lead) if lead else 2
-    return textwrap.wrap(
+    lines = textwrap.wrap(
         text,
         WIDTH,
         initial_indent=lead,
@@ -142,6 +155,8 @@ def wrap(text: str, lead: str = "", most: int | None = None) -> list[str]:
         max_lines=most,
         placeholder=f" {_ELLIPSIS}",
     )
+    # A break may have put any word of a label at the start of a line.
+    return [printable(line) for line in lines]
 
 
 def table(rows: Iterable[Sequence[str]], align: str = "<") -> list[str]:

@@ -14,6 +14,7 @@ from pytest_msd.tables.cells import objects
 from pytest_msd.tables.labels import number_values, sort_labels, take_rows
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Codes, Labels, Mask
+from pytest_msd.text import format_cell
 
 
 class Reindexed(NamedTuple):
@@ -133,7 +134,9 @@ def _refuse_repeats(index: Any, rows: Codes, points: Codes, name: str) -> None:
         return
     point = points[is_repeated.argmax()]
     first, second = index[rows[points == point][:2]]
-    if first == second:
+    is_same_label = first == second
+    first, second = format_cell(first), format_cell(second)
+    if is_same_label:
         raise InputError(
             f"{name} has the label {first} twice, so the two cannot be paired by label. "
             "Index both by the full key."

@@ -18,7 +18,7 @@ from pytest_msd.results import PairedTest
 from pytest_msd.stats.paired import paired_test, paired_test_in_array
 from pytest_msd.stats.probability import adjust_by_holm
 from pytest_msd.tables.table import Array
-from pytest_msd.text import WIDTH, number, shorten, table, wrap
+from pytest_msd.text import WIDTH, format_cell, number, shorten, table, wrap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -248,8 +248,8 @@ def _order_by_time(times: Array) -> Array:
     if len(distinct) < len(ranks):
         repeated = distinct[np.bincount(ranks).argmax()]
         raise InputError(
-            f"time {repeated} occurs more than once, so the points are not one series. "
-            "Give each point's series as cluster instead."
+            f"time {format_cell(repeated)} occurs more than once, so the points are not one "
+            "series. Give each point's series as cluster instead."
         )
     order = np.empty_like(ranks)
     order[ranks] = np.arange(len(ranks))

@@ -13,6 +13,7 @@ from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.stats.naive import Network
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Array, Floats, Mask
+from pytest_msd.text import format_cell
 
 
 def read_network(
@@ -106,6 +107,7 @@ def _refuse_repeats(network: Network, dates: Array) -> None:
     if len(distinct) < len(codes):
         site, date = divmod(distinct[np.bincount(codes).argmax()], len(dates))
         raise InputError(
-            f"reference site {network.site_names[site]} has several measurements on {dates[date]}. "
+            f"reference site {format_cell(network.site_names[site])} has several measurements on "
+            f"{format_cell(dates[date])}. "
             "Give one row for each site and date."
         )

@@ -11,6 +11,7 @@ from pytest_msd.errors import InputError, Spoilt
 from pytest_msd.grids.dask import compute_if_lazy, is_dask
 from pytest_msd.tables.table import Array, Floats
 from pytest_msd.tables.times import dates_as_days
+from pytest_msd.text import format_cell
 
 _SEARCHED_FOR_DATES = 64
 """An array of objects holds dates if one of this many first items is one."""
@@ -118,7 +119,9 @@ def name_places(places: Array, shape: tuple[int, ...], axes: Sequence[Any]) -> s
     parts: Sequence[Any] = np.unravel_index(places[:_PLACES_NAMED], shape or (1,))
     if axes:
         parts = [axes[axis][positions] for axis, positions in enumerate(parts)]
-    names = ", ".join(f"[{', '.join(map(str, place))}]" for place in zip(*parts, strict=True))
+    names = ", ".join(
+        f"[{', '.join(map(format_cell, place))}]" for place in zip(*parts, strict=True)
+    )
     return f"{names} and more" if len(places) > _PLACES_NAMED else names
 
 

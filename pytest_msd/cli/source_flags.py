@@ -15,7 +15,7 @@ from pytest_msd.cases.kinds import Schema
 from pytest_msd.cases.sources import SOURCE_KEYS
 from pytest_msd.errors import InputError
 from pytest_msd.options import spell_flag
-from pytest_msd.text import wrap
+from pytest_msd.text import printable, wrap
 
 SourceMapping = dict[str, Any]
 """A source as msd.yaml would have it."""
@@ -80,7 +80,7 @@ def ask_user(question: str, *way_out: str) -> InputError:
     """Return an error that wraps its text to the screen, and leaves the lines of flags whole."""
     # The command prints this before the first line, so the wrapping must leave room for it.
     prefix = "error: "
-    lines = [*wrap(prefix + question), *way_out]
+    lines = [*wrap(prefix + question), *map(printable, way_out)]
     return InputError("\n".join(lines).removeprefix(prefix))
 
 

@@ -9,7 +9,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from pytest_msd.errors import InputError
+from pytest_msd.errors import InputError, listing
 from pytest_msd.formats.find_header import SAMPLE_ROWS, TableHeader, find_header
 from pytest_msd.formats.row_kinds import (
     RowKind,
@@ -23,6 +23,7 @@ from pytest_msd.tables.files import File, FileFormat
 from pytest_msd.tables.numbers import is_number
 from pytest_msd.tables.source import ArrayTable, TableTraits
 from pytest_msd.tables.table import Labels, Table
+from pytest_msd.text import format_cell
 
 MAX_CELLS = 100_000_000
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -41,7 +42,9 @@ def _open_workbook(file: File) -> Table:
     sheet, cells = _choose_sheet(file)
     header = _find_sheet_header(cells)
     if header is None:
-        raise InputError(f"{file.origin}, sheet {sheet} has no header. Name each column.")
+        raise InputError(
+            f"{file.origin}, sheet {format_cell(sheet)} has no header. Name each column."
+        )
     left = _find_first_column(cells, header)
     rows = _find_rows(cells, header, left)
 
@@ -57,7 +60,7 @@ def _open_workbook(file: File) -> Table:
         TableTraits(plain=True, units=header.units),
         size=len(rows),
         fetch=fetch,
-        place=lambda row: f"{file.origin}, sheet {sheet}, row {rows[row] + 1}",
+        place=lambda row: f"{file.origin}, sheet {format_cell(sheet)}, row {rows[row] + 1}",
     )
 
 
@@ -74,7 +77,7 @@ def _choose_sheet(file: File) -> tuple[str, SheetCells]:
         ) from None
     filled = [name for name, cells in sheets.items() if cells]
     if not filled:
-        raise InputError(f"{file.origin} is empty: there are no cells in {', '.join(sheets)}.")
+        raise InputError(f"{file.origin} is empty: there are no cells in {listing(sheets)}.")
     if len(filled) > 1:
         filled = [name for name in filled if _holds_table(sheets[name])] or filled
     name = file.choose_part("sheet", list(sheets), filled)

@@ -10,6 +10,7 @@ from pytest_msd.pairing.matching import FLOAT32_ROUNDING, Matcher, MatchPolicy
 from pytest_msd.tables.cells import objects, text_of
 from pytest_msd.tables.labels import label_texts, number_values
 from pytest_msd.tables.table import Array, Codes, Floats, Labels, Mask
+from pytest_msd.text import format_cell
 
 _Kind = Literal["times", "numbers", "text"]
 _FULL_CIRCLE = 360
@@ -138,7 +139,7 @@ def _as_floats(values: Array) -> Floats:
 
 
 def _spell_one(values: Array, position: int) -> str:
-    return spell_coordinates(values[position : position + 1])[0]
+    return format_cell(spell_coordinates(values[position : position + 1])[0])
 
 
 def _advise_on_repeat(repeats: Array) -> str:

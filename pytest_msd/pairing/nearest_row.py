@@ -7,6 +7,7 @@ import numpy as np
 from pytest_msd.pairing.output import Output
 from pytest_msd.tables.labels import key_at, label_texts, sort_labels, text_at
 from pytest_msd.tables.table import Floats, Labels
+from pytest_msd.text import format_cell
 
 _WRONG_KEY = 10
 """What a key that differs adds to a row's distance. How much it differs adds at most 1 more."""
@@ -48,8 +49,10 @@ def _label_distances(labels: Labels, wanted: Labels, point: int) -> Floats:
         # The logarithm of any float is under 1,000.
         return np.asarray(np.log1p(apart) / 1000)
 
-    texts = label_texts(labels._replace(values=labels.values[:_MOST_SPELLINGS]))
+    spellings = label_texts(labels._replace(values=labels.values[:_MOST_SPELLINGS]))
+    # Matching long texts takes quadratic time.
+    texts = [format_cell(text) for text in spellings]
     distances = np.ones(len(labels.values))
-    for text in get_close_matches(text_at(wanted, point), texts, n=1, cutoff=0.3):
+    for text in get_close_matches(format_cell(text_at(wanted, point)), texts, n=1, cutoff=0.3):
         distances[texts.index(text)] = 0.5
     return distances

@@ -16,6 +16,7 @@ from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
 from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
+from pytest_msd.text import format_cell
 
 
 class Sample:
@@ -113,7 +114,7 @@ class Sample:
     def key(self, point: int) -> str:
         """Name a scored point."""
         if self._combined:
-            return self._combined.labels[point]
+            return format_cell(self._combined.labels[point])
         return self.measurements.points.key(int(self.points[point]))
 
     def at_scored_points(self, values: Array, name: str) -> Array:

@@ -14,7 +14,7 @@ from pytest_msd.rules import limit_keys
 from pytest_msd.rules.limit_keys import GroupingLimits, Limits
 from pytest_msd.rules.rule import Evidence, Finding, Need, NewStatistics, Note, Reported, Rule
 from pytest_msd.spelling import loose_form
-from pytest_msd.text import LONGEST_LABEL, apart, direction, number, shorten, squared, with_unit
+from pytest_msd.text import apart, direction, format_cell, number, squared, with_unit
 
 FEWEST_POINTS = 5
 """Below this many points, a group's skill and drift are mostly chance."""
@@ -173,11 +173,6 @@ def _report_verdicts(verdicts: Sequence[_Verdict], subject: VariableResult) -> I
     yield Reported("limits", [verdict.margin for verdict in verdicts])
 
 
-def describe_small_groups(what_skips: str, labels: Iterable[str]) -> str:
-    """List the groups that a rule passed over."""
-    return f"{what_skips} groups of fewer than {FEWEST_POINTS} points: {listing(labels, _MOST_LISTED)}."
-
-
 def _measure_margin(limit: Limit, value: float, group: str | None) -> LimitResult:
     return LimitResult(
         name=limit.name,
@@ -196,7 +191,7 @@ def _describe_miss(margin: LimitResult, undefined_because: str, subject: Variabl
     if margin.median_of:
         place = f" in the {margin.group} of {margin.median_of}"
     elif margin.group:
-        place = f" in {shorten(margin.group, LONGEST_LABEL)}"
+        place = f" in {format_cell(margin.group)}"
     bound = f"({margin.name} {number(margin.bound, 10)})"
     if math.isnan(value):
         return f"{statistic.name} is undefined{place}, because {undefined_because} {bound}"
@@ -226,7 +221,8 @@ def _report_skipped(groups: _Groups) -> Iterator[Finding]:
             skipped.append(group.label)
     if not skipped:
         return
-    yield Note(describe_small_groups("Limits on skill skip", skipped))
+    listed = listing(skipped, _MOST_LISTED)
+    yield Note(f"Limits on skill skip groups of fewer than {FEWEST_POINTS} points: {listed}.")
 
     # Such a limit would pass whatever the model did.
     for limit, members in _list_idle_limits(groups):

@@ -15,6 +15,7 @@ from pytest_msd.tables.conventions import Conventions
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
 from pytest_msd.tables.table import Array, Labels, Table
+from pytest_msd.text import format_cell, printable
 from pytest_msd.units import is_same_unit
 
 Opener = Callable[[Path, str, ReadOptions], Table]
@@ -92,7 +93,11 @@ def open_pattern(
     if not members:
         raise InputError(f"{origin} matches no file. Looked in {folder.resolve()}")
     return JoinedTable(
-        origin, options, parsed.names, members, lambda path: open_one(folder / path, path, options)
+        origin,
+        options,
+        parsed.names,
+        members,
+        lambda path: open_one(folder / path, printable(path), options),
     )
 
 
@@ -161,7 +166,8 @@ class JoinedTable(PiecewiseTable):
         for name in self.captured:
             if table.find(name):
                 raise InputError(
-                    f"{path} has its own column {name!r}, which {self.origin} also captures. "
+                    f"{printable(path)} has its own column {name!r}, which {self.origin} also "
+                    "captures. "
                     "Capture it by another name, or write * instead."
                 )
         self.format = table.format
@@ -171,14 +177,15 @@ class JoinedTable(PiecewiseTable):
         for name, unit in table.units.items():
             paths_by_unit = self._stated_units.setdefault(self.find(name) or name, {})
             if not any(is_same_unit(unit, other) for other in paths_by_unit):
-                paths_by_unit[unit] = path
+                paths_by_unit[unit] = printable(path)
 
     def _require_one_unit(self, name: str) -> None:
         paths = self._stated_units.get(name, {})
         if len(paths) > 1:
             one, other = list(paths)[:2]
             raise InputError(
-                f"Column {name!r} is in {one} in {paths[one]}, and in {other} in {paths[other]}. "
+                f"Column {name!r} is in {format_cell(one)} in {paths[one]}, and in "
+                f"{format_cell(other)} in {paths[other]}. "
                 "Give the files one unit, or make a case for each."
             )
 
@@ -190,7 +197,7 @@ class JoinedTable(PiecewiseTable):
             return Column(request.name, self._conventions).convert(cells, request.role)
         except BadCell as bad:
             path = list(self.members)[bad.row]
-            raise InputError(f"{path}: column {request.name!r}: {bad.problem}") from None
+            raise InputError(f"{printable(path)}: column {request.name!r}: {bad.problem}") from None
 
 
 def _convert_member(

@@ -9,6 +9,7 @@ import numpy as np
 from pytest_msd.spelling import NUMBER
 from pytest_msd.tables.cells import objects, texts_of
 from pytest_msd.tables.table import Array, Codes, Labels, Mask
+from pytest_msd.text import format_cell
 
 _MANY_ROWS = 1 << 16
 """From this many rows, codes are stored in 32 bits to save memory."""
@@ -203,9 +204,9 @@ def text_at(labels: Labels, row: int) -> str:
 
 
 def key_at(keys: dict[str, Labels], row: int) -> str:
-    """Name a row by its keys, as in 'site=Ames, 2012-07-31'. A date needs no name."""
+    """Name a row in a message, as in 'site=Ames, 2012-07-31'. A date needs no name."""
     parts = []
     for name, labels in keys.items():
-        text = text_at(labels, row)
-        parts.append(text if labels.values.dtype.kind == "M" else f"{name}={text}")
+        text = format_cell(text_at(labels, row))
+        parts.append(text if labels.values.dtype.kind == "M" else f"{format_cell(name)}={text}")
     return ", ".join(parts)

@@ -15,6 +15,7 @@ from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
 from pytest_msd.tables.table import Labels
+from pytest_msd.text import format_cell
 
 WantedCells = Mapping[int, Shortcuts]
 """The positions of the columns to find, and what a splitter may convert in each."""
@@ -137,7 +138,7 @@ class SourceTable(PiecewiseTable):
         if name in self._naming.repeated and request.role in ("labels", "numbers"):
             raise InputError(
                 f"{self.origin} has more than one column called {name!r}. Choose one with "
-                f"'rename', which knows the second as '{name} (2)'."
+                f"'rename', which knows the second as '{format_cell(name)} (2)'."
             )
         source = self._naming.offered[name if name in self._naming.offered else self.require(name)]
         if isinstance(source, int):

@@ -1,14 +1,11 @@
 """`audit` with links, submodules, tags, sparse checkouts and hooks."""
 
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.cli.audited import BASELINE, CONFIG, POINTS, accept, commit, edit, git, table
-from tests.support import baseline, main
+from tests.cli.audited import POINTS, accept, commit, edit, git, table
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 

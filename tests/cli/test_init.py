@@ -119,10 +119,10 @@ def test_scattered_matches_are_not_excused_but_can_be_interpolated(cli, write):
 def test_it_says_what_it_left_out_and_doubts_units(cli, write):
     write("obs.csv", "day,rain,Q [l/s],ph", [(1, 0.5, 1000, 7), (2, 1.5, 1000, 7)])
     write("out.csv", "day,rain,Q [m3/s]", [(1, 0.5, 1.1), (2, 1.5, 1.1)])
-    text = cli("init obs.csv out.csv").text
+    assert "measured in l/s and simulated in m3/s" in cli("init obs.csv out.csv").text
+    text = cli("init obs.csv out.csv --scale 1").text
     assert "taken for inputs and not scored: rain." in text
     assert "Measured, but not in the output: ph." in text
-    assert "measured in l/s and simulated in m3/s" in text
     assert "about 1000 as measured and 1.1 as simulated" in text
 
 

@@ -11,10 +11,8 @@ from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.config.variables import VARIABLE_KEYS
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.spelling import find_name
-from pytest_msd.text import shorten
+from pytest_msd.text import format_cell
 from pytest_msd.units import find_conversion, is_same_unit
-
-_UNIT_WIDTH = 40
 
 
 def settle_units(guess: GuessedCase, options: Namespace) -> None:
@@ -37,8 +35,8 @@ def settle_units(guess: GuessedCase, options: Namespace) -> None:
             unit = measured or simulated
             if measured and simulated and not is_same_unit(simulated, measured):
                 differences.append(
-                    f"{name} is measured in {shorten(measured, _UNIT_WIDTH)} and simulated in "
-                    f"{shorten(simulated, _UNIT_WIDTH)}."
+                    f"{format_cell(name)} is measured in {format_cell(measured)} and simulated in "
+                    f"{format_cell(simulated)}."
                 )
                 flags.append(_propose_flags(name, measured, simulated))
         if unit:

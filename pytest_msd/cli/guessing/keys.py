@@ -53,7 +53,7 @@ def refuse_repeated_output(join: RowJoin, runs: int) -> None:
     first_row, second_row = output.rows[join.point_of_output_row == point][:2].tolist()
     raise ask_user(
         f"{output.origin} has two rows for {join.points.key(point)}.",
-        contrast_rows(output.table, first_row, second_row),
+        *contrast_rows(output.table, first_row, second_row).split("\n"),
         "Write one row for each point, or say what the column that differs is:",
         "  --keys MEASURED=SIMULATED ...          a key; name all the keys",
         "  --simulated-with where=COLUMN:VALUE    a choice, of which one was measured",

@@ -73,7 +73,7 @@ class RepeatedRows:
             f"{measured.origin}: {self._points.key(first_point)} is measured twice. {advice}",
             f"  --replicate {shlex.quote(replicate)}",
             "The first such rows are:",
-            contrast_rows(measured.table, int(rows[0]), int(rows[1])),
+            *contrast_rows(measured.table, int(rows[0]), int(rows[1])).split("\n"),
         )
 
     def _tell_rows_apart(self, names: Sequence[str]) -> bool:

@@ -22,6 +22,17 @@ _RELATIVE_ROUNDING = 1e-12
 _SMALLEST_LIMIT = 1e-300
 
 
+class _OneLineDumper(yaml.SafeDumper):
+    """Puts text in double quotes if it has line breaks, or what a terminal would obey."""
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        style = None if printable(text) == text else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_OneLineDumper.add_representer(str, _OneLineDumper.represent_text)
+
+
 def format_case(name: str, mapping: Mapping[str, Any], result: CheckResult | None = None) -> str:
     """Return one entry of `cases`. Given a result, it proposes limits from that."""
     lines = [f"  {_format_inline(name)}:"]
@@ -44,13 +55,11 @@ def format_case(name: str, mapping: Mapping[str, Any], result: CheckResult | Non
 
 def _format_inline(value: object) -> str:
     """Return a value as YAML on one line."""
-    # Double quotes spell out line breaks, and what a terminal would obey.
-    needs_escapes = isinstance(value, str) and printable(value) != value
     # Inside a list, a lone scalar gets no marker for the end of the document.
-    text: str = yaml.safe_dump(
+    text: str = yaml.dump(
         [value],
+        Dumper=_OneLineDumper,
         default_flow_style=True,
-        default_style='"' if needs_escapes else None,
         allow_unicode=True,
         sort_keys=False,
         width=math.inf,
