@@ -165,12 +165,21 @@ def _judge_limits(
 
 
 def _report_verdicts(verdicts: Sequence[_Verdict], subject: VariableResult) -> Iterator[Finding]:
-    for verdict in verdicts:
-        margin = verdict.margin
-        if not margin.passed:
-            text = _describe_miss(margin, verdict.undefined_because, subject)
-            yield Failure(rule=margin.name, group=margin.group, text=text)
+    missed = [verdict for verdict in verdicts if not verdict.margin.passed]
+    for margin, undefined_because in sorted(missed, key=_rank_miss):
+        text = _describe_miss(margin, undefined_because, subject)
+        yield Failure(rule=margin.name, group=margin.group, text=text)
     yield Reported("limits", [verdict.margin for verdict in verdicts])
+
+
+def _rank_miss(verdict: _Verdict) -> tuple[bool, float]:
+    """Put the whole and the medians first, and then the worst groups, as a message may cut off."""
+    result = verdict.margin
+    if result.group is None or result.median_of:
+        return False, 0.0
+    if math.isnan(result.margin):
+        return True, -math.inf
+    return True, result.margin / (abs(result.bound) or 1.0)
 
 
 def _measure_margin(limit: Limit, value: float, group: str | None) -> LimitResult:

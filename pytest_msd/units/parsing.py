@@ -40,6 +40,8 @@ _PHRASES = (
     (r"\b(?:square|sq\.?) ([a-z]+)", r"\g<1>2"),
     (r"\b(?:cubic|cu\.?) ([a-z]+)", r"\g<1>3"),
     (r"(?:\^|\*\*) ?[({]?([-+]?\d)[)}]?", r"^\1"),
+    # Symbols that are run together, as in 'Wm-2'. Nobody means 'ms-1' as per millisecond.
+    (r"\b(W|[kM]?J|[kmu]?gC?|t|mm|[mu]?mol|m(?=s))(m|ha|s|d|day|h|yr|l)(?=\^?-\d)", r"\1 \2"),
     (r"\b10\^([-+]?\d+)", r"1e\1"),
     (r"(?<=[a-z])(co2|ch4|n2o|no3|nh4|h2o|photons?)\b", r" \1"),
 )  # fmt: skip

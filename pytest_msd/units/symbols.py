@@ -30,6 +30,7 @@ SUBSTANCES = {
 COUNTED_THINGS = ("plant", "grain", "seed", "kernel", "ear", "tiller", "stem", "pod", "leaf")
 
 _PREFIXES = {
+    "p": ("pico", "1e-12"),
     "n": ("nano", "1e-9"),
     "u": ("micro", "1e-6"),
     "m": ("milli", "1e-3"),
@@ -52,10 +53,10 @@ _UNITS: tuple[tuple[str, str, str, dict[str, int], str], ...] = (
     ("ac", "acre", "4046.8564224", {"m": 2}, ""),
     ("l L", "liter litre", "1e-3", {"m": 3}, "umkMG"),
     ("cc", "", "1e-6", {"m": 3}, ""),
-    ("g", "gram gramme", "1", {"g": 1}, "numkMGTP"),
-    ("t", "tonne", "1e6", {"g": 1}, "dkMG"),
+    ("g", "gram gramme", "1", {"g": 1}, "pnumkMGTP"),
+    ("t mt", "tonne", "1e6", {"g": 1}, "dkMG"),
     ("lb", "lbs pound", "453.59237", {"g": 1}, ""),
-    ("mol", "mol mole", "1", {"mol": 1}, "numck"),
+    ("mol", "mol mole", "1", {"mol": 1}, "pnumckM"),
     ("mM", "", "1", {"mol": 1, "m": -3}, ""),
     ("uM", "", "1e-3", {"mol": 1, "m": -3}, ""),
     ("s", "sec second", "1", {"s": 1}, "m"),

@@ -44,7 +44,7 @@ def test_biases_of_opposite_signs_do_not_cancel(workspace):
 def test_a_label_overrides_its_grouping_and_that_each(workspace):
     limits = {"each": {"max_rmsd": 3}, "site": {"each": {"max_rmsd": 1}}, "site=b": {"max_rmsd": 2}}
     define(workspace, limits)
-    assert missed(workspace.judge(with_biases(2, 2, 0, 0, 2))) == ["site=a", "site=e"]
+    assert missed(workspace.judge(with_biases(2, 2, 0, 0, 3))) == ["site=e", "site=a"]
 
 
 def test_an_undefined_statistic_counts_as_the_worst(workspace):
