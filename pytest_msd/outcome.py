@@ -65,6 +65,8 @@ class Outcome(Struct, kw_only=True):
     """The YAML file's full path."""
     digest: int = 0
     """Of the output, to tell whether a check that was made twice was the same."""
+    old_output: str | None = None
+    """The output's name, if it is a file that was written over a day ago."""
     writes: list[Write] = []
     lifted: dict[str, list[Failure]] = {}
     """Each variable's failures that stand again unless its baseline is stored."""

@@ -299,6 +299,11 @@ class CheckResult(Struct, kw_only=True):
         """What tells it from every other check, and sorts it among them."""
         return self.config, self.name, self.title, self.variant or ""
 
+    @property
+    def is_expected_failure(self) -> bool:
+        """Whether it has failed, and an xfail keeps that from failing the run."""
+        return self.xfail and not self.passed
+
     def list_names(self, variable: str) -> tuple[str, ...]:
         """Return each name by which --msd-only can mean one of its variables."""
         return self.name, self.title, f"{self.name}/{variable}", f"{self.title}/{variable}"
@@ -329,7 +334,7 @@ class RunResult(Struct, kw_only=True):
     errors: list[str] = []
     """Faults of the run as a whole, such as a case that no test checked."""
     notes: list[str] = []
-    """What the run left undone, although that does not fail it."""
+    """What a reader should know of the run, such as what it left undone. None fails it."""
     overall: Overall | None = None
     cases: list[CheckResult]
     models: dict[str, dict[str, Statistics]] = {}

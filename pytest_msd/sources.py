@@ -1,5 +1,9 @@
 """Opening the two tables of a case."""
 
+import time
+from contextlib import suppress
+from pathlib import Path
+
 from pytest_msd.cases.case import Case
 from pytest_msd.errors import InputError, prefix_errors
 from pytest_msd.formats import as_table, open_table
@@ -7,6 +11,8 @@ from pytest_msd.pairing.selection import select_rows
 from pytest_msd.tables.export import columns_of
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Array, Table
+
+_DAY_SECONDS = 24 * 60 * 60
 
 
 def open_measured(case: Case) -> Table:
@@ -28,9 +34,30 @@ def open_simulated(case: Case, output: object) -> Table:
     from pytest_msd.grids.case_tables import narrow_to_variables, require_same_cells
 
     columns = [variable.simulated_column for variable in case.variables]
-    table = narrow_to_variables(case, table, columns)
-    require_same_cells(case, open_measured(case), table)
-    return table
+    narrowed = narrow_to_variables(case, table, columns)
+    narrowed.paths = table.paths
+    require_same_cells(case, open_measured(case), narrowed)
+    return narrowed
+
+
+def is_over_a_day_old(table: Table) -> bool:
+    """Tell whether any of a table's files was last written over a day ago."""
+    yesterday = time.time() - _DAY_SECONDS
+    for path in table.paths:
+        with suppress(OSError):
+            # A database's latest rows may be in its journal alone.
+            if path.stat().st_mtime < yesterday and not _has_journal_since(path, yesterday):
+                return True
+    return False
+
+
+def _has_journal_since(path: Path, moment: float) -> bool:
+    try:
+        journal = Path(f"{path.resolve()}-wal").stat()
+    except OSError:
+        return False
+    # Reading a database can make an empty one.
+    return journal.st_size > 0 and journal.st_mtime >= moment
 
 
 def measured_columns(case: Case) -> dict[str, Array]:

@@ -28,7 +28,7 @@ _FILLED_ON_USE = {
 
 
 class Evaluation(Mapping[str, "Findings"]):
-    """The findings of each variable of a check, by name.
+    """The findings of each variable of a check, by name. It is true if the check passed.
 
     Attributes:
         name: Of the case.
@@ -40,6 +40,9 @@ class Evaluation(Mapping[str, "Findings"]):
         self._result = check.outcome.result
         self.name = self._result.name
         self.passed = self._result.passed
+
+    def __bool__(self) -> bool:
+        return self.passed
 
     def __len__(self) -> int:
         return len(self._result.variables)
@@ -63,6 +66,8 @@ class Evaluation(Mapping[str, "Findings"]):
 class Findings:
     """One variable. Its statistics, and the fields of its JSON, are attributes.
 
+    It is true if the variable passed.
+
     If the rule `unmatched` failed, those statistics are NaN, because an output that broke at its
     hard points would score better. `statistics` still has the score of the matched points.
     """
@@ -72,6 +77,9 @@ class Findings:
     def __init__(self, check: "Check", result: VariableResult) -> None:
         self._check = check
         self._result = result
+
+    def __bool__(self) -> bool:
+        return self._result.passed
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

@@ -58,7 +58,7 @@ def run(options: argparse.Namespace) -> int:
     give_verdict(result)
 
     for check in result.cases:
-        if not check.passed:
+        if not check.passed and not check.xfail:
             print(explain_check(check), end="\n\n")
     lines = summary_lines(result, "--msd-")
     if result.passed:

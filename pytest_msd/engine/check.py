@@ -12,7 +12,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import CheckResult
 from pytest_msd.rules.drift_keys import has_drift
-from pytest_msd.sources import open_measured, open_simulated
+from pytest_msd.sources import is_over_a_day_old, open_measured, open_simulated
 from pytest_msd.store.baseline import Baseline, encode_baseline, read_baseline
 from pytest_msd.store.names import baseline_path
 
@@ -103,6 +103,8 @@ def make_check(
     simulated = open_simulated(case, output)
     will_store = bool(paths) or request.record
     outcome = Outcome(result=blank_result(case.name, where, variant))
+    if is_over_a_day_old(simulated):
+        outcome.old_output = simulated.origin
     judgements = {}
     for paired in pair_variables(case, measured, simulated, where, baselines, will_store):
         name = paired.variable.name

@@ -62,7 +62,10 @@ def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path =
         from pytest_msd.tables.globs import open_pattern
 
         return open_pattern(meant, written, options, folder, _open_through_cache)
-    return _open_through_cache(folder / meant, written, options)
+    path = folder / meant
+    table = _open_through_cache(path, written, options)
+    table.paths = [path]
+    return table
 
 
 def as_table(data: object, origin: str, options: ReadOptions = DEFAULTS) -> Table:

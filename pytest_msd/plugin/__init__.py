@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_msd import options
+from pytest_msd.plugin.collection import Collection
 
 if TYPE_CHECKING:
     from pytest_msd.plugin.fixture import Msd
     from pytest_msd.plugin.session import Session
 
+_COLLECTION = pytest.StashKey[Collection]()
 _SESSION = pytest.StashKey["Session"]()
 _RUNNING_TEST = pytest.StashKey[pytest.Item]()
 
@@ -56,6 +58,8 @@ def pytest_configure(config: pytest.Config) -> None:
     finder.install()
     config.add_cleanup(finder.uninstall)
     config.addinivalue_line("markers", "msd: judges a model against measurements")
+    config.stash[_COLLECTION] = Collection(config)
+    config.pluginmanager.register(config.stash[_COLLECTION], "msd-collection")
     has_msd_flags = any(options.read_options(config.option, "msd_"))
     # xdist's controller runs no fixture, but receives the results of its workers.
     uses_xdist = getattr(config.option, "dist", "no") != "no"
@@ -65,7 +69,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "msd_case" in metafunc.fixturenames:
-        _ensure_session(metafunc.config).parametrize(metafunc)
+        _ensure_session(metafunc.config).parametrize_cases(metafunc)
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
@@ -83,7 +87,8 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 @pytest.fixture(scope="session")
 def msd(request: pytest.FixtureRequest) -> "Msd":
     """Judge a model against the cases in msd.yaml: check, evaluate and measured."""
-    return _ensure_session(request.config).fixture(lambda: request.config.stash[_RUNNING_TEST])
+    config = request.config
+    return _ensure_session(config).make_fixture(lambda: config.stash[_RUNNING_TEST])
 
 
 @pytest.fixture
@@ -97,7 +102,7 @@ def _ensure_session(config: pytest.Config) -> "Session":
     if _SESSION not in config.stash:
         from pytest_msd.plugin.session import Session
 
-        session = Session(config)
+        session = Session(config, config.stash[_COLLECTION])
         config.stash[_SESSION] = session
         config.pluginmanager.register(session, "msd-session")
     return config.stash[_SESSION]

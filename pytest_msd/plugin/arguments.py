@@ -1,5 +1,7 @@
-"""The paths among pytest's arguments: the YAML files that they cover, and the rootdir they set."""
+"""pytest's arguments: what they give it to test, the rootdir that they set, and their repeat."""
 
+import glob
+import importlib.util
 import os
 from collections.abc import Sequence
 from itertools import pairwise
@@ -22,22 +24,46 @@ _INI_FILES = (
 )
 
 
-def configs_under_test(config: pytest.Config) -> list[Path]:
-    """Return each msd.yaml in the folders that pytest was given, and the nearest above them.
-
-    The run is answerable for all of these, including those whose tests are gone.
-    """
-    from pytest_msd.config import configs_below, find_config
-
-    skipped = [*config.getini("norecursedirs"), "__pycache__"]
-    found = []
+def list_targets(config: pytest.Config) -> list[Path]:
+    """Return the files and folders that pytest was given to test, or chose for lack of any."""
+    targets = []
     for argument in config.args:
-        start = Path(os.path.normpath(_locate_argument(config, argument)))
-        nearest = find_config(start, config.rootpath)
-        if nearest is not None:
-            found.append(nearest)
-        found.extend(configs_below(start, skipped))
-    return found
+        modules = _locate_module(_strip_test_name(argument)) if config.option.pyargs else []
+        targets += modules or [_locate_argument(config, argument)]
+    return [Path(os.path.normpath(target)) for target in targets]
+
+
+def covers_folder(config: pytest.Config, folder: Path) -> bool:
+    """Tell whether pytest was given all of a folder to test."""
+    return any(folder.is_relative_to(target) for target in list_targets(config))
+
+
+def covers_suite(config: pytest.Config) -> bool:
+    """Tell whether pytest was given all that it would test in its rootdir with no arguments."""
+    if config.args_source == pytest.Config.ArgsSource.TESTPATHS:
+        return True
+    if any("::" in argument for argument in config.args):
+        return False
+    root = config.rootpath
+    usual = []
+    for pattern in config.getini("testpaths"):
+        # As pytest expands them: Path.glob refuses '.' and absolute paths.
+        names = glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207
+        usual += [Path(os.path.normpath(root / name)) for name in names]
+    return all(covers_folder(config, path) for path in usual or [root])
+
+
+def _locate_module(name: str) -> list[Path]:
+    """Return the file or the folders that --pyargs takes a name for, if it is a module's."""
+    try:
+        spec = importlib.util.find_spec(name)
+    except (AttributeError, ImportError, ValueError):
+        return []
+    if spec is None:
+        return []
+    if spec.submodule_search_locations:
+        return [Path(folder) for folder in spec.submodule_search_locations]
+    return [Path(spec.origin)] if spec.origin else []
 
 
 def refuse_lost_rootdir(config: pytest.Config) -> None:
@@ -107,14 +133,16 @@ def _strip_test_name(argument: str) -> str:
     return argument.partition("::")[0]
 
 
-def without_accepting(arguments: Sequence[object]) -> list[str]:
-    """Return a command line's arguments without the options that accept, or their values."""
+def split_repeatable_arguments(arguments: Sequence[object]) -> tuple[list[str], list[str]]:
+    """Return a command line's words before and after any '--', less the options that accept."""
     kept = []
     words = iter(str(argument) for argument in arguments)
     for word in words:
+        if word == "--":
+            break
         flag, has_value, _ = word.partition("=")
         if flag not in ("--msd-accept", "--msd-accept-worse", "--msd-only"):
             kept.append(word)
         elif flag != "--msd-accept" and not has_value:
             next(words, None)
-    return kept
+    return kept, list(words)

@@ -1,224 +1,229 @@
-"""The plugin's part in a run that uses it: results travel in the tests' reports to one writer."""
+"""The hooks of a run that uses the plugin: from each test's checks to the run's exit code."""
 
 import os
+import sys
 from collections.abc import Callable, Generator
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_msd.errors import InputError, listing, plural
+from pytest_msd.errors import InputError, plural
 from pytest_msd.options import read_options
-from pytest_msd.plugin.arguments import configs_under_test, refuse_lost_rootdir
+from pytest_msd.plugin import reports
+from pytest_msd.plugin.arguments import refuse_lost_rootdir, split_repeatable_arguments
+from pytest_msd.plugin.collection import Collection
+from pytest_msd.plugin.exit_guard import guard_exit_code
+from pytest_msd.plugin.ledger import Ledger, describe_caught_failures
+from pytest_msd.plugin.projects import Projects
 
 if TYPE_CHECKING:
     from pytest_msd.outcome import Outcome
     from pytest_msd.plugin.fixture import Msd
-    from pytest_msd.results import RunResult
-    from pytest_msd.run.project import Project
     from pytest_msd.run.session import Run
 
-_CUT_SHORT = {
-    pytest.ExitCode.INTERRUPTED,
-    pytest.ExitCode.INTERNAL_ERROR,
-    pytest.ExitCode.USAGE_ERROR,
-}
+_BROKEN = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
+_NOTHING_FAILED = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Session:
     """Under xdist each worker has one that only judges, and the controller one that only writes."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self._config, self._options = config, read_options(config.option, "msd_")
+    def __init__(self, config: pytest.Config, collection: Collection) -> None:
+        self._config = config
+        self._collection = collection
+        self._options = read_options(config.option, "msd_")
+        self._projects = Projects(config, self._options.config)
+        self._ledger = Ledger()
         self._is_worker = hasattr(config, "workerinput")
         self._process = os.getpid()
-        self._projects: dict[Path, Project] = {}
-        self._by_test_file: dict[Path, Project] = {}
-        self._pending: dict[str, list[Outcome]] = {}
-        self._explained: set[str] = set()
-        self._failed: set[str] = set()
-        self._result: RunResult | None = None
+        self._unreported: dict[str, list[Outcome]] = {}
+        self._was_interrupted = False
+        self._summary: list[str] = []
         if any(self._options) and not self._is_worker:
-            refuse_lost_rootdir(config)
-            try:
-                with self._run.starting():
-                    if self._options.config:
-                        self._project(config.rootpath)
-            except InputError as error:
-                raise pytest.UsageError(str(error)) from None
+            self._refuse_bad_options()
+        # xdist runs the tests in workers, and itself reports one that ends too soon.
+        if not self._is_worker and getattr(config.option, "dist", "no") == "no":
+            config.add_cleanup(guard_exit_code(self._explain_exit))
 
-    def fixture(self, running: Callable[[], pytest.Item]) -> "Msd":
+    def make_fixture(self, find_item: Callable[[], pytest.Item]) -> "Msd":
         """Return the value of the `msd` fixture, which serves whichever test is running."""
         from pytest_msd.plugin.fixture import Msd, RunningTest
 
-        def test() -> RunningTest:
-            item = running()
-            outcomes = self._pending.setdefault(item.nodeid, [])
-            return RunningTest(item, self._project(item.path), outcomes)
+        def find_test() -> RunningTest:
+            item = find_item()
+            outcomes = self._unreported.setdefault(item.nodeid, [])
+            return RunningTest(item, self._projects.find_project(item.path), outcomes)
 
-        return Msd(test, self._run.request)
+        return Msd(find_test, self._run.request)
 
-    def parametrize(self, metafunc: pytest.Metafunc) -> None:
+    def parametrize_cases(self, metafunc: pytest.Metafunc) -> None:
         """Run a test for each case, unless it names its own."""
-        for mark in metafunc.definition.iter_markers("parametrize"):
-            names = mark.args[0] if mark.args else mark.kwargs["argnames"]
-            if "msd_case" in (names.replace(",", " ").split() if isinstance(names, str) else names):
-                return
+        if _names_own_cases(metafunc):
+            return
         try:
-            cases = list(self._project(metafunc.definition.path).cases)
+            project = self._projects.find_project(metafunc.definition.path)
         except InputError as error:
             raise pytest.Collector.CollectError(str(error)) from None
-        metafunc.parametrize("msd_case", cases)
+        metafunc.parametrize("msd_case", list(project.cases))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if (outcomes := self._pending.get(item.nodeid)) is None:
+        outcomes = self._unreported.get(item.nodeid)
+        if outcomes is None:
             return report
         if call.excinfo and report.failed:
-            _without_traceback(report, call.excinfo)
-        # pytest-forked runs a test in a child, of which only the reports come back.
-        if self._is_worker or os.getpid() != self._process:
-            from pytest_msd.results import pack
-
-            vars(report)["msd_outcomes"] = pack(outcomes)
+            reports.hide_traceback(report, call.excinfo)
+        if outcomes:
+            # pytest-forked runs a test in a child, of which only the reports come back.
+            leaves_process = self._is_worker or os.getpid() != self._process
+            reports.attach_outcomes(report, outcomes.copy(), leaves_process=leaves_process)
             outcomes.clear()
         return report
 
+    # A wrapper, so that it can fail a report before any other plugin has counted it.
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
         if not self._is_worker:
-            self._receive(report)
+            self._receive_report(report)
         return (yield)
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self._failed.add(report.nodeid)
+    def pytest_keyboard_interrupt(self) -> None:
+        # The exit code cannot tell, since pytest.exit() may give any.
+        self._was_interrupted = True
 
-    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+    # Last, so that the verdict takes in an exit code that another plugin has set.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         option = self._config.option
-        if self._is_worker or option.collectonly or getattr(option, "setuponly", False):
+        if self._is_worker:
+            self._collection.tell_controller()
+        elif option.collectonly or getattr(option, "setuponly", False):
             return
-        if not any(self._options) and "_run" not in vars(self):
-            return
-        faults = []
-        if cut_short := exitstatus in _CUT_SHORT and not session.shouldstop:
-            faults.append("The run was cut short, so not everything was checked.")
-        elif unexplained := len(self._failed - self._explained):
-            faults.append(f"{plural(unexplained, 'test')} failed outside any check.")
-        elif exitstatus == pytest.ExitCode.TESTS_FAILED and not self._failed:
-            faults.append("The run failed outside any test.")
-        self._result = self._run.finish(self._due(), faults, was_cut_short=cut_short)
-        failed = [check.title for check in self._result.cases if not check.passed]
-        if failed and self._options.require_all and exitstatus == pytest.ExitCode.OK:
-            self._result.errors.append(
-                f"{listing(failed)} did not pass, but no test failed. With --msd-require-all, "
-                "a check cannot be marked xfail or have its error caught."
-            )
-        if self._result.errors and exitstatus in (
-            pytest.ExitCode.OK,
-            pytest.ExitCode.NO_TESTS_COLLECTED,
-        ):
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        # pytest itself shows the tests that failed.
-        self._result.errors = self._result.errors[len(faults) :]
+        elif any(self._options) or self._ledger.has_checks() or any(self._unreported.values()):
+            self._finish_run(session)
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        if self._result is None:
-            return
-        from pytest_msd.report.summary import summary_lines
-
-        if lines := summary_lines(self._result, "--msd-") + self._run.messages:
+        if self._summary:
             terminalreporter.section("msd")
-            terminalreporter.write_line("\n".join(lines))
+            terminalreporter.write_line("\n".join(self._summary))
 
     @cached_property
     def _run(self) -> "Run":
-        from pytest_msd.plugin.arguments import without_accepting
         from pytest_msd.run.advice import Command
         from pytest_msd.run.session import Run
 
         invocation = self._config.invocation_params
-        command = Command(["pytest", *without_accepting(invocation.args)], "msd-")
-        return Run(self._options, invocation.dir, command)
+        words, operands = split_repeatable_arguments(invocation.args)
+        return Run(self._options, invocation.dir, Command(["pytest", *words], "msd-", operands))
 
-    def _receive(self, report: pytest.TestReport) -> None:
-        test, outcomes = report.nodeid, self._pending.get(report.nodeid)
-        if packed := vars(report).pop("msd_outcomes", None):
-            from pytest_msd.outcome import Outcome
-            from pytest_msd.results import unpack
+    def _refuse_bad_options(self) -> None:
+        refuse_lost_rootdir(self._config)
+        try:
+            with self._run.starting():
+                if self._options.config:
+                    self._projects.find_project(self._config.rootpath)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
 
-            outcomes = unpack(packed, list[Outcome])
-        for outcome in outcomes or ():
-            if not outcome.result.passed:
-                self._explained.add(test)
-            if conflict := self._run.add(outcome, test):
-                self._explained.add(test)
-                _fail(report, conflict)
-        if outcomes:
-            outcomes.clear()
+    def _receive_report(self, report: pytest.TestReport) -> None:
+        outcomes = reports.detach_outcomes(report)
         if str(report.outcome) == "rerun":
-            self._run.discard(test)
-            self._explained.discard(test)
-        elif report.failed:
-            # Any test counts: a crash or an early stop may have kept a check from being made.
-            self._failed.add(test)
+            self._ledger.forget_attempt(report.nodeid)
+            self._run.discard(report.nodeid)
+            return
+        has_conflict = False
+        for outcome in outcomes:
+            conflict = self._run.add(outcome, report.nodeid)
+            if conflict:
+                has_conflict = True
+                reports.add_conflict(report, conflict)
+        self._ledger.add_report(report, outcomes, has_conflict)
 
-    def _named_config(self) -> Path | None:
-        config = self._config
-        if self._options.config:
-            return (config.invocation_params.dir / self._options.config).resolve()
-        if name := config.getini("msd_config"):
-            folder = config.inipath.parent if config.inipath else config.rootpath
-            return (folder / str(name)).resolve()
-        return None
+    def _finish_run(self, session: pytest.Session) -> None:
+        """Give the verdict, make the exit code agree with it, and prepare the summary."""
+        from pytest_msd.report.failure import explain_check
+        from pytest_msd.report.summary import summary_lines
 
-    def _due(self) -> list[Path]:
-        """Return the YAML files that --msd-require-all covers, even if no test used them."""
-        if not self._options.require_all:
-            return []
-        if named := self._named_config():
-            return [named]
-        return configs_under_test(self._config)
+        for outcome in self._ledger.list_unrepeated_outcomes():
+            self._run.add(outcome)
+        self._ledger.mark_expected_failures()
+        was_cut_short = self._was_cut_short(session)
+        known_to_pytest = self._describe_other_faults(session.exitstatus, was_cut_short)
+        faults = list(known_to_pytest)
+        caught = self._ledger.list_caught_failures()
+        if caught:
+            faults.append(describe_caught_failures(caught))
+        for check in caught:
+            self._summary += [explain_check(check), ""]
 
-    def _project(self, test_file: Path) -> "Project":
-        if project := self._by_test_file.get(test_file):
-            return project
-        from pytest_msd.config import find_config
-        from pytest_msd.run.project import Project
+        ran_everything = not was_cut_short and self._ran_everything()
+        is_answerable = self._options.require_all or (ran_everything and self._ledger.has_checks())
+        result = self._run.finish(
+            self._projects.list_due_files() if is_answerable else [],
+            faults,
+            ran_everything=ran_everything,
+            was_cut_short=was_cut_short,
+        )
 
-        root = self._config.rootpath
-        if (path := self._named_config() or find_config(test_file, root)) is None:
-            raise InputError(
-                f"there is no msd.yaml from {test_file.parent} up to {root}. Write one with "
-                "'pytest-msd init MEASURED SIMULATED', or name it with --msd-config=PATH."
-            )
-        if path not in self._projects:
-            self._projects[path] = Project(path, root)
-        return self._by_test_file.setdefault(test_file, self._projects[path])
+        # A run with no check and no error, such as a shard of other tests, has nothing to fail.
+        has_failed = not result.passed and bool(result.cases or result.errors)
+        if session.exitstatus not in _NOTHING_FAILED:
+            # pytest has shown these in its own words.
+            result.errors = [error for error in result.errors if error not in known_to_pytest]
+        elif has_failed:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        self._summary += summary_lines(result, "--msd-") + self._run.messages
+
+    def _was_cut_short(self, session: pytest.Session) -> bool:
+        """Tell whether the run was interrupted. A planned stop at a failure does not count."""
+        # --stepwise, and -x under xdist, stop a run by interrupting it.
+        controller = self._config.pluginmanager.get_plugin("dsession")
+        is_stopped_by_x = controller and 0 < (controller.maxfail or 0) <= controller.countfailures
+        if self._ledger.has_failures() and (session.shouldstop or is_stopped_by_x):
+            return False
+        return self._was_interrupted or session.exitstatus in _BROKEN
+
+    def _ran_everything(self) -> bool:
+        """Tell whether every test that could have made a check ran to its end."""
+        # Counting finds tests that any plugin left out, whether or not it reported them.
+        if self._ledger.count_finished_tests() != self._collection.count_all_tests():
+            return False
+        return self._projects.is_given_all_tests()
+
+    def _describe_other_faults(self, exit_code: int, was_cut_short: bool) -> list[str]:
+        """Say what went wrong outside the checks, which may have kept some from being made."""
+        if was_cut_short:
+            return ["The run was cut short, so not everything was checked."]
+        count = self._ledger.count_other_failures() + len(self._collection.failed)
+        if count:
+            return [f"{plural(count, 'test')} failed outside any check."]
+        if exit_code not in _NOTHING_FAILED and not self._ledger.has_failures():
+            return ["The run failed outside any test."]
+        return []
+
+    def _explain_exit(self) -> None:
+        """Say why pytest ends without a report, after any last words of the model's."""
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        if capture:
+            capture.stop_global_capturing()
+        test = os.environ.get("PYTEST_CURRENT_TEST", "the run")
+        print(
+            f"\npytest-msd: compiled code ended the process during {test}, as Fortran's STOP "
+            "does, so the run has failed. Have the model return, or run it as a subprocess.",
+            file=sys.stderr,
+            flush=True,
+        )
 
 
-def _fail(report: pytest.TestReport, conflict: str) -> None:
-    """Show a conflict even beside other failures, which may only follow from it."""
-    from pytest_msd.text import wrap
-
-    text = "\n".join(wrap(conflict))
-    if report.failed:
-        report.sections.append(("msd", text))
-    elif report.passed:
-        report.outcome, report.longrepr = "failed", text
-
-
-def _without_traceback(
-    report: pytest.TestReport, excinfo: pytest.ExceptionInfo[BaseException]
-) -> None:
-    """Show an explanation alone, and only its first line in the short summary."""
-    from pytest_msd.plugin.fixture import CheckFailed
-
-    if isinstance(excinfo.value, CheckFailed | InputError):
-        report.longrepr = shown = excinfo.getrepr(style="value", chain=False)
-        if shown.reprcrash:
-            shown.reprcrash.message = str(excinfo.value).partition("\n")[0]
+def _names_own_cases(metafunc: pytest.Metafunc) -> bool:
+    for mark in metafunc.definition.iter_markers("parametrize"):
+        names = mark.args[0] if mark.args else mark.kwargs["argnames"]
+        if isinstance(names, str):
+            names = names.replace(",", " ").split()
+        if "msd_case" in names:
+            return True
+    return False

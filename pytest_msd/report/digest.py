@@ -11,13 +11,14 @@ from pytest_msd.results import CheckResult, GroupResult, RunResult, VariableResu
 from pytest_msd.text import shorten, squared
 
 Status = Literal[
-    "error", "failed", "improved", "accepted", "tolerated", "passed", "scored", "empty"
+    "error", "failed", "xfail", "improved", "accepted", "tolerated", "passed", "scored", "empty"
 ]
 STATUSES: tuple[Status, ...] = get_args(Status)
 """In the order of a report."""
 STATUS_WORDS: dict[Status, str] = {
     "error": "not checked",
     "failed": "failed",
+    "xfail": "failed as expected (xfail)",
     "improved": "improved",
     "accepted": "accepted as worse",
     "tolerated": "worse within its limit",
@@ -51,17 +52,17 @@ def list_entries(run: RunResult) -> list[ReportEntry]:
             title = f"{check.config}: {title}"
         failed_without_variables = not check.passed and not check.variables
         if check.error is not None or failed_without_variables:
-            entries.append(ReportEntry(title, "error", check, None))
+            entries.append(ReportEntry(title, "xfail" if check.xfail else "error", check, None))
         for variable in check.variables:
-            status = _classify_variable(variable, check.gated)
+            status = _classify_variable(variable, check)
             entries.append(ReportEntry(f"{title}/{variable.name}", status, check, variable))
     return sorted(entries, key=lambda entry: STATUSES.index(entry.status))
 
 
-def _classify_variable(variable: VariableResult, gated: bool) -> Status:
+def _classify_variable(variable: VariableResult, check: CheckResult) -> Status:
     drift = variable.drift
     if not variable.passed:
-        return "failed"
+        return "xfail" if check.xfail else "failed"
     if drift is not None:
         if drift.status == "improved":
             return "improved"
@@ -71,7 +72,7 @@ def _classify_variable(variable: VariableResult, gated: bool) -> Status:
             return "tolerated"
     elif not variable.statistics:
         return "empty"
-    return "passed" if gated else "scored"
+    return "passed" if check.gated else "scored"
 
 
 def name_verdict(run: RunResult, entries: Sequence[ReportEntry]) -> str:

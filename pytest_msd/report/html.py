@@ -37,6 +37,7 @@ _FEW_ENTRIES = 3
 _LONGEST_TEXT = 2000
 _SECTIONS = {
     "Failures": ("error", "failed"),
+    "Expected failures": ("xfail",),
     "Improved": ("improved",),
     "Passed": ("accepted", "tolerated", "passed", "empty"),
     "Outputs": ("scored",),

@@ -39,6 +39,7 @@ class _Fold(NamedTuple):
 
 
 _FOLDS = (
+    _Fold("Expected failures", ("xfail",), share=0.5),
     _Fold("Accepted as worse", ("accepted",), share=0.5),
     _Fold("Improved", ("improved",), share=0.5),
     _Fold("Passed", ("tolerated", "passed", "empty"), share=1),
@@ -53,11 +54,11 @@ class _Comment:
         self.blocks: list[str] = []
         self._room = MOST_BYTES - _RESERVED_BYTES
 
-    def add_errors(self, errors: Sequence[str]) -> None:
-        """Add the errors of the run as a whole."""
-        shown = self._take_what_fits((_quote_block(error) for error in errors), share=0.2)
+    def add_remarks(self, remarks: Sequence[str]) -> None:
+        """Add the errors and notes of the run as a whole."""
+        shown = self._take_what_fits((_quote_block(remark) for remark in remarks), share=0.2)
         self.blocks += shown
-        self._count_omitted(len(errors) - len(shown))
+        self._count_omitted(len(remarks) - len(shown))
 
     def add_failures(self, failures: Sequence[ReportEntry]) -> None:
         """Explain the first failures, and list the others in a table."""
@@ -102,7 +103,7 @@ def render_markdown(run: RunResult) -> str:
     comment = _Comment()
     comment.blocks.append(f"## {_VERDICT_MARKS.get(verdict, '')}Model accuracy: {verdict}")
     comment.blocks.append(digest.summarise_run(run, entries))
-    comment.add_errors(run.errors)
+    comment.add_remarks([*run.errors, *run.notes])
     failures = [entry for entry in entries if entry.fails_run]
     if failures:
         comment.add_failures(failures)

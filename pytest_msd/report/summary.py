@@ -64,9 +64,10 @@ def _tabulate_run(run: RunResult) -> list[str]:
     rows = []
     for check in run.cases:
         if check.error is not None:
-            rows.append(_pad_row(["ERROR", check.title]))
+            rows.append(_pad_row(["xfail" if check.xfail else "ERROR", check.title]))
         for variable in check.variables:
-            rows.append(_format_row(f"{check.title}/{variable.name}", variable))
+            failed = "xfail" if check.xfail else "FAIL"
+            rows.append(_format_row(f"{check.title}/{variable.name}", variable, failed))
     if not rows:
         return []
     rows.insert(0, list(_HEADER))
@@ -80,11 +81,12 @@ def _tabulate_run(run: RunResult) -> list[str]:
     return table(rows, align="<<")
 
 
-def _format_row(name: str, variable: VariableResult) -> list[str]:
+def _format_row(name: str, variable: VariableResult, failed: str) -> list[str]:
+    """Return a variable's cells. `failed` is its status if it did not pass."""
     statistics = variable.statistics
     if not statistics:
-        return _pad_row(["none" if variable.passed else "FAIL", name, "0"])
-    status = "pass" if variable.passed else "FAIL"
+        return _pad_row(["none" if variable.passed else failed, name, "0"])
+    status = "pass" if variable.passed else failed
     count = f"{statistics['n']:.0f}"
     if variable.calibration:
         count = f"*{count}"

@@ -14,7 +14,9 @@ _WIDEST_RATIO = 10
 
 def measure_overall(checks: Iterable[CheckResult]) -> Overall | None:
     """Return the geometric mean change in MSD, and tallies. None if no variable has drift."""
-    drifts = [variable.drift for check in checks for variable in check.variables if variable.drift]
+    # An xfail keeps its old baseline, so it would count against every later version too.
+    judged = [check for check in checks if not check.is_expected_failure]
+    drifts = [variable.drift for check in judged for variable in check.variables if variable.drift]
     if not drifts:
         return None
     logarithms = [math.log(_clip_ratio(drift)) for drift in drifts if has_changed(drift)]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pytest_msd.errors import InputError, suggestion
+from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.options import Options, spell_flag
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import RunResult
@@ -15,6 +15,10 @@ from pytest_msd.run.overall import check_overall, measure_overall
 from pytest_msd.run.verdict import give_verdict
 
 Identity = tuple[str, str, str, str]
+_UNCHECKED_ADVICE = (
+    "Every test ran, so one may have been deleted, or hidden by another of its name. "
+    "Add a check, or remove the case."
+)
 
 
 def request_of(options: Options, details: bool = False) -> Request:
@@ -118,6 +122,7 @@ class Run:
         ]
         run = RunResult(passed=False, errors=list(faults), cases=[o.result for o in outcomes])
         run.overall = measure_overall(run.cases)
+        run.notes += _describe_old_outputs(outcomes)
         suites: list[coverage.Suite] = []
         overall_errors: list[str] = []
         with self._reporting_errors(run):
@@ -130,6 +135,10 @@ class Run:
 
         if self.request.accept:
             self._store(run, outcomes, bool(overall_errors), was_cut_short)
+        for check in run.cases:
+            # Its failure was lifted, and did not stand again.
+            if check.passed:
+                check.xfail = False
         if self.request.plots:
             from pytest_msd.run.storing import add_history
 
@@ -164,10 +173,16 @@ class Run:
     ) -> None:
         if self.options.require_all:
             run.errors += coverage.describe_gaps(suites)
+            expected = [check.title for check in run.cases if check.is_expected_failure]
+            if expected:
+                run.errors.append(
+                    f"{listing(expected)} did not pass, but no test failed. With "
+                    f"{self._flag('require_all')}, a check cannot be marked xfail."
+                )
         elif run.cases:
             unchecked = [text for suite in suites for text in suite.describe_unchecked_cases()]
             if ran_everything:
-                run.errors += unchecked
+                run.errors += [f"{text} {_UNCHECKED_ADVICE}" for text in unchecked]
             else:
                 run.notes += unchecked
 
@@ -224,6 +239,16 @@ class Run:
             stored = chosen
         accepting.mark_stored(outcomes, stored)
         give_verdict(run)
+
+
+def _describe_old_outputs(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    # With no age in it, the note is the same from one run to the next.
+    names = sorted({outcome.old_output for outcome in outcomes if outcome.old_output})
+    if names:
+        yield (
+            f"This output is over a day old: {listing(names)}. "
+            "Run the model again if it has changed since."
+        )
 
 
 def _describe_conflict(outcomes: Sequence[Outcome]) -> str | None:

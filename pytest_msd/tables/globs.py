@@ -92,13 +92,15 @@ def open_pattern(
             members[path] = texts
     if not members:
         raise InputError(f"{origin} matches no file. Looked in {folder.resolve()}")
-    return JoinedTable(
+    table = JoinedTable(
         origin,
         options,
         parsed.names,
         members,
         lambda path: open_one(folder / path, printable(path), options),
     )
+    table.paths = [folder / path for path in members]
+    return table
 
 
 class JoinedTable(PiecewiseTable):

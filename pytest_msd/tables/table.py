@@ -6,6 +6,7 @@ as a measurement, `NA` is missing and the two are one number. So callers ask for
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,6 +55,8 @@ class Table(ABC):
     """The units that the file states, by column."""
     derived: frozenset[str] = frozenset()
     """The names that are not the file's own, such as a date made from its parts."""
+    paths: Sequence[Path] = ()
+    """The files that it is read from, if any."""
 
     @abstractmethod
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:

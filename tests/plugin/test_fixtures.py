@@ -70,9 +70,10 @@ def test_the_command_of_a_run_accepts_what_failed_and_nothing_unseen(suite):
 
 
 def test_improvements_are_listed_until_they_are_accepted(suite):
-    suite.write(CROP.format(2))
+    river = "\ndef test_river(msd): msd.check('river', model())"
+    suite.write(CROP.format(2) + river)
     suite.run("--msd-accept")
-    suite.write(CROP.format(1))
+    suite.write(CROP.format(1) + river)
     line = "Improved, and not yet accepted: crop/y (-75.0%)."
     assert line in suite.run().outlines
     assert line not in suite.run("--msd-accept").outlines
@@ -84,6 +85,7 @@ def test_evaluate_and_measured_are_no_checks(suite):
             result = msd.evaluate("crop", model(4), where={"year": 2001})
             y = result["y"]
             assert (result.passed, list(result), len(result)) == (False, ["y"], 1)
+            assert (bool(result), bool(y)) == (False, False)
             assert (y.n, y.msd, y.groups["year=2001"].sb, y.unit) == (6, 16, 16, "g")
             assert [failure.rule for failure in y.failures] == ["no_baseline", "max_rmsd"]
             assert "rmsd is 4 g" in repr(result)
@@ -107,6 +109,15 @@ def test_evaluate_and_measured_are_no_checks(suite):
     result.assert_outcomes(passed=2)
     assert (result.ret, suite.json()["cases"]) == (pytest.ExitCode.TESTS_FAILED, [])
     assert not (suite.path / "msd-baselines").exists()
+
+
+def test_a_result_that_passed_is_true(suite):
+    suite.write("""
+        def test_each(msd, msd_case):
+            result = msd.check(msd_case, model())
+            assert (bool(result), bool(result["y"])) == (True, True)
+    """)
+    suite.run("--msd-accept").assert_outcomes(passed=2)
 
 
 def test_misuse_gets_a_message(suite):

@@ -85,7 +85,12 @@ def test_a_crashed_worker_leaves_no_json_that_says_passed(suite):
 
 
 def test_only_the_last_attempt_of_a_rerun_counts(suite):
-    tests = "errors = {}\ndef test_crop(msd): msd.check('crop', model(errors.pop(0)))"
+    tests = """
+        errors = {}
+        @pytest.fixture(scope="module")
+        def river(msd): msd.check("river", model())
+        def test_crop(msd, river): msd.check("crop", model(errors.pop(0)))
+    """
     suite.write(tests.format([1]))
     suite.run("--msd-accept")
     suite.run("--msd-json=plain.json")
