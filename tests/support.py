@@ -95,7 +95,7 @@ from pytest_msd.store import baseline
 from pytest_msd.store.baseline import read_baseline
 from pytest_msd.store.cells import decode_cells, encode_cell
 from pytest_msd.store.files import read_versioned, write_whole
-from pytest_msd.store.history import read_history
+from pytest_msd.store.history import RecordedOutputs, read_history
 from pytest_msd.store.names import baseline_path, version_path
 from pytest_msd.tables import arrow, files
 from pytest_msd.tables.conventions import Shortcuts

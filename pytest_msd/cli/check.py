@@ -21,6 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pytest_msd.run.outputs import withdraw_reports
+
+    # This comes before the slow imports, in which a run can die too.
+    withdraw_reports(read_options(options), Path.cwd())
+
     from pytest_msd.cli.project import config_path
     from pytest_msd.report.failure import explain_check
     from pytest_msd.report.summary import summary_lines

@@ -31,8 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pytest_msd.run.outputs import withdraw_reports
+
+    # This comes before the slow imports, in which a run can die too.
+    withdraw_reports(read_options(options), Path.cwd())
+
     from pytest_msd.cli.guessing.case import format_assumptions, guess_case
-    from pytest_msd.cli.project import case_name, write_reports
+    from pytest_msd.cli.project import case_name, finish_reports
     from pytest_msd.config import parse_case
     from pytest_msd.engine.check import make_check
     from pytest_msd.results import RunResult
@@ -71,7 +76,7 @@ def run(options: argparse.Namespace) -> int:
             result.models[name], text = _rank(checks, name)
             blocks.append(text)
     print("\n\n".join(blocks))
-    write_reports(result, flags)
+    finish_reports(result, flags)
     return exit_code(result)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from pytest_msd.options import declare_options
 from pytest_msd.text import decimals_for, percent, shorten, squared, table, wrap
 
 if TYPE_CHECKING:
-    from pytest_msd.store.history import Entry
+    from pytest_msd.store.history import Entry, EntryKey
 
 EXAMPLES = """\
 pytest-msd history              every case
@@ -27,14 +28,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from pytest_msd.cli.project import read_versions
 
-    by_variable: dict[str, list[tuple[str, Entry]]] = {}
+    by_variable: dict[EntryKey, list[tuple[str, Entry]]] = {}
     for version in read_versions(options.config, options.case):
         for entry in version.entries:
-            by_variable.setdefault(entry.name, []).append((version.label, entry))
-    tables = ["\n".join(_tabulate_versions(by_variable[name])) for name in sorted(by_variable)]
+            by_variable.setdefault(entry.key, []).append((version.label, entry))
+    names = name_entries([versions[-1][1] for versions in by_variable.values()])
+    tables = ["\n".join(_tabulate_versions(names[key], by_variable[key])) for key in sorted(names)]
     print("\n\n".join(tables))
     print("\n^ rose, v fell. To explain one step: pytest-msd diff OLDER NEWER")
     return 0
+
+
+def name_entries(entries: Sequence["Entry"]) -> dict["EntryKey", str]:
+    """Return the name of each entry by its key, with more detail where two would share one."""
+    counts = Counter(entry.name for entry in entries)
+    names = {}
+    for entry in entries:
+        if counts[entry.name] == 1:
+            names[entry.key] = entry.name
+        elif entry.variant:
+            names[entry.key] = f"{entry.name} (case {entry.case}, variant {entry.variant})"
+        else:
+            names[entry.key] = f"{entry.name} (case {entry.case})"
+    return names
 
 
 def name_other_change(before: "Entry", after: "Entry") -> str | None:
@@ -46,7 +62,7 @@ def name_other_change(before: "Entry", after: "Entry") -> str | None:
     return None
 
 
-def _tabulate_versions(versions: Sequence[tuple[str, "Entry"]]) -> Iterator[str]:
+def _tabulate_versions(title: str, versions: Sequence[tuple[str, "Entry"]]) -> Iterator[str]:
     """Yield the table of one variable, from its label and entry in each version."""
     entries = [entry for _, entry in versions]
     number_format = decimals_for([entry.statistics["msd"] for entry in entries])
@@ -61,7 +77,7 @@ def _tabulate_versions(versions: Sequence[tuple[str, "Entry"]]) -> Iterator[str]
         rows.append(row)
 
     latest = entries[-1]
-    yield from wrap(f"{latest.name}, in {squared(latest.unit)}" if latest.unit else latest.name)
+    yield from wrap(f"{title}, in {squared(latest.unit)}" if latest.unit else title)
     heading, *lines = table(rows)
     yield heading
     for line, before, entry in zip(lines, predecessors, entries, strict=True):

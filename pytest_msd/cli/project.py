@@ -53,12 +53,13 @@ def read_versions(config: str | None, case: str | None) -> list["Recorded"]:
     return versions
 
 
-def write_reports(result: "RunResult", flags: "Options") -> None:
+def finish_reports(result: "RunResult", flags: "Options") -> None:
     """Write the files that the flags ask for, and say so."""
-    from pytest_msd.run.outputs import write_outputs
+    from pytest_msd.run.outputs import write_reports
     from pytest_msd.text import printable
 
-    messages: list[str] = []
-    for write in write_outputs(result, flags, Path.cwd(), messages):
-        write()
-        print(printable(messages[-1]))
+    messages, errors = write_reports(result, flags, Path.cwd())
+    for message in messages:
+        print(printable(message))
+    if errors:
+        raise InputError("\n".join(errors))

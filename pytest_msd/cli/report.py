@@ -27,7 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_msd.cli.project import write_reports
+    from pytest_msd.cli.shards import NO_CHECKS, read_shards
+
+    flags = read_options(options)
+    # This withdraws earlier reports before the slow imports, in which a run can die too.
+    shards = read_shards(options.results, flags)
+
+    from pytest_msd.cli.project import finish_reports
     from pytest_msd.report.failure import explain_check
     from pytest_msd.report.summary import summary_lines
     from pytest_msd.results import RunResult
@@ -37,11 +43,12 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.run.overall import measure_overall
     from pytest_msd.run.verdict import exit_code, give_verdict
 
-    flags = read_options(options)
     prepare_outputs(flags, Path.cwd())
     result = RunResult(passed=False, cases=[])
-    for name in options.results:
-        _add_shard(result, _read(name), name)
+    for name, shard in zip(options.results, shards, strict=True):
+        _add_shard(result, shard, name)
+    if not result.cases:
+        result.errors.append(NO_CHECKS)
     result.cases.sort(key=lambda check: check.identity)
     result.overall = measure_overall(result.cases)
     incomplete = list(_repeated(result.cases))
@@ -64,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
     if result.passed:
         lines += advise_on_improvements(result, "msd-", is_whole=True)
     print("\n".join([*lines, _describe_verdict(result)]))
-    write_reports(result, flags)
+    finish_reports(result, flags)
     return exit_code(result, unusable=bool(incomplete))
 
 
@@ -84,13 +91,6 @@ def _describe_verdict(result: "RunResult") -> str:
     if any(check.gated for check in result.cases):
         return "Passed."
     return "Scored, with no gate."
-
-
-def _read(name: str) -> "RunResult":
-    from pytest_msd.results import SCHEMA, RunResult
-    from pytest_msd.store.files import read_versioned
-
-    return read_versioned(Path(name), RunResult, "schema", SCHEMA)
 
 
 def _repeated(checks: Sequence["CheckResult"]) -> Iterator[str]:

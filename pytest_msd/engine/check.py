@@ -13,8 +13,9 @@ from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import CheckResult
 from pytest_msd.rules.drift_keys import has_drift
 from pytest_msd.sources import is_over_a_day_old, open_measured, open_simulated
-from pytest_msd.store.baseline import Baseline, encode_baseline, read_baseline
+from pytest_msd.store.baseline import Baseline, encode_baseline
 from pytest_msd.store.names import baseline_path
+from pytest_msd.store.reading import read_whole_baseline
 
 
 class Check:
@@ -72,7 +73,7 @@ def make_check(
     request: Request,
     where: Selection = (),
     variant: str | None = None,
-    baseline_at: Callable[[Path], Baseline | None] = read_baseline,
+    baseline_at: Callable[[Path], Baseline | None] = read_whole_baseline,
 ) -> Check:
     """Pair and judge every variable of a case, and settle what may be accepted.
 

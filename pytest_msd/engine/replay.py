@@ -18,12 +18,17 @@ from pytest_msd.store.history import Entry
 from pytest_msd.tables.times import days_as_dates
 
 
-def replay(case: Case, old: Entry, new: Entry) -> VariableResult | None:
-    """Return the newer's result, or None if today's case cannot score the two."""
+def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> VariableResult | None:
+    """Return the newer output's result, or None if today's case cannot score the two.
+
+    Args:
+        case: Today's case.
+        new: The newer version's entry.
+        before: The older output.
+        after: The newer output.
+    """
     name = new.variable
     variable = next((variable for variable in case.variables if variable.name == name), None)
-    before = old.baseline()
-    after = new.baseline()
     if variable is None or before.values is None or after.values is None:
         return None
     try:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _COLLECTION = pytest.StashKey[Collection]()
 _SESSION = pytest.StashKey["Session"]()
 _RUNNING_TEST = pytest.StashKey[pytest.Item]()
+_OPTIONS_THAT_RUN_NO_TEST = ("help", "version", "markers", "collectonly", "setuponly", "setupplan")
 
 
 class _PlainImportFinder:
@@ -53,10 +54,35 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("msd_config", "the YAML file of pytest-msd, from this file's folder")
 
 
-def pytest_configure(config: pytest.Config) -> None:
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # This is the first hook that sees the options, and a conftest.py may kill the run.
+    _withdraw_reports(early_config, early_config.known_args_namespace)
+
+
+def _withdraw_reports(config: pytest.Config, arguments: object) -> None:
+    """Keep an earlier run's reports from standing for this one, if it is to write its own."""
+    flags = options.read_options(arguments, "msd_")
+    if not (flags.json or flags.markdown or flags.html) or hasattr(config, "workerinput"):
+        return
+    if any(getattr(arguments, name, False) for name in _OPTIONS_THAT_RUN_NO_TEST):
+        return
+    _install_finder(config)
+    from pytest_msd.run.outputs import withdraw_reports
+
+    withdraw_reports(flags, config.invocation_params.dir)
+
+
+def _install_finder(config: pytest.Config) -> None:
     finder = _PlainImportFinder()
     finder.install()
     config.add_cleanup(finder.uninstall)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    _install_finder(config)
+    # A conftest.py may have loaded this plugin, or set its options.
+    _withdraw_reports(config, config.option)
     config.addinivalue_line("markers", "msd: judges a model against measurements")
     config.stash[_COLLECTION] = Collection(config)
     config.pluginmanager.register(config.stash[_COLLECTION], "msd-collection")

@@ -11,6 +11,8 @@ from pytest_msd.engine.check import Check, blank_result, make_check
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.store.files import display_path
+from pytest_msd.store.journal import mend_break
+from pytest_msd.store.names import BASELINES, HISTORY
 
 
 class Project:
@@ -53,6 +55,10 @@ class Project:
             if variant is not None and not (isinstance(variant, str) and variant.strip()):
                 raise InputError(f"variant must be a name, such as 'implicit', not {variant!r}.")
             result = blank_result(result.name, selection, variant)
+            if request.accept:
+                # The check must be judged against whole baselines, so this cannot wait for the end.
+                mend_break(self.path.parent / BASELINES)
+                mend_break(self.path.parent / HISTORY)
             check = make_check(self.case(name), output, request, selection, variant)
         except InputError as error:
             result.passed = False

@@ -1,7 +1,7 @@
 """The checks of a run, from the first that arrives to the files that are written at the end."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from pytest_msd.errors import InputError, listing, suggestion
@@ -10,7 +10,7 @@ from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import RunResult
 from pytest_msd.run import accepting, advice, coverage
 from pytest_msd.run.advice import Command
-from pytest_msd.run.outputs import prepare_outputs, write_outputs
+from pytest_msd.run.outputs import prepare_outputs, write_reports
 from pytest_msd.run.overall import check_overall, measure_overall
 from pytest_msd.run.verdict import give_verdict
 
@@ -77,9 +77,7 @@ class Run:
             yield
         except InputError as error:
             run = RunResult(passed=False, errors=[str(error)], cases=[])
-            for write in write_outputs(run, self.options, self.folder, self.messages):
-                with suppress(InputError):
-                    write()
+            write_reports(run, self.options, self.folder)
             raise
 
     def add(self, outcome: Outcome, source: str = "") -> str | None:
@@ -144,9 +142,10 @@ class Run:
 
             with self._reporting_errors(run):
                 add_history(outcomes)
-        for write in write_outputs(run, self.options, self.folder, self.messages):
-            with self._reporting_errors(run):
-                write()
+        written, write_errors = write_reports(run, self.options, self.folder)
+        self.messages += written
+        if write_errors:
+            self.unusable = True
 
         if not run.passed:
             self.messages += advice.advise_on_failures(run, self._command, bool(overall_errors))

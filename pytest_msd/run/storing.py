@@ -8,94 +8,129 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Write
 from pytest_msd.results import Version
 from pytest_msd.store.baseline import decode_baseline, list_baseline_files, read_baseline
-from pytest_msd.store.files import display_path, write_whole
-from pytest_msd.store.history import Entry, Recorded, extend_version, read_history, write_version
-from pytest_msd.store.names import version_path
+from pytest_msd.store.files import display_path
+from pytest_msd.store.history import (
+    Entry,
+    EntryKey,
+    Recording,
+    list_version_files,
+    make_entry_key,
+    read_history,
+)
+from pytest_msd.store.journal import lock_for_writing, replace_files
+from pytest_msd.store.names import HISTORY, find_baselines_folder
 
 
 def store_run(outcomes: Sequence[Outcome], writes: Sequence[Write], label: str | None) -> list[str]:
-    """Store some baselines and perhaps record a version, and return messages that tell of it.
+    """Store some baselines and perhaps record a version, all or nothing.
 
     Args:
         outcomes: Of all the run's checks.
         writes: The baselines to store.
         label: The version to record the outcomes under.
 
+    Returns:
+        Messages that tell of it.
+
     Raises:
         InputError: If a file cannot be written, or another run has changed it.
     """
-    versions: dict[Path, Recorded] = {}
+    recordings: dict[Path, list[Recording]] = {}
     if label:
-        # A version that cannot be recorded must not leave baselines that were changed for it.
-        for folder, own in _by_folder(outcomes).items():
-            entries = [entry for outcome in own for entry in _entries(outcome)]
-            versions[folder] = extend_version(folder, label, entries)
-    for write in writes:
-        _store(write)
+        for folder, own in _group_by_folder(outcomes).items():
+            recordings[folder] = list(_list_recordings(own))
+    folders = sorted({find_baselines_folder(Path(write.path)) for write in writes})
+    folders += [folder / HISTORY for folder in recordings]
+
     messages = []
-    for folder, version in versions.items():
-        write_version(folder, version)
-        messages.append(f"Recorded {display_path(version_path(folder, version.label))}")
+    with lock_for_writing(folders):
+        contents = _list_new_baselines(writes)
+        for folder, own_recordings in recordings.items():
+            assert label is not None
+            path, files = list_version_files(folder, label, own_recordings)
+            contents.update(files)
+            messages.append(f"Recorded {display_path(path)}")
+        replace_files(contents, folders)
     return messages
 
 
 def add_history(outcomes: Sequence[Outcome]) -> None:
     """Give each variable its scores in the recorded versions."""
-    for folder, own in _by_folder(outcomes).items():
-        variables = {f"{o.result.title}/{v.name}": v for o in own for v in o.result.variables}
-        last: dict[str, str] = {}
+    for folder, own in _group_by_folder(outcomes).items():
+        variables = {}
+        for outcome in own:
+            check = outcome.result
+            for variable in check.variables:
+                key = make_entry_key(check.name, check.title, check.variant, variable.name)
+                variables[key] = variable
+
+        fingerprints: dict[EntryKey, str] = {}
         for version in read_history(folder):
             for entry in version.entries:
-                changed = last.get(entry.name, entry.measurements) != entry.measurements
-                last[entry.name] = entry.measurements
-                if variable := variables.get(entry.name):
-                    variable.history.append(
-                        Version(
-                            label=version.label,
-                            statistics=entry.statistics,
-                            measurements_changed=changed,
-                        )
-                    )
+                if entry.key not in variables:
+                    continue
+                previous = fingerprints.get(entry.key, entry.measurements)
+                fingerprints[entry.key] = entry.measurements
+                score = Version(
+                    label=version.label,
+                    statistics=entry.statistics,
+                    measurements_changed=previous != entry.measurements,
+                )
+                variables[entry.key].history.append(score)
 
 
-def _store(write: Write) -> None:
-    path = Path(write.path)
-    current = read_baseline(path)
-    proposed = write.baseline and decode_baseline(write.baseline).checksum
-    if (current and current.checksum) not in (write.replaces, proposed):
-        raise InputError(
-            f"{display_path(path)} changed during this run, so it was left alone. Run again."
-        )
-    for file, data in list_baseline_files(path, write.baseline).items():
-        if data is not None:
-            write_whole(file, data)
-            continue
-        try:
-            file.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot remove {display_path(file)}: {error.strerror}.") from None
+def _list_new_baselines(writes: Sequence[Write]) -> dict[Path, bytes | None]:
+    """Return the new content of each file, once sure that no other run has changed any."""
+    contents: dict[Path, bytes | None] = {}
+    for write in writes:
+        path = Path(write.path)
+        if not _is_replaceable(write):
+            raise InputError(
+                f"{display_path(path)} changed during this run, so nothing was stored. Run again."
+            )
+        files = list_baseline_files(path, write.baseline)
+        if path in contents and contents[path] != files[path]:
+            raise InputError(
+                f"two checks would store different baselines in {display_path(path)}. Give the "
+                "cases of YAML files in one folder different names."
+            )
+        contents.update(files)
+    return contents
 
 
-def _by_folder(outcomes: Sequence[Outcome]) -> dict[Path, list[Outcome]]:
+def _is_replaceable(write: Write) -> bool:
+    """Tell whether the stored baseline is the one that was judged against, or the proposed one."""
+    current = read_baseline(Path(write.path))
+    if current is None:
+        return write.replaces is None or write.baseline is None
+    if current.checksum == write.replaces:
+        return True
+    if write.baseline is None:
+        return False
+    return current.checksum == decode_baseline(write.baseline).checksum
+
+
+def _group_by_folder(outcomes: Sequence[Outcome]) -> dict[Path, list[Outcome]]:
     folders = defaultdict(list)
     for outcome in outcomes:
         folders[Path(outcome.config).parent].append(outcome)
     return folders
 
 
-def _entries(outcome: Outcome) -> Iterator[Entry]:
-    check = outcome.result
-    for name, encoded in outcome.snapshots.items():
-        baseline = decode_baseline(encoded)
-        yield Entry(
-            case=check.name,
-            where=check.where,
-            variant=check.variant,
-            title=check.title,
-            variable=name,
-            unit=check[name].scored_unit,
-            statistics=baseline.statistics,
-            measurements=baseline.measurements,
-            settings=baseline.settings,
-            output=encoded.text.rstrip("\n").split("\n"),
-        )
+def _list_recordings(outcomes: Sequence[Outcome]) -> Iterator[Recording]:
+    for outcome in outcomes:
+        check = outcome.result
+        for name, encoded in outcome.snapshots.items():
+            baseline = decode_baseline(encoded)
+            entry = Entry(
+                case=check.name,
+                where=check.where,
+                variant=check.variant,
+                title=check.title,
+                variable=name,
+                unit=check[name].scored_unit,
+                statistics=baseline.statistics,
+                measurements=baseline.measurements,
+                settings=baseline.settings,
+            )
+            yield Recording(entry, encoded)

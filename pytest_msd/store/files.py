@@ -1,8 +1,12 @@
 """Reading a stored file, and writing one so that it is always whole, old or new."""
 
+import errno
 import os
+import stat
 from codecs import BOM_UTF8
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,28 +28,67 @@ def write_whole(path: Path, data: bytes) -> None:
     Raises:
         InputError: If the file cannot be written.
     """
-    # If the path is a link, the file that it leads to is replaced, and the link stays.
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+    draft = locate_draft(path, os.urandom(6).hex())
     try:
-        if path.exists() and not path.is_file():
-            # A pipe or a device, such as /dev/stdout, must not be replaced by a file.
-            path.write_bytes(data)
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with report_write_errors(path):
+            if path.exists() and not path.is_file():
+                # A pipe or a device, such as /dev/stdout, must not be replaced by a file.
+                path.write_bytes(data)
+                return
+            write_draft(draft, data, path)
+            draft.replace(os.path.realpath(path))
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def locate_draft(path: Path, token: str) -> Path:
+    """Return a hidden path, unique to a token, from which a draft can take a file's place."""
+    # If the path is a link, the file that it leads to is replaced, and the link stays.
+    return Path(os.path.realpath(path)).with_name(f".{token}.tmp")
+
+
+def write_draft(draft: Path, data: bytes, replaced: Path) -> None:
+    """Write a new file through to the disk, with the mode and owners of the one it will replace.
+
+    Raises:
+        OSError: If it cannot be written, or `replaced` is read-only.
+    """
+    old = replaced.stat() if replaced.exists() else None
+    if old and not os.access(replaced, os.W_OK):
+        # A rename would get round the file's own permissions.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    # The draft of a private file must not be open to others even for a moment.
+    first_mode = 0o600 if old else 0o666
+    with open(draft, "xb", opener=partial(os.open, mode=first_mode)) as file:
+        if old:
+            _copy_permissions(old, draft)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _copy_permissions(old: os.stat_result, path: Path) -> None:
+    # Only root may give a file away, and some file systems have no owners or modes at all.
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(path, -1, old.st_gid)
+            os.chown(path, old.st_uid, -1)
+    with suppress(OSError):
+        path.chmod(stat.S_IMODE(old.st_mode))
+
+
+@contextmanager
+def report_write_errors(path: Path) -> Iterator[None]:
+    """Turn an OSError in the block into an InputError that says a path cannot be written."""
+    try:
+        yield
     except OSError as error:
         raise InputError(
             f"cannot write {display_path(path)}: {error.strerror or error}. "
             "Free some space, or correct the path or its permissions."
         ) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def read_stored(path: Path) -> bytes | None:

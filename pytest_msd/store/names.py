@@ -31,6 +31,11 @@ def baseline_path(folder: Path, case: str, variable: str, where: str, variant: s
     return folder.joinpath(BASELINES, make_safe_name(case), f"{stem}.csv")
 
 
+def find_baselines_folder(baseline: Path) -> Path:
+    """Return the folder of all the baselines, given a path from `baseline_path`."""
+    return baseline.parent.parent
+
+
 def version_path(folder: Path, label: str) -> Path:
     """Return the history file of the version with a label, beside the msd.yaml in `folder`."""
     return folder.joinpath(HISTORY, f"{make_safe_name(label)}.json")

@@ -97,13 +97,15 @@ def test_an_empty_history_says_how_to_record(cli):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"sdsd"', '"sdds"', "msd-history/9.json: not a file that pytest-msd wrote, or a damaged"),
-        ("01-01,5.0", "01-01,6.0", "msd-history: a recorded output of obs/y was edited or damaged"),
+        ('"sdsd"', '"sdds"', "msd-history/10.json: not a file that pytest-msd wrote, or a damaged"),
+        ("01-01,5.0", "01-01,6.0", ".csv: a recorded output of obs/y was edited or damaged"),
+        ('"outputs/', '"../', "msd-history/10.json: not a file that pytest-msd wrote"),
+        ('"outputs/', '"outputs/0', ".csv: a recorded output of obs/y is missing"),
     ],
 )
 def test_an_edited_version_is_an_error_that_names_the_history(cli, release, old, new, words):
     release("10", 2)
-    path = Path("msd-history/9.json")
-    path.write_text(path.read_text().replace(old, new))
+    for path in Path("msd-history").rglob("*.*"):
+        path.write_text(path.read_text().replace(old, new))
     ran = cli("diff 9 10")
     assert (ran.code, words in ran.text) == (2, True)

@@ -166,5 +166,5 @@ def test_an_unsafe_name_is_stored_inside_its_folder_and_found_again(workspace, r
     river.define(name="../../CON")
     options = {"variant": "../Up", "where": {"year": [2001, 2002]}}
     assert workspace.rules(river.output(1), record="../v:1", **options) == []
-    assert len(workspace.stored()) == 3
+    assert len(workspace.stored()) == 4
     assert workspace.judge(river.output(1), **options).history[0].label == "../v:1"

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SCHEMA, RunResult, baseline, main, read_history, read_versioned
+from tests.support import (
+    SCHEMA,
+    RecordedOutputs,
+    RunResult,
+    baseline,
+    main,
+    read_history,
+    read_versioned,
+)
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1"
 MSD = {"dates": 4, "members": 9, "points": 2.5, "statistics": 2.5}
@@ -31,7 +39,8 @@ def test_the_header_of_format_1_keeps_each_groups_best():
 def test_a_history_of_format_1_opens():
     (version,) = read_history(FORMAT_1)
     assert (version.label, version.counter) == ("1.0", 1)
-    assert {entry.case: entry.baseline().statistics["msd"] for entry in version.entries} == MSD
+    outputs = RecordedOutputs(version)
+    assert {e.case: outputs.read_baseline(e).statistics["msd"] for e in version.entries} == MSD
 
 
 def test_results_of_schema_1_open_and_make_a_report(workspace):

@@ -67,7 +67,7 @@ def test_a_run_with_no_check_records_nothing(workspace):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{"format": 2, "other": []}', "has format 2, and this pytest-msd reads 1. Upgrade"),
+        ('{"format": 3, "other": []}', "has format 3, and this pytest-msd reads 2. Upgrade"),
         ('{\n<<<<<<< HEAD\n"format": 1', "holds a merge conflict"),
         ('{"format": 1, "label"', "or a damaged one"),
         ("", "or a damaged one"),

@@ -40,7 +40,7 @@ def test_a_full_disk_fails_the_run_and_leaves_everything(workspace, river, monke
     monkeypatch.setattr(os, step, full)
     y = workspace.check(river.output(0.5), **flag)["y"]
     assert (workspace.run.passed, y.accepted, workspace.stored()) == (False, None, before)
-    assert workspace.run.errors[0].startswith("cannot write msd-baselines/crop/y.csv: No space")
+    assert workspace.run.errors[0].startswith("cannot write msd-baselines: No space")
 
 
 def test_an_interrupted_write_leaves_no_draft(workspace, river, monkeypatch):

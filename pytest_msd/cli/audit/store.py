@@ -35,8 +35,8 @@ from pytest_msd.rules.settings import check_settings
 from pytest_msd.sources import open_measured
 from pytest_msd.store.baseline import Baseline, read_baseline
 from pytest_msd.store.files import display_path
-from pytest_msd.store.history import read_history
-from pytest_msd.store.names import BASELINES, HISTORY, baseline_path, version_path
+from pytest_msd.store.history import Recorded, RecordedOutputs, read_history
+from pytest_msd.store.names import BASELINES, HISTORY, baseline_path
 from pytest_msd.text import number, percent
 
 _SUFFIX = re.compile(r"[@+][^/]*(?=\.csv$)")
@@ -103,25 +103,69 @@ def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loose
 
 def changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
     """Yield each recorded version that is gone, or that no longer holds all that it did."""
-    snapshot.restore(snapshot.changed_under(old.path.parent / HISTORY))
+    old_history = old.path.parent / HISTORY
+    changed = snapshot.changed_under(old_history)
+    if not changed:
+        return
+    snapshot.restore(changed)
     folder = new.path.parent
     try:
-        before = read_history(old.path.parent)
-        after = {version.label: version for version in read_history(folder)} if before else {}
+        after = {version.label: version for version in read_history(folder)}
+        for version in read_history(old.path.parent):
+            subject = display_path(folder / HISTORY / version.path.name)
+            if version.label not in after:
+                yield Loosening(subject, f"the recorded version {version.label} was removed")
+                continue
+            lost = _list_lost_entries(version, after[version.label])
+            if lost:
+                text = f"the record of {listing(lost, 3)} was removed or rewritten"
+                yield Loosening(subject, text)
+        # Outputs are files of their own, which can change while their versions do not.
+        changed_paths = {(snapshot.top / name).resolve() for name in changed}
+        for version in after.values():
+            lost = _list_damaged_outputs(version, changed_paths)
+            if lost:
+                text = f"the recorded output of {listing(lost, 3)} was removed or edited"
+                yield Loosening(display_path(version.path), text)
     except InputError as error:
         yield Loosening(
             display_path(folder / HISTORY), f"it was changed, and cannot be read: {error}"
         )
-        return
-    for version in before:
-        subject = display_path(version_path(folder, version.label))
-        if version.label not in after:
-            yield Loosening(subject, f"the recorded version {version.label} was removed")
-            continue
-        kept = {to_json(entry) for entry in after[version.label].entries}
-        lost = [entry.name for entry in version.entries if to_json(entry) not in kept]
-        if lost:
-            yield Loosening(subject, f"the record of {listing(lost, 3)} was removed or rewritten")
+
+
+def _list_lost_entries(before: Recorded, after: Recorded) -> list[str]:
+    """Name the entries that a version has lost, or holds with another content."""
+    kept = {entry.key: entry for entry in after.entries}
+    old_outputs = RecordedOutputs(before)
+    new_outputs = RecordedOutputs(after)
+    lost = []
+    for entry in before.entries:
+        now = kept.get(entry.key)
+        if now is None:
+            is_kept = False
+        elif entry.output_file is None:
+            # A version of format 1 that gains an entry has its outputs moved to files.
+            has_same_output = old_outputs.read(entry) == new_outputs.read(now)
+            is_kept = has_same_output and to_json(replace(now, output_file=None)) == to_json(entry)
+        else:
+            is_kept = to_json(now) == to_json(entry)
+        if not is_kept:
+            lost.append(entry.name)
+    return lost
+
+
+def _list_damaged_outputs(version: Recorded, changed_paths: set[Path]) -> list[str]:
+    outputs = RecordedOutputs(version)
+    folder = version.path.parent.resolve()
+    damaged = []
+    for entry in version.entries:
+        names = [name for name in (entry.output_file, entry.values_file) if name]
+        if any(folder / name in changed_paths for name in names):
+            try:
+                outputs.read(entry)
+            except InputError:
+                damaged.append(entry.name)
+    return damaged
 
 
 def _find_owners(snapshot: Snapshot, config: Config) -> dict[str | None, tuple[Case, Variable]]:
