@@ -105,6 +105,8 @@ def _are_same_output(before: "Baseline", after: "Baseline") -> bool:
 
     if (before.settings, before.measurements) != (after.settings, after.measurements):
         return False
+    if before.statistics["msd"] != after.statistics["msd"]:
+        return False
     if before.values is None or after.values is None:
         return before.checksum == after.checksum
     return np.array_equal(before.values, after.values)

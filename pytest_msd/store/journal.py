@@ -132,7 +132,10 @@ def wait_for_writer(folder: Path) -> None:
     if not os.path.lexists(folder / _REPLACING):
         return
     # Only the lock tells a live writer from a dead one.
-    with lock_folders([folder]):
+    if os.access(folder, os.W_OK):
+        with lock_folders([folder]):
+            _refuse_break(folder)
+    else:
         _refuse_break(folder)
 
 

@@ -12,7 +12,7 @@ _RETRIES = 2
 
 
 def read_whole_baseline(path: Path) -> Baseline | None:
-    """Return a baseline as one run stored it, or None if there is none. It takes no lock.
+    """Return a baseline as one run stored it, or None if there is none.
 
     Raises:
         InputError: If it is damaged, or a run was killed while it replaced the baselines.

@@ -120,6 +120,13 @@ def test_a_deleted_file_is_listed(audit, name, words):
     assert words in audit(1)
 
 
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: edit(path, "11.0", "19.0")])
+def test_a_recorded_output_that_is_lost_is_listed(audit, spoil):
+    (path,) = Path("msd-history/outputs").iterdir()
+    spoil(path)
+    assert "the recorded output of wheat/yield was removed or edited" in audit(1)
+
+
 def test_a_version_that_was_recorded_anew_is_listed(audit):
     Path("msd-history/1.0.json").unlink()
     accept(0.5, flag="--record=1.0")
