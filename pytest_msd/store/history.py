@@ -17,7 +17,12 @@ from msgspec.structs import replace
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import EncodedBaseline
 from pytest_msd.results import Statistics, from_json, to_json
-from pytest_msd.store.baseline import STORED_STATISTICS, Baseline, decode_baseline
+from pytest_msd.store.baseline import (
+    STORED_STATISTICS,
+    Baseline,
+    decode_baseline,
+    list_baseline_files,
+)
 from pytest_msd.store.files import display_path, read_stored, read_versioned
 from pytest_msd.store.journal import wait_for_writer
 from pytest_msd.store.names import HISTORY, version_path
@@ -65,7 +70,7 @@ class Entry(_EntryNames, kw_only=True):
     settings: dict[str, str]
     output_file: _OutputName | None = None
     """The text of a baseline that holds this version's output. None in format 1."""
-    values_file: _OutputName | None = None
+    values_files: list[_OutputName] = []
     """That baseline's values, if they are too many to be in its text."""
 
     def __post_init__(self) -> None:
@@ -128,9 +133,8 @@ class RecordedOutputs:
             lines = from_json(bytes(self._inline[entry.key]), list[str], display_path(self._path))
             return EncodedBaseline("\n".join(lines) + "\n")
         text = self._read_file(entry.output_file, entry).decode()
-        if entry.values_file is None:
-            return EncodedBaseline(text)
-        return EncodedBaseline(text, self._read_file(entry.values_file, entry))
+        values = b"".join(self._read_file(name, entry) for name in entry.values_files)
+        return EncodedBaseline(text, values or None)
 
     def read_baseline(self, entry: Entry) -> Baseline:
         """Return an entry's output, decoded. It raises what `read` does."""
@@ -266,18 +270,19 @@ def _add_output(
     entry: Entry, output: EncodedBaseline, folder: Path, files: dict[Path, bytes]
 ) -> Entry:
     """Add to `files` those of an output that the history lacks. Return the entry, naming them."""
-
-    def add_file(data: bytes, suffix: str) -> str:
-        name = _name_output_file(data, suffix)
+    names = []
+    # The history names the files itself, and takes only their contents and suffixes from here.
+    for file, data in list_baseline_files(folder / HISTORY / "output.csv", output).items():
+        if data is None:
+            continue
+        name = _name_output_file(data, file.suffix)
         path = folder / HISTORY / name
         if _read_output_file(path) != data:
             files[path] = data
-        return name
-
-    entry = replace(entry, output_file=add_file(output.text.encode(), ".csv"))
-    if output.values is not None:
-        entry.values_file = add_file(output.values, ".parquet")
-    return entry
+        names.append(name)
+    (text_name,) = [name for name in names if name.endswith(".csv")]
+    names.remove(text_name)
+    return replace(entry, output_file=text_name, values_files=names)
 
 
 def _name_output_file(data: bytes, suffix: str) -> str:

@@ -159,7 +159,7 @@ def _list_damaged_outputs(version: Recorded, changed_paths: set[Path]) -> list[s
     folder = version.path.parent.resolve()
     damaged = []
     for entry in version.entries:
-        names = [name for name in (entry.output_file, entry.values_file) if name]
+        names = [name for name in (entry.output_file, *entry.values_files) if name]
         if any(folder / name in changed_paths for name in names):
             try:
                 outputs.read(entry)
