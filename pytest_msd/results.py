@@ -300,13 +300,19 @@ class CheckResult(Struct, kw_only=True):
         return self.config, self.name, self.title, self.variant or ""
 
     @property
+    def exact_title(self) -> str:
+        """Its title, as 'soybean[]' where that would also mean the case's other checks."""
+        return f"{self.name}[]" if self.title == self.name else self.title
+
+    @property
     def is_expected_failure(self) -> bool:
         """Whether it has failed, and an xfail keeps that from failing the run."""
         return self.xfail and not self.passed
 
     def list_names(self, variable: str) -> tuple[str, ...]:
         """Return each name by which --msd-only can mean one of its variables."""
-        return self.name, self.title, f"{self.name}/{variable}", f"{self.title}/{variable}"
+        names = (self.name, self.title, self.exact_title)
+        return (*names, *(f"{name}/{variable}" for name in names))
 
     def __getitem__(self, name: str) -> VariableResult:
         for variable in self.variables:

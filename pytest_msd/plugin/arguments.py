@@ -13,6 +13,8 @@ from pytest_msd.options import FLAGS, spell_flag
 
 _FLAGS_WITH_TEXT = ("--msd-accept-worse", "--msd-record")
 """Their value is a reason or a label, and never a path."""
+_FLAGS_OF_THE_LAST_RUN = ("--lf", "--last-failed", "--sw", "--stepwise")
+"""A repeat with these would leave out the tests that passed, and store a part of a version."""
 _INI_FILES = (
     "pytest.toml",
     ".pytest.toml",
@@ -140,6 +142,8 @@ def split_repeatable_arguments(arguments: Sequence[object]) -> tuple[list[str], 
     for word in words:
         if word == "--":
             break
+        if word in _FLAGS_OF_THE_LAST_RUN:
+            continue
         flag, has_value, _ = word.partition("=")
         if flag not in ("--msd-accept", "--msd-accept-worse", "--msd-only"):
             kept.append(word)

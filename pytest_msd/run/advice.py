@@ -1,7 +1,7 @@
 """The one command that a run suggests at its end."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from pytest_msd.errors import listing
@@ -35,8 +35,18 @@ class Command(NamedTuple):
         return printable(" ".join(parts).rstrip())
 
 
-def advise_on_failures(run: RunResult, command: Command, broke_overall: bool) -> list[str]:
-    """Return the command that accepts all that failed and nothing else, if there is one."""
+def advise_on_failures(
+    run: RunResult, command: Command, broke_overall: bool, cases_with_variants: Container[str]
+) -> list[str]:
+    """Return the command that accepts all that failed and nothing else, if there is one.
+
+    Args:
+        run: A run that has failed.
+        command: What repeats it.
+        broke_overall: Whether it broke the rule `overall`.
+        cases_with_variants: Those whose bare names would excuse other checks too, which a failure
+            may have kept from being made.
+    """
     failed = [check for check in run.cases if not (check.passed or check.xfail)]
     if not failed and not broke_overall:
         return []
@@ -53,10 +63,16 @@ def advise_on_failures(run: RunResult, command: Command, broke_overall: bool) ->
     ]
     if not worse and not broke_overall:
         return [_label("To store it:", command.with_options([accept]))]
+    if not worse and any(check.xfail for check in run.cases):
+        # With no names, the reason would store the expected failures too.
+        worse = [check for check in run.cases if not check.xfail]
+    names = [
+        check.exact_title if check.name in cases_with_variants else check.title for check in worse
+    ]
     options = [f'{spell_flag("accept_worse", command.prefix)}="{PLACEHOLDER}"']
     only = spell_flag("only", command.prefix)
-    for title in dict.fromkeys(check.title for check in worse):
-        options.append(f"{only}={shlex.quote(title)}")
+    for name in dict.fromkeys(names):
+        options.append(f"{only}={shlex.quote(name)}")
     return [_label("Intended?", command.with_options(options))]
 
 

@@ -66,6 +66,15 @@ class Suite(NamedTuple):
                     f"such as {example}."
                 )
 
+    def list_cases_with_variants(self) -> Iterator[str]:
+        """Yield each checked case that has baselines for a `where` or a `variant`."""
+        for name in self.config.cases.keys() & {check.name for check in self.checks}:
+            case = self.config.cases[name]
+            plain = {baseline_path(case.folder, name, v.name, "", None) for v in case.variables}
+            stored = case.folder.joinpath(BASELINES, make_safe_name(name)).glob("*.csv")
+            if not plain.issuperset(stored):
+                yield name
+
     def list_claimed_baselines(self) -> Iterator[Path]:
         """Yield the files that the checks used, and those of the cases that have no check."""
         for name in self.list_unchecked_cases():

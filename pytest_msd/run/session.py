@@ -131,6 +131,10 @@ class Run:
                 run.errors += overall_errors
             run.errors += self._find_unknown_names(run)
 
+        # Where accepting has lifted every failure already, advice to accept would go in a circle.
+        could_accept_more = not all(check.passed or check.xfail for check in run.cases)
+        if overall_errors and not self.options.accept_worse:
+            could_accept_more = True
         if self.request.accept:
             self._store(run, outcomes, bool(overall_errors), was_cut_short)
         for check in run.cases:
@@ -147,9 +151,11 @@ class Run:
         if write_errors:
             self.unusable = True
 
-        if not run.passed:
-            self.messages += advice.advise_on_failures(run, self._command, bool(overall_errors))
-        elif accepting.list_improved(run):
+        if could_accept_more:
+            varied = {name for suite in suites for name in suite.list_cases_with_variants()}
+            broke_overall = bool(overall_errors)
+            self.messages += advice.advise_on_failures(run, self._command, broke_overall, varied)
+        elif run.passed and accepting.list_improved(run):
             is_whole = all(coverage.is_whole(suite, suites, ran_everything) for suite in suites)
             self.messages += advice.advise_on_improvements(run, self._command.prefix, is_whole)
         return run
@@ -203,15 +209,17 @@ class Run:
         """Refuse a name that excuses nothing, since what was meant by it is not excused either."""
         if not self.request.only:
             return
-        known = {name for check in run.cases for name in (check.name, check.title)}
+        known = set()
         for check in run.cases:
+            known.update([check.name, check.title, check.exact_title])
             for variable in check.variables:
                 known.update(check.list_names(variable.name))
         for name in self.request.only:
             if name not in known:
+                usual = sorted(other for other in known if "[]" not in other)
                 yield (
                     f"{self._flag('only')} names {name!r}, which this run did not check. "
-                    f"{suggestion(name, sorted(known))}"
+                    f"{suggestion(name, usual)}"
                 )
 
     def _store(

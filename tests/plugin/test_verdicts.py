@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shlex
 import time
 
 import pytest
@@ -199,3 +200,40 @@ def test_an_output_that_is_over_a_day_old_is_noted(suite, path):
         assert (run["passed"], f"over a day old: {path}" in text) == (True, hours > 24)
         runs.append(run)
     assert runs[1] == runs[2]
+
+
+def read_advice(result):
+    """Return the arguments of the command that a run suggests, with a reason put in."""
+    (line,) = (line for line in result.outlines if "Intended?" in line)
+    return shlex.split(line.replace('"reason"', "'new soil'"))[2:]
+
+
+def test_the_advice_does_not_excuse_a_variant_that_a_failure_hid(suite):
+    test = """
+def test_crop(msd):
+    msd.check("crop", model({}))
+    msd.check("crop", model({}), variant="implicit")
+"""
+    suite.write(RIVER + test.format(1, 1))
+    suite.run("--msd-accept")
+    suite.write(RIVER + test.format(1.5, 2.5))
+    second = suite.run(*read_advice(suite.run("--sw", "--", "test_model.py")))
+    second.assert_outcomes(passed=1, failed=1)
+    second.stdout.fnmatch_lines(["crop?implicit?/y is less accurate*"])
+    assert suite.run(*read_advice(second)).ret == suite.run().ret == 0
+
+
+def test_the_advice_on_the_overall_change_does_not_store_an_xfail(gated):
+    config = gated.path / "msd.yaml"
+    config.write_text("overall: {drift: 1%}\n" + config.read_text())
+    gated.write(RIVER.replace("model()", "model(1.02)") + XFAIL.format("", "model(2)"))
+    result = gated.run(*read_advice(gated.run()))
+    result.assert_outcomes(passed=1, xfailed=1)
+    assert result.ret == gated.run().ret == 0
+
+
+def test_a_run_that_accepts_does_not_advise_itself(gated):
+    gated.write(EVERY_CASE.replace("model()", "model(2)") + "def test_bad(): 1 / 0")
+    _, text = judge(gated, "--msd-accept-worse=new soil")
+    assert "No baseline was replaced" in text
+    assert "Intended?" not in text
