@@ -2,11 +2,13 @@
 
 import time
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from pytest_msd.cases.case import Case
 from pytest_msd.errors import InputError, prefix_errors
 from pytest_msd.formats import as_table, open_table
+from pytest_msd.formats.row_kinds import select_doubtful_labels
 from pytest_msd.pairing.selection import select_rows
 from pytest_msd.tables.export import columns_of
 from pytest_msd.tables.options import ReadOptions
@@ -26,9 +28,9 @@ def open_measured(case: Case) -> Table:
     return narrow_to_variables(case, table, _measured_column_names(case))
 
 
-def open_simulated(case: Case, output: object) -> Table:
+def open_simulated(case: Case, output: object, measured: Table) -> Table:
     """Take the output that a test passed, or with None open the one that the case names."""
-    table = _open_output(case, output)
+    table = _open_output(case, output, _find_row_labels(case, measured))
     if table.format != "netcdf":
         return table
     from pytest_msd.grids.case_tables import narrow_to_variables, require_same_cells
@@ -36,7 +38,7 @@ def open_simulated(case: Case, output: object) -> Table:
     columns = [variable.simulated_column for variable in case.variables]
     narrowed = narrow_to_variables(case, table, columns)
     narrowed.paths = table.paths
-    require_same_cells(case, open_measured(case), narrowed)
+    require_same_cells(case, measured, narrowed)
     return narrowed
 
 
@@ -75,14 +77,32 @@ def _measured_column_names(case: Case) -> list[str]:
     return [name for variable in case.variables for name in variable.measured_columns]
 
 
-def _open_output(case: Case, output: object) -> Table:
+def _find_row_labels(case: Case, measured: Table) -> frozenset[str]:
+    """Return the measured labels that must not be skipped as notes in the output.
+
+    No rule of layout tells every note from a row that has a long label and no values. If such a
+    row were skipped, `min_matched` would excuse a value that the model failed to give.
+    """
+    if case.min_matched == 1 or measured.format == "netcdf":
+        return frozenset()
+    try:
+        keys = measured.read([measured.require(key) for key in case.keys]).labels
+    except InputError:
+        # Pairing reports it, with the place in msd.yaml.
+        return frozenset()
+    texts = (labels.values for labels in keys.values() if labels.values.dtype.kind == "O")
+    return select_doubtful_labels(chain.from_iterable(texts))
+
+
+def _open_output(case: Case, output: object, row_labels: frozenset[str]) -> Table:
     source = case.simulated
+    options = ReadOptions.of(source) if source else ReadOptions()
+    options = options._replace(row_labels=row_labels)
     if output is not None:
-        options = ReadOptions.of(source) if source else ReadOptions()
         return as_table(output, "the output", options)
     if source is None or not source.path:
         raise InputError(
             f"{case.place()}: there is no output to judge. Name its file under 'simulated', "
             "or pass it from a test: msd.check(case, output)."
         )
-    return open_table(source.path, ReadOptions.of(source), case.folder)
+    return open_table(source.path, options, case.folder)

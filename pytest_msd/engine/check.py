@@ -101,7 +101,7 @@ def make_check(
             baselines[name] = baseline
 
     measured = open_measured(case)
-    simulated = open_simulated(case, output)
+    simulated = open_simulated(case, output, measured)
     will_store = bool(paths) or request.record
     outcome = Outcome(result=blank_result(case.name, where, variant))
     if is_over_a_day_old(simulated):

@@ -4,10 +4,12 @@ Each line is classed once, by `classify_row`, and `find_data_rows` then chooses 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
+from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.numbers import MISSING, is_number, is_overflow
 from pytest_msd.tables.times.parsing import is_date
 
@@ -16,10 +18,13 @@ TextRow = Sequence[str]
 
 COMMENT_SIGNS = ("#", "//", "!", "%", "```")
 _NUMBERED_LABEL = re.compile(r"#[0-9]+")
+_SIGNED_LABEL = re.compile(r"[#%!]\w")
+_NOTE_HEADING = re.compile(r"(?i)\s*(?:source|(?:foot)?note|remark|comment|reference|unit)s?:")
 _OTHER_DELIMITER = re.compile(r"[\t;|]\S")
 _YEAR = re.compile(r"\b(?:19|20)[0-9]{2}\b")
 _LONGEST_USUAL_LABEL = 3
 """In words."""
+_ROWS_FOR_SHAPE = 10
 
 
 class RowKind(Enum):
@@ -31,7 +36,7 @@ class RowKind(Enum):
     COMMENT = auto()
     """A comment, or the header again."""
     NOTE = auto()
-    """A sentence that does not read as a label, such as 'Source: field book'."""
+    """A sentence that does not read as a label, such as 'Source: field book', or a lone cell."""
     SENTENCE = auto()
     """Words that may be a note, or the long label of a row that has no values."""
 
@@ -41,33 +46,48 @@ class RowShape(NamedTuple):
 
     width: int
     starts_with_label: bool
-    """Whether the first column holds text, and not numbers or dates."""
+    """Whether the first column holds any text, and not only numbers or dates."""
     may_end_early: bool = False
     """Whether a row may leave out its last cells, if they are empty."""
+    row_labels: frozenset[str] = frozenset()
+    """As in `ReadOptions`."""
 
 
 def describe_rows(sample: Sequence[TextRow], width: int, may_end_early: bool = False) -> RowShape:
     """Return the shape of a table that has this many columns, from its first rows."""
-    first_cells = (row[0].strip() for row in sample if row and not is_comment(row, width))
-    first = next((cell for cell in first_cells if cell not in MISSING), "")
-    return RowShape(width, not (is_number(first) or is_date(first, named=True)), may_end_early)
+    # A row with no values may be a note, and so says nothing about the others.
+    rows = (row for row in sample if not is_blank(row[1:]) and not is_comment(row, width))
+    cells = [row[0].strip() for row in islice(rows, _ROWS_FOR_SHAPE)]
+    texts = (cell for cell in cells if cell not in MISSING and not is_number(cell))
+    starts_with_label = not cells or any(not is_date(text, named=True) for text in texts)
+    return RowShape(width, starts_with_label, may_end_early)
+
+
+def select_doubtful_labels(labels: Iterable[str]) -> frozenset[str]:
+    """Return as `row_labels` those whose row, if it had no values, could pass for no row."""
+    return frozenset(
+        fold_spelling(label)
+        for label in labels
+        if len(label.split()) > 1 or label.startswith(COMMENT_SIGNS) or is_rule([label])
+    )
 
 
 def classify_row(row: TextRow, shape: RowShape) -> RowKind:
     """Tell what a line is, from its own cells alone."""
     if is_blank(row):
         return RowKind.GAP
-    is_too_short = len(row) == 1 and not shape.may_end_early
-    if is_comment(row, shape.width):
-        is_label = _NUMBERED_LABEL.fullmatch(row[0].strip()) and not is_too_short
-        return RowKind.DATA if is_label else RowKind.COMMENT
+    if shape.row_labels and fold_spelling(row[0]) in shape.row_labels:
+        return RowKind.DATA
+    if is_comment(row, shape.width) and not _has_signed_label(row, shape):
+        return RowKind.COMMENT
     if shape.width == 1:
         return RowKind.DATA
     if len(row) == 1 and is_rule(row):
         return RowKind.GAP
     if not _is_sentence(row):
         return RowKind.DATA
-    if is_too_short or not shape.starts_with_label or _starts_with_heading(row[0]):
+    is_too_short = len(row) == 1 and not shape.may_end_early
+    if is_too_short or not shape.starts_with_label or _NOTE_HEADING.match(row[0]):
         return RowKind.NOTE
     return RowKind.SENTENCE
 
@@ -111,6 +131,15 @@ def is_rule(row: TextRow) -> bool:
     """Tell whether a row is a line drawn with dashes or the like."""
     cells = [cell.strip() for cell in row if cell.strip()]
     return bool(cells) and all(len(cell) > 2 and not cell.strip("-=_+: ") for cell in cells)
+
+
+def _has_signed_label(row: TextRow, shape: RowShape) -> bool:
+    """Tell whether what starts like a comment is a row with no values, such as '%cover,'."""
+    first = row[0].strip()
+    if _NUMBERED_LABEL.fullmatch(first):
+        return len(row) > 1 or shape.may_end_early
+    is_whole = len(row) >= shape.width
+    return is_whole and shape.starts_with_label and bool(_SIGNED_LABEL.match(first))
 
 
 def _find_notes(kinds: Sequence[RowKind]) -> int:

@@ -46,7 +46,7 @@ def _open_workbook(file: File) -> Table:
             f"{file.origin}, sheet {format_cell(sheet)} has no header. Name each column."
         )
     left = _find_first_column(cells, header)
-    rows = _find_rows(cells, header, left)
+    rows = _find_rows(cells, header, left, file.options.row_labels)
 
     def fetch(position: int) -> Raw:
         column = (cells[row][left + position] for row in rows)
@@ -199,12 +199,12 @@ def _find_first_column(cells: SheetCells, header: TableHeader) -> int:
     return 0
 
 
-def _find_rows(cells: SheetCells, header: TableHeader, left: int) -> list[int]:
+def _find_rows(cells: SheetCells, header: TableHeader, left: int, row_labels: frozenset[str]) -> list[int]:
     """Return the positions in the sheet of the table's rows."""
     body = cells[header.first_row :]
     names = cells[header.position]
     sample = [_spell_row(row[left:]) for row in body[:10]]
-    shape = describe_rows(sample, len(names) - left)
+    shape = describe_rows(sample, len(names) - left)._replace(row_labels=row_labels)
     kinds = [
         RowKind.COMMENT if row == names else _classify_sheet_row(row, left, shape) for row in body
     ]

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 
 class ReadOptions(NamedTuple):
-    """The keys of a source mapping that concern reading."""
+    """The keys of a source mapping that concern reading, and what a case knows of its rows."""
 
     format: str | None = None
     sheet: str | None = None
@@ -14,11 +14,13 @@ class ReadOptions(NamedTuple):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    row_labels: frozenset[str] = frozenset()
+    """Labels, with their spelling folded, that make a line a row even if it reads like a note."""
 
     @classmethod
     def of(cls, source: object) -> "ReadOptions":
         """Take the options from anything with these attributes, such as a case's source."""
-        return cls(*(getattr(source, field) for field in cls._fields))
+        return cls(**{key: getattr(source, key) for key in cls._fields if key != "row_labels"})
 
 
 DEFAULTS = ReadOptions()

@@ -34,6 +34,7 @@ def _open_text(file: File) -> Table:
         # A wide table needs more than the usual head to show some of its rows.
         head = top[: 2 * MAX_LINE]
     layout = find_layout(head, is_held and len(head) == len(top), file.origin)
+    layout = layout._replace(shape=layout.shape._replace(row_labels=file.options.row_labels))
     if is_small or (is_held and len(layout.names) >= _MANY_COLUMNS):
         return _split_whole_file(file, layout)
     from pytest_msd.formats.text.streaming import StreamedTable

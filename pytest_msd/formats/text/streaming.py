@@ -171,7 +171,7 @@ class _ArrowSplitter:
             last_lines = original.rsplit(b"\n", LINES_FOR_WIDTH)[-LINES_FOR_WIDTH:]
             if stops_short(last_lines):
                 return False
-        # Only its signs and spaces matter here, and those are ASCII.
+        # Its signs and spaces are ASCII. A label that this garbles only sends it to `read_rows`.
         line = _take_last_line(content).decode("ascii", "replace").rstrip("\r\n")
         row = split_delimited([line], self._layout.delimiter).rows[0]
         return classify_row(row, self._layout.shape) is RowKind.DATA
