@@ -11,7 +11,7 @@ from pytest_msd.formats import as_table
 from pytest_msd.pairing.matching import TABLE_POLICY, Matcher
 from pytest_msd.pairing.points import Points
 from pytest_msd.tables.cells import objects
-from pytest_msd.tables.labels import number_values, sort_labels, take_rows
+from pytest_msd.tables.labels import find_example_rows, number_values, sort_labels, take_rows
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Codes, Labels, Mask
 from pytest_msd.text import format_cell
@@ -99,10 +99,7 @@ def _match_only_exactly(own: Any, wanted: Any) -> bool:
 def _match_as_keys(own: Any, wanted: Any, name: str) -> Codes:
     """Do what `_find_labels` does, with each level of the indexes as a key."""
     key_names = ["index" if level is None else str(level) for level in wanted.names]
-    keys = [
-        read_keys(key_name, wanted.get_level_values(level), own.get_level_values(level))
-        for level, key_name in enumerate(key_names)
-    ]
+    keys = [_read_level(key_name, wanted, own, level) for level, key_name in enumerate(key_names)]
     positions = np.full(len(wanted), -1)
     # A measured row with an empty label matches nothing.
     labelled = np.flatnonzero(np.all([measured.codes >= 0 for measured, _ in keys], axis=0))
@@ -125,6 +122,23 @@ def _match_as_keys(own: Any, wanted: Any, name: str) -> Codes:
     row_of_point[point_of_row[rows]] = rows
     positions[labelled] = row_of_point[points.of_row]
     return positions
+
+
+def _read_level(name: str, wanted: Any, own: Any, level: int) -> tuple[Labels, Labels]:
+    """Read one level of both indexes as a key."""
+    if wanted.nlevels == 1:
+        return read_keys(name, wanted.get_level_values(0), own.get_level_values(0))
+    # A MultiIndex has numbered its labels already, so only the distinct ones are read.
+    wanted_codes, wanted_labels = _number_level(wanted, level)
+    own_codes, own_labels = _number_level(own, level)
+    measured, other = read_keys(name, wanted_labels, own_labels)
+    return take_rows(measured, wanted_codes), take_rows(other, own_codes)
+
+
+def _number_level(index: Any, level: int) -> tuple[Codes, Any]:
+    """Return each row's position among the labels that occur in a level, and those labels."""
+    codes, used = number_values(index.codes[level])
+    return codes, index[find_example_rows(codes, len(used))].get_level_values(level)
 
 
 def _refuse_repeats(index: Any, rows: Codes, points: Codes, name: str) -> None:

@@ -1,18 +1,18 @@
 """Groups, sites, dates and other labels as callers pass them, turned into codes from 0."""
 
-from collections.abc import Mapping
-from numbers import Real
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pytest_msd.api.values import as_array, is_missing, is_pandas
+from pytest_msd.api.values import as_array, is_pandas
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.groups import EMPTY_GROUP
 from pytest_msd.pairing.matching import MatchPolicy
 from pytest_msd.stats.cross_validation import Runs
-from pytest_msd.tables.labels import number_values, sort_labels
-from pytest_msd.tables.table import Array, Codes, Labels, Mask
+from pytest_msd.tables.cells import objects
+from pytest_msd.tables.labels import number_labels, sort_labels, trim_labels
+from pytest_msd.tables.table import Array, Codes, Labels
 
 _ROWS_SAMPLED = 1024
 _SHORTEST_USEFUL_RUN = 16
@@ -68,14 +68,12 @@ class LabelColumn:
 
     def groups(self, cells: Array, policy: MatchPolicy) -> PointGroups:
         """Return the groups of the points at which `to_pair` has these cells."""
-        labels = self._number(cells)
-        is_blank = _are_blank(labels.values)
-        in_empty_group: Mask = np.zeros(len(cells), bool)
-        if policy.has_empty_group:
-            in_empty_group = labels.codes < 0
-        if is_blank.any():
-            in_empty_group |= np.append(is_blank, False)[labels.codes]
-            labels = _sort(_drop_values(labels, is_blank))
+        untrimmed = self._number(cells)
+        labels = _order_labels(untrimmed, blanks=[EMPTY_GROUP])
+        in_empty_group = labels.codes < 0
+        if not policy.has_empty_group:
+            # Only a missing value is then outside every group. Blank text is not.
+            in_empty_group &= untrimmed.codes >= 0
         # Dates stay numpy's, since the finest would turn to numbers.
         names = list(labels.values) if labels.values.dtype.kind == "M" else labels.values.tolist()
         if not in_empty_group.any():
@@ -92,16 +90,18 @@ class LabelColumn:
 
     def _number(self, cells: Array) -> Labels:
         if self._coded_values is None:
-            return _number_labels(cells)
+            return number_labels(cells)
         if cells.dtype.kind == "f":
             # Pairing leaves NaN at the points that the column has no row for.
             cells = np.nan_to_num(cells, nan=-1).astype(np.intp)
-        return _sort(Labels(cells, self._coded_values))
+        labels = Labels(cells, self._coded_values)
+        # Text is sorted later, once it is trimmed.
+        return labels if labels.values.dtype == object else sort_labels(labels)
 
 
 def label_codes(labels: Array, name: str) -> tuple[Codes, Array]:
     """Number labels in their order, and also return the distinct ones. None may be missing."""
-    return _require_all(_number_labels(labels), name)
+    return _require_all(number_labels(labels), name)
 
 
 def missing_label(name: str) -> InputError:
@@ -110,6 +110,7 @@ def missing_label(name: str) -> InputError:
 
 
 def _require_all(labels: Labels, name: str) -> tuple[Codes, Array]:
+    labels = _order_labels(labels)
     if labels.codes.min(initial=0) < 0:
         raise missing_label(name)
     return labels.codes.astype(np.intp, copy=False), labels.values
@@ -127,6 +128,9 @@ def _factorize(series: Any) -> tuple[Any, Array]:
 
 
 def _array_of_list(labels: Any, name: str) -> Array:
+    if labels and isinstance(labels[0], str) and set(map(type, labels)) == {str}:
+        # numpy takes longer to copy text to a fixed width than a dict takes to number it.
+        return objects(labels)
     array = as_array(labels, name)
     if array.dtype.kind == "U" and (array == "nan").any():
         # Among text, numpy spells a NaN out, and it would no longer be missing.
@@ -134,62 +138,11 @@ def _array_of_list(labels: Any, name: str) -> Array:
     return array
 
 
-def _number_labels(cells: Array) -> Labels:
-    """Return a flat array as a column whose values are in order, with -1 for what is missing."""
-    if np.ma.is_masked(cells):
-        is_present = ~np.ma.getmaskarray(cells)
-        present = _number_labels(np.ma.getdata(cells)[is_present])
-        codes = np.full(len(cells), -1)
-        codes[is_present] = present.codes
-        return Labels(codes, present.values)
-    labels = Labels(*number_values(np.ma.getdata(cells)))
-    labels = _drop_values(labels, _are_missing(labels.values))
-    # Numbers and dates come from `number_values` in order already.
-    return _sort(labels) if labels.values.dtype == object else labels
-
-
-def _are_missing(values: Array) -> Mask:
-    if values.dtype.kind in "fcmM":
-        return np.asarray(np.isnan(values))
-    if values.dtype != object or _are_all_text(values):
-        return np.zeros(len(values), bool)
-    return np.array([is_missing(item) for item in values.tolist()], bool)
-
-
-def _are_blank(values: Array) -> Mask:
-    """Tell the labels that a table would hold as an empty cell."""
-    if values.dtype != object:
-        return np.zeros(len(values), bool)
-    blanks = ("", EMPTY_GROUP)
-    return np.array([isinstance(item, str) and item.strip() in blanks for item in values], bool)
-
-
-def _are_all_text(values: Array) -> bool:
-    return all(issubclass(kind, str) for kind in set(map(type, values.tolist())))
-
-
-def _drop_values(labels: Labels, dropped: Mask) -> Labels:
-    """Remove some of the distinct values. The rows that had them become empty."""
-    if not dropped.any():
+def _order_labels(labels: Labels, blanks: Collection[str] = ()) -> Labels:
+    """Trim and sort text as a case does. Numbers and dates are in order once they are numbered."""
+    if labels.values.dtype != object:
         return labels
-    new_codes = np.where(dropped, -1, np.cumsum(~dropped) - 1)
-    return Labels(np.append(new_codes, -1)[labels.codes], labels.values[~dropped])
-
-
-def _sort(labels: Labels) -> Labels:
-    """Put the values that occur in the order that a case gives them, such as '2', '9', '10'."""
-    values = labels.values
-    if values.dtype != object or _are_all_text(values):
-        return sort_labels(labels)
-    # A table never holds other objects, so these are sorted by way of their ranks.
-    order = np.array(sorted(range(len(values)), key=lambda code: _sort_key(values[code])), np.intp)
-    ranked = sort_labels(Labels(labels.codes, order.argsort()))
-    return Labels(ranked.codes, values[order[ranked.values]])
-
-
-def _sort_key(item: Any) -> tuple[str, Any]:
-    """Keep apart the types that cannot be compared with each other. Numbers come first."""
-    return ("" if isinstance(item, Real) else type(item).__name__), item
+    return sort_labels(trim_labels(labels, blanks))
 
 
 def _find_run_starts(cells: Array) -> Codes | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_msd.errors import InputError, Spoilt
 from pytest_msd.grids.dask import compute_if_lazy, is_dask
+from pytest_msd.tables.cells import is_missing
 from pytest_msd.tables.table import Array, Floats
 from pytest_msd.tables.times import dates_as_days
 from pytest_msd.text import format_cell
@@ -40,15 +41,6 @@ def has_reordered_levels(index: Any, other: Any) -> bool:
     if index.nlevels == 1 or list(index.names) == list(other.names):
         return False
     return sorted(map(str, index.names)) == sorted(map(str, other.names))
-
-
-def is_missing(item: Any) -> bool:
-    """Tell None, NaN, NaT and pandas' NA from any other single value."""
-    pandas = sys.modules.get("pandas")
-    if item is None or (pandas is not None and item is pandas.NA):
-        return True
-    # NaN and NaT, of whatever type, are the values that differ from themselves.
-    return bool(item != item)
 
 
 def to_floats(values: Any, name: str) -> Floats:

@@ -199,7 +199,9 @@ def _find_first_column(cells: SheetCells, header: TableHeader) -> int:
     return 0
 
 
-def _find_rows(cells: SheetCells, header: TableHeader, left: int, row_labels: frozenset[str]) -> list[int]:
+def _find_rows(
+    cells: SheetCells, header: TableHeader, left: int, row_labels: frozenset[str]
+) -> list[int]:
     """Return the positions in the sheet of the table's rows."""
     body = cells[header.first_row :]
     names = cells[header.position]

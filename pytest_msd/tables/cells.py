@@ -1,5 +1,6 @@
 """A column as a source holds it, before a role gives it a type."""
 
+import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime
@@ -119,6 +120,15 @@ def trim_cells(cells: Sequence[str]) -> list[str]:
     if "".join(cells).isascii():
         return list(map(str.strip, cells))
     return [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+
+
+def is_missing(item: Any) -> bool:
+    """Tell None, NaN, NaT and pandas' NA from any other single value."""
+    pandas = sys.modules.get("pandas")
+    if item is None or (pandas is not None and item is pandas.NA):
+        return True
+    # NaN and NaT, of whatever type, are the values that differ from themselves.
+    return bool(item != item)
 
 
 def text_of(item: object) -> str:

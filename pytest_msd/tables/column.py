@@ -14,7 +14,7 @@ import numpy as np
 
 from pytest_msd.tables.cells import BadCell, Raw, Survey, objects, texts_of, trim_cells
 from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts, describe_missing
-from pytest_msd.tables.labels import number_items, number_values, tidy_labels
+from pytest_msd.tables.labels import number_items, number_values, tidy_labels, trim_labels
 from pytest_msd.tables.number_reader import NumberReader
 from pytest_msd.tables.numbers import is_number, is_overflow, respell_decimals
 from pytest_msd.tables.sentinels import CodeWatch
@@ -96,9 +96,9 @@ class Column:
                 return coded
         else:
             coded = Labels(*number_items(raw))
+        if coded.values.dtype.kind == "O":
+            return self._type_text_labels(coded)
         try:
-            if coded.values.dtype.kind == "O":
-                return self._type_text_labels(coded)
             return self._type_stored_labels(coded)
         except BadCell as bad:
             raise bad.in_first_row_of(coded.codes) from None
@@ -209,27 +209,25 @@ class Column:
 
     def _type_text_labels(self, coded: Labels) -> Labels:
         """Turn labels that are text into dates or numbers, if all of them are."""
-        cells = trim_cells(coded.values.tolist())
-        dates = self._dates.read_text(cells)
+        trimmed = trim_labels(coded, self._conventions.codes)
+        cells = trimmed.values.tolist()
+        try:
+            dates = self._dates.read_text(cells)
+        except BadCell as bad:
+            raise bad.in_first_row_of(trimmed.codes) from None
         if dates is not None:
-            labels = Labels(coded.codes, dates.values, dates.zoned)
+            labels = Labels(trimmed.codes, dates.values, dates.zoned)
             return tidy_labels(labels, np.isnat(dates.values))
 
-        blanks = {"", *self._conventions.codes}
-        is_blank = None
-        if not blanks.isdisjoint(cells):
-            is_blank = np.array([cell in blanks for cell in cells])
-            # The blanks are dropped below. Until then they must not keep integers from being so.
-            cells = ["0" if cell in blanks else cell for cell in cells]
         values: Array
         if all(map(_PLAIN_INTEGER.fullmatch, cells)):
             values = np.fromiter(map(int, cells), np.int64, len(cells))
-        elif is_blank is None and all(map(_SCIENTIFIC.fullmatch, cells)):
+        elif all(map(_SCIENTIFIC.fullmatch, cells)):
             # What numpy.savetxt and Fortran's E format write is a number, and nobody's code.
             values = np.array(cells, np.float64)
         else:
             values = objects(respell_decimals(cells, self._conventions.likely_mark))
-        return tidy_labels(Labels(coded.codes, values), is_blank)
+        return tidy_labels(Labels(trimmed.codes, values))
 
     def _type_stored_labels(self, coded: Labels) -> Labels:
         """Give labels that are stored as numbers or dates one of the types that keys have."""

@@ -1,13 +1,15 @@
 """Columns that tell rows apart: how their values are numbered, ordered, joined and spelt."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from pytest_msd.spelling import NUMBER
-from pytest_msd.tables.cells import objects, texts_of
+from pytest_msd.tables.cells import is_missing, objects, spread_over_rows, texts_of, trim_cells
 from pytest_msd.tables.table import Array, Codes, Labels, Mask
 from pytest_msd.text import format_cell
 
@@ -15,6 +17,9 @@ _MANY_ROWS = 1 << 16
 """From this many rows, codes are stored in 32 bits to save memory."""
 _FEW_DATES = 256
 _FEW_VALUES = 100
+_CHECKSUM_BITS = 18
+_CHECKSUM_FACTOR = 2654435761
+"""A prime near 2^32 over the golden ratio, whose multiples spread evenly."""
 _NOT_A_TIME = np.iinfo(np.int64).min
 
 
@@ -39,6 +44,48 @@ def number_items(items: Sequence[object]) -> tuple[Codes, Array]:
     positions: dict[object, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(positions.__getitem__, items), np.intp, len(items))
     return codes, np.fromiter(positions, object, len(positions))
+
+
+def number_labels(cells: Array) -> Labels:
+    """Return any flat array as a column, with -1 for what is masked, None, NaN or NaT.
+
+    Numbers and dates come back sorted. Text is in no order, and is not trimmed.
+    """
+    if np.ma.is_masked(cells):
+        is_present = ~np.ma.getmaskarray(cells)
+        return spread_over_rows(number_labels(np.ma.getdata(cells)[is_present]), is_present)
+    cells = np.ma.getdata(cells)
+    if cells.dtype.kind == "U" and len(cells) >= _MANY_ROWS:
+        return _number_by_checksum(cells)
+    labels = Labels(*number_values(cells))
+    are_missing = _find_missing(labels.values)
+    return tidy_labels(labels, are_missing) if are_missing.any() else labels
+
+
+def _find_missing(values: Array) -> Mask:
+    if values.dtype.kind in "fcmM":
+        return np.asarray(np.isnan(values))
+    if values.dtype != object or _are_all_text(values.tolist()):
+        return np.zeros(len(values), bool)
+    return np.array([is_missing(item) for item in values.tolist()], bool)
+
+
+def _are_all_text(items: Sequence[object]) -> bool:
+    return all(issubclass(kind, str) for kind in set(map(type, items)))
+
+
+def _number_by_checksum(texts: Array) -> Labels:
+    """Number numpy's fixed-width text without making a Python string of each cell."""
+    letters = np.ascontiguousarray(texts).view(np.uint32).reshape(len(texts), -1)
+    factors = np.full(letters.shape[1], _CHECKSUM_FACTOR, np.uint32).cumprod(dtype=np.uint32)
+    checksums = (letters @ factors) >> (32 - _CHECKSUM_BITS)
+    codes, distinct = _number_integers(checksums.view(np.int32))
+    examples = texts[find_example_rows(codes, len(distinct))]
+    # Texts that differ can share a checksum. Those few are numbered one by one.
+    strays = np.flatnonzero(examples.take(codes) != texts)
+    stray_codes, stray_texts = number_items(texts[strays].tolist())
+    codes[strays] = len(examples) + stray_codes
+    return Labels(codes, np.concatenate([examples.astype(object), stray_texts]))
 
 
 def _number_by_sorting(values: Array) -> tuple[Codes, Array]:
@@ -99,6 +146,27 @@ def tidy_labels(labels: Labels, is_blank: Mask | None = None) -> Labels:
     return Labels(renumber_codes(labels.codes, new_codes), distinct, labels.zoned)
 
 
+def trim_labels(labels: Labels, blanks: Collection[str] = ()) -> Labels:
+    """Make one label of texts that differ only in outer spaces or in the form of an accent.
+
+    Args:
+        labels: A column. Any values that are not text stay as they are.
+        blanks: The texts that stand for an empty cell, as '' does.
+    """
+    if labels.values.dtype != object:
+        return labels
+    items = labels.values.tolist()
+    if _are_all_text(items):
+        trimmed = trim_cells(items)
+    else:
+        trimmed = [trim_cells([item])[0] if isinstance(item, str) else item for item in items]
+    empty = {"", *blanks}
+    if empty.isdisjoint(trimmed) and trimmed == items:
+        return labels
+    is_blank = np.array([item in empty for item in trimmed], bool)
+    return tidy_labels(labels._replace(values=objects(trimmed)), is_blank)
+
+
 def _are_distinct(values: Array) -> bool:
     if values.dtype.kind == "M":
         values = values.view(np.int64)
@@ -146,10 +214,17 @@ def _find_order(values: Array) -> Array | list[int]:
     if values.dtype.kind != "O":
         return values.argsort(kind="stable")
     keys = values.tolist()
-    if all(map(NUMBER.fullmatch, keys)):
+    if not _are_all_text(keys):
+        keys = list(map(_sort_key, keys))
+    elif all(map(NUMBER.fullmatch, keys)):
         # Numbers stored as text sort as numbers, so that day 10 follows day 9.
         keys = [(float(text), text) for text in keys]
     return sorted(range(len(keys)), key=lambda position: keys[position])
+
+
+def _sort_key(item: Any) -> tuple[str, Any]:
+    """Keep apart the types that cannot be compared with each other. Numbers come first."""
+    return ("" if isinstance(item, Real) else type(item).__name__), item
 
 
 def take_rows(labels: Labels, rows: Array | slice) -> Labels:
@@ -162,9 +237,14 @@ def cross_labels(columns: Sequence[Labels]) -> tuple[Codes, Array]:
     codes: Codes = np.zeros(len(columns[0].codes), np.intp)
     for labels in columns:
         codes, combinations = number_values(codes * (len(labels.values) + 1) + labels.codes)
-    example_rows = np.empty(len(combinations), np.intp)
-    example_rows[codes] = np.arange(len(codes))
-    return codes, example_rows
+    return codes, find_example_rows(codes, len(combinations))
+
+
+def find_example_rows(codes: Codes, code_count: int) -> Array:
+    """Return one row that has each code. Every code must occur."""
+    rows = np.empty(code_count, np.intp)
+    rows[codes] = np.arange(len(codes))
+    return rows
 
 
 def label_texts(labels: Labels) -> list[str]:

@@ -133,3 +133,26 @@ def test_a_nan_in_an_xarray_mask_is_in_no_group(measured):
         by=xr.DataArray([7, np.nan]),
     )
     assert (c.n, list(c.groups), c.groups[7].bias) == (2, [7], 1)
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series, pd.Categorical, xr.DataArray])
+def test_outer_spaces_and_the_form_of_an_accent_make_no_other_group(kind):
+    by = kind(["a", "a ", "\u00e9", " e\u0301", " ", "A"])
+    side = xr.DataArray if kind is xr.DataArray else np.asarray
+    c = compare(simulated=side(np.arange(6.0)), measured=side(np.zeros(6)), by=by)
+    biases = {label: group.bias for label, group in c.groups.items()}
+    assert biases == {"(empty)": 4, "A": 5, "a": 0.5, "\u00e9": 2.5}
+
+
+def test_each_of_many_fixed_width_labels_keeps_its_own_points():
+    numbers = np.random.default_rng(0).integers(0, 5000, 70_000)
+    by = np.char.add("plot ", numbers.astype(str))
+    c = compare(simulated=numbers, measured=np.zeros(len(by)), by=by)
+    biases = {label: group.bias for label, group in c.groups.items()}
+    assert biases == pytest.approx({f"plot {number}": number for number in set(numbers)})
+
+
+def test_an_empty_label_in_a_level_matches_nothing():
+    measured = pd.Series([1, 2], pd.MultiIndex.from_tuples([("Ames", 1), ("Ames", 2)]))
+    index = pd.MultiIndex.from_tuples([(None, 1), ("ames", 2), ("ames", None), ("ames", 1)])
+    assert compare(simulated=pd.Series([9, 5, 9, 2], index), measured=measured).msd == 5
