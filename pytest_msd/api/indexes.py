@@ -74,7 +74,7 @@ def _find_labels(own: Any, wanted: Any, name: str) -> Codes:
     if has_reordered_levels(own, wanted):
         own = own.reorder_levels(wanted.names)
     levels = zip(_list_levels(own), _list_levels(wanted), strict=True)
-    if own.is_unique and wanted.is_unique and all(_match_only_exactly(*pair) for pair in levels):
+    if all(_match_only_exactly(*pair) for pair in levels) and own.is_unique and wanted.is_unique:
         # The matcher would have nothing to decide, and pandas is ten times quicker.
         positions: Codes = own.get_indexer(wanted)
         return positions
