@@ -21,7 +21,7 @@ from pytest_msd.cases.case import (
 from pytest_msd.cases.scalars import TEXT
 from pytest_msd.cases.selection import GROUPING, describe_where, parse_where, where_as_json
 from pytest_msd.cases.sources import SOURCE_KEYS, parse_source
-from pytest_msd.catalogue import CORE, STATISTICS, Limit
+from pytest_msd.catalogue import CORE, FROM_POINTS, STATISTICS, Limit
 from pytest_msd.change.cause import Change, explain
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra

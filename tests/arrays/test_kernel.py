@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from pytest_msd import compare
 from tests.support import (
+    FROM_POINTS,
     each_group,
     merge,
     score_groups,
@@ -53,10 +54,9 @@ def assert_exact(found, wanted):
 
 
 def score(x, y, weights=None):
-    """Return the statistics of `compare` that come from sums, as all but the median do."""
+    """Return the statistics of `compare` that come from sums."""
     found = compare(simulated=x, measured=y, weights=weights).to_dict()
-    del found["mdae"]
-    return found
+    return {name: value for name, value in found.items() if name not in FROM_POINTS}
 
 
 def in_chunks(x, y, cuts, weights=None):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_msd import InputError, compare, from_regression, from_summary
-from tests.support import regression_test
+from tests.support import FROM_POINTS, regression_test
 
 X = np.array([6.1, 7.4, 5.2, 9.9, 8.3, 7.7])
 Y = np.array([5.0, 7.9, 5.5, 8.1, 6.6, 7.0])
@@ -13,11 +13,8 @@ SUMMARY = {"r": 0.8, "mean_simulated": 6, "mean_measured": 5, "cv_simulated": 9,
 
 
 def same_as_the_points(published, x, y):
-    expected = compare(simulated=x, measured=y).to_dict() | {
-        "mae": math.nan,
-        "mdae": math.nan,
-        "willmott_d": math.nan,
-    }
+    need_points = dict.fromkeys(["mae", "willmott_d", *FROM_POINTS], math.nan)
+    expected = compare(simulated=x, measured=y).to_dict() | need_points
     assert published.to_dict() == pytest.approx(expected, nan_ok=True)
 
 
