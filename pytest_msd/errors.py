@@ -14,9 +14,16 @@ R = TypeVar("R")
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the place, the fault and the way out."""
+    """Input that cannot be used. The message names the place, the fault and the way out.
 
-    def __init__(self, message: object) -> None:
+    Attributes:
+        advised_key: The key of a source that the message advises setting, such as 'decimal'.
+        origin: What messages call the table, if the fault is in one of its columns.
+    """
+
+    def __init__(self, message: object, advised_key: str | None = None, origin: str = "") -> None:
+        self.advised_key = advised_key
+        self.origin = origin
         # A quoted cell may be of any length. Cutting out the middle keeps the place and the way
         # out. Only the caller can tell a cell's line break from its own, so it must write cells
         # with `!r`, `format_cell` or `listing`.
@@ -68,7 +75,8 @@ def prefix_errors(place: Callable[..., str], *path: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place(*path)}: {error}") from None
+        message = f"{place(*path)}: {error}"
+        raise InputError(message, advised_key=error.advised_key, origin=error.origin) from None
 
 
 def no_verdict_error(result: str, advice: str) -> InputError:

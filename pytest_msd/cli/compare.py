@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_msd.cli.pairing_flags import add_pairing_flags
+from pytest_msd.cli.source_flags import advise_side_flags
 from pytest_msd.errors import InputError
 from pytest_msd.options import declare_options, read_options
 
@@ -58,7 +59,8 @@ def run(options: argparse.Namespace) -> int:
     for path in paths:
         mapping = guess.mapping | {"simulated": guess.mapping["simulated"] | {"path": path}}
         case = parse_case(case_name(options.measured), mapping, Path(), gated=False)
-        checks[path] = make_check(case, None, request, variant=path if is_ranking else None)
+        with advise_side_flags(options.measured, path):
+            checks[path] = make_check(case, None, request, variant=path if is_ranking else None)
         checks[path].outcome.result.gated = False
     _require_outputs_in_one_unit(checks)
     result = RunResult(passed=False, cases=[check.outcome.result for check in checks.values()])

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_msd.cli.pairing_flags import add_pairing_flags
+from pytest_msd.cli.source_flags import advise_side_flags
 from pytest_msd.errors import InputError
 from pytest_msd.options import some_text
 from pytest_msd.text import printable, wrap
@@ -56,7 +57,8 @@ def run(options: argparse.Namespace) -> int:
     measured = _make_portable(options.measured)
     simulated = _make_portable(options.simulated)
     guess = guess_case(options, measured, simulated, gate=True)
-    result, baselines = run_first_check(name, guess, _CONFIG.absolute())
+    with advise_side_flags(measured, simulated):
+        result, baselines = run_first_check(name, guess, _CONFIG.absolute())
     if guess.assumed:
         print("Assumed:", *format_assumptions(guess), "", sep="\n")
     if not result.passed:

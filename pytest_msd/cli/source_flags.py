@@ -94,22 +94,40 @@ def advise_flags(side: str | None = None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        key = _find_advised_key(error)
-        if key is None:
+        if error.advised_key is None:
             raise
-        if side is None:
-            flag = f"{spell_flag(key)} {_show_value(key)}"
-        else:
-            flag = f"--{side}-with {key}={_show_value(key)}"
-        raise InputError(f"{error}\nOn the command line, that is: {flag}") from None
+        raise _add_advice(error, error.advised_key, [side]) from None
 
 
-def _find_advised_key(error: InputError) -> str | None:
-    """Return the first key that an error quotes, as in "Set 'decimal'" or "'missing: [-99]'"."""
-    keys = "|".join(_list_keys())
-    # A column may be called 'table' too. It is named after the word "column", and is no advice.
-    quoted = re.search(rf"(?<!column )'({keys})[':]", str(error))
-    return quoted[1] if quoted else None
+@contextmanager
+def advise_side_flags(measured: str, simulated: str) -> Iterator[None]:
+    """Do what `advise_flags` does during a check, which reads the files at both these paths."""
+    try:
+        yield
+    except InputError as error:
+        if error.advised_key is None:
+            raise
+        paths = {"measured": measured, "simulated": simulated}
+        sides = [side for side, path in paths.items() if _may_be_from(error.origin, path)]
+        # The measurements were opened before, so a file that does not open is an output.
+        raise _add_advice(error, error.advised_key, sides or ["simulated"]) from None
+
+
+def _may_be_from(origin: str, path: str) -> bool:
+    """Tell whether a table may be a path's file, a sheet of it, or one file of its pattern."""
+    fixed_start = re.split(r"[*?\[{]", path)[0]
+    return bool(origin) and origin.startswith(fixed_start)
+
+
+def _add_advice(error: InputError, key: str, sides: Sequence[str | None]) -> InputError:
+    flags = " or ".join(_spell_setting(key, side) for side in sides)
+    return InputError(f"{error}\nOn the command line, that is: {flags}")
+
+
+def _spell_setting(key: str, side: str | None) -> str:
+    if side is None:
+        return f"{spell_flag(key)} {_show_value(key)}"
+    return f"--{side}-with {key}={_show_value(key)}"
 
 
 def _add_entry(entries: dict[str, Any], key: str, text: str) -> None:

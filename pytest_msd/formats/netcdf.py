@@ -51,7 +51,9 @@ def _open_dataset(file: File) -> tuple[Any, Any]:
             return store, xarray.open_dataset(store, decode_cf=False, cache=False)
     except (OSError, RuntimeError, ValueError, AttributeError) as error:
         if group and "group not found" in str(error):
-            raise InputError(f"{file.origin} has no group {group!r}. Correct 'table'.") from None
+            raise InputError(
+                f"{file.origin} has no group {group!r}. Correct 'table'.", advised_key="table"
+            ) from None
         raise InputError(
             f"{file.origin} cannot be read as NetCDF. If it is truncated or damaged, copy or "
             "write it again; if a program is still writing it, wait."

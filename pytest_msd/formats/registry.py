@@ -93,7 +93,8 @@ def open_file(file: File) -> Table:
     if name == "csv" and promised:
         raise InputError(
             f"{file.origin} is not the {promised} file that its name says. "
-            "If it is delimited text, set 'format: csv'."
+            "If it is delimited text, set 'format: csv'.",
+            advised_key="format",
         )
     return _import_format(name).open(file)
 

@@ -175,7 +175,10 @@ def of_dataset(
     data = decode_dataset(data, origin)
     variables = _list_variables(data)
     if not variables:
-        raise InputError(f"{origin} has no variables. If they are in a group, name it as 'table'.")
+        raise InputError(
+            f"{origin} has no variables. If they are in a group, name it as 'table'.",
+            advised_key="table",
+        )
     names = name_columns(origin, list(map(str, variables)), options.rename).offered
     missing = parse_numeric_codes(options.missing)
     fields = {}

@@ -8,6 +8,7 @@ from typing import Any, SupportsInt
 
 import numpy as np
 
+from pytest_msd.errors import InputError
 from pytest_msd.tables.table import Array, Labels, Mask
 
 Raw = Sequence[str] | Array | Labels
@@ -26,14 +27,20 @@ _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 class BadCell(Exception):
     """A cell that cannot be used. The table that catches this names the place and the column."""
 
-    def __init__(self, row: SupportsInt, problem: str) -> None:
+    def __init__(self, row: SupportsInt, problem: str, advised_key: str | None = None) -> None:
         super().__init__(row, problem)
         self.row = int(row)
         self.problem = problem
+        self.advised_key = advised_key
+
+    def explain(self, place: str, column: str, origin: str) -> InputError:
+        """Return the error for the user, given where the cell is and what its table is called."""
+        message = f"{place}: column {column!r}: {self.problem}"
+        return InputError(message, advised_key=self.advised_key, origin=origin)
 
     def in_first_row_of(self, codes: Array) -> "BadCell":
         """Turn a fault in one of the distinct values into a fault in the first row that has it."""
-        return BadCell(np.argmax(codes == self.row), self.problem)
+        return BadCell(np.argmax(codes == self.row), self.problem, self.advised_key)
 
 
 class StoredNumber(str):

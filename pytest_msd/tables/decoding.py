@@ -18,7 +18,8 @@ def decode_text(content: bytes, origin: str) -> str:
     if match is None:
         raise InputError(
             f"{origin} is a binary file, or else text that is not in UTF-8, UTF-16 or "
-            "Windows-1252. If it is text, state its 'encoding'."
+            "Windows-1252. If it is text, state its 'encoding'.",
+            advised_key="encoding",
         )
     return str(match)
 
@@ -35,5 +36,6 @@ def describe_binary_file(origin: str) -> InputError:
     """Return the refusal of a file that has NUL characters where a table's text should be."""
     return InputError(
         f"{origin} is a binary file of no known format. Save it as CSV or Parquet. "
-        "If it is text, state its 'encoding'."
+        "If it is text, state its 'encoding'.",
+        advised_key="encoding",
     )

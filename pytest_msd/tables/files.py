@@ -185,7 +185,9 @@ class File:
             raise InputError(f"{self.origin} is empty: it has no {key} with data.")
         if len(likely) > 1:
             raise InputError(
-                f"{self.origin} has several {key}s: {listing(likely, 12)}. Choose one with {key!r}."
+                f"{self.origin} has several {key}s: {listing(likely, 12)}. "
+                f"Choose one with {key!r}.",
+                advised_key=key,
             )
         return likely[0]
 
@@ -202,7 +204,8 @@ class File:
             ) from None
         except UnicodeError:
             raise InputError(
-                f"{self.origin} is not text in {self.options.encoding}. Correct its 'encoding'."
+                f"{self.origin} is not text in {self.options.encoding}. Correct its 'encoding'.",
+                advised_key="encoding",
             ) from None
         except OSError as error:
             raise InputError(self._explain_os_error(error)) from None

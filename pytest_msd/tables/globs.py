@@ -199,7 +199,7 @@ class JoinedTable(PiecewiseTable):
             return Column(request.name, self._conventions).convert(cells, request.role)
         except BadCell as bad:
             path = list(self.members)[bad.row]
-            raise InputError(f"{printable(path)}: column {request.name!r}: {bad.problem}") from None
+            raise bad.explain(printable(path), request.name, self.origin) from None
 
 
 def _convert_member(

@@ -62,6 +62,7 @@ class NumberReader:
             row,
             f"{quote_cell(cells[row])} may have a decimal mark or a thousands separator. "
             "Set 'decimal' to ',' or '.'.",
+            advised_key="decimal",
         )
 
     def _infer_mark_from_file(self, doubtful: str) -> str | None:
@@ -90,4 +91,5 @@ class NumberReader:
                     row,
                     f"{quote_cell(cells[row])} and {quote_cell(other)} have different marks. "
                     "Correct one, or set 'decimal'.",
+                    advised_key="decimal",
                 )

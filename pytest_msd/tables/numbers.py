@@ -138,20 +138,23 @@ def parse_numbers(cells: Sequence[str], mark: str, missing: Mapping[str, str]) -
     for row, cell in enumerate(cells):
         value = np.nan if cell.strip() in missing else parse_number(cell, mark)
         if value is None:
-            raise BadCell(row, _explain_bad_number(cell, mark))
+            raise _explain_bad_number(row, cell, mark)
         values[row] = value
     return values
 
 
-def _explain_bad_number(cell: str, mark: str) -> str:
-    quoted = quote_cell(cell)
+def _explain_bad_number(row: int, cell: str, mark: str) -> BadCell:
+    advised_key = None
     if is_overflow(cell):
-        return f"{quoted} is a number too wide for its field. Write it with a wider format."
-    if cell.startswith("="):
-        return f"{quoted} is a formula with no result. Open it in a spreadsheet, and save it."
-    if is_number(cell):
-        return (
-            f"{quoted} is not a number where the decimal mark is {mark!r}. "
-            "Correct it, or set 'decimal'."
+        problem = "is a number too wide for its field. Write it with a wider format."
+    elif cell.startswith("="):
+        problem = "is a formula with no result. Open it in a spreadsheet, and save it."
+    elif is_number(cell):
+        problem = (
+            f"is not a number where the decimal mark is {mark!r}. Correct it, or set 'decimal'."
         )
-    return f"{quoted} is not a number. Correct it, or list it under 'missing'."
+        advised_key = "decimal"
+    else:
+        problem = "is not a number. Correct it, or list it under 'missing'."
+        advised_key = "missing"
+    return BadCell(row, f"{quote_cell(cell)} {problem}", advised_key)

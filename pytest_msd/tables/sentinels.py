@@ -66,6 +66,7 @@ class CodeWatch:
                     row,
                     f"{code:.7g} looks like a code for no value. If it is, set "
                     f"'missing: [{code:.7g}]'. If it is real, add 'none' to 'missing'.",
+                    advised_key="missing",
                 )
 
     def _is_far_outside(self, code: float) -> bool:

@@ -120,17 +120,15 @@ class SourceTable(PiecewiseTable):
                 try:
                     columns[request] = plan.column.convert(plan.select(piece.columns), request.role)
                 except BadCell as bad:
-                    raise self._explain(request, start + bad.row, bad.problem) from None
+                    place = self.place(start + bad.row)
+                    raise bad.explain(place, request.name, self.origin) from None
             yield ConvertedPiece(piece.size, columns)
             start += piece.size
         for request, plan in plans.items():
             try:
                 plan.column.finish()
             except BadCell as bad:
-                raise self._explain(request, bad.row, bad.problem) from None
-
-    def _explain(self, request: ColumnRequest, row: int, problem: str) -> InputError:
-        return InputError(f"{self.place(row)}: column {request.name!r}: {problem}")
+                raise bad.explain(self.place(bad.row), request.name, self.origin) from None
 
     def _plan_column(self, request: ColumnRequest, wanted: dict[int, Shortcuts]) -> _ColumnPlan:
         """Work out how to get a column, and add the raw columns that it needs to `wanted`."""
@@ -138,7 +136,9 @@ class SourceTable(PiecewiseTable):
         if name in self._naming.repeated and request.role in ("labels", "numbers"):
             raise InputError(
                 f"{self.origin} has more than one column called {name!r}. Choose one with "
-                f"'rename', which knows the second as '{format_cell(name)} (2)'."
+                f"'rename', which knows the second as '{format_cell(name)} (2)'.",
+                advised_key="rename",
+                origin=self.origin,
             )
         source = self._naming.offered[name if name in self._naming.offered else self.require(name)]
         if isinstance(source, int):

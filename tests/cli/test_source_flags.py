@@ -104,3 +104,24 @@ def test_the_help_offers_each_published_key_and_any_that_is_added(cli, monkeypat
     shown = cli(f"{command} --help").text.replace("-", "_")
     for key in {*long_form["properties"], "later_key"} - {"path"}:
         assert re.search(rf"(\b|__){key}\b", shown)
+
+
+@pytest.mark.parametrize("command", ["init", "compare"])
+@pytest.mark.parametrize(("path", "side"), [("obs.csv", "measured"), ("out.csv", "simulated")])
+@pytest.mark.parametrize("cell", ["lost", "-9999"])
+def test_the_advice_names_the_side_that_has_the_fault(cli, command, path, side, cell):
+    Path("obs.csv").write_text(PLAIN)
+    Path(path).write_text(f"{Path(path).read_text().rstrip()}\nC,a,{cell}\n")
+    flag = f"--{side}-with missing="
+    assert cli(COMMANDS[command]).lines[-1] == f"On the command line, that is: {flag}VALUE"
+    assert_right_answer(cli(f"{COMMANDS[command]} {flag}{cell}"), command)
+
+
+@pytest.mark.parametrize(
+    ("content", "key"), [(AMBIGUOUS_DECIMAL.encode(), "decimal"), (b"a\0\x81\0\x8d", "encoding")]
+)
+def test_a_fault_in_a_later_output_gets_advice_too(cli, content, key):
+    Path("obs.csv").write_text(PLAIN)
+    Path("next.csv").write_bytes(content)
+    refused = cli("compare obs.csv out.csv next.csv --keys gen env --variables y")
+    assert refused.lines[-1] == f"On the command line, that is: --simulated-with {key}=VALUE"

@@ -165,7 +165,7 @@ class BlockStack:
         return self.lines.join_cells(CellSpans(starts, ends))
 
     def _explain(self, name: str, bad: BadCell) -> InputError:
-        return InputError(f"{self.lines.place(self.rows[bad.row])}: column {name!r}: {bad.problem}")
+        return bad.explain(self.lines.place(self.rows[bad.row]), name, self.lines.origin)
 
 
 class _StackTable(SourceTable):

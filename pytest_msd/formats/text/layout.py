@@ -99,7 +99,8 @@ def find_layout(head: str, is_whole: bool, origin: str) -> TextLayout:
         return doubtful[0]
     raise InputError(
         f"{origin} has no header that fits its rows. Put a name above each column, with the "
-        "delimiter that the rows have, or set 'format'."
+        "delimiter that the rows have, or set 'format'.",
+        advised_key="format",
     )
 
 

@@ -130,7 +130,7 @@ class DateReader:
             dates = self._parse_filled(filled)
         except BadCell as bad:
             self.holds_dates = True
-            raise BadCell(rows[bad.row], bad.problem) from None
+            raise BadCell(rows[bad.row], bad.problem, bad.advised_key) from None
         if dates is None:
             self._holds_no_dates = True
             return None
@@ -200,6 +200,7 @@ class DateReader:
             row,
             f"{quote_cell(cells[row])} is not a date of the form {self._format!r}. "
             "Correct it, or list it under 'missing'.",
+            advised_key="missing",
         )
 
     def _parse_milliseconds(self, cells: list[str]) -> ParsedDates | None:
@@ -239,6 +240,7 @@ class DateReader:
                 0,
                 f"{quote_cell(cells[0])} may be a spreadsheet's day number, or a year and its day. "
                 "Set 'date_format' to 'excel' or '%y%j'.",
+                advised_key="date_format",
             )
         return parse_dates_as(cells, "excel")
 

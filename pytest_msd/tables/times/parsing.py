@@ -253,6 +253,7 @@ def _read_days(
             row,
             f"{quote_cell(cells[row])} may have the day or the month first. Set "
             f"'date_format' to '%d{by}%m{by}{year_code}' or '%m{by}%d{by}{year_code}'.",
+            advised_key="date_format",
         )
     if day_first:
         return find_calendar_days(year, month=second, day=first)
@@ -288,11 +289,11 @@ def _require_dates(cells: Sequence[str], values: Array) -> None:
     if not is_bad.any():
         return
     row = int(is_bad.argmax())
+    fault = f"{quote_cell(cells[row])} is not a date."
     if _TOTALS.search(cells[row]):
-        advice = "Delete a row of totals, or start its line with '# '."
-    else:
-        advice = "Correct it, list it under 'missing', or set 'date_format'."
-    raise BadCell(row, f"{quote_cell(cells[row])} is not a date. {advice}")
+        raise BadCell(row, f"{fault} Delete a row of totals, or start its line with '# '.")
+    advice = "Correct it, list it under 'missing', or set 'date_format'."
+    raise BadCell(row, f"{fault} {advice}", advised_key="missing")
 
 
 def _require_zones_alike(cells: Sequence[str], has_zone: Array) -> None:
