@@ -36,7 +36,7 @@ class EncodedBaseline(Struct, frozen=True):
 
     text: str
     values: bytes | None = None
-    """The file beside the text, if the values are too many to be in it."""
+    """The files beside the text, end to end, if the values are too many to be in it."""
 
 
 class Write(Struct, kw_only=True):

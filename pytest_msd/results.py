@@ -1,7 +1,7 @@
 """Plain records of what was found, and their JSON: all that a report or a controller sees."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -42,6 +42,22 @@ class LimitResult(Struct, kw_only=True):
     passed: bool
     median_of: int | None = None
     """How many groups the value is the median of. `group` is then such as 'median basin'."""
+
+
+class Share(NamedTuple):
+    """A count, and the count that it is a part of."""
+
+    part: int
+    whole: int
+
+    @property
+    def fraction(self) -> float:
+        """The part over the whole, or 0 if there is nothing."""
+        return self.part / self.whole if self.whole else 0.0
+
+    def plus(self, other: "Share") -> "Share":
+        """Return the counts of both together."""
+        return Share(self.part + other.part, self.whole + other.whole)
 
 
 class Counts(Struct, kw_only=True):

@@ -91,7 +91,7 @@ from pytest_msd.stats.plotting import plot_data
 from pytest_msd.stats.probability import adjust_by_holm, t_tail
 from pytest_msd.stats.replicates import summarise_replicate_rows, summarise_replicate_table
 from pytest_msd.stats.scores import each_group, score, score_groups, statistics
-from pytest_msd.store import baseline
+from pytest_msd.store import baseline, points_parquet
 from pytest_msd.store.baseline import read_baseline
 from pytest_msd.store.cells import decode_cells, encode_cell
 from pytest_msd.store.files import read_versioned, write_whole

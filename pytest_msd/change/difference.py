@@ -3,40 +3,24 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-from msgspec.structs import replace
-
 from pytest_msd.cases.case import Case, Variable
-from pytest_msd.change.snapshot import (
-    SINGLE_MEMBERS,
-    find_stored_rows,
-    fingerprint_by_rows,
-    has_fingerprint,
-    measured_rms,
-    root_mean_square,
-    score_settings,
-    snapshot_of_points,
-    stored_keys,
-    summarise_for_baseline,
-)
+from pytest_msd.change.extent import ChangedPoints
+from pytest_msd.change.snapshot import root_mean_square
 from pytest_msd.pairing.point_scores import PointScores
-from pytest_msd.pairing.protocol import Paired, Scores
-from pytest_msd.results import Statistics
+from pytest_msd.pairing.protocol import Scores
+from pytest_msd.results import Share, Statistics
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import decode_cells
-from pytest_msd.tables.table import Mask
+from pytest_msd.tables.table import Floats, Labels, Mask
 
 NOTICEABLE = 1e-6
 """A smaller change of MSD, as a share of itself, is the noise of a compiler or a processor."""
-_UNIT_CHANGE = 1.5
-"""Measurements whose RMS moves by more than this factor are taken to be in other units."""
-_ROUNDING = 1e-6
+ROUNDING = 1e-6
 """As a share of the measurements' RMS. It is some ten times the rounding of float32."""
-_STORED_PRECISION = 1e-9
 
 
 class Summary(NamedTuple):
@@ -48,6 +32,8 @@ class Summary(NamedTuple):
 
 class Versions(NamedTuple):
     """The baseline's output and today's, scored against the same measurements.
+
+    If the two are identical they are one object, and no group is scored: none can have moved.
 
     Attributes:
         rounding: A smaller change in an RMSD, or in the values, is no change.
@@ -76,6 +62,40 @@ class SharedPoints(NamedTuple):
     mask: Mask | None
 
 
+class SharedSample(NamedTuple):
+    """The two outputs at the points that a baseline keeps, where it cannot keep them all.
+
+    The values are after `scale`, and before `aggregate` and `transform`. Dates are in days.
+
+    Attributes:
+        keys: Each key's label at each point.
+        old: The baseline's output, as points by members.
+        new: Today's output, likewise.
+        measured: The mean of today's measurements at each point.
+        weights: Today's, if the case has any.
+    """
+
+    keys: Mapping[str, Labels]
+    old: Floats
+    new: Floats
+    measured: Floats
+    weights: Floats | None
+
+
+class NewPoints(NamedTuple):
+    """The matched points for which the baseline has no output.
+
+    Attributes:
+        first_key: Names the first of them.
+        rounding: A smaller RMSD at these points is none.
+    """
+
+    size: int
+    first_key: str
+    statistics: Statistics
+    rounding: float
+
+
 @dataclass
 class Difference:
     """How a variable stands against its baseline.
@@ -83,15 +103,22 @@ class Difference:
     Attributes:
         changed_settings: Each setting of the score that changed, with its old and new value.
         changed_rms: The measurements' RMS, if it moved as in a change of units.
-        changed_members: The old and new number of members, if no values can allow for that.
-        unverifiable_points: Today's number of points, if the measurements changed and the
-            baseline has no values to score against them.
-        lost_keys: The stored keys of the points that are no longer measured or matched.
-        new_points: The scores of the points that the baseline lacks.
+        changed_members: The old and new number of members, if the baseline cannot allow for that.
+        changed_weights: The points whose weight is not the one that the baseline's output gave.
+        has_unknown_weights: Whether the output's weights may have changed, and none are stored.
+        outside_domain: The key of a combined point that cannot be transformed, once it is made of
+            the baseline's output or of only the points that both have.
+        unverifiable: How many of today's points are matched, if those or their measurements have
+            changed and the baseline has no values to score against them.
+        lost_measurements: The baseline's points that are no longer measured.
+        lost_output: Those that are still measured, but that today's output lacks.
+        gained_output: The points that were measured before, and that only today's output has.
+        new_points: Those, and the matched points that were not measured before.
         new_groups: The groups that a baseline without values lacks.
         corrected: Whether the measurements have changed at the baseline's points.
         versions: The two scores. None if they cannot be set against each other.
         points: The two outputs, where the baseline keeps its values.
+        find_sample: Works out `sample`.
         renew: Makes the baseline that keeps its old values but has today's points and
             measurements. None if it already has them.
     """
@@ -100,14 +127,38 @@ class Difference:
     changed_settings: dict[str, tuple[str, str]] = field(default_factory=dict)
     changed_rms: float | None = None
     changed_members: tuple[float, float] | None = None
-    unverifiable_points: int | None = None
-    lost_keys: list[str] = field(default_factory=list)
-    new_points: PointScores | None = None
+    changed_weights: ChangedPoints | None = None
+    has_unknown_weights: bool = False
+    outside_domain: str | None = None
+    unverifiable: Share | None = None
+    lost_measurements: ChangedPoints | None = None
+    lost_output: ChangedPoints | None = None
+    gained_output: ChangedPoints | None = None
+    new_points: NewPoints | None = None
     new_groups: list[str] = field(default_factory=list)
     corrected: bool = False
     versions: Versions | None = None
     points: SharedPoints | None = None
+    find_sample: Callable[[], SharedSample | None] | None = None
     renew: Callable[[], Baseline] | None = None
+
+    @cached_property
+    def sample(self) -> SharedSample | None:
+        """The two outputs at a sample of the points, where the baseline keeps only that.
+
+        A large grid is read again for it.
+        """
+        return self.find_sample() if self.find_sample else None
+
+    def has_lost_points(self) -> bool:
+        """Tell whether the baseline's statistics are of more points than the two outputs share."""
+        return bool(self.lost_measurements or self.lost_output)
+
+    def count_newly_measured(self) -> int:
+        """Count the new points that the baseline does not list as measured."""
+        if self.new_points is None:
+            return 0
+        return self.new_points.size - (self.gained_output.size if self.gained_output else 0)
 
     def has_output_moved(self) -> bool:
         """Tell whether the output differs from the baseline's by more than rounding."""
@@ -134,7 +185,7 @@ def find_rounding(rms: float, variable: Variable) -> float:
     if variable.transform and variable.transform.kind == "log":
         # Rounding a value by some share moves its logarithm by that much, however near 0 that is.
         rms = max(rms, 1.0)
-    return _ROUNDING * rms
+    return ROUNDING * rms
 
 
 def _differ(was: Statistics, now: Statistics, rounding: float) -> bool:
@@ -143,7 +194,7 @@ def _differ(was: Statistics, now: Statistics, rounding: float) -> bool:
     return max(abs(rmsd_change), abs(now["bias"] - was["bias"])) > rounding
 
 
-def _find_sites(scores: Scores, case: Case, dated: bool) -> frozenset[str]:
+def find_sites(scores: Scores, case: Case, dated: bool) -> frozenset[str]:
     """Return the groups by label, alone or year by year.
 
     Hours and bins are left out, since their measurements may vary far less than the model's error.
@@ -160,151 +211,10 @@ def _find_sites(scores: Scores, case: Case, dated: bool) -> frozenset[str]:
     return frozenset(group.label for group in scores.groups() if group.grouping in names)
 
 
-def compare_with_baseline(paired: Paired, baseline: Baseline, detailed: bool) -> Difference:
-    """Set a variable, some of whose points have been scored, against its baseline.
-
-    Args:
-        paired: Today's output and measurements.
-        baseline: What was last accepted.
-        detailed: Whether a report wants every statistic, even of an output that has not moved.
-    """
-    scores = paired.scores
-    assert scores is not None
-    if baseline.values is not None:
-        # The engine takes the rows backend for any baseline that keeps its values.
-        assert isinstance(scores, PointScores)
-        return compare_points(scores, baseline, detailed)
-    settings = score_settings(paired.case, paired.variable, paired.dated)
-    changed_settings = _find_changed_settings(baseline, settings)
-    if changed_settings:
-        return Difference(baseline, changed_settings)
-    return _compare_summaries(paired, scores, baseline)
-
-
-def compare_points(today: PointScores, baseline: Baseline, detailed: bool) -> Difference:
-    """Score a baseline's values and today's against today's measurements, where both have points.
-
-    So a corrected measurement is never blamed on the model.
-    """
-    assert baseline.values is not None
-    sample = today.sample
-    settings = score_settings(sample.case, sample.variable, sample.source.dated)
-    difference = Difference(baseline, _find_changed_settings(baseline, settings))
-    if difference.changed_settings:
-        return difference
-
-    keys = sample.case.keys
-    rows = stored_keys(sample)
-    old_values = baseline.values
-    new = today
-    mask = None
-    if rows != baseline.rows or baseline.columns[: len(keys)] != list(keys):
-        positions = find_stored_rows(baseline.columns, baseline.rows, keys, rows)
-        mask = positions >= 0
-        difference.lost_keys = _find_lost_keys(baseline, positions[mask])
-        if not mask.all():
-            difference.new_points = today.only(~mask)
-        if not mask.any():
-            return difference
-        old_values = old_values[positions[mask]]
-        new = today.only(mask)
-        rows = [rows[index] for index in np.flatnonzero(mask).tolist()]
-
-    # The fingerprint covers all the baseline's points, so it says nothing once some are lost.
-    if not difference.lost_keys and fingerprint_by_rows(new.sample, rows) != baseline.measurements:
-        difference.corrected = True
-        rms = root_mean_square(new.sample.source.values)
-        if max(rms, baseline.rms) > _UNIT_CHANGE * min(rms, baseline.rms):
-            difference.changed_rms = rms
-            return difference
-
-    old = new if np.array_equal(old_values, new.raw) else PointScores(new.sample, old_values)
-    difference.points = SharedPoints(old, new, mask)
-    difference.versions = _summarise_points(old, new, detailed)
-    if difference.corrected or difference.new_points:
-        difference.renew = partial(_renew, baseline, today, difference.points)
-    return difference
-
-
-def _summarise_points(old: PointScores, new: PointScores, detailed: bool) -> Versions:
-    if old is new and not detailed:
-        # No group of an identical output can have drifted, so none need be scored.
-        summary = Summary(new.total(), {})
-        return Versions(summary, summary, rounding=0.0)
-    sample = new.sample
-    return Versions(
-        old=Summary(old.total(detailed), old.groups_by_label(detailed)),
-        new=Summary(new.total(detailed), new.groups_by_label(detailed)),
-        rounding=find_rounding(root_mean_square(sample.measured), sample.variable),
-        sites=_find_sites(new, sample.case, sample.source.dated),
-    )
-
-
-def _renew(baseline: Baseline, today: PointScores, shared: SharedPoints) -> Baseline:
-    """Return a baseline of the old values where there are any, and of today's at new points."""
-    values = shared.old.raw
-    if shared.new is not today:
-        values = today.raw.copy()
-        values[shared.mask] = shared.old.raw
-    case = today.sample.case
-    member_names = []
-    if case.members:
-        member_names = [name.partition("=")[2] for name in baseline.columns[len(case.keys) :]]
-    renewed = snapshot_of_points(PointScores(today.sample, values, member_names))
-    return replace(
-        renewed, best=baseline.best, best_total=baseline.best_total, reason=baseline.reason
-    )
-
-
-def _find_lost_keys(baseline: Baseline, kept: np.ndarray) -> list[str]:
-    lost = np.ones(len(baseline.rows), bool)
-    lost[kept] = False
-    return [baseline.rows[position] for position in np.flatnonzero(lost).tolist()]
-
-
-def _compare_summaries(paired: Paired, scores: Scores, baseline: Baseline) -> Difference:
-    """Compare with a baseline that keeps only statistics, and so needs the same measurements."""
-    total = scores.total()
-    groups = summarise_for_baseline(scores)
-    shared = [label for label in groups if label in baseline.groups]
-    resized = [label for label in shared if groups[label]["n"] != baseline.groups[label]["n"]]
-    same_measurements = has_fingerprint(scores, baseline.measurements)
-    if same_measurements and SINGLE_MEMBERS in resized:
-        # More members have a better mean, which could hide a worse model.
-        was = baseline.groups[SINGLE_MEMBERS]["n"] / baseline.statistics["n"]
-        now = groups[SINGLE_MEMBERS]["n"] / total["n"]
-        return Difference(baseline, changed_members=(was, now))
-    if resized or not same_measurements:
-        return Difference(baseline, unverifiable_points=int(total["n"]))
-
-    old = Summary(
-        _unless_same(baseline.statistics, total),
-        {label: _unless_same(baseline.groups[label], groups[label]) for label in shared},
-    )
-    difference = Difference(baseline)
-    difference.versions = Versions(
-        old,
-        Summary(total, groups),
-        find_rounding(measured_rms(total), paired.variable),
-        _find_sites(scores, paired.case, paired.dated),
-    )
-    difference.new_groups = [label for label in groups if label not in baseline.groups]
-    if difference.new_groups:
-        renewed = {label: baseline.groups.get(label, groups[label]) for label in groups}
-        difference.renew = partial(replace, baseline, groups=renewed)
-    return difference
-
-
-def _unless_same(stored: Statistics, today: Statistics) -> Statistics:
-    """Return stored statistics, or today's if they differ only beyond the digits that are kept."""
-    if abs(today["msd"] - stored["msd"]) <= _STORED_PRECISION * stored["msd"]:
-        return today
-    return stored
-
-
-def _find_changed_settings(
+def find_changed_settings(
     baseline: Baseline, settings: dict[str, str]
 ) -> dict[str, tuple[str, str]]:
+    """Return each setting of the score that is not the baseline's, with its old and new value."""
     if settings == baseline.settings:
         return {}
 

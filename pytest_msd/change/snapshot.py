@@ -1,27 +1,27 @@
-"""Today's output in the form that a baseline stores, and how stored rows pair with today's."""
+"""Today's output in the form that a baseline stores, and the fingerprints of its measurements."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from hashlib import sha256
 
 import numpy as np
 
 from pytest_msd.cases.case import Case, Variable
-from pytest_msd.pairing.point_scores import PointScores
-from pytest_msd.pairing.protocol import Paired, Scores
-from pytest_msd.pairing.sample import Sample
-from pytest_msd.results import Statistics
-from pytest_msd.spelling import fold_spelling, loose_form
-from pytest_msd.stats.scores import score
+from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.point_scores import PointScores, VariablePoints
+from pytest_msd.pairing.protocol import Paired, SampledPoints, Scores
+from pytest_msd.pairing.replicates import Measured
+from pytest_msd.results import Share, Statistics
 from pytest_msd.store import baseline as baseline_format
 from pytest_msd.store.baseline import Baseline
-from pytest_msd.store.cells import decode_cells, encode_cell
-from pytest_msd.tables.labels import label_texts, sort_labels, take_rows
-from pytest_msd.tables.table import Codes, Floats
+from pytest_msd.store.cells import encode_cell
+from pytest_msd.store.format_1 import fingerprint_by_columns
+from pytest_msd.store.points import PointKeys, PointTable, StoredPoints, finish_hash
+from pytest_msd.tables.table import Array, Floats
+from pytest_msd.tables.times import dates_as_days, days_as_dates
 
 SINGLE_MEMBERS = "single members"
 """Where a baseline keeps no values, the group that pairs each member with each measurement."""
+SAMPLE_SIZE = 20_000
+"""About how many points a baseline keeps, if it cannot keep them all."""
 
 
 def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str]:
@@ -41,51 +41,108 @@ def take_snapshot(paired: Paired) -> Baseline:
     """Return the baseline that would hold a variable's output, some of which has been scored."""
     scores = paired.scores
     assert scores is not None
-    if isinstance(scores, PointScores):
-        return snapshot_of_points(scores)
+    assert paired.counts is not None
+    points = paired.points
+    if points and paired.counts.matched <= baseline_format.MOST_POINTS:
+        return snapshot_points(points, paired.count_not_finite())
+
     total = scores.total()
+    drawn = draw_sample(paired)
+    sample = None
+    if len(drawn.measured):
+        names = _name_values(paired.case, paired.variable, drawn.member_names)
+        sample = StoredPoints.of_table(PointTable(PointKeys(drawn.keys), names, drawn.simulated))
     return Baseline(
         settings=score_settings(paired.case, paired.variable, paired.dated),
         statistics=total,
-        measurements=_fingerprint_unordered(scores),
+        measurements=fingerprint_unordered(scores),
         rms=measured_rms(total),
-        groups=scores.groups_by_label(),
+        not_finite=paired.count_not_finite(),
+        groups=summarise_for_baseline(scores),
+        matched=Share(paired.counts.matched, paired.counts.points),
+        sample=sample,
     )
 
 
-def snapshot_of_points(scores: PointScores) -> Baseline:
-    """Return the baseline of some points: with their values, unless there are too many."""
-    sample = scores.sample
-    case = sample.case
-    baseline = Baseline(
-        settings=score_settings(case, sample.variable, sample.source.dated),
-        statistics=scores.total(),
-        measurements="",
+def snapshot_points(points: VariablePoints, not_finite: Share | None) -> Baseline:
+    """Return the baseline that keeps some points' values.
+
+    Args:
+        points: The measured points and their output.
+        not_finite: How many values of the whole output are not finite.
+    """
+    sample = points.scores.sample
+    matched = tabulate_matched(points)
+    table = add_unmatched(points, matched)
+    return Baseline(
+        settings=score_settings(sample.case, sample.variable, sample.source.dated),
+        statistics=points.scores.total(),
+        measurements=fingerprint_matched(points, points.scores, matched.keys),
         rms=root_mean_square(sample.source.values),
+        all_measurements=None if table is matched else fingerprint_all(points, table.keys),
+        not_finite=not_finite,
+        has_output_weights=points.has_output_weights,
+        points=StoredPoints.of_table(table),
     )
-    if len(scores.raw) > baseline_format.MOST_POINTS:
-        baseline.measurements = _fingerprint_unordered(scores)
-        baseline.groups = summarise_for_baseline(scores)
-        return baseline
 
-    value_columns = [f"{case.members}={member}" for member in scores.member_names]
-    baseline.columns = [*case.keys, *(value_columns or [sample.variable.name])]
-    baseline.rows = stored_keys(sample)
-    baseline.values = scores.raw
-    baseline.measurements = fingerprint_by_rows(sample, baseline.rows)
-    return baseline
+
+def draw_sample(paired: Paired) -> SampledPoints:
+    """Return the matched points that stand for the rest in a baseline that cannot keep them all."""
+    assert paired.counts is not None
+    return paired.draw_points(min(SAMPLE_SIZE / paired.counts.matched, 1.0))
+
+
+def tabulate_matched(points: VariablePoints) -> PointTable:
+    """Return the points that have output, as a baseline stores them."""
+    scores = points.scores
+    sample = scores.sample
+    values = scores.raw
+    if sample.source.dated:
+        # Dates are stored to the microsecond.
+        values = dates_as_days(days_as_dates(values))
+    return PointTable(
+        keys=take_keys(sample.measurements, sample.source),
+        value_names=_name_values(sample.case, sample.variable, list(scores.member_names)),
+        values=values,
+        weights=sample.weights if points.has_output_weights else None,
+    )
+
+
+def add_unmatched(points: VariablePoints, matched: PointTable) -> PointTable:
+    """Return the table of all the measured points, from that of the matched ones."""
+    size = len(points.measured.points)
+    if size == len(matched.values):
+        return matched
+    is_matched = points.mark_matched()
+
+    def spread(numbers: Floats) -> Floats:
+        with_gaps = np.full((size, *numbers.shape[1:]), np.nan)
+        with_gaps[is_matched] = numbers
+        return with_gaps
+
+    return PointTable(
+        keys=take_keys(points.scores.sample.measurements, points.measured),
+        value_names=matched.value_names,
+        values=spread(matched.values),
+        weights=None if matched.weights is None else spread(matched.weights),
+    )
+
+
+def take_keys(measurements: Measurements, measured: Measured) -> PointKeys:
+    """Return the keys of the points at which a variable was measured."""
+    keys = PointKeys(measurements.points.keys)
+    if len(measured.points) == measurements.points.size:
+        return keys
+    return keys.take(measured.points)
 
 
 def summarise_for_baseline(scores: Scores) -> dict[str, Statistics]:
     """Return the statistics of the groups that a baseline keeps in place of its values."""
     groups = scores.groups_by_label()
-    if isinstance(scores, PointScores) and scores.sample.case.members:
-        # The members' mean does not show a model that became noisier, so score them unaveraged.
-        sample = scores.sample
-        count = scores.members.shape[1]
-        weights = None if sample.weights is None else sample.weights.repeat(count)
-        measured = sample.measured.repeat(count)
-        groups[SINGLE_MEMBERS] = score(scores.members.ravel(), measured, weights)
+    # The members' mean does not show a model that became noisier, so score them unaveraged too.
+    single_members = scores.score_single_members()
+    if single_members:
+        groups[SINGLE_MEMBERS] = single_members
     return groups
 
 
@@ -99,97 +156,43 @@ def measured_rms(statistics: Statistics) -> float:
     return math.hypot(statistics["mean_measured"], statistics["sd_measured"])
 
 
-def stored_keys(sample: Sample) -> list[str]:
-    """Return the keys of each of the source's points, as a baseline's line begins."""
-    columns = []
-    for key in sample.measurements.points.keys.values():
-        cells = label_texts(key)
-        if key.values.dtype.kind == "O":
-            cells = [encode_cell(text) for text in cells]
-        columns.append([cells[code] for code in key.codes[sample.source.points].tolist()])
-    if len(columns) == 1:
-        return columns[0]
-    return list(map(",".join, zip(*columns, strict=True)))
+def fingerprint_matched(points: VariablePoints, scores: PointScores, keys: PointKeys) -> str:
+    """Hash the measurements at some of the matched points, which have these scores and keys."""
+    weights = None if points.has_output_weights else scores.sample.weights
+    return fingerprint_measurements(keys, scores.sample.source, weights)
 
 
-def fingerprint_by_rows(sample: Sample, rows: list[str]) -> str:
-    """Hash the measurements as a baseline with values does. `rows` are their `stored_keys`."""
-    return _hash_with_values(sample, ["\n".join(rows).encode()])
+def fingerprint_all(points: VariablePoints, keys: PointKeys) -> str:
+    """Hash the measurements at all the points, matched or not, which have these keys."""
+    return fingerprint_measurements(keys, points.measured, points.measured_weights)
 
 
-def has_fingerprint(scores: Scores, fingerprint: str) -> bool:
-    """Tell whether a baseline without values was made from these measurements.
-
-    A baseline of release 1.0 may have a hash of the sorted columns, which only rows can work out.
-    """
-    if fingerprint == _fingerprint_unordered(scores):
-        return True
-    return isinstance(scores, PointScores) and fingerprint == _fingerprint_by_columns(scores.sample)
+def fingerprint_measurements(keys: PointKeys, measured: Measured, weights: Floats | None) -> str:
+    """Hash some measurements as a baseline with values does."""
+    return finish_hash(keys.start_hash(), _list_measured_numbers(measured, weights))
 
 
-def _fingerprint_unordered(scores: Scores) -> str:
+def fingerprint_unordered(scores: Scores) -> str:
+    """Hash the measurements as a baseline without values does, which either backend can."""
     return f"{scores.hash_measurements():016x}"
 
 
-def _fingerprint_by_columns(sample: Sample) -> str:
-    def key_bytes() -> Iterator[bytes]:
-        for key in sample.measurements.points.keys.values():
-            labels = sort_labels(take_rows(key, sample.source.points))
-            yield "\n".join(encode_cell(text) for text in label_texts(labels)).encode()
-            yield labels.codes.astype("<i4").tobytes()
-
-    return _hash_with_values(sample, key_bytes())
-
-
-def _hash_with_values(sample: Sample, keys: Iterable[bytes]) -> str:
-    digest = sha256()
-    for part in keys:
-        digest.update(part)
-    for array in (sample.source.values, sample.source.owner, sample.weights):
-        if array is not None:
-            # Adding zero turns -0.0 into 0.0.
-            digest.update((array + 0.0).astype("<f8", copy=False).data)
-    return digest.hexdigest()[:16]
+def has_same_measurements(paired: Paired, baseline: Baseline) -> bool:
+    """Tell whether a baseline without values was made from today's matched measurements."""
+    assert paired.scores is not None
+    if baseline.measurements == fingerprint_unordered(paired.scores):
+        return True
+    if baseline.format > 1 or paired.points is None:
+        return False
+    sample = paired.points.scores.sample
+    keys = take_keys(sample.measurements, sample.source)
+    numbers = _list_measured_numbers(sample.source, sample.weights)
+    return baseline.measurements == fingerprint_by_columns(keys, numbers)
 
 
-def find_stored_rows(
-    stored_columns: Sequence[str], stored_rows: Sequence[str], keys: Sequence[str], rows: list[str]
-) -> Codes:
-    """Return the position of each of today's rows among the stored ones, or -1.
-
-    Labels match as they do in a case: exactly first, and then loosely but only one to one.
-
-    Args:
-        stored_columns: The names of the stored keys, perhaps followed by others.
-        stored_rows: The stored keys of each point.
-        keys: The names of today's keys, which may be in another order or spelling.
-        rows: Today's keys of each point.
-    """
-    stored_names = list(stored_columns[: len(keys)])
-    exact = {}
-    if stored_names == list(keys):
-        exact = {row: position for position, row in enumerate(stored_rows)}
-    positions = [exact.get(row, -1) for row in rows]
-    unused = set(range(len(stored_rows))).difference(positions)
-    if -1 not in positions or not unused:
-        return np.array(positions, np.intp)
-
-    folded_names = [fold_spelling(name) for name in stored_names]
-    order = [folded_names.index(fold_spelling(key)) for key in keys]
-    old_forms = {position: _loose_keys(stored_rows[position], order) for position in unused}
-    new_forms = {
-        index: _loose_keys(rows[index], range(len(keys)))
-        for index, position in enumerate(positions)
-        if position < 0
-    }
-    old_counts, new_counts = Counter(old_forms.values()), Counter(new_forms.values())
-    position_of_form = {form: position for position, form in old_forms.items()}
-    for index, form in new_forms.items():
-        if old_counts[form] == 1 and new_counts[form] == 1:
-            positions[index] = position_of_form[form]
-    return np.array(positions, np.intp)
+def _list_measured_numbers(measured: Measured, weights: Floats | None) -> list[Array]:
+    return [array for array in (measured.values, measured.owner, weights) if array is not None]
 
 
-def _loose_keys(row: str, order: Sequence[int]) -> tuple[str, ...]:
-    cells = decode_cells(row)
-    return tuple(loose_form(cells[column]) for column in order)
+def _name_values(case: Case, variable: Variable, member_names: list[str]) -> list[str]:
+    return [f"{case.members}={member}" for member in member_names] or [variable.name]

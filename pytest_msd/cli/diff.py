@@ -107,6 +107,15 @@ def _are_same_output(before: "Baseline", after: "Baseline") -> bool:
         return False
     if before.statistics["msd"] != after.statistics["msd"]:
         return False
-    if before.values is None or after.values is None:
-        return before.checksum == after.checksum
-    return np.array_equal(before.values, after.values)
+    if before.points is None or after.points is None:
+        samples = {baseline.sample.digest for baseline in (before, after) if baseline.sample}
+        return len(samples) < 2 and _format_scores(before) == _format_scores(after)
+    old, new = before.points.table, after.points.table
+    return np.array_equal(old.values[old.mark_matched()], new.values[new.mark_matched()])
+
+
+def _format_scores(baseline: "Baseline") -> list[str]:
+    """Return the stored statistics as text, in which an undefined one equals itself."""
+    from pytest_msd.store.statistics_text import format_groups
+
+    return format_groups({"": baseline.statistics} | baseline.groups)

@@ -57,7 +57,7 @@ def name_other_change(before: "Entry", after: "Entry") -> str | None:
     """Return 'settings' or 'measurements' if those changed between two versions."""
     if before.settings != after.settings:
         return "settings"
-    if before.measurements != after.measurements:
+    if not after.has_same_measurements(before):
         return "measurements"
     return None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pytest_msd.cases.case import Case, Selection
-from pytest_msd.change.snapshot import has_fingerprint
+from pytest_msd.change.snapshot import has_same_measurements
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.protocol import Paired
 from pytest_msd.pairing.rows import pair_rows
@@ -74,7 +74,11 @@ def _pair_large_grids(
 
     if not isinstance(measured, GridTable):
         return None
-    if not choice.prefers_cells(case, measured, baseline_format.MOST_POINTS):
+    if will_store:
+        is_large = choice.prefers_cells(case, measured, baseline_format.MOST_POINTS, where)
+    else:
+        is_large = choice.prefers_cells(case, measured, choice.MOST_ROWS)
+    if not is_large:
         return None
     for variable in case.variables:
         path = ("variables", variable.name, "measured_column")
@@ -90,7 +94,7 @@ def _pair_large_grids(
         cells = pair_cells(case, measured, simulated, where, with_fingerprint=will_store)
         unrecognised = _count_unrecognised(cells, baselines)
         if unrecognised and choice.can_be_rows(case, measured):
-            # Only rows can work out the other fingerprint that a stored baseline may have.
+            # Only rows can work out the other fingerprint that format 1 may have.
             rows = _pair_as_rows(case, measured, simulated, where)
             if _count_unrecognised(rows, baselines) < unrecognised:
                 return rows
@@ -112,18 +116,18 @@ def _reasons_for_rows(
             if key:
                 yield f"it uses {key!r}"
     yield from reasons_for_rows(case, measured, simulated)
-    if any(baseline.values is not None for baseline in baselines.values()):
+    if any(baseline.points for baseline in baselines.values()):
         yield "its baseline holds each point"
 
 
 def _count_unrecognised(variables: Sequence[Paired], baselines: Mapping[str, Baseline]) -> int:
-    """Count the baselines that have as many points as were scored, but another fingerprint."""
+    """Count the baselines of format 1 that have today's size, but another fingerprint."""
     count = 0
     for paired in variables:
         baseline = baselines.get(paired.variable.name)
-        if baseline is None or paired.scores is None:
+        if baseline is None or baseline.format > 1 or paired.scores is None:
             continue
         has_same_size = baseline.statistics["n"] == paired.scores.total()["n"]
-        if has_same_size and not has_fingerprint(paired.scores, baseline.measurements):
+        if has_same_size and not has_same_measurements(paired, baseline):
             count += 1
     return count

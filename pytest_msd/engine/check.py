@@ -112,9 +112,7 @@ def make_check(
         try:
             if request.details:
                 paired.prepare_details(request.plots)
-            judgement = judge_variable(
-                paired, paths.get(name), baselines.get(name), request.details
-            )
+            judgement = judge_variable(paired, paths.get(name), baselines.get(name))
             _explain_as_needed(judgement, request)
         finally:
             paired.release()

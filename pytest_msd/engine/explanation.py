@@ -66,6 +66,10 @@ def add_details(judgement: Judgement, complete: bool = True) -> None:
     result.statistics = scores.total(complete) | result.statistics
     if judgement.fitted:
         result.calibration = judgement.fitted.total(complete)
+    difference = judgement.evidence.difference
+    if result.drift and difference and difference.points:
+        result.drift.baseline = difference.points.old.total(complete)
+        result.drift.now = difference.points.new.total(complete)
     raw = result.trial.raw if result.trial else None
     if not paired.case.weights:
         result.regression = regression_test(raw or result.statistics)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pytest_msd.change.difference import compare_with_baseline
+from pytest_msd.change.compare import compare_with_baseline
 from pytest_msd.change.snapshot import take_snapshot
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.protocol import Paired, Scores
@@ -44,11 +44,14 @@ class Judgement:
     def snapshot(self) -> Baseline | None:
         """Today's output as a baseline. None if no point could be scored."""
         paired = self.evidence.paired
-        return take_snapshot(paired) if paired.scores else None
+        try:
+            return take_snapshot(paired) if paired.scores else None
+        finally:
+            paired.release()
 
 
 def judge_variable(
-    paired: Paired, baseline_path: Path | None, baseline: Baseline | None, detailed: bool
+    paired: Paired, baseline_path: Path | None, baseline: Baseline | None
 ) -> Judgement:
     """Run every rule of a variable. One that fails does not stop the others.
 
@@ -56,7 +59,6 @@ def judge_variable(
         paired: The variable's output beside its measurements.
         baseline_path: Where its baseline belongs, if it has `drift`.
         baseline: What is there.
-        detailed: Whether a report will show every statistic, even if the variable passes.
     """
     paired.require_same_unit()
     result = _start_result(paired)
@@ -72,7 +74,7 @@ def judge_variable(
         result.notes.append("Not measured in this selection.")
     if paired.scores:
         if baseline:
-            evidence.difference = compare_with_baseline(paired, baseline, detailed)
+            evidence.difference = compare_with_baseline(paired, baseline)
         _score_independent_points(judgement)
 
     for rule in rules_of(paired.case, paired.variable):

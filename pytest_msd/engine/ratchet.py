@@ -9,7 +9,7 @@ from pytest_msd.engine.judge import Judgement
 from pytest_msd.outcome import Occasion, Outcome, Request, Write
 from pytest_msd.results import Failure, VariableResult
 from pytest_msd.rules.drift import has_moved, keep_best
-from pytest_msd.rules.no_baseline import describe_score
+from pytest_msd.rules.new_points import describe_score
 from pytest_msd.rules.table import find_rule
 from pytest_msd.store.baseline import Baseline, encode_baseline
 from pytest_msd.text import percent

@@ -13,8 +13,9 @@ from pytest_msd.outcome import Request
 from pytest_msd.results import VariableResult
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
 from pytest_msd.store.baseline import Baseline
-from pytest_msd.store.cells import decode_cells
 from pytest_msd.store.history import Entry
+from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.table import Array, Labels
 from pytest_msd.tables.times import days_as_dates
 
 
@@ -29,12 +30,12 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
     """
     name = new.variable
     variable = next((variable for variable in case.variables if variable.name == name), None)
-    if variable is None or before.values is None or after.values is None:
+    if variable is None or before.points is None or after.points is None:
         return None
     try:
         check = make_check(
             _drift_only(case, variable),
-            _as_output(after, name, case.members),
+            _as_output(after, name, case),
             Request(details=True),
             parse_where(new.where),
             baseline_at=lambda path: before,
@@ -66,16 +67,25 @@ def _drift_only(case: Case, variable: Variable) -> Case:
     )
 
 
-def _as_output(baseline: Baseline, name: str, members: str | None) -> dict[str, Any]:
+def _as_output(baseline: Baseline, name: str, case: Case) -> dict[str, Any]:
     """Return a baseline's values as the columns of an output, one member after another."""
-    assert baseline.values is not None
-    points, runs = baseline.values.shape
-    key_columns = zip(*(decode_cells(row) for row in baseline.rows), strict=True)
-    # The names of the keys are followed by those of the values.
-    named_keys = zip(baseline.columns, key_columns, strict=False)
-    columns: dict[str, Any] = {key: cells * runs for key, cells in named_keys}
-    values = baseline.values.T.reshape(-1)
+    assert baseline.points is not None
+    table = baseline.points.table
+    table = table.take(np.flatnonzero(table.mark_matched()))
+    points, runs = table.values.shape
+    columns = {
+        key: np.tile(_list_labels(labels), runs) for key, labels in table.keys.columns.items()
+    }
+    values = table.values.T.reshape(-1)
     columns[name] = days_as_dates(values) if baseline.settings.get("values") == "dates" else values
-    if members:
-        columns[members] = np.arange(runs).repeat(points)
+    if case.members:
+        columns[case.members] = np.arange(runs).repeat(points)
+    if case.weights and table.weights is not None:
+        columns[case.weights] = np.tile(table.weights, runs)
     return columns
+
+
+def _list_labels(key: Labels) -> Array:
+    # Only as text do times keep their zone.
+    values = np.array(label_texts(key), object) if key.zoned else key.values
+    return values[key.codes]

@@ -1,5 +1,7 @@
 """The cells backend: two large grids scored a chunk at a time, of which only sums are kept."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from math import prod
 from zlib import crc32
 
@@ -7,12 +9,13 @@ import numpy as np
 
 from pytest_msd.cases.case import Case, Selection, Variable
 from pytest_msd.errors import InputError
+from pytest_msd.grids.extras import draw_cells, read_not_finite
 from pytest_msd.grids.measured import Grid
 from pytest_msd.grids.pairs import GridPairs
 from pytest_msd.grids.reading import Reading, extremes
 from pytest_msd.grids.table import GridTable
-from pytest_msd.grids.tally import Fault, Grouped, Job
-from pytest_msd.pairing.measurements import time_key
+from pytest_msd.grids.tally import Digit, Fault, Grouped, Job
+from pytest_msd.pairing.measurements import require_split, time_key
 from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.protocol import (
     BadPoints,
@@ -20,11 +23,12 @@ from pytest_msd.pairing.protocol import (
     GroupSize,
     OutsideDomain,
     Paired,
+    SampledPoints,
     Scores,
     bad_weight_error,
     no_weight_error,
 )
-from pytest_msd.results import Counts, GroupResult, Point, Statistics
+from pytest_msd.results import Counts, GroupResult, Point, Share, Statistics
 from pytest_msd.stats.scores import LARGEST, each_group
 from pytest_msd.stats.worst import worst_points
 
@@ -45,15 +49,28 @@ def pair_cells(
     paired = [PairedCells(grids, variable, with_fingerprint) for variable in case.variables]
     if all(variable.counts is None for variable in paired):
         raise InputError(f"'where' selects no measurement in {measured.origin}. Widen it.")
+    if case.calibration:
+        _require_calibration_split(case, measured, paired)
     return paired
 
 
-class CellScores(Scores):
-    """The scores of all the matched cells, or of those that were or were not fitted.
+def _require_calibration_split(
+    case: Case, measured: GridTable, variables: Sequence["PairedCells"]
+) -> None:
+    """See that `calibration` selects a part of the whole case, whatever one check has of it."""
+    halves = {fitted for paired in variables for fitted in paired.list_halves()}
+    if len(halves) < 2:
+        cells = Grid(case, measured).left_out(case.variables, [case.calibration])
+        require_split(case, cells.measured - cells.left_out, cells.measured)
 
-    With `calibration`, a reading sums each entry of `groups` twice: once whole, and once split by
-    whether the cells were fitted. After those comes the split of the total.
-    """
+
+def _find_sums(reading: Reading, digits: Sequence[Digit]) -> Grouped:
+    """Return the sums of the groups that a reading has made by crossing these groupings."""
+    return reading.tally.groups[reading.job.partitions.index(digits)]
+
+
+class CellScores(Scores):
+    """The scores of all the matched cells, or of those that were or were not fitted."""
 
     def __init__(self, grid: Grid, reading: Reading, fitted: bool | None = None) -> None:
         self.grid = grid
@@ -65,16 +82,15 @@ class CellScores(Scores):
             self.reading.again()
         if self._fitted is None:
             return self.reading.statistics(self.reading.tally.total)
-        halves = self.reading.tally.groups[-1]
-        position: int = halves.numbers.tolist().index(int(self._fitted))
-        return self._score(halves)[position]
+        (statistics,) = self._score(self._select_sums([]))
+        return statistics
 
     def groups(self, complete: bool = False) -> list[GroupResult]:
         if complete:
             self.reading.again()
         groups = []
-        for entry in range(len(self.grid.partitions)):
-            sums = self._sums_of_entry(entry)
+        for entry, digits in enumerate(self.grid.partitions):
+            sums = self._select_sums(digits)
             name, labels = self.grid.group_labels(entry, sums.numbers)
             for label, statistics in zip(labels, self._score(sums), strict=True):
                 groups.append(GroupResult(label=label, grouping=name, statistics=statistics))
@@ -87,13 +103,16 @@ class CellScores(Scores):
     def hash_measurements(self) -> int:
         return self.reading.tally.fingerprint
 
-    def _sums_of_entry(self, entry: int) -> Grouped:
-        partitions = self.grid.partitions
+    def score_single_members(self) -> None:
+        """A case with `members` is read as rows."""
+
+    def _select_sums(self, digits: list[Digit]) -> Grouped:
+        """Return the sums of these cells, in the groups that some crossed groupings make."""
         if self._fitted is None:
-            return self.reading.tally.groups[entry]
+            return _find_sums(self.reading, digits)
+        sums = _find_sums(self.reading, [self.grid.fitted_or_not, *digits])
         # Whether a cell was fitted is the leading digit of its group's number.
-        sums = self.reading.tally.groups[len(partitions) + entry]
-        fitted, numbers = np.divmod(sums.numbers, prod(span for _, span in partitions[entry]))
+        fitted, numbers = np.divmod(sums.numbers, prod(span for _, span in digits))
         kept = fitted == self._fitted
         return Grouped(numbers[kept], sums.table[:, kept])
 
@@ -107,6 +126,7 @@ class PairedCells(Paired):
     scores: CellScores | None
     record_name = "cell"
     dated = False
+    points = None
 
     def __init__(self, grids: GridPairs, variable: Variable, with_fingerprint: bool) -> None:
         self._grids = grids
@@ -136,19 +156,38 @@ class PairedCells(Paired):
         if matched and not self.faults.outside_domain:
             self.scores = CellScores(self.grid, self._reading)
 
+    def count_not_finite(self) -> Share:
+        return self._not_finite
+
+    @cached_property
+    def _not_finite(self) -> Share:
+        counted = self._reading.tally.not_finite
+        # A check of one part must not have to read all the others.
+        if self.grid.where or counted.whole == self._grids.count_output_cells():
+            return counted
+        return read_not_finite(self._grids.output_layers(self.variable))
+
+    def draw_points(self, share: float) -> SampledPoints:
+        cells = draw_cells(self._reading.job, self._grids.layers(self.variable), share)
+        return SampledPoints(
+            keys=self.grid.keys_at(cells.places),
+            simulated=cells.simulated[:, None],
+            member_names=[],
+            measured=cells.measured,
+            weights=cells.weights if self.case.weights else None,
+        )
+
+    def list_halves(self) -> list[bool]:
+        """Return True if any scored cell was used for calibration, and False if any was not."""
+        sums = _find_sums(self._reading, [self.grid.fitted_or_not])
+        return [bool(fitted) for fitted in sums.numbers]
+
     def split_by_calibration(self) -> tuple[CellScores | None, CellScores | None]:
         if not self.grid.fitted:
             return self.scores, None
-        tally = self._reading.tally
         halves = {
-            bool(fitted): CellScores(self.grid, self._reading, bool(fitted))
-            for fitted in tally.groups[-1].numbers
+            fitted: CellScores(self.grid, self._reading, fitted) for fitted in self.list_halves()
         }
-        if True not in halves and not (self.grid.where or tally.faults):
-            raise InputError(
-                f"{self.case.place('calibration')}: it selects none of the measurements of "
-                f"{self.variable.name}. It must name some, and leave others to judge the model on."
-            )
         return halves.get(False), halves.get(True)
 
     def group_labels(self, whole_case: bool) -> list[str]:

@@ -1,6 +1,7 @@
 """Whether a case's grids can be scored as cells, and whether they should be."""
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from pytest_msd.grids.measured import Grid, narrowing, odd_times
 from pytest_msd.grids.table import GridTable
 from pytest_msd.tables.table import Table
 
+MOST_ROWS = 200_000
+"""Above this many points cells are taken for their speed, unless a baseline needs the values."""
 _WORTH_COUNTING = 10
 """A grid of up to this many times the points that rows may have could be mostly gaps."""
 
 
-def prefers_cells(case: Case, measured: GridTable, most_points: int) -> bool:
-    """Tell whether a grid has more than so many points, or dates that rows cannot hold."""
+def prefers_cells(case: Case, measured: GridTable, most_points: int, where: Selection = ()) -> bool:
+    """Tell whether a selection of a grid has more than so many points, or cannot be rows."""
     if not measured.cells:
         return False
     try:
@@ -24,9 +27,9 @@ def prefers_cells(case: Case, measured: GridTable, most_points: int) -> bool:
             return True
         if measured.cells <= most_points:
             return False
-        if measured.cells > _WORTH_COUNTING * most_points:
+        if measured.cells > min(_WORTH_COUNTING * most_points, MOST_FLAT):
             return True
-        return _count_points(case, measured) > most_points
+        return _count_points(case, measured, where) > most_points
     finally:
         measured.release()
 
@@ -51,8 +54,8 @@ def reasons_for_rows(case: Case, measured: GridTable, simulated: Table) -> Itera
         yield "the output is not one grid"
         return
 
+    yield from _list_non_numeric(case, measured)
     for variable in case.variables:
-        yield from _non_numeric(measured, variable.measured_columns[0])
         yield from _non_numeric(simulated, variable.simulated_column)
     yield from _keys_that_are_no_axes(case, measured, case.measured.where)
     output_where = case.simulated.where if case.simulated else ()
@@ -78,9 +81,9 @@ def no_rows_error(case: Case, measured: GridTable, reason: str) -> InputError:
     )
 
 
-def large_measured_grid(case: Case, measured: Table, most_points: int) -> Grid | None:
+def large_measured_grid(case: Case, measured: Table) -> Grid | None:
     """Return the measurements as a grid, unless they are better taken as rows."""
-    if not (isinstance(measured, GridTable) and prefers_cells(case, measured, most_points)):
+    if not (isinstance(measured, GridTable) and prefers_cells(case, measured, MOST_ROWS)):
         return None
     try:
         if any(_keys_that_are_no_axes(case, measured, case.measured.where)):
@@ -94,8 +97,14 @@ def _has_odd_dates(case: Case, table: GridTable) -> bool:
     return any(odd_times(table, key) for key in case.keys if table.find(key))
 
 
-def _count_points(case: Case, measured: GridTable) -> int:
+def _count_points(case: Case, measured: GridTable, where: Selection) -> int:
     """Return the most measured cells that any variable has."""
+    if where or case.measured.where:
+        # Rows will say what is wrong with a case, in their own words.
+        with suppress(InputError):
+            grid = Grid(case, measured, where)
+            if not any(_list_non_numeric(case, measured)):
+                return max(grid.left_out([variable]).measured for variable in case.variables)
     names = [name for variable in case.variables for name in variable.measured_columns]
     columns = [column for column in map(measured.find, names) if column]
     counts = [
@@ -103,6 +112,12 @@ def _count_points(case: Case, measured: GridTable) -> int:
         for values in measured.read(numbers=columns).numbers.values()
     ]
     return max(counts, default=0)
+
+
+def _list_non_numeric(case: Case, measured: GridTable) -> Iterator[str]:
+    for variable in case.variables:
+        for column in variable.measured_columns:
+            yield from _non_numeric(measured, column)
 
 
 def _non_numeric(table: GridTable, name: str) -> Iterator[str]:

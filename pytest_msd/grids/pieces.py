@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.grids.chunks import Layers, Shape, fill_masked, intersect_masks
+from pytest_msd.grids.extras import count_not_finite
 from pytest_msd.grids.tally import (
     MOMENT_COUNT,
     MOST_EXAMPLES,
@@ -31,7 +32,8 @@ from pytest_msd.grids.tally import (
     ScoredCell,
     Tally,
 )
-from pytest_msd.pairing.hashing import combine_sums, hash_values
+from pytest_msd.pairing.hashing import combine_sums, hash_values, mark_drawn
+from pytest_msd.results import Share
 from pytest_msd.stats.kernel import Moments, summarise, summarise_groups
 from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.tables.labels import number_values
@@ -39,8 +41,6 @@ from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 # Up to this many groups, a sweep for each is quicker than adding up by group.
 _FEW_GROUPS = 12
-# 2**64 over the golden ratio, which as a factor sends neighbouring numbers far apart.
-_SCRAMBLING_FACTOR = 0x9E3779B97F4A7C15
 _NO_MOMENTS = Moments(0, *[0.0] * (MOMENT_COUNT - 1))
 
 
@@ -145,6 +145,11 @@ def tally_piece(job: Job, layers: Layers, start: Shape) -> Tally:
         scored = _prepare_values(job, given, cells)
         total = scored.summarise(job.centre)
 
+    # Where every cell was scored, none can be broken.
+    not_finite = Share(0, cells.size)
+    if job.fingerprint and cells.positions is not None:
+        not_finite = count_not_finite(layers, cells.shape)
+
     return Tally(
         points=point_count,
         total=total,
@@ -152,6 +157,7 @@ def tally_piece(job: Job, layers: Layers, start: Shape) -> Tally:
         faults=cells.faults,
         weightless=measured_count - point_count,
         fingerprint=_hash_measurements(given, cells, layers["hashes"]) if job.fingerprint else 0,
+        not_finite=not_finite,
         worst=_find_worst(scored, cells, layers.get("fitted", ())) if job.keeps_worst else (),
         sample=_draw_sample(scored, cells, job.sampled_share) if job.sampled_share else (),
     )
@@ -301,11 +307,7 @@ def _find_worst(
 def _draw_sample(scored: _CellValues, cells: _RemainingCells, share: float) -> list[ScoredCell]:
     """Return about this share of the cells, scattered as if at random."""
     # Each cell's draw is a hash of its place, so that the sample does not depend on the chunks.
-    draws = cells.find_places(np.arange(cells.size)).view(np.uint64)
-    for _ in range(2):
-        draws *= _SCRAMBLING_FACTOR
-        draws ^= draws >> 29
-    is_drawn = (draws >> 32) < share * 2**32
+    is_drawn = mark_drawn(cells.find_places(np.arange(cells.size)), share)
     return _list_cells(scored, cells, np.flatnonzero(is_drawn))
 
 

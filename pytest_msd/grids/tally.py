@@ -11,12 +11,14 @@ import numpy as np
 
 from pytest_msd.cases.case import Conversion
 from pytest_msd.grids.chunks import Shape
+from pytest_msd.results import Share
 from pytest_msd.stats.kernel import Moments, merge
 from pytest_msd.tables.table import Codes, Floats
 
 MOST_EXAMPLES = 4
 """How many cells are kept to show a fault, or as the worst."""
 MOMENT_COUNT = len(Moments._fields)
+_NO_CELLS = Share(0, 0)
 
 Digit = tuple[int, int]
 """One grouping of a partition: the position of its layer in `codes`, and how many codes it has.
@@ -35,7 +37,7 @@ class Job(NamedTuple):
         conversion: Of the simulated values.
         transform: The kind and the offset of a transform for both sides.
         largest: From this size on, a value counts as infinite.
-        fingerprint: Whether to hash the measurements.
+        fingerprint: Whether to hash the measurements, and to count the output that is not finite.
         centre: The measured mean of the whole grid. Without it, Willmott's sum means nothing.
         group_centres: For each partition, the numbers of its groups and their measured means.
         keeps_worst: Whether to keep the worst of the cells that were not `fitted`.
@@ -98,6 +100,7 @@ class Tally(NamedTuple):
             side is outside the domain of the transform.
         weightless: How many were measured, but are no points since their weight is zero.
         fingerprint: The hash of the scored measurements and their weights.
+        not_finite: How many of the output's cells are not finite, measured or not.
         worst: The cells with the largest errors, from the largest down.
         sample: The cells for figures.
     """
@@ -108,6 +111,7 @@ class Tally(NamedTuple):
     faults: dict[str, Fault]
     weightless: int
     fingerprint: int = 0
+    not_finite: Share = _NO_CELLS
     worst: Sequence[ScoredCell] = ()
     sample: Sequence[ScoredCell] = ()
 
@@ -121,6 +125,7 @@ def merge_tallies(a: Tally, b: Tally) -> Tally:
         faults=_merge_faults(a.faults, b.faults),
         weightless=a.weightless + b.weightless,
         fingerprint=(a.fingerprint + b.fingerprint) % 2**64,
+        not_finite=a.not_finite.plus(b.not_finite),
         worst=_choose_worst([*a.worst, *b.worst]),
         sample=[*a.sample, *b.sample],
     )

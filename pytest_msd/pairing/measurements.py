@@ -205,11 +205,7 @@ class Measurements:
         """Mark the points that `calibration` selects."""
         with prefix_errors(self.case.place, "calibration"):
             fitted = self._mark_selected(self.case_rows, self.case.calibration)
-        if fitted.all() or not fitted.any():
-            raise InputError(
-                f"{self.case.place('calibration')}: it selects {'all' if fitted.any() else 'none'} "
-                "of the measurements. It must name some, and leave others to judge the model on."
-            )
+        require_split(self.case, int(fitted.sum()), len(fitted))
         codes = fitted[self.case_rows.searchsorted(self.rows)].astype(np.intp)
         labels = Labels(codes, np.array(["no", "yes"], object))
         return self._require_one_code_a_point(labels, "calibration").astype(bool)
@@ -233,6 +229,16 @@ class Measurements:
             f"{name} varies within the point {points.key(point)}: it is {first} and {second}. "
             "If these are different points, add it to 'keys'."
         )
+
+
+def require_split(case: Case, fitted: int, measured: int) -> None:
+    """Refuse a `calibration` that selects all of a case's measurements, or none."""
+    if 0 < fitted < measured:
+        return
+    raise InputError(
+        f"{case.place('calibration')}: it selects {'all' if fitted else 'none'} "
+        "of the measurements. It must name some, and leave others to judge the model on."
+    )
 
 
 def time_key(case: Case, keys: Mapping[str, Labels]) -> str | None:

@@ -12,6 +12,7 @@ from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.repeats import contrast_rows
+from pytest_msd.results import Share
 from pytest_msd.tables.labels import label_texts, sort_labels
 from pytest_msd.tables.table import Batch, Codes, Floats, Mask, Table
 from pytest_msd.tables.times import dates_as_days
@@ -30,6 +31,8 @@ class Gathered(NamedTuple):
     dated: set[str]
     """The columns that hold dates. Their values are in days."""
     members: list[str]
+    not_finite: dict[str, Share]
+    """How many of each column's values are not finite, in all the rows that belong to the case."""
 
 
 class _RepeatedPoint(NamedTuple):
@@ -53,6 +56,17 @@ class _Slots:
         self.columns = {name: np.full(points, np.nan) for name in names}
         self.dated: set[str] = set()
         self.repeat: _RepeatedPoint | None = None
+        self.not_finite = dict.fromkeys(names, Share(0, 0))
+
+    def count_not_finite(self, batch: Batch, selected: Mask | None) -> None:
+        """Count in a batch's selected rows, whether or not they have a slot."""
+        for name, counted in self.not_finite.items():
+            is_finite = np.isfinite(batch.numbers[name])
+            if selected is not None:
+                is_finite = is_finite[selected]
+            rows = len(is_finite)
+            not_finite = rows - int(np.count_nonzero(is_finite))
+            self.not_finite[name] = counted.plus(Share(not_finite, rows))
 
     def make_room(self, members: int) -> None:
         """Add the slots of the members that have newly appeared."""
@@ -113,6 +127,7 @@ class Output(OutputRows):
             present=(slots.rows >= 0).reshape(shape)[order].T,
             dated=slots.dated,
             members=self._member_names(),
+            not_finite=slots.not_finite,
         )
 
     def read_until_settled(self, read: Callable[[], T]) -> T:
@@ -126,6 +141,12 @@ class Output(OutputRows):
 
     def locate(self, batch: Batch, points: Points) -> Codes:
         """Return each row's place among the points, or the series, of the measurements, or -1."""
+        return self._locate_selected(batch, points, self._select(batch))
+
+    def _select(self, batch: Batch) -> Mask | None:
+        return self.selected(batch) if self.selection else None
+
+    def _locate_selected(self, batch: Batch, points: Points, selected: Mask | None) -> Codes:
         columns = []
         for name in points.keys:
             if name in self.keys:
@@ -135,8 +156,8 @@ class Output(OutputRows):
                 # The measurements have just one value of a key that the output may lack.
                 columns.append(np.zeros(batch.size, np.intp))
         places = points.locate(columns, batch.size)
-        if self.selection:
-            return np.where(self.selected(batch), places, -1)
+        if selected is not None:
+            return np.where(selected, places, -1)
         return places
 
     def number_members(self, batch: Batch) -> Codes:
@@ -186,7 +207,9 @@ class Output(OutputRows):
         points = self.measurements.points
         slots = _Slots(points.size, columns)
         for batch in self.batches(columns):
-            point_of_row = self.locate(batch, points)
+            selected = self._select(batch)
+            slots.count_not_finite(batch, selected)
+            point_of_row = self._locate_selected(batch, points, selected)
             (rows,) = (point_of_row >= 0).nonzero()
             places = point_of_row[rows]
             if self.members:

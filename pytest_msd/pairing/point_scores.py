@@ -1,11 +1,13 @@
 """The scores of an output whose every point is in memory."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.pairing.hashing import combine_sums, hash_key, hash_values
-from pytest_msd.pairing.protocol import Scores
+from pytest_msd.pairing.hashing import combine_sums, hash_key, hash_values, mark_drawn
+from pytest_msd.pairing.protocol import SampledPoints, Scores
+from pytest_msd.pairing.replicates import Measured
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.results import GroupResult, Point, Statistics
 from pytest_msd.spelling import NUMBER
@@ -17,7 +19,8 @@ from pytest_msd.stats.scores import (
     score_points_by_group,
 )
 from pytest_msd.stats.worst import worst_points
-from pytest_msd.tables.table import Floats, Labels, Mask
+from pytest_msd.tables.labels import take_rows
+from pytest_msd.tables.table import Array, Floats, Labels, Mask
 
 
 class PointScores(Scores):
@@ -63,14 +66,41 @@ class PointScores(Scores):
     def hash_measurements(self) -> int:
         sample = self.sample
         source = sample.source
-        of_keys = np.ones(len(source.points), np.uint64)
-        for name, key in sample.measurements.points.keys.items():
-            of_keys *= hash_key(name, _decimals_as_numbers(key))[key.codes[source.points]]
+        of_keys = self._hash_keys()
         of_value_keys = of_keys if source.owner is None else of_keys[source.owner]
         sums = [int(hash_values(source.values).dot(of_value_keys))]
         if sample.weights is not None:
             sums.append(int(hash_values(sample.weights).dot(of_keys)))
         return combine_sums(sums)
+
+    def score_single_members(self) -> Statistics | None:
+        sample = self.sample
+        if not sample.case.members:
+            return None
+        count = self.members.shape[1]
+        weights = None if sample.weights is None else sample.weights.repeat(count)
+        return score(self.members.ravel(), sample.measured.repeat(count), weights)
+
+    def draw_points(self, share: float) -> SampledPoints:
+        """Return about this share of the source's points, chosen by their keys alone."""
+        sample = self.sample
+        source = sample.source
+        drawn = np.flatnonzero(mark_drawn(self._hash_keys(), share))
+        keys = sample.measurements.points.keys
+        return SampledPoints(
+            keys={name: take_rows(key, source.points[drawn]) for name, key in keys.items()},
+            simulated=self.raw[drawn],
+            member_names=list(self.member_names),
+            measured=source.means(source.values)[drawn],
+            weights=None if sample.weights is None else sample.weights[drawn],
+        )
+
+    def _hash_keys(self) -> Array:
+        points = self.sample.source.points
+        hashes = np.ones(len(points), np.uint64)
+        for name, key in self.sample.measurements.points.keys.items():
+            hashes *= hash_key(name, _decimals_as_numbers(key))[key.codes[points]]
+        return hashes
 
     def _score_groups(self, complete: bool) -> list[GroupResult]:
         sample = self.sample
@@ -86,6 +116,32 @@ class PointScores(Scores):
                     GroupResult(label=label, grouping=partition.name, statistics=statistics)
                 )
         return groups
+
+
+class VariablePoints(NamedTuple):
+    """All the points at which a variable is measured, and its output at those that are matched.
+
+    Attributes:
+        scores: Of the matched points.
+        measured: At all of them, but for those that the measurements give no weight.
+        measured_weights: At the same points, if the weights are a column of the measurements.
+    """
+
+    scores: PointScores
+    measured: Measured
+    measured_weights: Floats | None
+
+    @property
+    def has_output_weights(self) -> bool:
+        """Whether the weights are a column of the output, and so the model's own work."""
+        return self.scores.sample.weights is not None and self.measured_weights is None
+
+    def mark_matched(self) -> Mask:
+        """Tell which of the measured points are scored."""
+        sample = self.scores.sample
+        is_matched = np.zeros(sample.measurements.points.size, bool)
+        is_matched[sample.source.points] = True
+        return is_matched[self.measured.points]
 
 
 def _decimals_as_numbers(key: Labels) -> Labels:

@@ -7,14 +7,17 @@ which it takes a chunk at a time, and is several times quicker on a large grid.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_msd.cases.case import Case, Conversion, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.output_rows import OutputRows
-from pytest_msd.results import Counts, GroupResult, Point, Statistics
-from pytest_msd.tables.table import Table
+from pytest_msd.results import Counts, GroupResult, Point, Share, Statistics
+from pytest_msd.tables.table import Floats, Labels, Table
 from pytest_msd.units import find_conversion, is_same_unit
+
+if TYPE_CHECKING:
+    from pytest_msd.pairing.point_scores import VariablePoints
 
 
 class BadPoints(NamedTuple):
@@ -61,6 +64,22 @@ class Faults:
     outside_domain: OutsideDomain | None = None
 
 
+class SampledPoints(NamedTuple):
+    """A sample of the matched points, with their values before `aggregate` and `transform`.
+
+    Attributes:
+        simulated: The output after `scale`, as points by members.
+        member_names: Of its columns. Empty unless the case has `members`.
+        measured: The mean of each point's replicates.
+    """
+
+    keys: dict[str, Labels]
+    simulated: Floats
+    member_names: list[str]
+    measured: Floats
+    weights: Floats | None
+
+
 class Scores(ABC):
     """The statistics of some matched points.
 
@@ -84,6 +103,10 @@ class Scores(ABC):
     def hash_measurements(self) -> int:
         """Return the hash of `pairing.hashing`, which is the same from either backend."""
 
+    @abstractmethod
+    def score_single_members(self) -> Statistics | None:
+        """Return the score of every member at every point, unaveraged. None without `members`."""
+
     def groups_by_label(self, complete: bool = False) -> dict[str, Statistics]:
         """Return the statistics of `groups`, by their labels."""
         return {group.label: group.statistics for group in self.groups(complete)}
@@ -101,6 +124,7 @@ class Paired(ABC):
         counts: How many points were measured and matched. None if the check selects no point.
         faults: Why any measured points were not scored.
         scores: Of all the matched points. None if no point could be scored.
+        points: The same with the points themselves, matched or not. None if only sums are kept.
         record_name: What messages call one value of the output: a row or a cell.
     """
 
@@ -114,7 +138,16 @@ class Paired(ABC):
     counts: Counts | None
     faults: Faults
     scores: Scores | None
+    points: "VariablePoints | None"
     record_name: str
+
+    @abstractmethod
+    def count_not_finite(self) -> Share:
+        """Count the output's values that are NaN, missing or infinite, measured or not."""
+
+    @abstractmethod
+    def draw_points(self, share: float) -> SampledPoints:
+        """Return about this share of the matched points, chosen by their keys alone."""
 
     @abstractmethod
     def split_by_calibration(self) -> tuple[Scores | None, Scores | None]:

@@ -15,20 +15,21 @@ from pytest_msd.pairing.matching import to_measured_precision
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.nearest_row import describe_nearest_row
 from pytest_msd.pairing.output import Gathered, Output
-from pytest_msd.pairing.point_scores import PointScores
+from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import (
     BadPoints,
     DomainError,
     Faults,
     GroupSize,
     Paired,
+    SampledPoints,
     bad_weight_error,
     no_weight_error,
 )
 from pytest_msd.pairing.replicates import Measured, measured_values
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.pairing.timeline import Timeline
-from pytest_msd.results import Counts
+from pytest_msd.results import Counts, Share
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.table import Codes, Floats, Mask, Table
 from pytest_msd.tables.times import dates_as_days
@@ -152,6 +153,7 @@ class PairedRows(Paired):
         self.counts = None
         self.faults = Faults()
         self.scores = None
+        self.points = None
         if len(measured.points):
             self._score(measured)
 
@@ -172,6 +174,13 @@ class PairedRows(Paired):
             return self._join.timeline
         except InputError:
             return None
+
+    def count_not_finite(self) -> Share:
+        return self._join.gathered.not_finite[self.column]
+
+    def draw_points(self, share: float) -> SampledPoints:
+        assert self.scores is not None
+        return self.scores.draw_points(share)
 
     def split_by_calibration(self) -> tuple[PointScores | None, PointScores | None]:
         assert self.scores is not None
@@ -231,12 +240,17 @@ class PairedRows(Paired):
         """Count the points, set aside those that have a fault, and score the rest."""
         simulated = self._simulated_at(measured)
         weights = None
+        all_measured = measured
+        measured_weights = None
         if self.case.weights:
             weights = self.extra_column(self.case.weights, measured)
             counted = weights != 0
             if not counted.any():
                 raise no_weight_error(self.case, self.variable)
             measured, simulated, weights = _keep(counted, measured, simulated, weights)
+            # A point that the output gives no weight is still measured, and the output lacks it.
+            if self.case.weights not in self._join.extra_columns:
+                all_measured, measured_weights = measured, weights
 
         self._counted_points = measured.points
         self.counts = _count(measured)
@@ -253,6 +267,7 @@ class PairedRows(Paired):
         try:
             sample = Sample(self.measurements, self.variable, measured, weights)
             self.scores = PointScores(sample, simulated, self._join.gathered.members)
+            self.points = VariablePoints(self.scores, all_measured, measured_weights)
         except DomainError as error:
             self.faults.outside_domain = error.values
 

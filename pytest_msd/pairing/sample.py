@@ -111,6 +111,12 @@ class Sample:
             return values
         return _combine_by_code(values, self._combined.codes, how)
 
+    def widen_to_combined(self, chosen: Mask) -> Mask:
+        """Mark the source's points that are combined with any of the chosen ones."""
+        if self._combined is None:
+            return chosen
+        return np.isin(self._combined.codes, self._combined.codes[chosen])
+
     def key(self, point: int) -> str:
         """Name a scored point."""
         if self._combined:

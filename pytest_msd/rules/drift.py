@@ -109,7 +109,9 @@ def keep_best(today: Baseline, difference: Difference) -> Baseline:
         if ratio < 1:
             ratios[label] = ratio
     total = ratio_to_best(versions.old.total["msd"], old.best_total, versions.new.total["msd"])
-    return replace(today, best=ratios, best_total=total)
+    shares = [share for share in (today.not_finite, old.not_finite) if share]
+    not_finite = min(shares, key=lambda share: share.fraction, default=None)
+    return replace(today, best=ratios, best_total=total, not_finite=not_finite)
 
 
 def relative_change(was: float, now: float) -> float:
@@ -266,14 +268,20 @@ def _describe_rise(was: float, now: float, best: float, limit: float) -> str:
 
 
 def _describe_measurements(difference: Difference, versions: Versions) -> str | None:
+    if difference.corrected and difference.has_lost_points():
+        return "changed"
     if difference.corrected:
         stored = number(difference.baseline.statistics["msd"])
         rescored = number(versions.old.total["msd"])
         if stored == rescored:
             return f"changed, which leaves MSD at {stored}"
         return f"changed, which alone moves MSD from {stored} to {rescored}"
-    if difference.lost_keys or difference.new_points:
+    if difference.lost_measurements:
         return "changed in number"
+    if difference.count_newly_measured():
+        # Format 1 does not list the unmatched points, so the output may have brought the new ones.
+        is_known = difference.baseline.format > 1
+        return "changed in number" if is_known else "not changed at the baseline's points"
     return None
 
 

@@ -7,10 +7,12 @@ from pytest_msd.errors import plural
 from pytest_msd.results import Failure
 from pytest_msd.rules.drift_keys import has_drift
 from pytest_msd.rules.rule import Evidence, Need, Rule
-from pytest_msd.rules.settings import describe_unverifiable
+from pytest_msd.rules.settings import describe_unverifiable, has_fewer_points
 
 if TYPE_CHECKING:
     from pytest_msd.change.difference import Difference
+
+HOLD_ADVICE = "'interpolate: {hold: ...}' keeps the points the same"
 
 
 def _judge(evidence: Evidence) -> Iterator[Failure]:
@@ -23,16 +25,32 @@ def _judge(evidence: Evidence) -> Iterator[Failure]:
 
 def check_lost_points(difference: "Difference") -> Iterator[Failure]:
     """Fail if the baseline has points that are no longer measured, or no longer matched."""
-    lost = difference.lost_keys
+    for text in _describe_losses(difference):
+        yield Failure(rule="lost_points", text=text)
+
+
+def _describe_losses(difference: "Difference") -> Iterator[str]:
+    if difference.unverifiable and has_fewer_points(difference):
+        yield describe_unverifiable(difference)
+    stored = difference.baseline.points
+    if stored is None or not difference.has_lost_points():
+        return
+    total = int(stored.table.mark_matched().sum())
+    lost = difference.lost_measurements
+    if lost:
+        yield (
+            f"{lost.size} of the baseline's {total} are no longer measured, "
+            f"such as {'; '.join(lost.examples)}"
+        )
+    lost = difference.lost_output
     if lost:
         text = (
-            f"{len(lost)} of the baseline's {len(difference.baseline.rows)} are no longer measured "
-            f"or matched, such as {'; '.join(lost[:2])}"
+            f"the output lost {lost.size} of the baseline's {total}, "
+            f"such as {'; '.join(lost.examples)}"
         )
-        yield Failure(rule="lost_points", text=text)
-    points = difference.unverifiable_points
-    if points is not None and points < difference.baseline.statistics["n"]:
-        yield Failure(rule="lost_points", text=describe_unverifiable(difference))
+        if lost.shift:
+            text += f". Where it is matched, it now {lost.shift} ({HOLD_ADVICE})"
+        yield text
 
 
 RULE = Rule(

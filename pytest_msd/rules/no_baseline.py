@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from pytest_msd.errors import plural
-from pytest_msd.results import Failure, Statistics
-from pytest_msd.rules.drift_keys import has_drift
+from pytest_msd.results import Failure
+from pytest_msd.rules.drift_keys import DRIFT, has_drift
+from pytest_msd.rules.new_points import are_far_worse, describe_new_points
 from pytest_msd.rules.rule import Evidence, Need, Rule
-from pytest_msd.text import number
 
 
 def check_has_baseline(evidence: Evidence) -> Iterator[Failure]:
@@ -15,22 +15,13 @@ def check_has_baseline(evidence: Evidence) -> Iterator[Failure]:
     if difference is None:
         yield Failure(rule="no_baseline", text=f"there is no {evidence.baseline_name}")
         return
-    points = difference.new_points
-    if points:
-        text = (
-            f"{plural(len(points.raw), 'new point')} (from {points.sample.key(0)}), "
-            f"with {describe_score(points.total())}"
-        )
-        yield Failure(rule="no_baseline", text=text)
+    # Points that are far worse need a reason, and are for the rule `new_points`.
+    if difference.new_points and not are_far_worse(difference, DRIFT.required(evidence.variable)):
+        yield Failure(rule="no_baseline", text=describe_new_points(difference))
     groups = difference.new_groups
     if groups:
         text = f"its baseline lacks {plural(len(groups), 'group')}, such as {groups[0]}"
         yield Failure(rule="no_baseline", text=text)
-
-
-def describe_score(statistics: Statistics) -> str:
-    """Return a score in a few words, for someone who must decide whether to accept it."""
-    return f"MSD {number(statistics['msd'])}, bias {number(statistics['bias'], 3, '+')}"
 
 
 RULE = Rule(

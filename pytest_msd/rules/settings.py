@@ -1,65 +1,129 @@
 """The rule `settings`: a baseline holds only while today's score means what its own did."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from pytest_msd.errors import plural
 from pytest_msd.results import Failure
-from pytest_msd.rules.drift_keys import has_drift
+from pytest_msd.rules.drift_keys import DRIFT, DriftLimits, has_drift
 from pytest_msd.rules.rule import Evidence, Need, Rule
 from pytest_msd.text import number
 
 if TYPE_CHECKING:
     from pytest_msd.change.difference import Difference
 
+_LARGEST_CORRECTION = 2
+"""A correction that multiplies the old output's MSD by this much needs a reason in any case."""
+
 
 def _judge(evidence: Evidence) -> Iterator[Failure]:
     if evidence.difference:
-        yield from check_settings(evidence.difference)
+        yield from check_settings(evidence.difference, DRIFT.required(evidence.variable))
 
 
-def check_settings(difference: "Difference") -> Iterator[Failure]:
+def check_settings(difference: "Difference", limits: DriftLimits) -> Iterator[Failure]:
     """Yield a failure for each reason why the two scores cannot be set against each other."""
-    for text in _find_reasons(difference):
+    reasons = [
+        *_find_other_scores(difference),
+        *_find_changed_weights(difference),
+        *_find_large_correction(difference, limits),
+    ]
+    for text in reasons:
         yield Failure(rule="settings", text=text)
 
 
-def _find_reasons(difference: "Difference") -> Iterator[str]:
+def _find_other_scores(difference: "Difference") -> Iterator[str]:
     baseline = difference.baseline
     if difference.changed_settings:
         yield "; ".join(
             f"'{name}' was {was} and is now {now}"
             for name, (was, now) in difference.changed_settings.items()
         )
-    if difference.new_points and baseline.values is not None:
-        stored_members = baseline.values.shape[1]
-        members = difference.new_points.raw.shape[1]
-        if members != stored_members:
-            yield f"new points of {members} members cannot join a baseline of {stored_members}"
+    if difference.changed_members:
+        old_count, new_count = difference.changed_members
+        if baseline.points:
+            yield f"new points of {new_count:g} members cannot join a baseline of {old_count:g}"
+        else:
+            yield (
+                f"the number of members went from {old_count:g} to {new_count:g}, and a baseline "
+                "this large keeps no values to allow for that"
+            )
     if difference.changed_rms is not None:
         yield (
             f"the measurements' RMS went from {number(baseline.rms)} to "
             f"{number(difference.changed_rms)}, as in a change of units, after which any output "
             "would beat the old one"
         )
-    if difference.changed_members:
-        old_count, new_count = difference.changed_members
+    if difference.outside_domain:
         yield (
-            f"the number of members went from {old_count:g} to {new_count:g}, and a baseline "
-            "this large keeps no values to allow for that"
+            f"the points that make up {difference.outside_domain} have changed, so that the two "
+            "outputs cannot both be transformed there"
         )
-    points = difference.unverifiable_points
     # Fewer points than the baseline has are for the rule `lost_points`.
-    if points is not None and points >= baseline.statistics["n"]:
+    if difference.unverifiable and not has_fewer_points(difference):
         yield describe_unverifiable(difference)
 
 
+def _find_changed_weights(difference: "Difference") -> Iterator[str]:
+    name = difference.baseline.settings.get("weights")
+    changed = difference.changed_weights
+    if changed:
+        yield (
+            f"the weights {name!r}, which came from the output, changed at "
+            f"{plural(changed.size, 'point')}, such as {'; '.join(changed.examples)}"
+        )
+    if difference.has_unknown_weights:
+        yield (
+            f"the output's weights {name!r} or the measurements have changed, and this baseline "
+            "keeps no weights to tell which"
+        )
+
+
+def _find_large_correction(difference: "Difference", limits: DriftLimits) -> Iterator[str]:
+    """Refuse a correction that makes the old output so bad that a worse model could beat it."""
+    versions = difference.versions
+    if versions is None or not difference.corrected or difference.has_lost_points():
+        return
+    stored = difference.baseline.statistics["msd"]
+    rescored = versions.old.total["msd"]
+    if math.sqrt(rescored) - math.sqrt(stored) <= max(versions.rounding, limits.ignore_below):
+        return
+    rise = (
+        "the change of the measurements alone raises the old output's MSD from "
+        f"{number(stored)} to {number(rescored)}"
+    )
+    if rescored >= _LARGEST_CORRECTION * stored:
+        yield f"{rise}, after which a worse output could beat it"
+    elif rescored > (1 + limits.total) * stored and difference.has_output_moved():
+        yield (
+            f"{rise} (limit +{100 * limits.total:g}%), and the output has moved too. Accept the "
+            "measurements with the old model first, or give a reason"
+        )
+
+
+def has_fewer_points(difference: "Difference") -> bool:
+    """Tell whether a baseline without values has more points than are matched today."""
+    baseline = difference.baseline
+    assert difference.unverifiable is not None
+    before = baseline.matched.part if baseline.matched else baseline.statistics["n"]
+    return difference.unverifiable.part < before
+
+
 def describe_unverifiable(difference: "Difference") -> str:
-    """Say that a baseline without values was made from other measurements."""
-    statistics = difference.baseline.statistics
+    """Say that a baseline without values was made from other points or measurements."""
+    baseline = difference.baseline
+    was = baseline.matched
+    now = difference.unverifiable
+    if was and now and was.whole == now.whole and was.part != now.part:
+        change = f"the output matches {now.part} of the measured points in place of {was.part}"
+    elif "weights" in baseline.settings:
+        change = "the measurements, the weights or the matched points have changed"
+    else:
+        change = "the measurements or the matched points have changed"
     return (
-        "the measurements or the matched points have changed, and a baseline this large keeps no "
-        f"values to score again: it has n = {int(statistics['n'])} and MSD "
-        f"{number(statistics['msd'])}"
+        f"{change}, and a baseline this large keeps no values to score again: it has "
+        f"n = {int(baseline.statistics['n'])} and MSD {number(baseline.statistics['msd'])}"
     )
 
 

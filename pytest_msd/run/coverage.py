@@ -14,9 +14,10 @@ from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.results import CheckResult
 from pytest_msd.rules.drift_keys import has_drift
 from pytest_msd.sources import open_measured
-from pytest_msd.store import baseline
+from pytest_msd.store.baseline import list_stated_values_files
 from pytest_msd.store.files import display_path
 from pytest_msd.store.names import BASELINES, baseline_path, make_safe_name
+from pytest_msd.store.values_files import SUFFIX, find_baseline_path
 
 
 class Suite(NamedTuple):
@@ -145,8 +146,12 @@ def _list_unused_baselines(suites: Sequence[Suite]) -> list[Path]:
     stored: set[Path] = set()
     claimed: set[Path] = set()
     for suite in suites:
-        stored.update((suite.config.path.parent / BASELINES).rglob("*.csv"))
+        folder = suite.config.path.parent / BASELINES
+        stored.update(folder.rglob("*.csv"), folder.rglob(f"*{SUFFIX}"))
         claimed.update(suite.list_claimed_baselines())
+    for path in stored - claimed:
+        if path.suffix == SUFFIX and find_baseline_path(path) in claimed:
+            claimed.update(list_stated_values_files(find_baseline_path(path)))
     return sorted(path for path in stored - claimed if path.is_file())
 
 
@@ -156,7 +161,7 @@ def _count_left_out(case: Case, selections: Sequence[Selection]) -> tuple[int, i
     if table.format == "netcdf":
         from pytest_msd.grids.choice import large_measured_grid
 
-        grid = large_measured_grid(case, table, baseline.MOST_POINTS)
+        grid = large_measured_grid(case, table)
         if grid:
             size, count, first = grid.left_out(case.variables, selections)
             return size, count, grid.key(first) if count else ""

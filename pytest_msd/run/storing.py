@@ -64,17 +64,17 @@ def add_history(outcomes: Sequence[Outcome]) -> None:
                 key = make_entry_key(check.name, check.title, check.variant, variable.name)
                 variables[key] = variable
 
-        fingerprints: dict[EntryKey, str] = {}
+        latest: dict[EntryKey, Entry] = {}
         for version in read_history(folder):
             for entry in version.entries:
                 if entry.key not in variables:
                     continue
-                previous = fingerprints.get(entry.key, entry.measurements)
-                fingerprints[entry.key] = entry.measurements
+                previous = latest.get(entry.key, entry)
+                latest[entry.key] = entry
                 score = Version(
                     label=version.label,
                     statistics=entry.statistics,
-                    measurements_changed=previous != entry.measurements,
+                    measurements_changed=not entry.has_same_measurements(previous),
                 )
                 variables[entry.key].history.append(score)
 
@@ -131,6 +131,7 @@ def _list_recordings(outcomes: Sequence[Outcome]) -> Iterator[Recording]:
                 unit=check[name].scored_unit,
                 statistics=baseline.statistics,
                 measurements=baseline.measurements,
+                all_measurements=baseline.all_measurements,
                 settings=baseline.settings,
             )
             yield Recording(entry, encoded)

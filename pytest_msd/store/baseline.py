@@ -1,42 +1,55 @@
-"""A baseline as text: a short header, then the simulated values at the measured points."""
+"""A baseline on disk: a short header, then the simulated values at the measured points.
 
-import math
+Few points follow the header as text. More go into Parquet beside it, and the header's checksum
+covers them through their hash. Of still more, only the groups' statistics and a sample are kept.
+"""
+
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Struct
 
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import EncodedBaseline
-from pytest_msd.store.cells import decode_cells, encode_cell, escape_text, unescape_text
+from pytest_msd.results import Share
+from pytest_msd.store.cells import decode_cells, escape_text, unescape_text
 from pytest_msd.store.files import display_path, has_conflict, read_stored
-from pytest_msd.tables.table import Floats
-from pytest_msd.tables.times import dates_as_days, days_as_dates
+from pytest_msd.store.points import HASH_DIGITS, PointTable, StoredPoints
+from pytest_msd.store.points_text import format_heading, format_points, parse_points
+from pytest_msd.store.statistics_text import DIGITS, format_groups, format_statistics, parse_groups
+from pytest_msd.store.values_files import (
+    ValuesFile,
+    describe_file,
+    list_values_files,
+    read_values_files,
+    split_values,
+    values_path,
+)
 
-FORMAT = 1
-MOST_POINTS = 200_000
-"""Above this many, a baseline keeps only the statistics of its groups."""
-STORED_STATISTICS = ("n", "msd", "sb", "sdsd", "lcs", "bias", "sd_ratio", "r")
-"""They are enough for a breakdown of the error."""
+FORMAT = 2
+MOST_POINTS = 5_000_000
+"""Above this many, a baseline keeps the statistics of its groups, and a sample of the points."""
+MOST_TEXT_POINTS = 20_000
+"""Above this many, the points are not in the text."""
 
 _STORED_SETTINGS = ("keys", "transform", "aggregate", "members", "weights", "values")
-_DIGITS = 10
-"""The significant digits of a stored statistic."""
 _TITLE = "# pytest-msd baseline, format "
 _HOW_TO_RESOLVE = (
     "Keep the target branch's file (git checkout main -- FILE), "
     "then run pytest --msd-accept or pytest-msd check --accept."
 )
-# It reads seventeen digits several times faster than float() does, and as exactly.
-_FLOAT_LIST_DECODER = json.Decoder(list[float])
+_DAMAGED = f"the baseline is damaged. {_HOW_TO_RESOLVE}"
 
 
 class Baseline(Struct, kw_only=True):
     """The output that was accepted for one variable of one check."""
 
+    format: int = FORMAT
+    """That of the file that this was read from. Format 1 has no points that were not matched."""
     settings: dict[str, str]
     """The settings that shape the score. One that is not in use is absent."""
     statistics: dict[str, float]
@@ -44,45 +57,172 @@ class Baseline(Struct, kw_only=True):
     """A fingerprint of the measurements that the statistics were scored against."""
     rms: float
     """The root mean square of those measurements."""
+    all_measurements: str | None = None
+    """The fingerprint with the points that were not matched too, if `points` has any such."""
+    not_finite: Share | None = None
+    """How many values of the whole output were not finite. Format 1 does not say."""
+    has_output_weights: bool = False
+    """Whether the points are stored with weights that came from the output."""
     best: dict[str, float] = {}
     """For each group that has been better than this, its best accepted MSD over its MSD here."""
     best_total: float = 1.0
     """The same for the variable as a whole."""
     reason: str | None = None
     """Why a worse result was accepted."""
-    columns: list[str] = []
-    """The names of the keys, then of the variable or of each member."""
-    rows: list[str] = []
-    """Each point's keys, as cells joined by commas."""
-    values: Floats | None = None
-    """Points by members, with dates in days. None if there are too many."""
+    points: StoredPoints | None = None
+    """All the measured points. None if there are too many, and then the next three stand in."""
     groups: dict[str, dict[str, float]] = {}
-    """The statistics of each group, only where there are no values."""
+    """The statistics of each group."""
+    matched: Share | None = None
+    """How many of the measured points were matched. Format 1 does not say."""
+    sample: StoredPoints | None = None
+    """Some of the matched points. Format 1 has none."""
     checksum: str = ""
     """The checksum of the file that this was read from."""
 
 
+class _Text(NamedTuple):
+    """The parts of a baseline's text, which has been found intact."""
+
+    format: int
+    header: list[tuple[str, str]]
+    table: list[str]
+    checksum: str
+
+    def list_values_files(self) -> list[ValuesFile]:
+        described = [text.split(" sha256=") for name, text in self.header if name == "file"]
+        return [ValuesFile(int(size.removeprefix("bytes=")), digest) for size, digest in described]
+
+
 def read_baseline(path: Path) -> Baseline | None:
-    """Return the baseline in a file, or None if there is no file.
+    """Return the baseline at a path, or None if there is no file.
 
     Raises:
-        InputError: If the file cannot be read, or `parse_baseline` refuses it.
+        InputError: If it cannot be read, was edited, damaged or merged, has a newer format, or
+            lacks its values.
     """
     data = read_stored(path)
     if data is None:
         return None
+    place = f"{display_path(path)}: "
     try:
-        return parse_baseline(data)
+        return _parse_baseline(data, partial(read_values_files, path), place)
     except InputError as error:
-        raise InputError(f"{display_path(path)}: {error}") from None
+        raise InputError(f"{place}{error}") from None
 
 
-def parse_baseline(data: bytes) -> Baseline:
-    """Read what `baseline_text` wrote, whatever git or an editor did to its line ends.
+def encode_baseline(baseline: Baseline) -> EncodedBaseline:
+    """Return a baseline as it is stored. That depends on nothing but the baseline."""
+    fields = list(_list_header_fields(baseline))
+    points = baseline.points
+    files = []
+    if points and len(points.table.keys) <= MOST_TEXT_POINTS:
+        lines = format_points(points.table, baseline.settings.get("values") == "dates")
+    else:
+        lines = [] if points else format_groups(baseline.groups)
+        beside = points or baseline.sample
+        if beside:
+            from pytest_msd.store.points_parquet import encode_files
+
+            files = encode_files(beside.table)
+            fields += _describe_values_files(beside, files)
+
+    header_lines = [f"# {name}: {escape_text(text)}" for name, text in fields]
+    header = "\n".join([f"{_TITLE}{FORMAT}", *header_lines])
+    checksum = _compute_checksum(header.encode(), "\n".join(lines).encode())
+    text = "\n".join([header, f"# checksum: {checksum}", *lines, ""])
+    return EncodedBaseline(text, b"".join(files) or None)
+
+
+def decode_baseline(encoded: EncodedBaseline) -> Baseline:
+    """Undo `encode_baseline`.
 
     Raises:
-        InputError: If it was edited, damaged or merged, or has another format.
+        InputError: If the text or the values were changed.
     """
+
+    def take_values(expected: Sequence[ValuesFile]) -> list[bytes]:
+        contents = split_values(encoded.values, expected)
+        if list(map(describe_file, contents)) != list(expected):
+            raise InputError("the baseline's values are missing or damaged.")
+        return contents
+
+    return _parse_baseline(encoded.text.encode(), take_values, place="")
+
+
+def list_baseline_files(path: Path, encoded: EncodedBaseline | None) -> dict[Path, bytes | None]:
+    """Return the content of each file that stores a baseline at a path, or None to remove it."""
+    if encoded is None:
+        return {path: None} | list_values_files(path, [])
+    return {path: encoded.text.encode()} | list_values_files(path, _list_encoded_values(encoded))
+
+
+def _list_encoded_values(encoded: EncodedBaseline) -> list[bytes]:
+    """Return the content of each of a baseline's files of values. Most have one, or none."""
+    if encoded.values is None:
+        return []
+    return split_values(encoded.values, _split_text(encoded.text.encode()).list_values_files())
+
+
+def list_stated_values_files(path: Path) -> list[Path]:
+    """Return the files of values that the baseline at a path has, if its text can be read."""
+    try:
+        count = len(_split_text(read_stored(path) or b"").list_values_files())
+    except (InputError, ValueError):
+        return []
+    return [values_path(path, number) for number in range(1, count + 1)]
+
+
+def _compute_checksum(header: bytes, table: bytes) -> str:
+    return sha256(b"\n".join((header, table))).hexdigest()[:HASH_DIGITS]
+
+
+def _list_header_fields(baseline: Baseline) -> Iterator[tuple[str, str]]:
+    for name in _STORED_SETTINGS:
+        if name in baseline.settings:
+            yield name, baseline.settings[name]
+    if baseline.has_output_weights:
+        yield "weights from", "the output"
+    statistics = format_statistics(baseline.statistics)
+    yield "statistics", " ".join(f"{name}={text}" for name, text in statistics.items())
+    yield "measurements", f"{baseline.measurements} rms={baseline.rms:.4g}"
+    if baseline.all_measurements:
+        yield "all measurements", baseline.all_measurements
+    if baseline.not_finite:
+        yield "not finite", _format_share(baseline.not_finite)
+    if baseline.points is None:
+        yield "points", "too many to keep"
+    if baseline.matched:
+        yield "matched", _format_share(baseline.matched)
+    for label, ratio in sorted(baseline.best.items()):
+        yield "best", f"{ratio:.{DIGITS}g} {label}"
+    if baseline.best_total < 1:
+        yield "best total", f"{baseline.best_total:.{DIGITS}g}"
+    if baseline.reason:
+        yield "reason", baseline.reason
+
+
+def _describe_values_files(points: StoredPoints, files: list[bytes]) -> Iterator[tuple[str, str]]:
+    yield "columns", format_heading(points.table)
+    yield "digest", points.digest
+    for described in map(describe_file, files):
+        yield "file", f"bytes={described.size} sha256={described.sha256}"
+
+
+def _format_share(share: Share) -> str:
+    # How long an output runs is no part of its baseline, unless a share of it must be known.
+    return f"{share.part} of {share.whole}" if share.part else "0"
+
+
+def _parse_share(text: str | None) -> Share | None:
+    if text is None:
+        return None
+    part, _, whole = text.partition(" of ")
+    return Share(int(part), int(whole or 0))
+
+
+def _split_text(data: bytes) -> _Text:
+    """Split and verify a baseline's text, whatever git or an editor did to its line ends."""
     data = data.removeprefix(BOM_UTF8).replace(b"\r", b"").rstrip()
     header, _, rest = data.partition(b"\n# checksum: ")
     stated_checksum, _, table = rest.partition(b"\n")
@@ -92,9 +232,9 @@ def parse_baseline(data: bytes) -> Baseline:
 
     if not is_intact and has_conflict(data):
         raise InputError(f"the baseline holds a merge conflict. {_HOW_TO_RESOLVE}")
-    # Another format may have another kind of checksum, so the format is looked at first.
+    # A newer format may have another kind of checksum, so the format is looked at first.
     version = title.removeprefix(_TITLE)
-    if version.isdecimal() and version != str(FORMAT):
+    if version.isdecimal() and int(version) > FORMAT:
         raise InputError(
             f"the baseline has format {version}, and this pytest-msd reads format {FORMAT}. "
             "Upgrade pytest-msd."
@@ -104,149 +244,87 @@ def parse_baseline(data: bytes) -> Baseline:
             "the baseline does not match its checksum: it was edited, damaged, or merged from "
             f"two branches. {_HOW_TO_RESOLVE}"
         )
-    try:
-        return _parse_lines(header_lines, table.decode().split("\n"), checksum)
-    except (ValueError, KeyError, DecodeError):
-        raise InputError(f"the baseline is damaged. {_HOW_TO_RESOLVE}") from None
-
-
-def encode_baseline(baseline: Baseline) -> EncodedBaseline:
-    """Return a baseline as it is stored. That depends on nothing but the baseline."""
-    return EncodedBaseline(baseline_text(baseline))
-
-
-def decode_baseline(encoded: EncodedBaseline) -> Baseline:
-    """Undo `encode_baseline`."""
-    return parse_baseline(encoded.text.encode())
-
-
-def list_baseline_files(path: Path, encoded: EncodedBaseline | None) -> dict[Path, bytes | None]:
-    """Return the content of each file that stores a baseline at a path, or None to remove it."""
-    return {path: encoded.text.encode() if encoded else None}
-
-
-def baseline_text(baseline: Baseline) -> str:
-    """Return the text of a baseline's file. It depends on nothing but the baseline."""
-    fields = [f"# {name}: {escape_text(text)}" for name, text in _list_header_fields(baseline)]
-    header = "\n".join([f"{_TITLE}{FORMAT}", *fields])
-    if baseline.values is None:
-        table = "\n".join(_format_groups(baseline.groups))
-    else:
-        table = "\n".join(_format_points(baseline, baseline.values))
-    checksum = _compute_checksum(header.encode(), table.encode())
-    return f"{header}\n# checksum: {checksum}\n{table}\n"
-
-
-def _compute_checksum(header: bytes, table: bytes) -> str:
-    return sha256(b"\n".join((header, table))).hexdigest()[:16]
-
-
-def _list_header_fields(baseline: Baseline) -> Iterator[tuple[str, str]]:
-    for name in _STORED_SETTINGS:
-        if name in baseline.settings:
-            yield name, baseline.settings[name]
-    statistics = _format_statistics(baseline.statistics)
-    yield "statistics", " ".join(f"{name}={text}" for name, text in statistics.items())
-    yield "measurements", f"{baseline.measurements} rms={baseline.rms:.4g}"
-    if baseline.values is None:
-        yield "points", "too many to keep"
-    for label, ratio in sorted(baseline.best.items()):
-        yield "best", f"{ratio:.{_DIGITS}g} {label}"
-    if baseline.best_total < 1:
-        yield "best total", f"{baseline.best_total:.{_DIGITS}g}"
-    if baseline.reason:
-        yield "reason", baseline.reason
-
-
-def _format_statistics(statistics: Mapping[str, float]) -> dict[str, str]:
-    """Write the stored statistics without the rounding noise that differs between machines."""
-    # A component far below the total has no ten good digits, so each is rounded where the total
-    # is. The bias is the root of a component, and so has about half as many decimals.
-    msd = statistics["msd"]
-    msd_decimals = _DIGITS - 1 - math.floor(math.log10(msd)) if msd > 0 else 0
-    decimals = {
-        "sb": msd_decimals,
-        "sdsd": msd_decimals,
-        "lcs": msd_decimals,
-        "bias": msd_decimals // 2 + 3,
-        "r": _DIGITS,
-    }
-    texts = {}
-    for name in STORED_STATISTICS:
-        value = statistics[name]
-        if name in decimals:
-            value = round(value, decimals[name])
-        # The 'z' writes a negative zero as 0.
-        texts[name] = f"{value:z.{_DIGITS}g}"
-    return texts
-
-
-def _format_groups(groups: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
-    yield ",".join(("group", *STORED_STATISTICS))
-    for label, statistics in groups.items():
-        yield ",".join((encode_cell(label), *_format_statistics(statistics).values()))
-
-
-def _format_points(baseline: Baseline, values: Floats) -> list[str]:
-    if baseline.settings.get("values") == "dates":
-        members = np.datetime_as_string(days_as_dates(values.T), unit="auto").tolist()
-    else:
-        # Adding zero turns -0.0 into 0.0.
-        members = [map(repr, member) for member in (values.T + 0.0).tolist()]
-    heading = ",".join(encode_cell(name) for name in baseline.columns)
-    return [heading, *map(",".join, zip(baseline.rows, *members, strict=True))]
-
-
-def _parse_lines(header: list[str], table: list[str], checksum: str) -> Baseline:
-    fields = {}
-    best = {}
-    for line in header:
+    fields = []
+    for line in header_lines:
         name, escaped = line[len("# ") :].split(": ", 1)
-        text = unescape_text(escaped)
-        if name == "best":
-            ratio, label = text.split(" ", 1)
-            best[label] = float(ratio)
+        fields.append((name, unescape_text(escaped)))
+    return _Text(int(version), fields, table.decode().split("\n"), checksum)
+
+
+def _parse_baseline(
+    data: bytes, read_values: Callable[[Sequence[ValuesFile]], list[bytes]], place: str
+) -> Baseline:
+    """Read a baseline's text.
+
+    Args:
+        data: The text.
+        read_values: Returns the contents of the files that its header describes.
+        place: Starts the message if those later turn out to be damaged.
+    """
+    try:
+        text = _split_text(data)
+        baseline = _parse_header(text)
+        fields = dict(text.header)
+        key_count = len(decode_cells(fields["keys"]))
+        beside = None
+        if "file" in fields:
+            files = read_values(text.list_values_files())
+            beside = _open_values(files, fields, key_count, place)
+
+        if "points" in fields:
+            baseline.groups = parse_groups(text.table)
+            baseline.sample = beside
         else:
-            fields[name] = text
+            are_dates = fields.get("values") == "dates"
+            baseline.points = beside or parse_points(
+                text.table, key_count, are_dates, baseline.has_output_weights
+            )
+    except InputError:
+        raise
+    except (ValueError, KeyError, DecodeError):
+        raise InputError(_DAMAGED) from None
+    return baseline
+
+
+def _parse_header(text: _Text) -> Baseline:
+    fields = dict(text.header)
     statistics = [entry.split("=") for entry in fields["statistics"].split()]
     fingerprint, rms = fields["measurements"].split(" rms=")
-    baseline = Baseline(
+    best = [entry.split(" ", 1) for name, entry in text.header if name == "best"]
+    return Baseline(
+        format=text.format,
         settings={name: fields[name] for name in _STORED_SETTINGS if name in fields},
         statistics={name: float(value) for name, value in statistics},
         measurements=fingerprint,
         rms=float(rms),
-        best=best,
+        all_measurements=fields.get("all measurements"),
+        not_finite=_parse_share(fields.get("not finite")),
+        has_output_weights="weights from" in fields,
+        best={label: float(ratio) for ratio, label in best},
         best_total=float(fields.get("best total", 1)),
         reason=fields.get("reason"),
-        checksum=checksum,
+        matched=_parse_share(fields.get("matched")),
+        checksum=text.checksum,
     )
 
-    columns = decode_cells(table[0])
-    if "points" in fields:
-        baseline.groups = _parse_groups(columns[1:], table[1:])
-    else:
-        member_count = len(columns) - len(decode_cells(fields["keys"]))
-        are_dates = fields.get("values") == "dates"
-        baseline.columns = columns
-        baseline.rows, baseline.values = _parse_points(table[1:], member_count, are_dates)
-    return baseline
 
+def _open_values(
+    files: list[bytes], fields: dict[str, str], key_count: int, place: str
+) -> StoredPoints:
+    """Return the points in some Parquet files, which are decoded when they are first needed."""
+    names = decode_cells(fields["columns"])
+    digest = fields["digest"]
 
-def _parse_groups(names: list[str], lines: list[str]) -> dict[str, dict[str, float]]:
-    groups = {}
-    for line in lines:
-        label, *cells = decode_cells(line)
-        groups[label] = {name: float(cell) for name, cell in zip(names, cells, strict=True)}
-    return groups
+    def decode() -> PointTable:
+        from pytest_msd.store.points_parquet import decode_files
 
+        try:
+            table = decode_files(files, names, key_count, "weights from" in fields)
+        except (ValueError, IndexError, OSError):
+            raise InputError(f"{place}{_DAMAGED}") from None
+        # An output that has this digest passes unread, so the values must be those that it is of.
+        if table.compute_digest() != digest:
+            raise InputError(f"{place}{_DAMAGED}")
+        return table
 
-def _parse_points(lines: list[str], member_count: int, are_dates: bool) -> tuple[list[str], Floats]:
-    """Return the keys of each point, still as one text, and the values as points by members."""
-    # A key may hold a comma, but no value does, so each line is split from its end.
-    split_lines = [line.rsplit(",", member_count) for line in lines]
-    keys, *members = zip(*split_lines, strict=True)
-    if are_dates:
-        values = dates_as_days(np.array(members, "datetime64[us]"))
-    else:
-        values = np.array([_FLOAT_LIST_DECODER.decode(f"[{','.join(cells)}]") for cells in members])
-    return list(keys), values.T
+    return StoredPoints(names[:key_count], digest, decode)

@@ -18,7 +18,6 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import EncodedBaseline
 from pytest_msd.results import Statistics, from_json, to_json
 from pytest_msd.store.baseline import (
-    STORED_STATISTICS,
     Baseline,
     decode_baseline,
     list_baseline_files,
@@ -26,6 +25,7 @@ from pytest_msd.store.baseline import (
 from pytest_msd.store.files import display_path, read_stored, read_versioned
 from pytest_msd.store.journal import wait_for_writer
 from pytest_msd.store.names import HISTORY, version_path
+from pytest_msd.store.statistics_text import STORED_STATISTICS
 from pytest_msd.store.version_order import sort_versions
 
 FORMAT = 2
@@ -66,7 +66,9 @@ class Entry(_EntryNames, kw_only=True):
     statistics: Statistics
     """The statistics of all the matched points, fitted or not."""
     measurements: str
-    """A fingerprint of the measurements."""
+    """A fingerprint of the measurements at the matched points."""
+    all_measurements: str | None = None
+    """The same at all the points, if some were not matched. Format 1 does not say."""
     settings: dict[str, str]
     output_file: _OutputName | None = None
     """The text of a baseline that holds this version's output. None in format 1."""
@@ -77,6 +79,12 @@ class Entry(_EntryNames, kw_only=True):
         for name in STORED_STATISTICS:
             if name not in self.statistics:
                 raise ValueError(f"the statistics lack {name}")
+
+    def has_same_measurements(self, other: "Entry") -> bool:
+        """Tell whether two entries differ at most in which of the points their outputs match."""
+        ours = self.all_measurements or self.measurements
+        theirs = other.all_measurements or other.measurements
+        return ours == theirs or self.measurements == other.measurements
 
 
 class _VersionFile(Struct, kw_only=True):

@@ -45,7 +45,7 @@ def test_files_that_were_only_saved_another_way_are_not_listed(audit):
 
 
 def test_a_corrected_measurement_is_not_blamed_on_the_baseline(audit):
-    edit("obs.csv", "2020,2,20.0", "2020,2,17.0")
+    edit("obs.csv", "2020,2,20.0", "2020,2,19.0")
     accept(1)
     text = audit(1)
     assert "changed the value at 1 of its 12 measured points, such as year=2020, plot=2" in text
@@ -153,7 +153,8 @@ def test_a_baseline_made_anew_cannot_hide_a_worse_one(
     monkeypatch.setattr(baseline, "MOST_POINTS", most_points)
     BASELINE.unlink()
     accept(1, flag="--accept")
-    git("commit", "--all", "--allow-empty", "--message", "Store the baseline")
+    git("add", "--all")
+    git("commit", "--allow-empty", "--message", "Store the baseline")
     accept(*errors, anew=True)
     assert f"deleted and made anew: {words}" in audit(1)
 

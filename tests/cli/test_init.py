@@ -102,7 +102,7 @@ def test_nan_in_the_output_is_never_excused(cli, write):
 def test_excused_points_are_named_and_become_due_once_simulated(cli, write):
     write("out.csv", "plot,y 1,2 2,4")
     assert "(min_matched: 66%). It lacks plot 3." in cli("init data/wheat.csv out.csv").text
-    write("out.csv", "plot,y 1,2 2,4 3,60")
+    write("out.csv", "plot,y 1,2 2,4 3,5")
     assert "needs a baseline" in cli("check").text
     write("out.csv", "plot,y 1,2 3,3")
     assert "lost" in cli("check").text

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from tests.support import baseline, chunks
+from tests.support import backend_choice, baseline, chunks
 
 with warnings.catch_warnings(action="ignore"):
     # Some builds warn of numpy's ABI on import, which the tests' filter would make an error.
@@ -76,6 +76,7 @@ def path(request, monkeypatch):
 @pytest.fixture
 def large(monkeypatch, small_pieces):
     monkeypatch.setattr(baseline, "MOST_POINTS", 10)
+    monkeypatch.setattr(backend_choice, "MOST_ROWS", 10)
 
 
 @pytest.fixture

@@ -272,8 +272,8 @@ def test_only_measured_cells_count_towards_the_size_of_a_baseline(
     monkeypatch.setattr(baseline, "MOST_POINTS", most)
     case(DRIFT)
     assert workspace.rules(world.simulated, accept=True) == []
-    values = baseline.read_baseline(workspace.baseline).values
-    assert (None if values is None else len(values)) == rows
+    points = baseline.read_baseline(workspace.baseline).points
+    assert (points and len(points.table.keys)) == rows
 
 
 def test_the_groups_of_a_baseline_include_the_fitted_points(workspace, world, case, large):

@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 from pytest_msd import InputError, compare
-from tests.support import baseline
+from tests.support import backend_choice, baseline
 
 STARTS, ENDS = [0.0, 31, 59], [31.0, 59, 90]
 
@@ -22,6 +22,7 @@ def write(path, values, times=(0.0, 1, 2), unit="days since 2001-01-01", bounds=
 def series(workspace, case, path, monkeypatch):
     if path == "summary":
         monkeypatch.setattr(baseline, "MOST_POINTS", 1)
+        monkeypatch.setattr(backend_choice, "MOST_ROWS", 1)
     case(keys=["time"])
     return workspace
 

@@ -8,7 +8,16 @@ import pytest
 import xarray as xr
 
 from pytest_msd import InputError, compare
-from tests.support import Evaluation, Project, Request, baseline, blocks, chunks, files
+from tests.support import (
+    Evaluation,
+    Project,
+    Request,
+    backend_choice,
+    baseline,
+    blocks,
+    chunks,
+    files,
+)
 
 with warnings.catch_warnings(action="ignore"):
     # Some builds warn of numpy's ABI on import, which the tests' filter would make an error.
@@ -95,6 +104,7 @@ def send(workspace, monkeypatch):
 def large(monkeypatch):
     """Take any grid for a large one, which is scored as cells if both sides are grids."""
     monkeypatch.setattr(baseline, "MOST_POINTS", 10)
+    monkeypatch.setattr(backend_choice, "MOST_ROWS", 10)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -57,7 +57,7 @@ def test_new_points_join_the_old_values_of_a_tolerated_result(workspace, river):
     workspace.measure(river.measured())
     assert workspace.rules(river.output(1.04), accept=True) == []
     stored = read_baseline(workspace.baseline)
-    assert stored.values[:, 0].tolist() == river.output(1, 1, 1, 1.04)["y"].tolist()
+    assert stored.points.table.values[:, 0].tolist() == river.output(1, 1, 1, 1.04)["y"].tolist()
     assert stored.reason == "three years"
 
 
@@ -84,9 +84,9 @@ def test_a_reason_takes_a_tolerated_result_and_is_not_put_on_others(workspace, r
 def test_lost_points_need_a_reason(workspace, river):
     workspace.measure(river.measured(slice(39)))
     assert workspace.rules(river.output(0.5), accept=True) == ["lost_points"]
-    assert len(read_baseline(workspace.baseline).rows) == 40
+    assert len(read_baseline(workspace.baseline).points.table.keys) == 40
     assert workspace.rules(river.output(0.5), accept_worse="outlier") == []
-    assert len(read_baseline(workspace.baseline).rows) == 39
+    assert len(read_baseline(workspace.baseline).points.table.keys) == 39
 
 
 @pytest.mark.parametrize("flag", [{"accept": True}, {"accept_worse": "why"}, {"record": "1"}])

@@ -22,12 +22,8 @@ def test_an_added_year_fails_with_its_score_until_it_is_accepted(workspace, rive
     workspace.measure(river.measured(slice(30)))
     workspace.check(river.output(1), accept_worse="three years")
     workspace.measure(river.measured())
-    output = river.table(np.r_[river.output(1)["y"][:30], 5 * river.y[30:]])
-    errors = 4 * river.y[30:]
-    text = (
-        "10 new points (from year=2004, day=1), "
-        f"with MSD {np.mean(errors**2):.0f}, bias +{errors.mean():.0f}"
-    )
+    output = river.table(np.r_[river.output(1)["y"][:30], river.y[30:] + 3])
+    text = "10 new points (from year=2004, day=1), with MSD 9, bias +3"
     y = workspace.judge(output)
     assert texts(y) == {"no_baseline": text}
     assert (y.drift.change, y.drift.measurements) == (0, "changed in number")
@@ -40,8 +36,7 @@ def test_deleting_hard_points_does_not_hide_a_worse_model(workspace, river):
     workspace.check(river.table(river.y + errors), accept_worse="five hard points")
     workspace.measure(river.measured(slice(5, None)))
     assert texts(workspace.judge(river.table(river.y + errors * 1.1**0.5))) == {
-        "lost_points": "5 of the baseline's 40 are no longer measured or matched, "
-        "such as 2001,1; 2001,2",
+        "lost_points": "5 of the baseline's 40 are no longer measured, such as 2001,1; 2001,2",
         "drift": "MSD +10.0% (limit +5%)",
     }
 
@@ -60,14 +55,14 @@ def test_wholly_other_points_are_both_lost_and_new(workspace, river):
 
 def test_a_correction_of_the_data_is_reported_and_not_blamed_on_the_model(workspace, river):
     before = workspace.baseline.read_text().split("\nyear,day,y\n")
-    workspace.measure(river.table(river.y - river.sign))
+    workspace.measure(river.table(river.y - 0.25 * river.sign))
     y = workspace.judge(river.output(1))
     assert (y.passed, y.drift.change, y.drift.status) == (True, 0, "unchanged")
-    assert y.drift.measurements == "changed, which alone moves MSD from 1 to 4"
-    accepted = workspace.judge(river.output(1.01), accept=True).accepted
+    assert y.drift.measurements == "changed, which alone moves MSD from 1 to 1.562"
+    accepted = workspace.judge(river.output(1), accept=True).accepted
     after = workspace.baseline.read_text().split("\nyear,day,y\n")
     assert (accepted, after[1]) == ("refreshed for the changed measurements", before[1])
-    assert "n=40 msd=4 " in after[0]
+    assert "n=40 msd=1.5625 " in after[0]
     assert workspace.judge(river.output(1)).drift.measurements is None
 
 
@@ -85,8 +80,10 @@ def test_a_change_of_units_does_not_hide_a_tripled_model(workspace, river):
     [(1.49, []), (1.51, ["settings"]), (1 / 1.49, []), (1 / 1.51, ["settings"])],
 )
 def test_measurements_may_move_by_a_factor_of_one_and_a_half(workspace, river, factor, rules):
+    # The output is so far out that the measurements alone hardly move its MSD.
+    workspace.check(river.output(1e6), accept_worse="far out")
     workspace.measure(river.measured(factor=factor))
-    assert workspace.rules(river.output(1)) == rules
+    assert workspace.rules(river.output(1e6)) == rules
 
 
 @pytest.mark.parametrize(
@@ -139,7 +136,7 @@ def test_a_new_label_does_not_take_the_place_of_one_that_it_resembles(workspace)
     workspace.check(output, accept=True)
     workspace.measure("day,y\nab,1\nAB,5\n")
     y = workspace.judge(output)
-    assert (list(texts(y)), y.drift.baseline["msd"]) == (["lost_points", "no_baseline"], 1)
+    assert (list(texts(y)), y.drift.baseline["msd"]) == (["lost_points", "new_points"], 1)
 
 
 def test_lost_points_are_not_reported_as_a_correction(workspace, river):
@@ -150,8 +147,9 @@ def test_lost_points_are_not_reported_as_a_correction(workspace, river):
 def test_added_points_may_be_of_any_size(workspace, river):
     workspace.measure(river.measured(slice(30)))
     workspace.check(river.output(1), accept_worse="three years")
-    workspace.measure(river.table(np.r_[river.y[:30], 100 * river.y[30:]]))
-    assert workspace.rules(river.output(1)) == ["no_baseline"]
+    measured = np.r_[river.y[:30], 100 * river.y[30:]]
+    workspace.measure(river.table(measured))
+    assert workspace.rules(river.table(measured + river.sign)) == ["no_baseline"]
 
 
 def test_a_zero_written_with_a_sign_is_the_same_measurement(workspace):
@@ -198,7 +196,7 @@ def large(workspace, river, monkeypatch):
 def test_above_the_limit_a_baseline_keeps_only_its_groups(
     workspace, river, monkeypatch, most, rows
 ):
-    assert baseline.MOST_POINTS == 200_000
+    assert baseline.MOST_POINTS == 5_000_000
     monkeypatch.setattr(baseline, "MOST_POINTS", most)
     workspace.check(river.output(0.5), accept=True)
     assert sum(line[0] != "#" for line in workspace.baseline.read_text().splitlines()) == rows + 1

@@ -16,10 +16,11 @@ def test_a_baseline_is_sorted_text_with_no_measured_values(workspace):
     workspace.check({"day": [9, 10, 11], "y": [4, 12, 0]}, accept=True)
     text = re.sub(r"\b[0-9a-f]{16}\b", "HASH", workspace.baseline.read_bytes().decode())
     assert text == (
-        "# pytest-msd baseline, format 1\n"
+        "# pytest-msd baseline, format 2\n"
         "# keys: day\n"
         "# statistics: n=2 msd=5 sb=4 sdsd=1 lcs=0 bias=2 sd_ratio=2 r=1\n"
         "# measurements: HASH rms=2.236\n"
+        "# not finite: 0\n"
         "# checksum: HASH\n"
         "day,y\n9,2.0\n10,6.0\n"
     )
@@ -82,9 +83,9 @@ def test_a_damaged_baseline_is_an_error_that_no_flag_overwrites(workspace, river
 
 
 def test_a_newer_format_asks_for_an_upgrade(workspace, river):
-    workspace.baseline.write_text("# pytest-msd baseline, format 2\nanything\n")
+    workspace.baseline.write_text("# pytest-msd baseline, format 3\nanything\n")
     assert workspace.error(river.output(1), accept=True).endswith(
-        "has format 2, and this pytest-msd reads format 1. Upgrade pytest-msd."
+        "has format 3, and this pytest-msd reads format 2. Upgrade pytest-msd."
     )
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from pytest_msd.cases.case import Case, Config, Variable
-from pytest_msd.change.snapshot import find_stored_rows, stored_keys
+from pytest_msd.change.matching_keys import find_stored_rows
+from pytest_msd.change.snapshot import take_keys
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, plural
@@ -132,7 +133,9 @@ def _take_sample(measurements: Measurements, variable: Variable) -> Sample:
 
 
 def _compare_samples(old: Sample, new: Sample) -> Iterator[str]:
-    positions = find_stored_rows(new.case.keys, stored_keys(new), old.case.keys, stored_keys(old))
+    positions = find_stored_rows(
+        take_keys(new.measurements, new.source), take_keys(old.measurements, old.source)
+    )
     is_kept = positions >= 0
 
     def describe(mask: Mask, what: str) -> Iterator[str]:

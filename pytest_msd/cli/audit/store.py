@@ -8,21 +8,22 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_msd.cases.case import Case, Config, Variable
+from pytest_msd.change.compare_points import compare_points
 from pytest_msd.change.difference import (
     NOTICEABLE,
     Difference,
     Summary,
     Versions,
-    compare_points,
     find_rounding,
 )
-from pytest_msd.change.snapshot import find_stored_rows, stored_keys
+from pytest_msd.change.matching_keys import find_stored_rows
+from pytest_msd.change.snapshot import take_keys
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.cli.audit.measurements import find_measured_column
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, listing
 from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.point_scores import PointScores
+from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import DomainError
 from pytest_msd.pairing.replicates import measured_values
 from pytest_msd.pairing.sample import Sample
@@ -30,13 +31,16 @@ from pytest_msd.results import Failure, VariableResult, to_json
 from pytest_msd.rules.drift import check_drift, keep_best
 from pytest_msd.rules.drift_keys import DRIFT, has_drift
 from pytest_msd.rules.lost_points import check_lost_points
+from pytest_msd.rules.new_points import check_new_points
+from pytest_msd.rules.not_finite import check_not_finite
 from pytest_msd.rules.rule import add_finding
 from pytest_msd.rules.settings import check_settings
 from pytest_msd.sources import open_measured
-from pytest_msd.store.baseline import Baseline, read_baseline
+from pytest_msd.store.baseline import Baseline, list_stated_values_files, read_baseline
 from pytest_msd.store.files import display_path
 from pytest_msd.store.history import Recorded, RecordedOutputs, read_history
 from pytest_msd.store.names import BASELINES, HISTORY, baseline_path
+from pytest_msd.store.values_files import SUFFIX, find_baseline_path
 from pytest_msd.text import number, percent
 
 _SUFFIX = re.compile(r"[@+][^/]*(?=\.csv$)")
@@ -47,8 +51,9 @@ def changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[
     """Yield each baseline that is gone, or that is not what --msd-accept could have made of it."""
     owners = _find_owners(snapshot, old)
     folder = (old.path.parent / BASELINES).resolve()
-    names = snapshot.changed_under(folder)
-    snapshot.restore(names)
+    names = sorted({_name_baseline(name) for name in snapshot.changed_under(folder)})
+    names = [name for name in names if name in snapshot.files]
+    _restore_baselines(snapshot, names)
     for name in names:
         owner = owners.get(_SUFFIX.sub("", name))
         if owner is None:
@@ -79,7 +84,7 @@ def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loose
         if stem not in owners or stem not in older_files:
             continue
         case, variable = owners[stem]
-        snapshot.restore(older_files[stem])
+        _restore_baselines(snapshot, older_files[stem])
         path = snapshot.top / name
         added = _read_if_sound(path)
         drifts = []
@@ -168,6 +173,18 @@ def _list_damaged_outputs(version: Recorded, changed_paths: set[Path]) -> list[s
     return damaged
 
 
+def _name_baseline(name: str) -> str:
+    """Return the name of the baseline that a file is, or whose values it holds."""
+    return find_baseline_path(Path(name)).as_posix() if name.endswith(SUFFIX) else name
+
+
+def _restore_baselines(snapshot: Snapshot, names: list[str]) -> None:
+    """Restore some of the commit's baselines, with their files of values."""
+    snapshot.restore(names)
+    paths = [path for name in names for path in list_stated_values_files(snapshot.root / name)]
+    snapshot.restore(path.relative_to(snapshot.root).as_posix() for path in paths)
+
+
 def _find_owners(snapshot: Snapshot, config: Config) -> dict[str | None, tuple[Case, Variable]]:
     """Return each variable that has drift, by the name of its baseline without a suffix."""
     owners = {}
@@ -179,9 +196,17 @@ def _find_owners(snapshot: Snapshot, config: Config) -> dict[str | None, tuple[C
     return owners
 
 
+def _read_whole(path: Path) -> Baseline | None:
+    """Read a baseline and decode its values, so that any damage shows at once."""
+    baseline = read_baseline(path)
+    if baseline and baseline.points:
+        _ = baseline.points.table
+    return baseline
+
+
 def _read_if_sound(path: Path) -> Baseline | None:
     with suppress(InputError):
-        return read_baseline(path)
+        return _read_whole(path)
     return None
 
 
@@ -190,7 +215,7 @@ def _describe_file(
 ) -> str | None:
     """Say how the baseline at `path` is looser than the one at `then`, if it is."""
     try:
-        new = read_baseline(path)
+        new = _read_whole(path)
     except InputError as error:
         fault = str(error).removeprefix(f"{display_path(path)}: ")
         first_sentence = fault.partition(". ")[0]
@@ -229,11 +254,15 @@ def _judge_as_output(
         result.failures.append(Failure(rule="settings", text=text))
         return result, new
 
+    limits = DRIFT.required(variable)
     findings = [
         *check_lost_points(difference),
-        *check_settings(difference),
-        *check_drift(difference, DRIFT.required(variable)),
+        *check_new_points(difference, limits),
+        *check_settings(difference, limits),
+        *check_drift(difference, limits),
     ]
+    if old.not_finite and new.not_finite:
+        findings += check_not_finite(old.not_finite, new.not_finite, "value")
     for finding in findings:
         add_finding(result, finding)
     if difference.versions is None:
@@ -249,12 +278,18 @@ def _compare_baselines(
     old: Baseline, new: Baseline, case: Case, variable: Variable, now: Case | None
 ) -> Difference | None:
     """Compare by their values if that can be done, and else by their statistics if those fit."""
-    scores = None
-    if now and old.values is not None:
+    points = None
+    if now and old.points:
         with suppress(InputError, DomainError):
-            scores = _score_baseline(new, case, now, variable.name)
-    if scores:
-        return compare_points(scores, old, detailed=True)
+            points = _score_baseline(new, case, now, variable.name)
+    if points:
+        difference = compare_points(points, old)
+        shared = difference.points
+        if difference.versions and shared and shared.old is shared.new:
+            # The groups of an unchanged output have a best MSD too, which must not be forgotten.
+            summary = Summary(shared.new.total(), shared.new.groups_by_label())
+            difference.versions = difference.versions._replace(old=summary, new=summary)
+        return difference
     if (old.settings, old.measurements) != (new.settings, new.measurements):
         return None
     versions = Versions(
@@ -283,7 +318,7 @@ def _describe_worsening(
     for failure in result.failures:
         if failure.rule == "lost_points":
             yield f"lost points: {failure.text}"
-        elif failure.rule == "settings":
+        elif failure.rule != "drift":
             yield failure.text
 
     # Whatever forgets its best could creep from there.
@@ -295,25 +330,27 @@ def _describe_worsening(
         yield f"the best accepted MSD of {listing(forgotten, 3)} was forgotten"
 
 
-def _score_baseline(baseline: Baseline, old: Case, new: Case, name: str) -> PointScores | None:
+def _score_baseline(baseline: Baseline, old: Case, new: Case, name: str) -> VariablePoints | None:
     """Score a baseline's values against today's measurements, if all that it takes is at hand."""
     variable = next((variable for variable in new.variables if variable.name == name), None)
-    keys = baseline.columns[: len(new.keys)]
-    if baseline.values is None or variable is None or sorted(keys) != sorted(new.keys):
+    stored = baseline.points
+    if stored is None or variable is None or sorted(stored.key_names) != sorted(new.keys):
         return None
     groups = tuple(crossing for crossing in new.groups if crossing in old.groups)
     case = replace(new, variables=(variable,), groups=groups, calibration=())
     measurements = Measurements(case, open_measured(case))
     measured = measured_values(measurements, variable)
+    measured_weights = find_measured_column(measurements, measured, case.weights)
+    if measured_weights is not None:
+        is_counted = measured_weights != 0
+        measured, measured_weights = measured.only(is_counted), measured_weights[is_counted]
 
-    # Points that the baseline lacks must not fail the transform.
-    untransformed = Sample(measurements, replace(variable, transform=None), measured, None)
-    rows = stored_keys(untransformed)
-    positions = find_stored_rows(baseline.columns, baseline.rows, case.keys, rows)
-    is_stored = positions >= 0
-    measured = measured.only(is_stored)
-    weights = find_measured_column(measurements, measured, case.weights)
-    if not len(measured.points) or (case.weights and weights is None):
+    table = stored.table
+    positions = find_stored_rows(table.keys, take_keys(measurements, measured))
+    is_matched = (positions >= 0) & table.mark_matched()[positions]
+    matched = table.take(positions[is_matched])
+    weights = matched.weights if measured_weights is None else measured_weights[is_matched]
+    if not is_matched.any() or bool(case.weights) != (weights is not None):
         return None
-    sample = Sample(measurements, variable, measured, weights)
-    return PointScores(sample, baseline.values[positions[is_stored]])
+    sample = Sample(measurements, variable, measured.only(is_matched), weights)
+    return VariablePoints(PointScores(sample, matched.values), measured, measured_weights)
