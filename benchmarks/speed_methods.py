@@ -90,7 +90,9 @@ def scipy_f_test(x, plots):
 
 
 def our_equivalence(x, plots):
-    test = msd.equivalence_test(simulated=x, measured=plots, tolerance=1, variance="equal")
+    # A summary cannot be blocks, so this is the one test that the other side computes.
+    summary = {"measured": plots.mean(axis=1), "sd": plots.std(axis=1, ddof=1), "count": 4}
+    test = msd.equivalence_test(simulated=x, **summary, tolerance=1, variance="equal")
     return test.p, test.low, test.high
 
 

@@ -55,9 +55,10 @@ def project_of(folder, measured, case, variable, group_size=5):
         request = Request(accept=accept, reason="study" if accept else None)
         outcome = project.check("c", output, request).outcome
         assert outcome.result.error is None, outcome.result.error
-        for write in outcome.writes:
+        if accept:
+            (write,) = outcome.writes
             Path(write.path).parent.mkdir(parents=True, exist_ok=True)
-            Path(write.path).write_text(write.text)
+            Path(write.path).write_text(write.baseline.text)
         return outcome.result
 
     return check

@@ -30,6 +30,9 @@ _LARGEST_RATIO = 1e280
 _NOISE_NODES = 257
 _NOISE_REACH = 8
 """The noise is averaged over so many nodes, out to so many normal scores on either side."""
+_FEW_NOISE_NODES = 33
+_DF_OF_STEADY_NOISE = 16
+"""Noise that has this many degrees of freedom, and no fewer than the error, needs few nodes."""
 _PATTERN_BINS = 64
 _MOST_ITERATIONS = 200
 
@@ -207,7 +210,8 @@ def _list_possible_scales(noise: NoiseEstimate) -> tuple[Floats, Floats]:
     if math.isinf(noise.df2):
         return np.ones(1), np.full(1, noise.df1)
     # The ratio is chi-squared / df2. Its quantiles are taken at evenly spaced normal scores.
-    z = np.linspace(-_NOISE_REACH, _NOISE_REACH, _NOISE_NODES)
+    is_steady = noise.df2 >= max(noise.df1, _DF_OF_STEADY_NOISE)
+    z = np.linspace(-_NOISE_REACH, _NOISE_REACH, _FEW_NOISE_NODES if is_steady else _NOISE_NODES)
     density = np.exp(-z * z / 2)
     return density / density.sum(), noise.df1 * chdtri(noise.df2, ndtr(-z)) / noise.df2
 

@@ -28,6 +28,9 @@ _STRETCHES_PER_WAVE = 4
 _WAVES_PER_STRETCH = 0.1
 """With the line above, chosen by simulation to hold 5% in series with a long memory."""
 _FEWEST_WAVES = 2
+_PROBES = 100
+_PROBE_LENGTH = 500
+"""In a long array, so many evenly spread runs of this length show if neighbours err alike."""
 _FEWEST_SLICES = 20
 """An axis this long is a series by itself, whatever lies along the other axes."""
 
@@ -110,6 +113,10 @@ def _order_along_axis(kept: Mask, axis: int) -> Codes | slice:
 
 
 def _do_neighbours_err_alike(old: Floats, new: Floats, measured: Floats) -> bool:
+    if len(old) > _PROBES * _PROBE_LENGTH:
+        starts = np.arange(_PROBES) * len(old) // _PROBES
+        probed = (starts[:, None] + np.arange(_PROBE_LENGTH)).ravel()
+        old, new, measured = old[probed], new[probed], measured[probed]
     # A short series shows its correlation in the errors far more clearly than in their squares.
     return (
         are_neighbours_alike(old - measured)

@@ -53,6 +53,13 @@ def test_a_plain_series_with_gaps_gets_the_test_of_a_stated_one():
     assert "(cosine, adjusted)" in repr(ranking)
 
 
+def test_a_long_series_is_recognised_though_it_begins_without_error():
+    a, b = series(np.random.default_rng(0), (200_000, 2), 0.5).T
+    a[:100_000] = b[:100_000] = 0
+    ranking = compare_models(simulated={"a": a, "b": 2 * b}, measured=np.zeros(200_000))
+    assert ranking.paired["b"].method == "cosine"
+
+
 def test_a_table_gives_one_p_whichever_axis_is_time():
     a, b = np.moveaxis(series(np.random.default_rng(0), (100, 4, 2), 0.9), 2, 0)
     measured = np.where(a > 2, np.nan, 0)
