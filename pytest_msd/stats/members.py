@@ -134,7 +134,9 @@ def group_noise(old: Floats, new: Floats, measured: Floats, codes: Codes, size: 
         return np.asarray(np.stack(sums, axis=1) / counts[:, None])
 
     before = _score_members(old, measured, average_by_group)
-    after = _limit_noise(_score_members(new, measured, average_by_group), before, counts)
+    mean_squares = average_by_group(np.mean(old**2, axis=1, keepdims=True))[:, 0]
+    usual = before._replace(scatter=_borrow_scatter(before.scatter, mean_squares))
+    after = _limit_noise(_score_members(new, measured, average_by_group), usual, counts)
     df = before.members + after.members - 2
     # By Bonferroni's rule, the groups share one alpha.
     t_quantile = -float(stdtrit(df, _GROUP_ALPHA / max(size, 1)))
@@ -173,6 +175,24 @@ def _score_members(
         scatter=square.sum(axis=1) / (members - 1),
         single_msds=single_msds,
     )
+
+
+def _borrow_scatter(scatter: Floats, mean_squares: Floats) -> Floats:
+    """Raise the scatter of groups whose members agreed by luck, to what the others make likely.
+
+    Ten runs often show none of a small group's rare events, and the next ten then show one.
+
+    Args:
+        scatter: The mean variance among the members, in each group.
+        mean_squares: The mean square of the members' values, in each group.
+    """
+    varies = scatter > _ROUNDING**2 * mean_squares
+    if not varies.any():
+        return scatter
+    # In proportion to its values, so that a small site does not borrow the noise of large ones.
+    in_proportion = mean_squares * np.median(scatter[varies] / mean_squares[varies])
+    likely = np.clip(in_proportion, scatter[varies].min(), np.median(scatter[varies]))
+    return np.asarray(np.maximum(scatter, likely))
 
 
 def _limit_noise(after: _MemberScores, before: _MemberScores, points: Array) -> _MemberScores:

@@ -203,6 +203,22 @@ def test_a_point_that_the_baseline_hit_by_luck_still_gets_an_allowance():
     assert not (new.mean(axis=1) ** 2 > allowance).any()
 
 
+def test_a_rare_event_is_allowed_in_a_group_where_the_baseline_had_none():
+    old, new = np.zeros((2, 30, 10))
+    old[0, 0] = new[29, 0] = 1
+    # One event in ten runs at one of five points.
+    assert group_noise(old, new, np.zeros(30), GROUPS, 6)[5] > 0.1**2 / 5
+
+
+def test_a_small_site_does_not_borrow_the_noise_of_large_ones():
+    scale = np.where(GROUPS == 0, 1, 1000)[:, None]
+    old, new = scale * runs(0, noise=0.1), scale * runs(1, noise=0.1)
+    new[:5, :2] = 0
+    measured = scale[:, 0] * MEASURED
+    was, now = (np.mean((table.mean(axis=1) - measured)[:5] ** 2) for table in (old, new))
+    assert now - was > group_noise(old, new, measured, GROUPS, 6)[0]
+
+
 def test_two_members_are_enough():
     assert judge_members(runs(0, 2, 0.01), runs(1, 2, 0.01, bias=1), MEASURED, 0.05).worse
 
