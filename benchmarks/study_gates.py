@@ -271,7 +271,7 @@ class Ensemble(NamedTuple):
     members: int = 10
     noise: float = 1
     kind: str = ""
-    """The noise is normal and independent, unless this is 'shared' or 'skewed'."""
+    """The noise is normal and independent, unless this is 'shared', 'skewed' or 'rare'."""
     bias: float = 0
     broken: int = 0
     """How many runs give zero."""
@@ -286,6 +286,9 @@ class Ensemble(NamedTuple):
         if self.kind == "skewed":
             # Log-normal, brought to a mean of 0 and an SD of 1.
             scatter = (np.exp(scatter - 0.5) - 1) / np.sqrt(np.e - 1)
+        if self.kind == "rare":
+            # Events of ten SDs, in one value of a hundred.
+            scatter = np.where(scatter > 2.326, 10.0, 0.0)
         scales = self.suite.list_scales()[:, None]
         table = model[:, None] + scales * (self.bias + self.noise * scatter)
         table[: (self.broken_sites or self.suite.sites) * self.suite.points, : self.broken] = 0
@@ -312,11 +315,14 @@ def members(runs, folder):
         Ensemble(Suite(6, 5), noise=3),
         Ensemble(Suite(6, 5), kind="shared"),
         Ensemble(Suite(6, 5), kind="skewed"),
+        Ensemble(Suite(20, 8), kind="rare"),
         Ensemble(Suite(2, 5)),
         Ensemble(Suite(40, 5)),
         Ensemble(Suite(20, 8, 1000)),
+        Ensemble(Suite(20, 8, 1000), kind="skewed"),
         Ensemble(Suite(20, 2)),
         Ensemble(Suite(30, 1), noise=3),
+        Ensemble(Suite(30, 1), noise=3, kind="skewed"),
         Ensemble(Suite(20, 2, 1000)),
         Ensemble(Suite(6, 5), members=5),
         Ensemble(Suite(6, 5), members=3),

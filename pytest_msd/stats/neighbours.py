@@ -9,6 +9,8 @@ from pytest_msd.tables.table import Floats
 _Z_OF_CORRELATION = 1.28
 """Independent values pass this one time in ten. It is lenient, since a correlation that is missed
 gives false alarms, and one that is imagined costs only a little power."""
+_LEAST_CORRELATION = 0.015
+"""Less than this changes the variance of a mean by about 3%, which is not worth a slower test."""
 _FEWEST_VALUES = 12
 """Fewer show no correlation clearly, and as a series they have one degree of freedom."""
 _ROUNDING = 1e-9
@@ -36,4 +38,4 @@ def are_neighbours_alike(values: Floats) -> bool:
     # Among independent values the correlation has this mean and this SD.
     expected = -1 / n
     sd = (n - 2) / (n * math.sqrt(n - 1))
-    return correlate_neighbours(values) > expected + _Z_OF_CORRELATION * sd
+    return correlate_neighbours(values) > max(expected + _Z_OF_CORRELATION * sd, _LEAST_CORRELATION)
