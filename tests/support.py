@@ -22,7 +22,8 @@ from pytest_msd.cases.scalars import TEXT
 from pytest_msd.cases.selection import GROUPING, describe_where, parse_where, where_as_json
 from pytest_msd.cases.sources import SOURCE_KEYS, parse_source
 from pytest_msd.catalogue import CORE, FROM_POINTS, STATISTICS, Limit
-from pytest_msd.change.cause import Change, explain
+from pytest_msd.change.account import give_account
+from pytest_msd.change.movement import Movement, PointTimes, WholeOutput
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra
 from pytest_msd.charts.svg import render_chart
@@ -46,6 +47,7 @@ from pytest_msd.grids.fields import Field
 from pytest_msd.grids.table import of_dataset
 from pytest_msd.options import FLAGS, Options
 from pytest_msd.outcome import Outcome, Request
+from pytest_msd.pairing.groups import Partition
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.plotdata import Markers, Packed, PlotData, TrialPlotData
 from pytest_msd.report.failure import explain_check

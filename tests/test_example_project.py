@@ -46,7 +46,7 @@ def test_every_case_passes_with_baselines_that_are_up_to_date(project):
         ("lag", "test_flow", "catchment/discharge", "lag", "1 day late"),
         ("units", "test_flow", "catchment/log_discharge", "scale", "divided by 1000"),
         ("variety", "test_soybean", "soybean/leaf_weight", "group", "variety=P"),
-        ("clock", "test_soybean", "soybean/leaf_weight", "unclear", "early"),
+        ("clock", "test_soybean", "soybean/leaf_weight", "profile", "earlier"),
     ],
 )
 def test_each_bug_fails_with_its_cause(project, monkeypatch, bug, test, variable, kind, words):

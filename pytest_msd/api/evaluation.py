@@ -88,7 +88,7 @@ class Findings:
             return math.nan
         if name in VariableResult.__struct_fields__:
             if name in _FILLED_ON_USE:
-                self._explain(figures=name in ("trial", "plot"))
+                self._explain(figures=name in ("drift", "trial", "plot"))
             return getattr(self._result, name)
         if name in CORE and self._result.statistics and name not in self._result.statistics:
             self._complete_statistic(name)

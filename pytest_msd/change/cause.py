@@ -2,34 +2,35 @@
 
 Output that is 8% higher can lower SB and SDSD and raise LCS, which would read as a fault of timing.
 
-Each candidate for the cause is fitted to `delta`, the new output less the old, and is scored by the
-share of the sum of its squares that it leaves unexplained.
+Each candidate for the cause is fitted to the new output less the old, and is scored by the share of
+the sum of its squares that it leaves unexplained.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
-from pytest_msd.change.cause_timing import EXACT, find_best_shift
+from pytest_msd.change.cause_timing import EXACT
 from pytest_msd.change.cause_wording import (
+    describe_lag,
     describe_offset,
-    describe_offset_of_dates,
     describe_scaling,
+    describe_shift_of_values,
     format_amount,
-    format_duration,
     format_factor,
 )
-from pytest_msd.errors import listing, plural
-from pytest_msd.results import Cause, CauseKind
+from pytest_msd.change.facts import describe_size, name_groups, name_points
+from pytest_msd.change.lag import Lag, find_lag
+from pytest_msd.change.movement import Movement
+from pytest_msd.errors import plural
+from pytest_msd.pairing.groups import Partition
+from pytest_msd.results import CauseKind, Moved
 from pytest_msd.tables.table import Codes, Floats
 
-_ROUNDING = 1e-12
-"""A change below this share of the largest value is none."""
 _FEWEST_POINTS = 5
 _MOST_UNEXPLAINED = 0.1
-# With fewer than ten points, one of the many shifts and groups often fits 90% by chance.
+# With fewer than ten points, one of the many shifts often fits 90% by chance.
 _FEW_POINTS = 10
 _MOST_UNEXPLAINED_IF_FEW = 0.01
 _NEARLY_EXACT = 1e-4
@@ -38,235 +39,167 @@ _MOST_POINTS_NAMED = 5
 _POINTS_PER_NAMED_POINT = 10
 
 
-class Change(Struct, frozen=True, kw_only=True):
-    """The baseline's output and today's, at the points that they share."""
+class Candidate(NamedTuple):
+    """A possible cause.
 
-    old: Floats
-    new: Floats
-    """Like `old`: finite, after `scale` and before any transform."""
-    groups: Sequence[tuple[Codes, Sequence[str]]]
-    """For each grouping, each point's code (-1 for none) and the labels, such as 'year=1988'."""
-    key: Callable[[int], str]
-    """A point's key as text."""
-    shifted: Callable[[int], Floats] | None
-    """Today's full output that many steps later than each point, or NaN. None with no time key."""
-    step: tuple[float, str]
-    """One step, such as (30, 'minute')."""
-    unit: str | None
-    dated: bool
-    """Whether the values are dates, in days."""
-
-
-class _Candidate(NamedTuple):
-    """A possible cause."""
+    Attributes:
+        subject: With `predicate`, a sentence: 'the output' and 'is 1 day late'.
+        unexplained: The share of the change that it leaves.
+        doubt: That share or, if it is more, the share when every series counts alike.
+        summary: For a line of a table, if the predicate will not do.
+        group: For the kind 'group', its grouping and its code there.
+    """
 
     kind: CauseKind
+    subject: str
+    predicate: str
     unexplained: float
-    text: str
+    doubt: float
+    summary: str | None = None
+    group: tuple[Partition, int] | None = None
 
 
-class _ChangedGroup(NamedTuple):
-    """A group that holds most of the change."""
+class Search(NamedTuple):
+    """The cause, if one fits, and a lag that explains much of the change without being it."""
 
-    label: str
-    rows: Codes
-    unexplained: float
+    cause: Candidate | None
+    partial_lag: Lag | None = None
 
 
-def explain(change: Change) -> Cause:
+def find_cause(movement: Movement, moved: Moved) -> Search:
     """Return the simplest cause that explains 90% of the change, and nearly as much as any."""
-    old = change.old
-    if old.size == 0 or abs(change.new - old).max() <= _ROUNDING * abs(old).max():
-        return Cause(kind="unclear", text="the output has not changed")
-    if old.size < _FEWEST_POINTS:
-        return Cause(kind="unclear", text=f"unclear from only {plural(old.size, 'point')}")
+    straight_lines = list(_propose_straight_lines(movement))
+    for candidate in straight_lines:
+        if candidate.doubt < EXACT and moved.n > 1:
+            return Search(candidate)
+    if moved.n < _FEWEST_POINTS:
+        return Search(None)
 
-    # A model that has blown up overflows the sums. They are then NaN, which explains nothing.
-    with np.errstate(all="ignore"):
-        candidates = _find_good_candidates(change)
-        if not candidates:
-            return Cause(kind="unclear", text=_describe_no_single_cause(change))
+    lag = find_lag(movement)
+    candidates = list(straight_lines)
+    if lag and not lag.is_uneven:
+        predicate = f"is {describe_lag(lag.length, lag.unit)}"
+        candidates.append(Candidate("lag", "the output", predicate, lag.unexplained, lag.doubt))
+    place = _find_only_place(movement, moved)
+    if place:
+        candidates.append(place)
 
-    bound = _widen(min(candidate.unexplained for candidate in candidates))
-    simplest = next(candidate for candidate in candidates if candidate.unexplained <= bound)
-    text = simplest.text
-    if simplest.kind != "unclear":
-        text += f" (explains {1 - simplest.unexplained:.0%} of the change)"
-    return Cause(kind=simplest.kind, text=text)
+    most_unexplained = _MOST_UNEXPLAINED_IF_FEW if moved.n < _FEW_POINTS else _MOST_UNEXPLAINED
+    good = [candidate for candidate in candidates if candidate.doubt <= most_unexplained]
+    if good:
+        bound = 2 * min(candidate.doubt for candidate in good) + EXACT
+        simplest = next(candidate for candidate in good if candidate.doubt <= bound)
+        is_worse_than_uneven = lag and lag.is_uneven and lag.unexplained < simplest.unexplained
+        if not is_worse_than_uneven:
+            return Search(simplest)
 
-
-def _widen(least_unexplained: float) -> float:
-    """Return the most that a rival may leave unexplained, and still be about as good."""
-    return 2 * least_unexplained + EXACT
-
-
-def _find_good_candidates(change: Change) -> list[_Candidate]:
-    """Return the candidates that explain enough, the simplest first, up to the first exact one."""
-    few = change.old.size < _FEW_POINTS
-    most_unexplained = _MOST_UNEXPLAINED_IF_FEW if few else _MOST_UNEXPLAINED
-    good = []
-    for candidate in _propose_causes(change):
-        if candidate.unexplained <= most_unexplained:
-            good.append(candidate)
-        if candidate.unexplained < EXACT:
-            break
-    return good
+    # On a growth curve a lower output is also a later one, so a lag must do better than a factor.
+    least_doubt = min(0.5, *(candidate.doubt for candidate in straight_lines))
+    if lag and moved.n >= _FEW_POINTS and lag.doubt < least_doubt:
+        return Search(None, lag)
+    return Search(None)
 
 
-def _propose_causes(change: Change) -> Iterator[_Candidate]:
-    """Yield each possible cause, the simplest first. The later ones cost more to fit."""
-    old = change.old
-    delta = change.new - old
-    yield from _propose_offset_and_scale(change, old, delta, "the output")
-
-    growth, unexplained = _fit_multiple(delta, old - old.mean())
-    text = f"the spread about the mean is multiplied by {format_factor(growth)}"
-    yield _Candidate("amplitude", unexplained, text)
-
-    if change.shifted is None:
-        yield from _propose_points_and_group(change, delta)
-        return
-
-    shift = find_best_shift(old, change.new, change.shifted)
-    step_length, step_unit = change.step
-    duration = format_duration(abs(shift.steps) * step_length, step_unit)
-    direction = "late" if shift.steps > 0 else "early"
-    yield _Candidate("lag", shift.unexplained, f"the output is {duration} {direction}")
-    yield from _propose_points_and_group(change, delta)
-    text = f"unclear; the output is {direction}, but by more at some times than at others"
-    yield _Candidate("unclear", shift.unexplained_if_uneven, text)
+def describe_straight_line(movement: Movement) -> str | None:
+    """Give the factor and the offset that together make the change, if they do."""
+    if movement.dated or len(movement.old) < _FEWEST_POINTS:
+        return None
+    old = movement.old
+    delta = movement.delta
+    growth, unexplained = _fit_multiple(delta - delta.mean(), old - old.mean())
+    if not unexplained < _NEARLY_EXACT:
+        return None
+    offset = float(delta.mean() - growth * old.mean())
+    sign = "+" if offset > 0 else "-"
+    return f"new = {format_factor(growth)} x old {sign} {format_amount(abs(offset), movement.unit)}"
 
 
 def _fit_multiple(delta: Floats, shape: Floats) -> tuple[float, float]:
     """Return the multiple of a shape that is nearest to the change, and the share that is left."""
-    multiple = (delta @ shape) / (shape @ shape)
-    residuals = delta - multiple * shape
-    return float(multiple), float((residuals @ residuals) / (delta @ delta))
+    product = delta @ shape
+    multiple = product / (shape @ shape)
+    return float(multiple), float(np.maximum(1 - multiple * product / (delta @ delta), 0))
 
 
-def _propose_offset_and_scale(
-    change: Change, old: Floats, delta: Floats, subject: str
-) -> Iterator[_Candidate]:
-    """Yield the offset and the factor that best fit some of the points, called `subject`."""
-    offset, unexplained = _fit_multiple(delta, np.ones(delta.size))
-    if change.dated:
-        yield _Candidate("offset", unexplained, f"{subject} {describe_offset_of_dates(offset)}")
+def _propose_straight_lines(
+    movement: Movement, rows: Codes | slice = slice(None), subject: str = "the output"
+) -> Iterator[Candidate]:
+    """Yield the offset, the factor and the change of spread that best fit some of the points."""
+    old = movement.old[rows]
+    delta = movement.delta[rows]
+
+    def fit(shape: Floats) -> tuple[float, float, float]:
+        multiple, unexplained = _fit_multiple(delta, shape)
+        if not unexplained < 0.5 or movement.weights is None:
+            # A model that has blown up overflows the sums. They are then NaN, and explain nothing.
+            unexplained = unexplained if unexplained <= 1 else 1.0
+            return multiple, unexplained, unexplained
+        # A factor on the largest site alone would explain nearly all the squares.
+        weights = movement.weights[rows]
+        residuals = delta - multiple * shape
+        weighted = float(weights * residuals @ residuals / (weights * delta @ delta))
+        return multiple, unexplained, max(unexplained, weighted)
+
+    offset, *shares = fit(np.ones(len(delta)))
+    if movement.dated:
         # A multiple of a date means nothing.
-        return
-    yield _Candidate("offset", unexplained, f"{subject} {describe_offset(offset, change.unit)}")
+        predicate = f"is {describe_shift_of_values(offset, None, dated=True)}"
+        yield Candidate("offset", subject, predicate, shares[0], shares[1])
+    else:
+        yield Candidate(
+            "offset", subject, describe_offset(offset, movement.unit), shares[0], shares[1]
+        )
+        growth, *shares = fit(old)
+        yield Candidate("scale", subject, describe_scaling(growth), shares[0], shares[1])
+    if isinstance(rows, slice) and len(old) >= _FEWEST_POINTS:
+        growth, *shares = fit(old - old.mean())
+        predicate = f"is multiplied by {format_factor(growth)}"
+        yield Candidate("amplitude", "the spread about the mean", predicate, shares[0], shares[1])
 
-    growth, unexplained = _fit_multiple(delta, old)
-    yield _Candidate("scale", unexplained, f"{subject} {describe_scaling(growth)}")
 
-
-def _propose_points_and_group(change: Change, delta: Floats) -> Iterator[_Candidate]:
-    """Yield the few points, and then the one group, that hold most of the change."""
-    shares = np.square(delta)
-    shares /= shares.sum()
-    sizes = np.square(change.old)
-    points = _find_changed_points(shares)
-    group = _find_changed_group(change, shares)
+def _find_only_place(movement: Movement, moved: Moved) -> Candidate | None:
+    """Return the few points, or else the smallest group, outside which nothing has moved."""
+    count = moved.up + moved.down
+    groups = []
+    for found in moved.within:
+        if len(found.labels) == 1 and found.of > 1:
+            grouping = next(each for each in movement.groupings if each.name == found.grouping)
+            code = grouping.labels.index(found.labels[0])
+            groups.append((np.flatnonzero(grouping.codes == code), grouping, code))
+    smallest = min(groups, key=lambda group: len(group[0]), default=None)
 
     # A small group that changed as a whole says more than a list of its points.
-    points_are_the_group = (
-        group is not None and points.size > 1 and np.array_equal(np.sort(points), group.rows)
-    )
-    unexplained = _measure_unexplained(points, shares, sizes)
-    if unexplained <= _MOST_UNEXPLAINED and not points_are_the_group:
-        keys = listing(sorted(change.key(int(row)) for row in points), 2)
-        yield _Candidate("points", unexplained, f"{plural(points.size, 'point')} changed: {keys}")
-        # A group that merely contains those points is no cause: the rest of it must stand out too.
-        rest = shares.copy()
-        rest[points] = 0
-        if group is not None and _measure_unexplained(group.rows, rest / rest.sum(), sizes) == 1:
-            return
-
-    if group is not None:
-        unexplained = _measure_unexplained(group.rows, shares, sizes)
-        yield _Candidate("group", unexplained, _describe_group(change, group, delta))
-
-
-def _describe_group(change: Change, group: _ChangedGroup, delta: Floats) -> str:
-    """Name the group, with its offset or factor if one fits it."""
-    candidates = _propose_offset_and_scale(
-        change, change.old[group.rows], delta[group.rows], f"{group.label} alone"
-    )
-    for candidate in candidates:
-        if candidate.unexplained < _NEARLY_EXACT:
-            return candidate.text
-    return f"only {group.label} changed"
-
-
-def _find_changed_points(shares: Floats) -> Codes:
-    """Return the fewest points that explain about as much as five can, or a tenth of all."""
-    most_points = min(_MOST_POINTS_NAMED, shares.size // _POINTS_PER_NAMED_POINT)
-    largest_share = shares.max()
-    # No point with less than this share matters, and leaving those out spares a sort.
-    rows = np.flatnonzero(shares > max(EXACT, 1e-6 * largest_share))
-    if rows.size == 0 or most_points * largest_share < 1 - _MOST_UNEXPLAINED:
-        return rows[:0]
-
-    count = min(most_points, rows.size)
-    rows = rows[np.argpartition(-shares[rows], count - 1)[:count]]
-    rows = rows[np.argsort(-shares[rows])]
-    unexplained_so_far = 1 - shares[rows].cumsum()
-    least = unexplained_so_far[-1]
-    is_enough = unexplained_so_far <= max(least, min(2 * least, _MOST_UNEXPLAINED))
-    return rows[: is_enough.argmax() + 1]
-
-
-def _find_changed_group(change: Change, shares: Floats) -> _ChangedGroup | None:
-    """Return the smallest group that explains about as much as any, if one explains enough."""
-    groups = []
-    for codes, labels in change.groups:
-        # The points that are in no group, with the code -1, go to a bin that is dropped.
-        by_group = np.bincount(codes.astype(np.intp) + 1, weights=shares, minlength=2)[1:]
-        code = int(by_group.argmax())
-        if by_group[code] >= 1 - _MOST_UNEXPLAINED:
-            unexplained = max(0, 1 - by_group[code])
-            groups.append(_ChangedGroup(labels[code], np.flatnonzero(codes == code), unexplained))
-    if not groups:
+    are_a_group = smallest is not None and 1 < count == len(smallest[0])
+    are_few = 0 < count <= min(_MOST_POINTS_NAMED, moved.n // _POINTS_PER_NAMED_POINT)
+    if are_few and not are_a_group:
+        return _describe_points(movement)
+    if smallest is None:
         return None
-    bound = _widen(min(group.unexplained for group in groups))
-    about_as_good = [group for group in groups if group.unexplained <= bound]
-    return min(about_as_good, key=lambda group: group.rows.size)
+
+    rows, grouping, code = smallest
+    name = name_groups([grouping.labels[code]])
+    for candidate in _propose_straight_lines(movement, rows, f"{name} alone"):
+        if candidate.unexplained < _NEARLY_EXACT:
+            summary = f"only {name}: {candidate.predicate.removeprefix('is ')}"
+            predicate = candidate.predicate
+            return Candidate("group", candidate.subject, predicate, 0, 0, summary, (grouping, code))
+    size = describe_size(movement, rows)
+    predicate = f"changed, and is {size} on average"
+    summary = f"only {name}: {size}"
+    return Candidate("group", f"only {name}", predicate, 0, 0, summary, (grouping, code))
 
 
-def _measure_unexplained(rows: Codes, shares: Floats, sizes: Floats) -> float:
-    """Return the share of the change outside some rows, or all of it if they do not stand out.
-
-    Most of any change lies in the rows that are the most numerous or have the largest values. So
-    the change must be ten times as dense in these rows as elsewhere, by count and by size.
-
-    Args:
-        rows: The rows that may be the cause.
-        shares: Each point's share of the squared change.
-        sizes: Each point's old value, squared.
-    """
-    if rows.size == shares.size:
-        return 1.0
-    inside = float(shares[rows].sum())
-    outside = max(0.0, 1 - inside)
-    if outside <= EXACT:
-        return outside
-
-    def is_diffuse(part: float, whole: float) -> bool:
-        # The densities are outside / (whole - part) and inside / part. Either divisor can be zero.
-        return outside * part > _MOST_UNEXPLAINED * inside * (whole - part)
-
-    if is_diffuse(rows.size, shares.size) or is_diffuse(sizes[rows].sum(), sizes.sum()):
-        return 1.0
-    return outside
-
-
-def _describe_no_single_cause(change: Change) -> str:
-    """Say that nothing fits, or give the factor and the offset that fit together."""
-    old = change.old
-    delta = change.new - old
-    growth, unexplained = _fit_multiple(delta - delta.mean(), old - old.mean())
-    if unexplained < _NEARLY_EXACT and not change.dated:
-        offset = float(delta.mean() - growth * old.mean())
-        sign = "+" if offset > 0 else "-"
-        amount = format_amount(abs(offset), change.unit)
-        return f"two at once, as new = {format_factor(growth)} x old {sign} {amount}"
-    return "unclear; no single cause fits the change in output"
+def _describe_points(movement: Movement) -> Candidate:
+    rows = np.flatnonzero(movement.is_moved)
+    keys = name_points(sorted(movement.key(int(row)) for row in rows))
+    changes = movement.delta[rows]
+    largest = describe_shift_of_values(
+        changes[abs(changes).argmax()], movement.unit, movement.dated
+    )
+    if len(rows) == 1:
+        return Candidate(
+            "points", "1 point", f"changed: {keys}, now {largest}", 0, 0, f"{largest} at {keys}"
+        )
+    summary = f"up to {largest}, at {len(rows)} of {len(movement.old):,}"
+    predicate = f"changed: {keys}. The farthest is {largest}"
+    return Candidate("points", plural(len(rows), "point"), predicate, 0, 0, summary)

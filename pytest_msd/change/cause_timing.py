@@ -21,8 +21,8 @@ _FAR_SHIFTS = (4, -4, 5, -5, 6, -6, 7, -7, 12, -12, 24, -24)
 _MOST_DESCENTS = 5
 _GOOD_ENOUGH = 0.1
 """Once a shift leaves no more than this share, the far shifts are not tried."""
-_HOPELESS = 0.2
-"""A shift that leaves more than this share is no cause, and is not examined further."""
+_HOPELESS = 0.5
+"""A shift that leaves more than this share is no part of the account, and is left at that."""
 _POINTS_TO_FIT = 500
 """About so many points settle the coefficients of an uneven shift."""
 _UNEVEN_TERMS = 4
@@ -33,7 +33,9 @@ class BestShift(NamedTuple):
 
     steps: int
     """Positive if the output is late."""
+    unexplained_by_itself: float
     unexplained: float
+    """The same, raised if its opposite or its double does nearly as well."""
     unexplained_if_uneven: float
     """If the shift may also vary along the curve, as it does when a clock runs fast."""
 
@@ -51,13 +53,14 @@ def find_best_shift(old: Floats, new: Floats, shifted: Callable[[int], Floats]) 
         if search.try_shift(guess) < EXACT:
             break
     steps = search.best
-    unexplained = search.try_shift(steps)
-    if unexplained > _HOPELESS:
-        return BestShift(steps, unexplained, unexplained_if_uneven=unexplained)
+    by_itself = search.try_shift(steps)
+    if by_itself > _HOPELESS:
+        return BestShift(steps, by_itself, by_itself, by_itself)
 
     # Any shift steps over a change on the measured days alone, or at one end of a series.
     # A real lag is far better than its opposite and its double, so it is scored against those.
     left_by_rival = min(search.try_shift(-steps), search.try_shift(2 * steps))
+    unexplained = by_itself
     if left_by_rival == 0:
         unexplained = math.inf
     elif left_by_rival < 1:
@@ -66,7 +69,7 @@ def find_best_shift(old: Floats, new: Floats, shifted: Callable[[int], Floats]) 
     if_uneven = unexplained
     if unexplained > EXACT:
         if_uneven *= _fit_uneven_shift(old, shifted, search.best)
-    return BestShift(steps, unexplained, if_uneven)
+    return BestShift(steps, by_itself, unexplained, if_uneven)
 
 
 class _ShiftSearch:

@@ -7,6 +7,7 @@ import math
 
 _ZERO_CELSIUS = 273.15
 """In kelvin."""
+_LARGER_UNITS = (("second", "minute", 60), ("minute", "hour", 60), ("hour", "day", 24))
 _UNIT_FACTORS = {
     24: "hours and days",
     60: "seconds, minutes, hours",
@@ -31,17 +32,47 @@ _UNIT_FACTORS = {
 
 def describe_offset(offset: float, unit: str | None) -> str:
     """Return what an offset did to some output, as in 'is 2.5 l/s higher'."""
-    direction = "higher" if offset > 0 else "lower"
-    text = f"is {format_amount(abs(offset), unit)} {direction}"
+    text = f"is {describe_shift_of_values(offset, unit, dated=False)}"
     if abs(abs(offset) - _ZERO_CELSIUS) < 0.2:
         text += ", a likely unit slip: kelvin and Celsius"
     return text
 
 
-def describe_offset_of_dates(days: float) -> str:
-    """Return what an offset did to an output of dates, as in 'is 4 days earlier'."""
-    direction = "later" if days > 0 else "earlier"
-    return f"is {format_duration(_round_to_three_digits(abs(days)), 'day')} {direction}"
+def describe_shift_of_values(change: float, unit: str | None, dated: bool) -> str:
+    """Write a difference, as in '2.5 l/s higher' or, for dates, '4 days earlier'."""
+    if dated:
+        direction = "later" if change > 0 else "earlier"
+        return f"{format_duration(_round_to_three_digits(abs(change)), 'day')} {direction}"
+    direction = "higher" if change > 0 else "lower"
+    return f"{format_amount(abs(change), unit)} {direction}"
+
+
+def describe_share(share: float) -> str:
+    """Write a relative change, as in '9.1% higher'."""
+    direction = "higher" if share > 0 else "lower"
+    percentage = 100 * abs(share)
+    if percentage < 1e-10:
+        return "no higher or lower"
+    if percentage >= 1e6:
+        return f"{percentage:.2g}% {direction}"
+    # 100% lower would mean that nothing is left.
+    if share < 0 and 99.5 <= percentage < 100:
+        return f"{min(round(percentage, 1), 99.9):g}% {direction}"
+    rounded = round(percentage) if percentage >= 10 else float(f"{percentage:.2g}")
+    return f"{rounded:g}% {direction}"
+
+
+def describe_lag(length: float, unit: str, comparative: bool = False) -> str:
+    """Write a lag, as in '1 day late' or, as a `comparative`, '0.4 days later'."""
+    if comparative:
+        direction = "later" if length > 0 else "earlier"
+    else:
+        direction = "late" if length > 0 else "early"
+    for smaller, larger, size in _LARGER_UNITS:
+        if unit == smaller and length % size == 0:
+            length, unit = length / size, larger
+    rounded = round(abs(length)) if abs(length) >= 10 else float(f"{abs(length):.2g}")
+    return f"{format_duration(rounded, unit)} {direction}"
 
 
 def describe_scaling(growth: float) -> str:

@@ -147,7 +147,7 @@ def _rank_on_shared_points(scores: Mapping[str, "PointScores"]) -> "Ranking":
     import numpy as np
 
     from pytest_msd.api.models import compare_models
-    from pytest_msd.change.diagnosis import find_dependence
+    from pytest_msd.change.significance import find_dependence
 
     first, *others = (own.sample.source.points for own in scores.values())
     shared = first

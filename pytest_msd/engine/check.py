@@ -136,14 +136,14 @@ def make_check(
 def _explain_as_needed(judgement: Judgement, request: Request) -> None:
     """Add what a failure's message or a report needs. A plain pass costs nothing."""
     result = judgement.result
-    has_moved = result.drift is not None and result.drift.status != "unchanged"
+    difference = judgement.evidence.difference
+    has_moved = difference is not None and difference.has_output_moved()
     if not (result.failures or has_moved or request.details):
         return
     from pytest_msd.engine import explanation
 
-    # The cause cannot wait until it is asked for, since by then the output may be gone.
-    if result.failures or has_moved:
-        explanation.add_cause(judgement)
+    if has_moved:
+        explanation.add_account(judgement)
     if result.failures or request.details:
         explanation.add_details(judgement)
     if request.plots:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from pytest_msd.change import diagnosis
+from pytest_msd.change.account import give_account
 from pytest_msd.change.difference import Difference
+from pytest_msd.change.from_rows import build_movement
+from pytest_msd.change.significance import run_paired_test
 from pytest_msd.engine.figure_data import add_figure_data
 from pytest_msd.engine.judge import Judgement
 from pytest_msd.pairing.point_scores import PointScores
@@ -18,27 +20,31 @@ from pytest_msd.stats.worst import worst_points
 _NOT_ABOUT_WINNERS = ("no_baseline", "realism")
 
 
-def add_cause(judgement: Judgement) -> None:
-    """Say how an output differs from its baseline. This may read the output once more."""
+def add_account(judgement: Judgement) -> None:
+    """Say how an output has moved from its baseline. This may read the output once more."""
     result = judgement.result
     paired = judgement.evidence.paired
     difference = judgement.evidence.difference
     drift = result.drift
-    if drift is None or difference is None or difference.versions is None:
-        return
-    old = difference.versions.old
-    new = difference.versions.new
+    assert drift is not None
+    assert difference is not None
     if difference.points is None:
-        cause = Cause(kind="unclear", text="unclear, since a baseline this large keeps no values")
-        drift.cause = diagnosis.add_largest_part(cause, old, new)
+        text = "unclear, since its baseline keeps no values"
+        drift.cause = Cause(kind="unclear", text=text, summary="the baseline keeps no values")
         return
 
     assert isinstance(paired, PairedRows)
-    drift.cause = diagnosis.find_cause(paired, difference.points, result.unit)
-    if drift.status != "unchanged":
-        if drift.cause.kind == "unclear":
-            drift.cause = diagnosis.add_largest_part(drift.cause, old, new)
-        drift.paired = diagnosis.run_paired_test(difference.points)
+    movement = build_movement(paired, difference.points, result.unit)
+    is_reseeded = bool(paired.case.members) and drift.is_noise and drift.status != "worse"
+    drift.moved, drift.cause = give_account(movement, is_reseeded)
+
+
+def _add_paired_test(judgement: Judgement) -> None:
+    """Test whether a change in MSD would hold on other measurements."""
+    drift = judgement.result.drift
+    difference = judgement.evidence.difference
+    if drift and drift.status != "unchanged" and difference and difference.points:
+        drift.paired = run_paired_test(difference.points)
 
 
 def add_notes_on_failure(judgement: Judgement) -> None:
@@ -80,6 +86,7 @@ def add_details(judgement: Judgement, complete: bool = True) -> None:
     result.groups = _with_baselines(scores.groups(complete), old_groups) + unscored
     if complete:
         result.worst_points = _find_worst_points(judgement)
+        _add_paired_test(judgement)
         judgement.has_details = True
 
 

@@ -168,6 +168,11 @@ class PairedRows(Paired):
         means: Floats = by_member.mean(axis=1)
         return conversion.apply(means) if conversion else means
 
+    def count_rows_per_point(self) -> float:
+        """Return how many rows the output has for each measured point and member."""
+        gathered = self._join.gathered
+        return gathered.not_finite[self.column].whole / gathered.present.size
+
     def timeline(self) -> Timeline | None:
         """Return the output as series, if it has an order in time."""
         try:

@@ -117,6 +117,22 @@ class Sample:
             return chosen
         return np.isin(self._combined.codes, self._combined.codes[chosen])
 
+    def share_out(self, amounts: Floats, parts: Floats) -> Floats:
+        """Divide an amount for each scored point among the source's points that it combines.
+
+        Args:
+            amounts: One for each scored point.
+            parts: One for each of the source's points, to which its share is in proportion. Where
+                they cancel out, the shares are equal.
+        """
+        if self._combined is None:
+            return amounts
+        codes = self._combined.codes
+        sums = np.bincount(codes, parts)
+        have_cancelled = abs(sums) <= 1e-6 * np.bincount(codes, abs(parts))
+        parts = np.where(have_cancelled[codes], 1.0, parts)
+        return np.asarray(parts * (amounts / np.bincount(codes, parts))[codes])
+
     def key(self, point: int) -> str:
         """Name a scored point."""
         if self._combined:

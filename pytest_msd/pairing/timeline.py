@@ -105,18 +105,7 @@ class Timeline:
         """Return the usual time from one row to the next, such as (30, 'minute')."""
         within_series = self._series[1:] == self._series[:-1]
         gaps = np.diff(self._times)[within_series][:_GAPS_SAMPLED]
-        usual = float(np.median(gaps)) if len(gaps) else 0.0
-        if not usual or np.mean(abs(gaps - usual) < _ROUNDING * usual) < _REGULAR_SHARE:
-            if self.dated and _are_months(gaps, usual):
-                return 1, "month"
-            return 1, "step"
-        if self.dated:
-            seconds = round(usual * _SECONDS_IN["day"])
-            unit = next(unit for unit, length in _SECONDS_IN.items() if seconds % length == 0)
-            return seconds // _SECONDS_IN[unit], unit
-        if self._time_name.lower() in _SECONDS_IN:
-            return usual, self._time_name
-        return 1, "step"
+        return name_step(gaps, self._time_name, self.dated)
 
     def fill(self, gathered: Gathered) -> None:
         """Interpolate at the points that had no row, where the gap is short enough."""
@@ -204,6 +193,22 @@ class Timeline:
         instants = np.floor(instants) if matcher.daily else matcher.snap_numbers(instants)
         times: Floats = np.append(instants, np.nan)[labels.codes]
         return times
+
+
+def name_step(gaps: Floats, time_name: str, dated: bool) -> tuple[float, str]:
+    """Return the usual gap between times, such as (30, 'minute'). Dates are in days."""
+    usual = float(np.median(gaps)) if len(gaps) else 0.0
+    if not usual or np.mean(abs(gaps - usual) < _ROUNDING * usual) < _REGULAR_SHARE:
+        if dated and _are_months(gaps, usual):
+            return 1, "month"
+        return 1, "step"
+    if dated:
+        seconds = round(usual * _SECONDS_IN["day"])
+        unit = next(unit for unit, length in _SECONDS_IN.items() if seconds % length == 0)
+        return seconds // _SECONDS_IN[unit], unit
+    if time_name.lower() in _SECONDS_IN:
+        return usual, time_name
+    return 1, "step"
 
 
 def _are_months(gaps: Floats, usual: float) -> bool:

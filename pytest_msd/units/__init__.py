@@ -14,6 +14,15 @@ def is_same_unit(first: str, second: str) -> bool:
     return first == second or find_conversion(first, second) == {}
 
 
+def has_arbitrary_zero(text: str) -> bool:
+    """Tell whether a unit is one of temperature, of which a percentage says little."""
+    from pytest_msd.units.parsing import parse_unit
+
+    unit = parse_unit(text)
+    # A bare C or F could be coulombs or farads, but not in these models.
+    return text.strip() in ("C", "F") or bool(unit and unit.temperature)
+
+
 def is_unit(text: str) -> bool:
     """Tell a unit such as 'g/plant' from a remark such as 'observed' or '0-30 cm'."""
     from pytest_msd.units.parsing import parse_unit

@@ -39,7 +39,7 @@ def test_counts_calibration_and_corrections_each_fit_one_line(workspace, river):
     twice = np.r_[:40, :40, :5]
     variable = {"drift": "5%", "limits": {"max_msd": 0.5}}
     river.define(river.measured(twice), y=variable, replicate="rows", calibration={"year": 2001})
-    assert explained(workspace, river.output(1))[2:5] == [
+    assert explained(workspace, river.output(1))[1:4] == [
         "Matched 40 of 40 points (85 rows, 2-3 replicates).",
         "Measurements changed, which leaves MSD at 1.",
         "Limits and tests judge the 30 points not used for calibration.",

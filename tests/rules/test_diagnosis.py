@@ -1,22 +1,7 @@
-"""What a result says of a change that has no single cause."""
+"""The paired test, the worst points and the data of the figures."""
 
 import numpy as np
 import pytest
-
-
-def test_an_unclear_rise_names_its_largest_part_and_group(workspace, river):
-    # A bias of 3 in one year of four adds 9/4, and one of -2 in another adds 1.
-    output = river.output(1)
-    bias = 3 * (river.year == 2002) - 2 * (river.year == 2004)
-    cause = workspace.judge(output | {"y": output["y"] + bias}).drift.cause
-    assert cause.kind == "unclear"
-    assert cause.text.endswith("Of MSD +3.25, the largest part is SB in year=2002 (+2.25)")
-
-
-def test_a_fall_is_not_blamed_on_a_group_that_rose(workspace, river):
-    river.define(y={"drift": {"group": "1%"}})
-    drift = workspace.judge(river.output(2, 0.1, 0.1, 0.1)).drift
-    assert (drift.cause.kind, "largest part" in drift.cause.text) == ("unclear", False)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def every(step, unit, start="2020-01-01"):
         ("date", every(30, "D"), "60 days"),
         ("date", every(1, "M"), "2 months"),
         ("date", every(3, "h"), "6 hours"),
-        ("date", every(30, "m"), "60 minutes"),
+        ("date", every(30, "m"), "1 hour"),
         ("date", every(10, "s"), "20 seconds"),
         ("date", every(1, "D") + np.timedelta64(1, "D") * (ROWS > 19), "2 days"),
         ("date", every(2, "D") - np.timedelta64(1, "D") * (ROWS // 3), "2 steps"),

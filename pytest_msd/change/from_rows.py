@@ -1,0 +1,203 @@
+"""Gathering what an account needs from a variable that is paired as rows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from pytest_msd.cases.case import Case, Grouping
+from pytest_msd.change.difference import SharedPoints
+from pytest_msd.change.movement import Movement, NumberColumn, PointTimes, WholeOutput
+from pytest_msd.errors import InputError
+from pytest_msd.pairing.groups import Partition, as_numbers
+from pytest_msd.pairing.measurements import Measurements
+from pytest_msd.pairing.point_scores import mean_of_members
+from pytest_msd.pairing.rows import PairedRows
+from pytest_msd.pairing.sample import Sample
+from pytest_msd.pairing.timeline import Bracket
+from pytest_msd.tables.table import Array, Codes, Floats, Labels
+from pytest_msd.units import has_arbitrary_zero
+
+_MOST_OTHER_VALUES = 40_000_000
+"""The other columns of the measurements are looked at as far as this many values go."""
+_FINER_OUTPUT = 1.2
+"""With this many rows for each point, an output may have steps that the points do not show."""
+_NAMES_OF_LEVELS = re.compile(
+    r"temp|^(t|tas|ts|sst|ta|tair|tsoil|tmin|tmax|tmean|ph|stage|head|elevation|level)(_|$)", re.I
+)
+"""What quantities with an arbitrary zero are usually called, for files that state no unit."""
+
+
+def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -> Movement:
+    """Return the two outputs of a variable, with their points' groups, times and other columns."""
+    measurements = paired.measurements
+    sample = points.new.sample
+    case_points = sample.source.points
+    # Taking all the points by a slice copies nothing.
+    rows = slice(None) if len(case_points) == measurements.points.size else case_points
+    old = mean_of_members(points.old.raw)
+    new = mean_of_members(points.new.raw)
+
+    groupings = [
+        partition._replace(codes=partition.codes[rows])
+        for partition in (*measurements.partitions, *_partition_by_keys(measurements))
+    ]
+    times = _find_times(measurements, rows)
+    return Movement(
+        old=old,
+        new=new,
+        msd_parts=_share_out_msd(points, new - old),
+        key=lambda point: measurements.points.key(int(case_points[point])),
+        unit=unit,
+        dated=paired.dated,
+        is_on_interval_scale=is_on_interval_scale(paired.variable.name, unit),
+        groupings=groupings,
+        sites=_choose_sites(paired.case, measurements, groupings),
+        times=times,
+        series=measurements.series.of_row[rows] if times else None,
+        read_columns=lambda: list(_read_columns(paired, sample, old, new)),
+        read_whole_output=partial(_read_whole_output, paired, case_points),
+        has_output_between_points=paired.count_rows_per_point() > _FINER_OUTPUT,
+    )
+
+
+def is_on_interval_scale(name: str, unit: str | None) -> bool:
+    """Tell whether a variable's zero is arbitrary, from its unit or else from its name."""
+    if unit and has_arbitrary_zero(unit):
+        return True
+    return _NAMES_OF_LEVELS.search(name) is not None
+
+
+def _share_out_msd(points: SharedPoints, delta: Floats) -> Floats:
+    """Return what each point adds to the change in MSD, so that they sum to it."""
+    sample = points.new.sample
+    old_errors = points.old.simulated - sample.measured
+    new_errors = points.new.simulated - sample.measured
+    parts = new_errors * new_errors - old_errors * old_errors
+    if sample.weights is None:
+        parts /= len(parts)
+    else:
+        parts *= sample.weights / sample.weights.sum()
+    return sample.share_out(parts, delta)
+
+
+def _as_numbers(key: Labels, name: str) -> Floats | None:
+    """Return the distinct values of a key as numbers, or None if it is text."""
+    try:
+        return as_numbers(key, name, "a profile")
+    except InputError:
+        return None
+
+
+def _find_times(measurements: Measurements, rows: Codes | slice) -> PointTimes | None:
+    name = measurements.time
+    if name is None:
+        return None
+    key = measurements.points.keys[name]
+    instants = _as_numbers(key, name)
+    if instants is None:
+        return None
+    return PointTimes(name, key.codes[rows], instants, dated=key.values.dtype.kind == "M")
+
+
+def _partition_by_keys(measurements: Measurements) -> Iterator[Partition]:
+    """Yield the groups of each key whose labels repeat, unless the case has them already."""
+    declared = {partition.name for partition in measurements.partitions}
+    for name, key in measurements.points.keys.items():
+        repeats = 2 * len(key.values) <= measurements.points.size
+        if name != measurements.time and name not in declared and repeats:
+            yield measurements.partition([Grouping(name)])
+
+
+def _choose_sites(
+    case: Case, measurements: Measurements, groupings: Sequence[Partition]
+) -> Partition | None:
+    """Return the first grouping by one label or, failing that, by a key that is text."""
+    names = [
+        crossing[0].name
+        for crossing in case.groups
+        if len(crossing) == 1 and not (crossing[0].part or crossing[0].edges)
+    ]
+    for name, key in measurements.points.keys.items():
+        if key.values.dtype.kind == "O" and _as_numbers(key, name) is None:
+            names.append(name)
+    by_name = {grouping.name: grouping for grouping in groupings}
+    for name in names:
+        if name in by_name and len(by_name[name].labels) > 1:
+            return by_name[name]
+    return None
+
+
+def _read_columns(
+    paired: PairedRows, sample: Sample, old: Floats, new: Floats
+) -> Iterator[NumberColumn]:
+    """Yield the keys that are numbers, the covariates, and the measurements' other numbers."""
+    measurements = paired.measurements
+    source = sample.source
+    for name, key in measurements.points.keys.items():
+        values = None if name == measurements.time else _as_numbers(key, name)
+        if values is not None:
+            yield NumberColumn(name, values[key.codes[source.points]], key.values.dtype.kind == "M")
+
+    for name in paired.case.covariates:
+        try:
+            yield NumberColumn(name, paired.extra_column(name, source))
+        except InputError:
+            # It is text, and so no number.
+            continue
+
+    for name, column in _read_other_columns(paired).items():
+        if column.dtype.kind not in "iuf":
+            continue
+        values = source.means(column[source.rows].astype(np.float64))
+        # A copy of an output would explain any change, and say nothing.
+        if not (np.array_equal(values, old) or np.array_equal(values, new)):
+            yield NumberColumn(name, np.where(np.isfinite(values), values, np.nan))
+
+
+def _read_other_columns(paired: PairedRows) -> dict[str, Array]:
+    case = paired.case
+    table = paired.measured
+    named = [*case.keys, *case.covariates, case.replicate, case.weights]
+    named += [
+        grouping.column for crossing in case.groups for grouping in crossing if not grouping.edges
+    ]
+    for variable in case.variables:
+        named += [*variable.measured_columns, variable.sd, variable.count]
+    taken = {table.find(name) for name in named if name} | table.derived
+    most = _MOST_OTHER_VALUES // (int(paired.measurements.case_rows[-1]) + 1)
+    names = [name for name in table.names if name not in taken][:most]
+    if not names:
+        return {}
+    try:
+        return table.columns(names)
+    except InputError:
+        # The case does not use these columns, so a bad one is only passed over.
+        return dict(_read_each_sound_column(paired, names))
+
+
+def _read_each_sound_column(
+    paired: PairedRows, names: Sequence[str]
+) -> Iterator[tuple[str, Array]]:
+    for name in names:
+        try:
+            yield name, paired.measured.column(name)
+        except InputError:
+            continue
+
+
+def _read_whole_output(paired: PairedRows, case_points: Codes) -> WholeOutput | None:
+    timeline = paired.timeline()
+    if timeline is None:
+        return None
+    # A search asks for the same points many times.
+    brackets: dict[int, Bracket] = {}
+
+    def shifted(rows: Codes, steps: int) -> Floats:
+        if len(rows) not in brackets:
+            brackets[len(rows)] = timeline.bracket(case_points[rows])
+        by_member = timeline.values(paired.column, brackets[len(rows)], steps)
+        return paired.variable.conversion.apply(mean_of_members(by_member))
+
+    return WholeOutput(shifted, timeline.step())
