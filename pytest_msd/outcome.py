@@ -72,3 +72,5 @@ class Outcome(Struct, kw_only=True):
     """Each variable's failures that stand again unless its baseline is stored."""
     snapshots: dict[str, EncodedBaseline] = {}
     """Each variable's output, for the history."""
+    format_1_fingerprints: dict[str, list[str]] = {}
+    """For each large one of those, what a history of format 1 may have for its measurements."""

@@ -184,10 +184,22 @@ def has_same_measurements(paired: Paired, baseline: Baseline) -> bool:
         return True
     if baseline.format > 1 or paired.points is None:
         return False
-    sample = paired.points.scores.sample
+    return baseline.measurements == _fingerprint_by_columns(paired.points)
+
+
+def list_format_1_fingerprints(paired: Paired) -> list[str]:
+    """Return the fingerprints that format 1 may have for today's measurements, without values."""
+    assert paired.scores is not None
+    fingerprints = [fingerprint_unordered(paired.scores)]
+    if paired.points:
+        fingerprints.append(_fingerprint_by_columns(paired.points))
+    return fingerprints
+
+
+def _fingerprint_by_columns(points: VariablePoints) -> str:
+    sample = points.scores.sample
     keys = take_keys(sample.measurements, sample.source)
-    numbers = _list_measured_numbers(sample.source, sample.weights)
-    return baseline.measurements == fingerprint_by_columns(keys, numbers)
+    return fingerprint_by_columns(keys, _list_measured_numbers(sample.source, sample.weights))
 
 
 def _list_measured_numbers(measured: Measured, weights: Floats | None) -> list[Array]:

@@ -77,11 +77,11 @@ def _explain_step(name: str, case: "Case | None", old: _Release, new: _Release) 
     new_msd = number(new.entry.statistics["msd"])
     before = old.outputs.read_baseline(old.entry)
     after = new.outputs.read_baseline(new.entry)
-    if _are_same_output(before, after):
+    other_change = name_other_change(old.entry, new.entry)
+    if not other_change and _are_same_output(before, after):
         yield from wrap(f"{name} is unchanged: MSD {new_msd}.")
         return
     yield from wrap(f"{name}, {old.label} to {new.label}: MSD {old_msd} -> {new_msd}, as recorded.")
-    other_change = name_other_change(old.entry, new.entry)
     if other_change:
         yield from wrap(f"The {other_change} changed in between, so that is not the model's alone.")
 
@@ -103,10 +103,13 @@ def _are_same_output(before: "Baseline", after: "Baseline") -> bool:
     """Compare what two outputs hold, since their files differ if their formats do."""
     import numpy as np
 
-    if (before.settings, before.measurements) != (after.settings, after.measurements):
-        return False
+    from pytest_msd.store.statistics_text import format_statistics
+
     if before.statistics["msd"] != after.statistics["msd"]:
         return False
+    if (before.points is None) != (after.points is None):
+        # Only one has groups, and only the other values.
+        return format_statistics(before.statistics) == format_statistics(after.statistics)
     if before.points is None or after.points is None:
         samples = {baseline.sample.digest for baseline in (before, after) if baseline.sample}
         return len(samples) < 2 and _format_scores(before) == _format_scores(after)

@@ -6,6 +6,7 @@ from zlib import crc32
 
 from pytest_msd.cases.case import Case, Selection
 from pytest_msd.cases.selection import describe_where, where_as_json
+from pytest_msd.change.snapshot import list_format_1_fingerprints
 from pytest_msd.engine.backends import pair_variables
 from pytest_msd.engine.judge import Judgement, judge_variable
 from pytest_msd.errors import InputError
@@ -128,7 +129,11 @@ def make_check(
         result.passed = not result.failures
         outcome.result.variables.append(result)
         if request.record and judgement.snapshot:
-            outcome.snapshots[result.name] = encode_baseline(judgement.snapshot)
+            encoded = encode_baseline(judgement.snapshot)
+            outcome.snapshots[result.name] = encoded
+            if encoded.values:
+                fingerprints = list_format_1_fingerprints(judgement.evidence.paired)
+                outcome.format_1_fingerprints[result.name] = fingerprints
     outcome.result.passed = all(result.passed for result in outcome.result.variables)
     return Check(outcome, judgements)
 

@@ -132,6 +132,7 @@ def _list_recordings(outcomes: Sequence[Outcome]) -> Iterator[Recording]:
                 statistics=baseline.statistics,
                 measurements=baseline.measurements,
                 all_measurements=baseline.all_measurements,
+                format_1_fingerprints=outcome.format_1_fingerprints.get(name, []),
                 settings=baseline.settings,
             )
             yield Recording(entry, encoded)

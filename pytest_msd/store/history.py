@@ -69,6 +69,8 @@ class Entry(_EntryNames, kw_only=True):
     """A fingerprint of the measurements at the matched points."""
     all_measurements: str | None = None
     """The same at all the points, if some were not matched. Format 1 does not say."""
+    format_1_fingerprints: list[str] = []
+    """Other forms of `measurements`, which format 1 used where it kept no values."""
     settings: dict[str, str]
     output_file: _OutputName | None = None
     """The text of a baseline that holds this version's output. None in format 1."""
@@ -84,7 +86,12 @@ class Entry(_EntryNames, kw_only=True):
         """Tell whether two entries differ at most in which of the points their outputs match."""
         ours = self.all_measurements or self.measurements
         theirs = other.all_measurements or other.measurements
-        return ours == theirs or self.measurements == other.measurements
+        return ours == theirs or self.has_same_matched_measurements(other)
+
+    def has_same_matched_measurements(self, other: "Entry") -> bool:
+        """Tell whether two entries were scored against the very same measurements."""
+        ours = {self.measurements, *self.format_1_fingerprints}
+        return not ours.isdisjoint([other.measurements, *other.format_1_fingerprints])
 
 
 class _VersionFile(Struct, kw_only=True):
@@ -268,7 +275,7 @@ def _find_or_start_version(folder: Path, label: str) -> Recorded:
 
 
 def _have_same_result(recorded: Entry, new: Entry) -> bool:
-    if recorded.measurements != new.measurements:
+    if not recorded.has_same_matched_measurements(new):
         return False
     recorded_msd = recorded.statistics["msd"]
     return abs(new.statistics["msd"] - recorded_msd) <= _MSD_TOLERANCE * recorded_msd

@@ -274,3 +274,13 @@ def test_without_a_repository_or_without_git_it_says_so(audit, monkeypatch):
     assert "Run audit in a git clone" in audit(2)
     monkeypatch.setenv("PATH", "")
     assert "audit needs git" in audit(2)
+
+
+def test_a_version_of_format_1_that_gains_an_entry_is_not_listed(audit):
+    fixture = Path(__file__).parents[1] / "store/fixtures/format_1"
+    shutil.copytree(fixture, ".", dirs_exist_ok=True)
+    commit()
+    edit("msd.yaml", "cases:", "cases:\n  more: {variables: [biomass]}")
+    assert main(["check", "more", "--record=1.0"]) == 0
+    assert '"format": 2' in Path("msd-history/1.0.json").read_text()
+    audit(0, "HEAD")

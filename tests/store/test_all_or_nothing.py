@@ -12,7 +12,7 @@ from threading import Barrier, Event
 
 import pytest
 
-from tests.support import Project, main, read_baseline, read_history
+from tests.support import Project, baseline, main, read_baseline, read_history
 
 CASES = ("a", "b", "c")
 REPLACEMENTS = 7
@@ -209,6 +209,23 @@ def test_a_check_waits_for_a_run_that_is_replacing_the_baselines(workspace, monk
         run_before_rename(monkeypatch, 2, start_reader)
         writer.finish()
     assert [check["y"].drift.baseline["msd"] for check in readers[0].result().cases] == [1, 1, 1]
+
+
+def test_a_check_reads_again_if_a_run_comes_between_text_and_values(workspace, monkeypatch):
+    monkeypatch.setattr(baseline, "MOST_TEXT_POINTS", 1)
+    main(["check", "--accept"])
+    simulate(0.5)
+    writers = [judge(workspace, CASES, accept=True)]
+    read_bytes = Path.read_bytes
+
+    def read_after_writer(path):
+        if path.suffix == ".parquet" and writers:
+            writers.pop().finish()
+        return read_bytes(path)
+
+    monkeypatch.setattr(Path, "read_bytes", read_after_writer)
+    (check,) = judge(workspace, "a").finish().cases
+    assert (writers, check["y"].drift.baseline["msd"]) == ([], 0.25)
 
 
 def test_a_run_that_only_reads_imports_no_lock():
