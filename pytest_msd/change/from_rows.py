@@ -1,32 +1,25 @@
 """Gathering what an account needs from a variable that is paired as rows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from pytest_msd.cases.case import Case, Grouping
+from pytest_msd.change import from_keys
 from pytest_msd.change.difference import SharedPoints
-from pytest_msd.change.movement import Movement, NumberColumn, PointTimes, WholeOutput
+from pytest_msd.change.movement import Movement, NumberColumn, WholeOutput
 from pytest_msd.errors import InputError
-from pytest_msd.pairing.groups import Partition, as_numbers
-from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.point_scores import mean_of_members
 from pytest_msd.pairing.rows import PairedRows
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.pairing.timeline import Bracket
-from pytest_msd.tables.table import Array, Codes, Floats, Labels
-from pytest_msd.units import has_arbitrary_zero
+from pytest_msd.tables.labels import take_rows
+from pytest_msd.tables.table import Array, Codes, Floats
 
 _MOST_OTHER_VALUES = 40_000_000
 """The other columns of the measurements are looked at as far as this many values go."""
 _FINER_OUTPUT = 1.2
 """With this many rows for each point, an output may have steps that the points do not show."""
-_NAMES_OF_LEVELS = re.compile(
-    r"temp|^(t|tas|ts|sst|ta|tair|tsoil|tmin|tmax|tmean|ph|stage|head|elevation|level)(_|$)", re.I
-)
-"""What quantities with an arbitrary zero are usually called, for files that state no unit."""
 
 
 def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -> Movement:
@@ -39,11 +32,11 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
     old = mean_of_members(points.old.raw)
     new = mean_of_members(points.new.raw)
 
-    groupings = [
-        partition._replace(codes=partition.codes[rows])
-        for partition in (*measurements.partitions, *_partition_by_keys(measurements))
-    ]
-    times = _find_times(measurements, rows)
+    time = measurements.time
+    keys = {name: take_rows(key, rows) for name, key in measurements.points.keys.items()}
+    groups = [each._replace(codes=each.codes[rows]) for each in measurements.partitions]
+    groupings = from_keys.add_groups_of_keys(groups, keys, time)
+    times = from_keys.find_times(keys, time)
     return Movement(
         old=old,
         new=new,
@@ -51,22 +44,18 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
         key=lambda point: measurements.points.key(int(case_points[point])),
         unit=unit,
         dated=paired.dated,
-        is_on_interval_scale=is_on_interval_scale(paired.variable.name, unit),
+        is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable.name, unit),
         groupings=groupings,
-        sites=_choose_sites(paired.case, measurements, groupings),
+        sites=from_keys.choose_sites(paired.case, keys, groupings),
         times=times,
         series=measurements.series.of_row[rows] if times else None,
-        read_columns=lambda: list(_read_columns(paired, sample, old, new)),
+        read_columns=lambda: [
+            *from_keys.list_numeric_keys(keys, time),
+            *_read_columns(paired, sample, old, new),
+        ],
         read_whole_output=partial(_read_whole_output, paired, case_points),
         has_output_between_points=paired.count_rows_per_point() > _FINER_OUTPUT,
     )
-
-
-def is_on_interval_scale(name: str, unit: str | None) -> bool:
-    """Tell whether a variable's zero is arbitrary, from its unit or else from its name."""
-    if unit and has_arbitrary_zero(unit):
-        return True
-    return _NAMES_OF_LEVELS.search(name) is not None
 
 
 def _share_out_msd(points: SharedPoints, delta: Floats) -> Floats:
@@ -82,64 +71,11 @@ def _share_out_msd(points: SharedPoints, delta: Floats) -> Floats:
     return sample.share_out(parts, delta)
 
 
-def _as_numbers(key: Labels, name: str) -> Floats | None:
-    """Return the distinct values of a key as numbers, or None if it is text."""
-    try:
-        return as_numbers(key, name, "a profile")
-    except InputError:
-        return None
-
-
-def _find_times(measurements: Measurements, rows: Codes | slice) -> PointTimes | None:
-    name = measurements.time
-    if name is None:
-        return None
-    key = measurements.points.keys[name]
-    instants = _as_numbers(key, name)
-    if instants is None:
-        return None
-    return PointTimes(name, key.codes[rows], instants, dated=key.values.dtype.kind == "M")
-
-
-def _partition_by_keys(measurements: Measurements) -> Iterator[Partition]:
-    """Yield the groups of each key whose labels repeat, unless the case has them already."""
-    declared = {partition.name for partition in measurements.partitions}
-    for name, key in measurements.points.keys.items():
-        repeats = 2 * len(key.values) <= measurements.points.size
-        if name != measurements.time and name not in declared and repeats:
-            yield measurements.partition([Grouping(name)])
-
-
-def _choose_sites(
-    case: Case, measurements: Measurements, groupings: Sequence[Partition]
-) -> Partition | None:
-    """Return the first grouping by one label or, failing that, by a key that is text."""
-    names = [
-        crossing[0].name
-        for crossing in case.groups
-        if len(crossing) == 1 and not (crossing[0].part or crossing[0].edges)
-    ]
-    for name, key in measurements.points.keys.items():
-        if key.values.dtype.kind == "O" and _as_numbers(key, name) is None:
-            names.append(name)
-    by_name = {grouping.name: grouping for grouping in groupings}
-    for name in names:
-        if name in by_name and len(by_name[name].labels) > 1:
-            return by_name[name]
-    return None
-
-
 def _read_columns(
     paired: PairedRows, sample: Sample, old: Floats, new: Floats
 ) -> Iterator[NumberColumn]:
-    """Yield the keys that are numbers, the covariates, and the measurements' other numbers."""
-    measurements = paired.measurements
+    """Yield the covariates, and the measurements' other numbers."""
     source = sample.source
-    for name, key in measurements.points.keys.items():
-        values = None if name == measurements.time else _as_numbers(key, name)
-        if values is not None:
-            yield NumberColumn(name, values[key.codes[source.points]], key.values.dtype.kind == "M")
-
     for name in paired.case.covariates:
         try:
             yield NumberColumn(name, paired.extra_column(name, source))

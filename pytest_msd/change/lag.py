@@ -132,7 +132,7 @@ def _choose_output(movement: Movement, neighbours: _Neighbours | None) -> WholeO
 def _find_neighbours(movement: Movement) -> _Neighbours | None:
     times = movement.times
     series = movement.series
-    if times is None or series is None or len(times.instants) < 3:
+    if times is None or series is None or movement.is_sampled or len(times.instants) < 3:
         return None
     gaps = np.diff(times.instants)
     step = name_step(gaps, times.name, times.dated)

@@ -84,6 +84,7 @@ class Movement:
         read_columns: Returns the other numbers that the change may depend on.
         read_whole_output: Returns the output as series in time, if it can be had.
         has_output_between_points: Whether that may have steps that the points lack.
+        is_sampled: Whether the points are only a sample, and so are no neighbours in time.
     """
 
     old: Floats
@@ -100,6 +101,7 @@ class Movement:
     read_columns: Callable[[], Sequence[NumberColumn]] = _no_columns
     read_whole_output: Callable[[], WholeOutput | None] = _no_whole_output
     has_output_between_points: bool = False
+    is_sampled: bool = False
 
     @cached_property
     def delta(self) -> Floats:

@@ -56,7 +56,7 @@ class _Pattern(NamedTuple):
     score: float
 
 
-class _SampledPoints(NamedTuple):
+class _SearchedPoints(NamedTuple):
     """What tells chance and sites from a pattern, at the points of a fit.
 
     Attributes:
@@ -91,7 +91,7 @@ def find_profile(movement: Movement) -> Profile:
     fit = Fit(movement.delta[rows], old, weights)
     dimensions = [(dimension, dimension.read(rows)) for dimension in list_dimensions(movement)]
     sites = movement.sites
-    points = _SampledPoints(rows, _order_in_time(movement), sites)
+    points = _SearchedPoints(rows, _order_in_time(movement), sites)
     pattern = _find_best_pattern(fit, points, dimensions, _MOST_CLASSES)
 
     is_chosen_site = _find_sites_with_change(movement, fit)
@@ -100,7 +100,7 @@ def find_profile(movement: Movement) -> Profile:
         within = fit.only(inside)
         second = _find_best_pattern(
             within,
-            _SampledPoints(rows[inside], _order_in_time(movement, inside), None),
+            _SearchedPoints(rows[inside], _order_in_time(movement, inside), None),
             [(each, values[inside]) for each, values in dimensions if each.kind != "labels"],
             _MOST_CLASSES - 1,
         )
@@ -147,7 +147,7 @@ def _order_in_time(movement: Movement, kept: Mask | slice = slice(None)) -> Code
 
 
 def _find_best_pattern(
-    fit: Fit, points: _SampledPoints, dimensions: Sequence[tuple[Dimension, Array]], most: int
+    fit: Fit, points: _SearchedPoints, dimensions: Sequence[tuple[Dimension, Array]], most: int
 ) -> _Pattern | None:
     """Return the dimension that explains most beyond one class, of those that beat chance."""
     unexplained = fit.total - fit.gain

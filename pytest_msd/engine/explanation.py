@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from pytest_msd.change.account import give_account
 from pytest_msd.change.difference import Difference
 from pytest_msd.change.from_rows import build_movement
+from pytest_msd.change.from_sample import build_movement_of_sample, qualify_account
 from pytest_msd.change.significance import run_paired_test
 from pytest_msd.engine.figure_data import add_figure_data
 from pytest_msd.engine.judge import Judgement
@@ -28,15 +29,28 @@ def add_account(judgement: Judgement) -> None:
     drift = result.drift
     assert drift is not None
     assert difference is not None
-    if difference.points is None:
+    if difference.points:
+        assert isinstance(paired, PairedRows)
+        movement = build_movement(paired, difference.points, result.unit)
+    elif difference.sample:
+        movement = build_movement_of_sample(paired, difference.sample, result.unit)
+    else:
         text = "unclear, since its baseline keeps no values"
         drift.cause = Cause(kind="unclear", text=text, summary="the baseline keeps no values")
         return
 
-    assert isinstance(paired, PairedRows)
-    movement = build_movement(paired, difference.points, result.unit)
+    if not movement.is_moved.any():
+        text = "the members have changed, but not their mean"
+        if movement.is_sampled:
+            text = "it has moved, but at none of the sampled points"
+        elif not paired.case.members:
+            text = "it has moved by no more than the rounding of each value"
+        drift.cause = Cause(kind="profile", text=text, summary=text)
+        return
     is_reseeded = bool(paired.case.members) and drift.is_noise and drift.status != "worse"
     drift.moved, drift.cause = give_account(movement, is_reseeded)
+    if movement.is_sampled:
+        drift.moved, drift.cause = qualify_account(drift.moved, drift.cause)
 
 
 def _add_paired_test(judgement: Judgement) -> None:

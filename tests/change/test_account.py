@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+from tests.support import baseline
+
 
 class Basins:
     """Two years of flow at six basins whose sizes differ a hundred thousandfold."""
@@ -208,3 +210,20 @@ def test_an_output_that_is_only_rounded_has_no_account(basins):
     basins.define({"limits": {"min_n": 1}})
     drift = basins.drift(basins.old.astype(np.float32).astype(float))
     assert (drift.moved, drift.cause) == (None, None)
+
+
+def test_a_baseline_that_keeps_a_sample_is_described_by_it(basins, monkeypatch):
+    monkeypatch.setattr(baseline, "MOST_POINTS", 100)
+    basins.define()
+    drift = basins.drift(basins.old * np.where(np.isin(basins.month, [6, 7, 8]), 0.5, 1))
+    assert (drift.cause.along, drift.moved.within) == (["month"], [])
+    assert drift.cause.text.startswith(f"in a sample of {drift.moved.n:,} points")
+    assert "50% lower at month=6..8" in drift.cause.text
+
+
+def test_members_that_only_change_places_have_not_moved_their_mean(workspace):
+    table = {"day": [1, 2, 3] * 2, "seed": [1, 1, 1, 2, 2, 2]}
+    workspace.define({"day": [1, 2, 3], "y": [1, 2, 3]}, y={"drift": "5%"}, members="seed")
+    workspace.check(table | {"y": [1, 2, 3, 3, 4, 5]}, accept=True)
+    y = workspace.check(table | {"y": [3, 4, 5, 1, 2, 3]})["y"]
+    assert (y.passed, y.drift.cause.text) == (True, "the members have changed, but not their mean")

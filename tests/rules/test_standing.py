@@ -208,7 +208,7 @@ class TestStatisticsOnly:
         assert workspace.rules(river.output(1.049)) == []
         assert workspace.rules(river.output(1.051)) == ["drift"]
         y = workspace.judge(river.output(1.3, 0.9, 1, 1 - 0.1))
-        assert ([f.group for f in y.failures], y.drift.cause.kind) == (["year=2001"], "unclear")
+        assert ([f.group for f in y.failures], y.drift.cause.kind) == (["year=2001"], "profile")
 
     def test_rounded_statistics_are_no_drift(self, workspace, river):
         river.define(y={"drift": "0%"})

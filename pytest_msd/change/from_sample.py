@@ -1,0 +1,72 @@
+"""The account of a variable that is too large for its baseline to keep more than a sample."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from pytest_msd.change import from_keys
+from pytest_msd.change.difference import SharedSample
+from pytest_msd.change.movement import Movement
+from pytest_msd.pairing.groups import apply_grouping, partition_of
+from pytest_msd.pairing.point_scores import mean_of_members
+from pytest_msd.pairing.protocol import Paired
+from pytest_msd.results import Cause, Moved
+from pytest_msd.stats.scales import TRANSFORMS
+from pytest_msd.tables.labels import key_at, sort_labels
+from pytest_msd.tables.table import Floats
+
+
+def build_movement_of_sample(paired: Paired, sample: SharedSample, unit: str | None) -> Movement:
+    """Return the two outputs at the sampled points, with what their keys tell."""
+    keys = {name: sort_labels(key) for name, key in sample.keys.items()}
+    groups = []
+    for crossing in paired.case.groups:
+        if all(grouping.column in keys for grouping in crossing):
+            columns = [apply_grouping(keys[grouping.column], grouping) for grouping in crossing]
+            groups.append(partition_of(crossing, columns, named=True))
+    groupings = from_keys.add_groups_of_keys(groups, keys, paired.time)
+    times = from_keys.find_times(keys, paired.time)
+    return Movement(
+        old=mean_of_members(sample.old),
+        new=mean_of_members(sample.new),
+        msd_parts=_estimate_msd_parts(paired, sample),
+        key=lambda point: key_at(keys, point),
+        unit=unit,
+        dated=paired.dated,
+        is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable.name, unit),
+        groupings=groupings,
+        sites=from_keys.choose_sites(paired.case, keys, groupings),
+        times=times,
+        # A sample has too few points of any one series to tell of it.
+        series=np.zeros(len(sample.old), np.intp) if times else None,
+        read_columns=lambda: list(from_keys.list_numeric_keys(keys, paired.time)),
+        is_sampled=True,
+    )
+
+
+def qualify_account(moved: Moved, cause: Cause) -> tuple[Moved, Cause]:
+    """Make an account say that it is of a sample, and claim nothing about the other points."""
+    opening = f"in a sample of {moved.n:,} points"
+    kind = "profile" if cause.kind in ("points", "group") else cause.kind
+    return (
+        replace(moved, text=f"{opening}, {moved.text}", within=[], start=None, before_start=0),
+        replace(
+            cause, kind=kind, text=f"{opening}, {cause.text}", summary=f"{cause.summary} (sampled)"
+        ),
+    )
+
+
+@np.errstate(all="ignore")
+def _estimate_msd_parts(paired: Paired, sample: SharedSample) -> Floats:
+    """Return what each point adds to the change in the sample's own MSD."""
+    transform = paired.variable.transform
+
+    def to_scored_scale(values: Floats) -> Floats:
+        if transform is None:
+            return values
+        return TRANSFORMS[transform.kind].apply(values + transform.offset)
+
+    measured = to_scored_scale(sample.measured)
+    old_errors = mean_of_members(to_scored_scale(sample.old)) - measured
+    new_errors = mean_of_members(to_scored_scale(sample.new)) - measured
+    weights = np.ones(len(measured)) if sample.weights is None else sample.weights
+    return np.asarray((new_errors**2 - old_errors**2) * weights / weights.sum())
