@@ -222,7 +222,7 @@ def test_the_command_line_explains_a_large_grid(world, case, large, capsys):
     (world.simulated + 1).to_netcdf("out.nc")
     assert main(["check", "--html=report.html"]) == 1
     printed = capsys.readouterr().out
-    for words in ("is less accurate", "keeps no values", "Worst point"):
+    for words in ("is less accurate", "the output is 1 K higher", "Worst point"):
         assert words in " ".join(printed.split())
 
 
