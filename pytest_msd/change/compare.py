@@ -57,7 +57,7 @@ def _compare_summaries(difference: Difference, paired: Paired, scores: Scores) -
     groups = summarise_for_baseline(scores)
     shared = [label for label in groups if label in baseline.groups]
     resized = [label for label in shared if groups[label]["n"] != baseline.groups[label]["n"]]
-    same_measurements = has_same_measurements(paired, baseline)
+    same_measurements = has_same_measurements(baseline, scores, paired.points)
     if same_measurements and SINGLE_MEMBERS in resized:
         # More members have a better mean, which could hide a worse model.
         was = baseline.groups[SINGLE_MEMBERS]["n"] / baseline.statistics["n"]

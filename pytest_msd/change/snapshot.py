@@ -177,14 +177,18 @@ def fingerprint_unordered(scores: Scores) -> str:
     return f"{scores.hash_measurements():016x}"
 
 
-def has_same_measurements(paired: Paired, baseline: Baseline) -> bool:
-    """Tell whether a baseline without values was made from today's matched measurements."""
-    assert paired.scores is not None
-    if baseline.measurements == fingerprint_unordered(paired.scores):
+def has_same_measurements(
+    baseline: Baseline, scores: Scores, points: VariablePoints | None
+) -> bool:
+    """Tell whether a baseline without values was made from the measurements of these scores.
+
+    Only with their `points` can every fingerprint of format 1 be recognised.
+    """
+    if baseline.measurements == fingerprint_unordered(scores):
         return True
-    if baseline.format > 1 or paired.points is None:
+    if baseline.format > 1 or points is None:
         return False
-    return baseline.measurements == _fingerprint_by_columns(paired.points)
+    return baseline.measurements == _fingerprint_by_columns(points)
 
 
 def list_format_1_fingerprints(paired: Paired) -> list[str]:

@@ -74,7 +74,7 @@ def _pair_large_grids(
 
     if not isinstance(measured, GridTable):
         return None
-    if will_store:
+    if will_store and choice.can_stream_as_rows(simulated):
         is_large = choice.prefers_cells(case, measured, baseline_format.MOST_POINTS, where)
     else:
         is_large = choice.prefers_cells(case, measured, choice.MOST_ROWS)
@@ -128,6 +128,6 @@ def _count_unrecognised(variables: Sequence[Paired], baselines: Mapping[str, Bas
         if baseline is None or baseline.format > 1 or paired.scores is None:
             continue
         has_same_size = baseline.statistics["n"] == paired.scores.total()["n"]
-        if has_same_size and not has_same_measurements(paired, baseline):
+        if has_same_size and not has_same_measurements(baseline, paired.scores, paired.points):
             count += 1
     return count

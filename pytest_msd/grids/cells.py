@@ -1,7 +1,6 @@
 """The cells backend: two large grids scored a chunk at a time, of which only sums are kept."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from math import prod
 from zlib import crc32
 
@@ -9,10 +8,10 @@ import numpy as np
 
 from pytest_msd.cases.case import Case, Selection, Variable
 from pytest_msd.errors import InputError
-from pytest_msd.grids.extras import draw_cells, read_not_finite
 from pytest_msd.grids.measured import Grid
 from pytest_msd.grids.pairs import GridPairs
 from pytest_msd.grids.reading import Reading, extremes
+from pytest_msd.grids.sampling import draw_cells
 from pytest_msd.grids.table import GridTable
 from pytest_msd.grids.tally import Digit, Fault, Grouped, Job
 from pytest_msd.pairing.measurements import require_split, time_key
@@ -157,24 +156,20 @@ class PairedCells(Paired):
             self.scores = CellScores(self.grid, self._reading)
 
     def count_not_finite(self) -> Share:
-        return self._not_finite
-
-    @cached_property
-    def _not_finite(self) -> Share:
-        counted = self._reading.tally.not_finite
-        # A check of one part must not have to read all the others.
-        if self.grid.where or counted.whole == self._grids.count_output_cells():
-            return counted
-        return read_not_finite(self._grids.output_layers(self.variable))
+        # The output beyond the measured grid is never read, and may be many times as large.
+        return self._reading.tally.not_finite
 
     def draw_points(self, share: float) -> SampledPoints:
         cells = draw_cells(self._reading.job, self._grids.layers(self.variable), share)
+        # In the order of their keys, as rows are, whatever the layout of the file.
+        keys = self.grid.keys_at(cells.places)
+        order = np.lexsort([key.codes for key in reversed(keys.values())])
         return SampledPoints(
-            keys=self.grid.keys_at(cells.places),
-            simulated=cells.simulated[:, None],
+            keys=self.grid.keys_at(cells.places[order]),
+            simulated=cells.simulated[order, None],
             member_names=[],
-            measured=cells.measured,
-            weights=cells.weights if self.case.weights else None,
+            measured=cells.measured[order],
+            weights=cells.weights[order] if self.case.weights else None,
         )
 
     def list_halves(self) -> list[bool]:

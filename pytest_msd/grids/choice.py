@@ -67,6 +67,11 @@ def can_be_rows(case: Case, measured: GridTable) -> bool:
     return measured.cells <= MOST_FLAT and not _has_odd_dates(case, measured)
 
 
+def can_stream_as_rows(simulated: Table) -> bool:
+    """Tell whether an output is small enough to be read throughout, as rows always are."""
+    return not isinstance(simulated, GridTable) or simulated.cells <= MOST_FLAT
+
+
 def no_rows_error(case: Case, measured: GridTable, reason: str) -> InputError:
     """Return the error for a grid that must be read as rows, for this reason, and cannot be."""
     start = f"{case.place()}: {reason}, so {measured.origin} must be read as rows"

@@ -1,7 +1,6 @@
 """One check's two grids, brought together axis by axis, where that is the way to score them."""
 
 from collections.abc import Hashable, Mapping
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from pytest_msd.errors import InputError
 from pytest_msd.grids.alignment import Alignment
 from pytest_msd.grids.axes import AxisPair
 from pytest_msd.grids.calendars import times_of
-from pytest_msd.grids.fields import Field
 from pytest_msd.grids.measured import Grid, narrowing
 from pytest_msd.grids.table import GridTable
 from pytest_msd.pairing.columns import column_in, output_column
@@ -42,8 +40,6 @@ class GridPairs:
         picks, selection_masks = narrowing(output, selection, None)
         if any(len(positions) == 0 for positions in picks.values()):
             raise InputError(f"{case.place('simulated', 'where')}: it selects no cell. Widen it.")
-        self._picks = picks
-        self._selection_masks = selection_masks
         self._alignment = self._align(picks)
         self._present = [*self._alignment.present, *map(self._lay_mask, selection_masks)]
 
@@ -62,18 +58,6 @@ class GridPairs:
                 layers["weighed"] = []
         layers["hashes"] = self.grid.hashes
         return layers
-
-    def output_layers(self, variable: Variable) -> dict[str, list[Any]]:
-        """Return all of a variable's output that belongs to the case, unread and as it lies."""
-        masks = []
-        for mask in self._selection_masks:
-            masks.append(self._mask_as_field(mask).arranged(self.output.dims, self._picks))
-        field = self.output.fields[self.columns[variable.name]]
-        return {"simulated": [field.arranged(self.output.dims, self._picks)], "present": masks}
-
-    def count_output_cells(self) -> int:
-        """Count the cells in the box of the output that belongs to the case."""
-        return prod(len(positions) for positions in self._picks.values())
 
     def lacks(self, place: int) -> str:
         """Say why the output has no value for the cell at a flat index."""
@@ -103,11 +87,8 @@ class GridPairs:
 
     def _lay_mask(self, mask: Mask) -> Any:
         """Lay a mask that broadcasts against the output's own cells on the measured ones."""
-        return self._alignment.lay(self._mask_as_field(mask))
-
-    def _mask_as_field(self, mask: Mask) -> Field:
         dims = [dim for dim, size in zip(self.output.dims, mask.shape, strict=True) if size > 1]
-        return self.output.field_of(mask, dims)
+        return self._alignment.lay(self.output.field_of(mask, dims))
 
 
 def _read_key(table: GridTable, key: str) -> tuple[Hashable | None, Array]:

@@ -21,7 +21,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.grids.chunks import Layers, Shape, fill_masked, intersect_masks
-from pytest_msd.grids.extras import count_not_finite
 from pytest_msd.grids.tally import (
     MOMENT_COUNT,
     MOST_EXAMPLES,
@@ -148,7 +147,7 @@ def tally_piece(job: Job, layers: Layers, start: Shape) -> Tally:
     # Where every cell was scored, none can be broken.
     not_finite = Share(0, cells.size)
     if job.fingerprint and cells.positions is not None:
-        not_finite = count_not_finite(layers, cells.shape)
+        not_finite = _count_not_finite(given.simulated, layers.get("present", ()), cells.shape)
 
     return Tally(
         points=point_count,
@@ -170,6 +169,14 @@ def _read_values(layers: Layers) -> _CellValues:
         weights = fill_masked(layers["weights"][0]).astype(float, copy=False)
     simulated = fill_masked(layers["simulated"][0])
     return _CellValues(simulated, fill_masked(layers["measured"][0]), weights)
+
+
+def _count_not_finite(simulated: Array, present: Sequence[Mask], shape: Shape) -> Share:
+    """Count in all the cells of a piece that the output has, measured or not."""
+    is_finite = np.broadcast_to(np.isfinite(simulated), shape)
+    if present:
+        is_finite = is_finite[np.broadcast_to(intersect_masks(present), shape)]
+    return Share(is_finite.size - int(np.count_nonzero(is_finite)), is_finite.size)
 
 
 def _prepare_values(job: Job, given: _CellValues, cells: _RemainingCells) -> _CellValues:

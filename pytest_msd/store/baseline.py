@@ -104,11 +104,10 @@ def read_baseline(path: Path) -> Baseline | None:
     data = read_stored(path)
     if data is None:
         return None
-    place = f"{display_path(path)}: "
     try:
-        return _parse_baseline(data, partial(read_values_files, path), place)
+        return _parse_baseline(data, partial(read_values_files, path), path)
     except InputError as error:
-        raise InputError(f"{place}{error}") from None
+        raise InputError(f"{display_path(path)}: {error}") from None
 
 
 def encode_baseline(baseline: Baseline) -> EncodedBaseline:
@@ -147,7 +146,7 @@ def decode_baseline(encoded: EncodedBaseline) -> Baseline:
             raise InputError("the baseline's values are missing or damaged.")
         return contents
 
-    return _parse_baseline(encoded.text.encode(), take_values, place="")
+    return _parse_baseline(encoded.text.encode(), take_values, path=None)
 
 
 def list_baseline_files(path: Path, encoded: EncodedBaseline | None) -> dict[Path, bytes | None]:
@@ -252,14 +251,14 @@ def _split_text(data: bytes) -> _Text:
 
 
 def _parse_baseline(
-    data: bytes, read_values: Callable[[Sequence[ValuesFile]], list[bytes]], place: str
+    data: bytes, read_values: Callable[[Sequence[ValuesFile]], list[bytes]], path: Path | None
 ) -> Baseline:
     """Read a baseline's text.
 
     Args:
         data: The text.
         read_values: Returns the contents of the files that its header describes.
-        place: Starts the message if those later turn out to be damaged.
+        path: Of the text, for a message if those later turn out to be damaged.
     """
     try:
         text = _split_text(data)
@@ -269,7 +268,7 @@ def _parse_baseline(
         beside = None
         if "file" in fields:
             files = read_values(text.list_values_files())
-            beside = _open_values(files, fields, key_count, place)
+            beside = _open_values(files, fields, key_count, path)
 
         if "points" in fields:
             baseline.groups = parse_groups(text.table)
@@ -309,7 +308,7 @@ def _parse_header(text: _Text) -> Baseline:
 
 
 def _open_values(
-    files: list[bytes], fields: dict[str, str], key_count: int, place: str
+    files: list[bytes], fields: dict[str, str], key_count: int, path: Path | None
 ) -> StoredPoints:
     """Return the points in some Parquet files, which are decoded when they are first needed."""
     names = decode_cells(fields["columns"])
@@ -318,6 +317,7 @@ def _open_values(
     def decode() -> PointTable:
         from pytest_msd.store.points_parquet import decode_files
 
+        place = f"{display_path(path)}: " if path else ""
         try:
             table = decode_files(files, names, key_count, "weights from" in fields)
         except (ValueError, IndexError, OSError):

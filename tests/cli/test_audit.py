@@ -284,3 +284,44 @@ def test_a_version_of_format_1_that_gains_an_entry_is_not_listed(audit):
     assert main(["check", "more", "--record=1.0"]) == 0
     assert '"format": 2' in Path("msd-history/1.0.json").read_text()
     audit(0, "HEAD")
+
+
+@pytest.fixture
+def values(audit, monkeypatch):
+    """The file of values of a baseline that is committed."""
+    monkeypatch.setattr(baseline, "MOST_TEXT_POINTS", 5)
+    accept(1, anew=True)
+    commit()
+    return BASELINE.with_suffix(".parquet")
+
+
+def test_values_beside_a_baseline_are_judged_as_its_text_is(audit, values):
+    accept(0.5)
+    audit(0)
+    accept(2, anew=True)
+    assert "deleted and made anew: MSD +300%" in audit(1)
+
+
+def test_values_that_were_changed_or_deleted_alone_are_listed(audit, values):
+    values.write_bytes(values.read_bytes() + b"0")
+    assert "yield.parquet beside it, which is damaged or is of another version" in audit(1)
+    values.unlink()
+    assert "yield.parquet beside it, which is missing" in audit(1)
+
+
+def test_a_baseline_may_gain_values_but_not_get_worse_on_the_way(audit, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(baseline, "MOST_POINTS", 5)
+        accept(1, anew=True)
+    commit()
+    accept(1, anew=True)
+    audit(0)
+    accept(0, 1.3, anew=True)
+    assert "MSD rose past its limit in year=2021" in audit(1)
+
+
+def test_a_baseline_made_anew_cannot_hide_values_that_are_not_finite(audit):
+    Path("out.csv").write_text(Path("out.csv").read_text() + "2022,1,nan\n")
+    BASELINE.unlink()
+    assert main(["check", "--accept"]) == 0
+    assert "made anew: the output is NaN, missing or infinite in 1 of its 13" in audit(1)

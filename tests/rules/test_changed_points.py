@@ -252,3 +252,25 @@ class TestSumsOfWhichAPartCannotBeTransformed:
         assert list(texts(result)) == ["lost_points", "settings"]
         assert "make up site=a have changed" in texts(result)["settings"]
         assert workspace.rules(self.run(2, 2, 3), accept_worse="lost sample") == []
+
+
+@pytest.mark.parametrize("msd", [1, 1.01, 2])
+def test_a_report_changes_nothing_that_a_plain_run_finds(workspace, river, msd):
+    workspace.measure(river.table(river.y + 1e-9))
+    plain = workspace.check(river.output(msd))["y"]
+    reported = workspace.judge(river.output(msd))
+    assert plain.failures == reported.failures
+    for field in ("change", "status", "is_noise", "measurements", "worst_groups"):
+        assert getattr(plain.drift, field) == getattr(reported.drift, field)
+    assert plain.drift.now.items() <= reported.drift.now.items()
+    assert reported.drift.baseline["mdae"] == pytest.approx(1)
+
+
+def test_history_does_not_take_a_longer_season_for_other_measurements(workspace):
+    workspace.define(measure(4, 10, 15), y=DRIFT, keys=["date"], min_matched="10%")
+    workspace.check(season(3, 12), record="1")
+    workspace.check(season(3, 20), record="2")
+    workspace.measure(measure(4, 10, 15, 16))
+    workspace.check(season(3, 20), record="3")
+    history = workspace.judge(season(3, 20)).history
+    assert [version.measurements_changed for version in history] == [False, False, True]

@@ -17,7 +17,7 @@ from pytest_msd.change.difference import (
     find_rounding,
 )
 from pytest_msd.change.matching_keys import find_stored_rows
-from pytest_msd.change.snapshot import take_keys
+from pytest_msd.change.snapshot import has_same_measurements, summarise_for_baseline, take_keys
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.cli.audit.measurements import find_measured_column
 from pytest_msd.config.loosened import Loosening
@@ -279,10 +279,10 @@ def _compare_baselines(
 ) -> Difference | None:
     """Compare by their values if that can be done, and else by their statistics if those fit."""
     points = None
-    if now and old.points:
+    if now:
         with suppress(InputError, DomainError):
             points = _score_baseline(new, case, now, variable.name)
-    if points:
+    if points and old.points:
         difference = compare_points(points, old)
         shared = difference.points
         if difference.versions and shared and shared.old is shared.new:
@@ -290,11 +290,19 @@ def _compare_baselines(
             summary = Summary(shared.new.total(), shared.new.groups_by_label())
             difference.versions = difference.versions._replace(old=summary, new=summary)
         return difference
-    if (old.settings, old.measurements) != (new.settings, new.measurements):
+
+    if old.settings != new.settings:
+        return None
+    if points and has_same_measurements(old, points.scores, points):
+        # Only the new one keeps its values.
+        groups = summarise_for_baseline(points.scores)
+    elif old.measurements == new.measurements:
+        groups = new.groups
+    else:
         return None
     versions = Versions(
         Summary(old.statistics, old.groups),
-        Summary(new.statistics, new.groups),
+        Summary(new.statistics, groups),
         find_rounding(new.rms, variable),
     )
     return Difference(old, versions=versions)

@@ -1,4 +1,4 @@
-"""The further readings of a large grid that a baseline may take."""
+"""The sample of a large grid that its baseline keeps. It takes a reading of its own."""
 
 from functools import partial
 from operator import add
@@ -9,7 +9,6 @@ import numpy as np
 from pytest_msd.grids.chunks import Layers, Shape, fill_masked, intersect_masks, reduce_chunks
 from pytest_msd.grids.tally import Job
 from pytest_msd.pairing.hashing import mark_drawn
-from pytest_msd.results import Share
 from pytest_msd.tables.table import Array, Codes, Floats
 
 
@@ -25,9 +24,7 @@ class DrawnCells(NamedTuple):
 def draw_cells(job: Job, layers: Layers, share: float) -> DrawnCells:
     """Return about this share of the matched cells, chosen by their keys as rows would be."""
     pieces = reduce_chunks(partial(_draw_from_piece, job, share), add, layers, "Sampling")
-    columns = [np.concatenate(column) for column in zip(*pieces, strict=True)]
-    order = columns[0].argsort()
-    return DrawnCells(*(column[order] for column in columns))
+    return DrawnCells(*(np.concatenate(column) for column in zip(*pieces, strict=True)))
 
 
 @np.errstate(all="ignore")
@@ -54,21 +51,3 @@ def _draw_from_piece(job: Job, share: float, layers: Layers, start: Shape) -> li
     places = np.ravel_multi_index(in_grid, job.shape)
     columns: tuple[Array, ...] = (places, simulated, measured, weights)
     return [DrawnCells(*(column[is_matched] for column in columns))]
-
-
-def read_not_finite(layers: Layers) -> Share:
-    """Count the values of the layer 'simulated' that are not finite, where it is 'present'."""
-    return reduce_chunks(_count_in_piece, Share.plus, layers, "Reading")
-
-
-def _count_in_piece(layers: Layers, _start: Shape) -> Share:
-    arrays = [*layers["simulated"], *layers["present"]]
-    return count_not_finite(layers, np.broadcast_shapes(*(array.shape for array in arrays)))
-
-
-def count_not_finite(layers: Layers, shape: Shape) -> Share:
-    """Do what `read_not_finite` does, for one piece of this shape."""
-    is_finite = np.broadcast_to(np.isfinite(fill_masked(layers["simulated"][0])), shape)
-    if layers.get("present"):
-        is_finite = is_finite[np.broadcast_to(intersect_masks(layers["present"]), shape)]
-    return Share(is_finite.size - int(np.count_nonzero(is_finite)), is_finite.size)
