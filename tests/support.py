@@ -24,7 +24,6 @@ from pytest_msd.cases.sources import SOURCE_KEYS, parse_source
 from pytest_msd.catalogue import CORE, FROM_POINTS, STATISTICS, Limit
 from pytest_msd.change import snapshot
 from pytest_msd.change.account import give_account
-from pytest_msd.change.cause import Change, explain
 from pytest_msd.change.movement import Movement, PointTimes, WholeOutput
 from pytest_msd.charts.axis import build_key_axis, build_value_axis
 from pytest_msd.charts.style import require_extra

@@ -8,7 +8,7 @@ from pytest_msd.change.snapshot import has_same_measurements
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.protocol import Paired
 from pytest_msd.pairing.rows import pair_rows
-from pytest_msd.rules.table import rules_of
+from pytest_msd.rules.table import list_extra_columns, rules_of
 from pytest_msd.store import baseline as baseline_format
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.tables.table import Table
@@ -51,10 +51,7 @@ def _pair_as_rows(
     case: Case, measured: Table, simulated: Table, where: Selection
 ) -> Sequence[Paired]:
     wanted = [
-        column
-        for variable in case.variables
-        for rule in rules_of(case, variable)
-        for column in rule.columns(variable)
+        column for variable in case.variables for column in list_extra_columns(case, variable)
     ]
     return pair_rows(case, measured, simulated, where, wanted)
 

@@ -11,8 +11,9 @@ from pytest_msd.rules.settings import describe_unverifiable, has_fewer_points
 
 if TYPE_CHECKING:
     from pytest_msd.change.difference import Difference
+    from pytest_msd.change.extent import ChangedPoints
 
-HOLD_ADVICE = "'interpolate: {hold: ...}' keeps the points the same"
+_HOLD = "'interpolate: {hold: ...}' keeps the points the same"
 
 
 def _judge(evidence: Evidence) -> Iterator[Failure]:
@@ -44,13 +45,17 @@ def _describe_losses(difference: "Difference") -> Iterator[str]:
         )
     lost = difference.lost_output
     if lost:
-        text = (
+        yield (
             f"the output lost {lost.size} of the baseline's {total}, "
-            f"such as {'; '.join(lost.examples)}"
+            f"such as {'; '.join(lost.examples)}{describe_shift(lost)}"
         )
-        if lost.shift:
-            text += f". Where it is matched, it now {lost.shift} ({HOLD_ADVICE})"
-        yield text
+
+
+def describe_shift(points: "ChangedPoints") -> str:
+    """End a sentence on points that an output gained or lost: how its ends moved, and a remedy."""
+    if points.shift:
+        return f". Where it is matched, it now {points.shift} ({_HOLD})"
+    return f" (at the ends of a series, {_HOLD})"
 
 
 RULE = Rule(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pytest_msd.errors import plural
 from pytest_msd.results import Failure, Statistics
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits, has_drift
-from pytest_msd.rules.lost_points import HOLD_ADVICE
+from pytest_msd.rules.lost_points import describe_shift
 from pytest_msd.rules.rule import Evidence, Need, Rule
 from pytest_msd.text import number
 
@@ -60,9 +60,7 @@ def describe_new_points(difference: "Difference", remark: str = "") -> str:
         text += f". The output gained {gained.size} of them"
     else:
         text += f". The output gained {'it' if gained.size == 1 else 'them'}"
-    if gained.shift:
-        text += f": where it is matched, it now {gained.shift} ({HOLD_ADVICE})"
-    return text
+    return text + describe_shift(gained)
 
 
 def describe_score(statistics: Statistics) -> str:

@@ -1,6 +1,6 @@
 """Every rule, in the order of their messages."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_msd.cases.case import Case, Variable
 from pytest_msd.rules import (
@@ -23,6 +23,9 @@ from pytest_msd.rules import (
 )
 from pytest_msd.rules.rule import Key, Rule
 
+if TYPE_CHECKING:
+    from pytest_msd.pairing.rows import ExtraColumn
+
 RULES: tuple[Rule, ...] = (
     unmatched.RULE,
     domain.RULE,
@@ -43,12 +46,19 @@ RULES: tuple[Rule, ...] = (
     realism.RULE,
 )
 RULE_KEYS: dict[str, Key[Any]] = {key.name: key for rule in RULES for key in rule.keys}
+_RULES_WITH_COLUMNS = [rule for rule in RULES if rule.columns is not Rule.columns]
 _BY_NAME = {rule.name: rule for rule in RULES}
 
 
 def rules_of(case: Case, variable: Variable) -> list[Rule]:
     """Return the rules that judge a variable."""
     return [rule for rule in RULES if rule.applies(case, variable)]
+
+
+def list_extra_columns(case: Case, variable: Variable) -> list["ExtraColumn"]:
+    """Return the further columns that the rules of a variable will ask for."""
+    rules = [rule for rule in _RULES_WITH_COLUMNS if rule.applies(case, variable)]
+    return [column for rule in rules for column in rule.columns(variable)]
 
 
 def find_rule(name: str) -> Rule:

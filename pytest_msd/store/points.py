@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -79,7 +79,7 @@ def _make_speller(key: Labels, separator: str) -> Callable[[slice], list[str]]:
         # Its labels hardly repeat, so a list of them all would save nothing.
         return lambda rows: spell(key.values[key.codes[rows]])
     cells = np.array(spell(key.values), object)
-    return lambda rows: list(cells.take(key.codes[rows]).tolist())
+    return lambda rows: cast(list[str], cells.take(key.codes[rows]).tolist())
 
 
 class PointTable(NamedTuple):

@@ -116,9 +116,9 @@ class TestSeasons:
         assert workspace.rules(output) == []
 
     def test_a_gap_in_the_output_moves_no_end(self, workspace):
-        assert texts(workspace.judge(join(season(3, 9), season(11, 20)))) == {
-            "lost_points": "the output lost 1 of the baseline's 3, such as site=a, 2021-06-10"
-        }
+        (text,) = texts(workspace.judge(join(season(3, 9), season(11, 20)))).values()
+        assert text.startswith("the output lost 1 of the baseline's 3, such as site=a, 2021-06-10")
+        assert " now " not in text
 
     def test_a_new_measurement_is_not_the_outputs_change(self, workspace):
         workspace.measure(measure(1, 4, 10, 15, 18, 27))

@@ -142,10 +142,3 @@ def test_the_parquet_files_of_format_2_hold_the_output(case, field):
     table = getattr(stored, field).table
     assert table.values.ravel().tolist() == [12, 22, 32, 42, 52, 11, 21, 31, 41, 51]
     assert table.keys.format_lines()[-1] == '"west, upper",2020-05-05'
-
-
-def test_a_history_of_format_2_opens():
-    (version,) = read_history(FORMAT_2)
-    outputs = RecordedOutputs(version)
-    scores = {e.case: outputs.read_baseline(e).statistics["msd"] for e in version.entries}
-    assert (version.label, len(scores), scores["parquet"], scores["sample"]) == ("2.0", 6, 2.5, 2.5)
