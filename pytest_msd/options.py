@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 PLACEHOLDER = "reason"
 """What stands for the reason in a command that a run suggests."""
+VERBOSE_HELP = "explain every variable that failed or moved, and cut no list short"
+"""For -v, which pytest has of its own."""
 
 
 class Options(NamedTuple):

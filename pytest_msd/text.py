@@ -22,6 +22,9 @@ _LONGEST_PARAGRAPH = 2000
 _ELLIPSIS = "..."
 _COLUMN_GAP = "  "
 _LARGEST_WITHOUT_EXPONENT = 1e9
+_MOST_DIGITS_OF_A_STEP = 5
+_SMALLEST_STEP = 1e-6
+"""As a share of an MSD. A smaller change is taken for rounding."""
 _NOTABLE_SHARE = 0.005
 """A component with a smaller share of MSD is printed as 0%, and gets no comment."""
 
@@ -43,6 +46,29 @@ def apart(value: float, bound: float) -> str:
         if number(abs(value), digits) != number(abs(bound), digits):
             return number(value, digits)
     return number(value)
+
+
+def number_pair(old: float, new: float, digits: int, sign: str = "") -> str:
+    """Write 'old -> new' with enough digits to show the step, or 'stays new' if there is none.
+
+    Args:
+        old: The value before.
+        new: The value after.
+        digits: The fewest significant digits.
+        sign: '+' gives a positive number a plus.
+    """
+    step = new - old
+    if not math.isfinite(step):
+        texts = [number(old, digits, sign), number(new, digits, sign)]
+        return " -> ".join(dict.fromkeys(texts))
+    for tried in range(digits, _MOST_DIGITS_OF_A_STEP + 1):
+        before = number(old, tried, sign)
+        after = number(new, tried, sign)
+        # Rounding must not make 1.04 -> 1.06 look like 1 -> 1.1.
+        is_faithful = abs(float(after) - float(before) - step) < abs(step) / 2
+        if before != after and is_faithful:
+            return f"{before} -> {after}"
+    return f"stays {number(new, digits, sign)}"
 
 
 def percent(share: float) -> str:
@@ -76,6 +102,10 @@ def decimals_for(msds: Sequence[float]) -> str:
     if would_hide_one or not has_usual_size:
         return ".3g"
     decimals = max(0, 3 - math.floor(math.log10(largest)))
+    step = largest - min(msds)
+    if step > _SMALLEST_STEP * largest:
+        # A small change must not be printed as +0.000.
+        decimals = max(decimals, -math.floor(math.log10(step)))
     return f".{decimals}f"
 
 
@@ -257,7 +287,7 @@ def _comment_on_change(
     """Return, for each component, how the familiar statistic behind it has moved."""
 
     def format_move(name: str, digits: int, sign: str = "") -> str:
-        return f"{number(old[name], digits, sign)} -> {number(new[name], digits, sign)}"
+        return number_pair(old[name], new[name], digits, sign)
 
     return [
         with_unit(f"bias {format_move('bias', 2, '+')}", unit),

@@ -60,6 +60,7 @@ from pytest_msd.report.summary import summary_lines
 from pytest_msd.results import (
     SCHEMA,
     Cause,
+    ChangeClass,
     CheckResult,
     Counts,
     Drift,
@@ -68,6 +69,8 @@ from pytest_msd.results import (
     FitTest,
     GroupResult,
     LimitResult,
+    Moved,
+    MovedGroups,
     Point,
     RunResult,
     TrialResult,

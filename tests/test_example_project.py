@@ -54,7 +54,8 @@ def test_each_bug_fails_with_its_cause(project, monkeypatch, bug, test, variable
     run, variables = gate(project, f"test_models.py::{test}")
     run.assert_outcomes(failed=1)
     assert variables[variable]["drift"]["cause"]["kind"] == kind
-    run.stdout.fnmatch_lines([f"Likely cause: *{words}*"])
+    label = "Change" if kind == "profile" else "Likely cause"
+    run.stdout.fnmatch_lines([f"{label}: *{words}*"])
 
 
 def test_the_parts_can_fail_while_their_total_passes(project, monkeypatch):

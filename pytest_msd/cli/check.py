@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from pytest_msd.errors import InputError
-from pytest_msd.options import declare_options, read_options
+from pytest_msd.options import VERBOSE_HELP, declare_options, read_options
 
 EXAMPLES = """\
 pytest-msd check                          every case in msd.yaml
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "cases", nargs="*", metavar="CASE", help="the cases to judge (default: all)"
     )
     declare_options(parser.add_argument)
+    parser.add_argument("-v", "--verbose", action="store_true", help=VERBOSE_HELP)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -27,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     withdraw_reports(read_options(options), Path.cwd())
 
     from pytest_msd.cli.project import config_path
-    from pytest_msd.report.failure import explain_check
+    from pytest_msd.report.failure import explain_run
     from pytest_msd.report.summary import summary_lines
     from pytest_msd.run.advice import Command
     from pytest_msd.run.project import Project
@@ -48,10 +49,9 @@ def run(options: argparse.Namespace) -> int:
                 'Give both: pytest-msd check CASE --accept-worse="why it is intended"'
             )
     for name in names:
-        outcome = project.check(name, None, session.request).outcome
-        session.add(outcome)
-        if not outcome.result.passed:
-            print(explain_check(outcome.result), end="\n\n")
+        session.add(project.check(name, None, session.request).outcome)
     result = session.finish([path], ran_everything=not options.cases)
-    print("\n".join(summary_lines(result, "--") + session.messages))
+    for block in explain_run(result, verbose=options.verbose):
+        print(block, end="\n\n")
+    print("\n".join(summary_lines(result, verbose=options.verbose) + session.messages))
     return exit_code(result, session.unusable)

@@ -132,7 +132,7 @@ def _print_summary(result: "CheckResult", baseline_folder: Path) -> None:
     from pytest_msd.results import RunResult
     from pytest_msd.store.files import display_path
 
-    print(*summary_lines(RunResult(passed=True, cases=[result]), "--"), "", sep="\n")
+    print(*summary_lines(RunResult(passed=True, cases=[result]), verbose=True), "", sep="\n")
     folder = display_path(baseline_folder)
     print(*wrap(f"Wrote {_CONFIG}, {_TEST} and the baselines in {folder}."), sep="\n")
     print("Read msd.yaml, and commit them. After each run of the model, gate with either:")

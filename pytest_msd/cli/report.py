@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_msd.errors import InputError
-from pytest_msd.options import declare_options, read_options
+from pytest_msd.options import VERBOSE_HELP, declare_options, read_options
 
 if TYPE_CHECKING:
     from pytest_msd.results import CheckResult, RunResult
@@ -24,6 +24,7 @@ pytest-msd report shard-*.json --json all.json --markdown summary.md"""
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("results", nargs="+", metavar="RESULTS.json", help="from --msd-json")
     declare_options(parser.add_argument, only=("config", "json", "markdown", "html"))
+    parser.add_argument("-v", "--verbose", action="store_true", help=VERBOSE_HELP)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -34,13 +35,13 @@ def run(options: argparse.Namespace) -> int:
     shards = read_shards(options.results, flags)
 
     from pytest_msd.cli.project import finish_reports
-    from pytest_msd.report.failure import explain_check
+    from pytest_msd.overall import measure_overall
+    from pytest_msd.report.failure import explain_run
     from pytest_msd.report.summary import summary_lines
     from pytest_msd.results import RunResult
     from pytest_msd.run.advice import advise_on_improvements
     from pytest_msd.run.coverage import describe_gaps
     from pytest_msd.run.outputs import prepare_outputs
-    from pytest_msd.run.overall import measure_overall
     from pytest_msd.run.verdict import exit_code, give_verdict
 
     prepare_outputs(flags, Path.cwd())
@@ -64,10 +65,9 @@ def run(options: argparse.Namespace) -> int:
     result.errors += incomplete
     give_verdict(result)
 
-    for check in result.cases:
-        if not check.passed and not check.xfail:
-            print(explain_check(check), end="\n\n")
-    lines = summary_lines(result, "--msd-")
+    for block in explain_run(result, verbose=options.verbose):
+        print(block, end="\n\n")
+    lines = summary_lines(result, verbose=options.verbose)
     if result.passed:
         lines += advise_on_improvements(result, "msd-", is_whole=True)
     print("\n".join([*lines, _describe_verdict(result)]))
@@ -101,7 +101,7 @@ def _repeated(checks: Sequence["CheckResult"]) -> Iterator[str]:
 
 
 def _check_overall(suites: Sequence["Suite"]) -> Iterator[str]:
-    from pytest_msd.run.overall import check_overall, has_changed
+    from pytest_msd.overall import check_overall, has_changed
 
     for suite in suites:
         limit = suite.config.overall_drift

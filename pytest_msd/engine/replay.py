@@ -42,7 +42,7 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
         )
     except InputError:
         return None
-    return replace(check.outcome.result[name], failures=[], counts=None)
+    return replace(check.outcome.result[name], passed=True, failures=[], counts=None)
 
 
 def _drift_only(case: Case, variable: Variable) -> Case:

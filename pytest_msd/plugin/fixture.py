@@ -70,7 +70,7 @@ class Msd:
         if result.error is not None:
             raise InputError(explain_check(result))
         if not result.passed:
-            raise CheckFailed(explain_check(result))
+            raise CheckFailed(explain_check(result, verbose=test.item.config.option.verbose > 0))
         return Evaluation(check)
 
     @public

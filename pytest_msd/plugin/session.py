@@ -176,7 +176,8 @@ class Session:
             result.errors = [error for error in result.errors if error not in known_to_pytest]
         elif has_failed:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        self._summary += summary_lines(result, "--msd-") + self._run.messages
+        verbose = self._config.option.verbose > 0
+        self._summary += summary_lines(result, verbose=verbose) + self._run.messages
 
     def _was_cut_short(self, session: pytest.Session) -> bool:
         """Tell whether the run was interrupted. A planned stop at a failure does not count."""

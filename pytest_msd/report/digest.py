@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.errors import plural
-from pytest_msd.results import CheckResult, GroupResult, RunResult, VariableResult
+from pytest_msd.results import CheckResult, Drift, Failure, GroupResult, RunResult, VariableResult
 from pytest_msd.text import shorten, squared
 
 Status = Literal[
@@ -26,15 +26,33 @@ STATUS_WORDS: dict[Status, str] = {
     "scored": "scored",
     "empty": "not measured",
 }
+_RISE_FROM_ZERO = 9.0
+"""Such a rise has no size, so it ranks as a tenfold one, as it does in the overall change."""
 
 
 class ReportEntry(NamedTuple):
     """One variable of one check, or a check that ended in an error."""
 
-    name: str
+    title: str
+    """Of the check, with its YAML file if another check has the same."""
     status: Status
     check: CheckResult
     variable: VariableResult | None
+
+    @property
+    def name(self) -> str:
+        """Such as 'wheat/biomass'."""
+        return f"{self.title}/{self.variable.name}" if self.variable else self.title
+
+    @property
+    def drift(self) -> Drift | None:
+        """The comparison with its baseline, if there is one."""
+        return self.variable.drift if self.variable else None
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it did not pass, even if that was expected."""
+        return self.fails_run or self.status == "xfail"
 
     @property
     def fails_run(self) -> bool:
@@ -43,7 +61,7 @@ class ReportEntry(NamedTuple):
 
 
 def list_entries(run: RunResult) -> list[ReportEntry]:
-    """Return errors and failures, then what improved, then the rest."""
+    """Return errors and failures with the worst first, then what improved, then the rest."""
     title_counts = Counter(check.title or check.name for check in run.cases)
     entries = []
     for check in run.cases:
@@ -55,8 +73,59 @@ def list_entries(run: RunResult) -> list[ReportEntry]:
             entries.append(ReportEntry(title, "xfail" if check.xfail else "error", check, None))
         for variable in check.variables:
             status = _classify_variable(variable, check)
-            entries.append(ReportEntry(f"{title}/{variable.name}", status, check, variable))
+            entries.append(ReportEntry(title, status, check, variable))
+    entries.sort(key=rank_worst_first)
     return sorted(entries, key=lambda entry: STATUSES.index(entry.status))
+
+
+def rank_worst_first(entry: ReportEntry) -> tuple[int, float]:
+    """Return a key that sorts errors, then failures, then passes, each by its rise in MSD."""
+    variable = entry.variable
+    if entry.status == "xfail":
+        tier = 3
+    elif variable is None:
+        tier = 0
+    elif variable.passed:
+        tier = 4
+    elif all(failure.rule == "no_baseline" for failure in variable.failures):
+        tier = 2
+    else:
+        tier = 1
+    change = weigh_change(entry.drift) if entry.drift else 0.0
+    return tier, -change
+
+
+def weigh_change(drift: Drift) -> float:
+    """Return the change in MSD as a share that can be ranked."""
+    return drift.change if math.isfinite(drift.change) else _RISE_FROM_ZERO
+
+
+def has_total_drifted(variable: VariableResult) -> bool:
+    """Tell whether the variable failed drift as a whole, and not only in some groups."""
+    return any(failure.rule == "drift" and failure.group is None for failure in variable.failures)
+
+
+def headline(failure: Failure) -> str:
+    """Return the words that follow a variable's name, such as 'is less accurate: MSD +9%'."""
+    return f"{find_rule_words(failure)}: {failure.text}"
+
+
+def name_fault(failure: Failure) -> str:
+    """Return a failure in a few words, such as 'has lost points' or 'misses max_rmsd'."""
+    where = f" in {shorten(failure.group, 30)}" if failure.group else ""
+    if failure.rule == "drift":
+        return f"worse{where}"
+    if failure.rule.startswith(("min_", "max_")):
+        return f"misses {failure.rule}{where}"
+    return find_rule_words(failure) + where
+
+
+def find_rule_words(failure: Failure) -> str:
+    """Return the words of a failure's rule, such as 'is less accurate'."""
+    # The rules bring in numpy, which a process that only reports passes need not load.
+    from pytest_msd.rules.table import find_rule
+
+    return find_rule(failure.rule).headline
 
 
 def _classify_variable(variable: VariableResult, check: CheckResult) -> Status:

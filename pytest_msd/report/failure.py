@@ -1,15 +1,33 @@
 """The explanation of a failure: what, by how much, where, why, and what to do, on one screen."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from pytest_msd.errors import plural
+from pytest_msd.report.account import (
+    describe_change,
+    find_cause,
+    has_output_moved,
+    summarise_groups,
+)
+from pytest_msd.report.digest import (
+    ReportEntry,
+    find_rule_words,
+    has_total_drifted,
+    headline,
+    list_entries,
+    rank_worst_first,
+)
+from pytest_msd.report.overview import build_row, format_rows
 from pytest_msd.results import (
-    Cause,
     CheckResult,
     Counts,
     Drift,
     Failure,
     Point,
+    RunResult,
     Statistics,
     VariableResult,
 )
@@ -29,10 +47,13 @@ HEIGHT = 25
 """The lines of one screen."""
 _LINES_FOR_FAILURES = 5
 """If the details leave fewer lines than this for the failures, they lose their blank lines."""
+_FEWEST_LINES_FOR_FAILURES = 3
+"""If they still leave fewer than this, they lose the table of classes."""
+MOST_EXPLAINED = 3
+"""How many variables of a run a command explains."""
 _MOST_GROUPS = 3
 _SMALLEST_CHANGE = 0.0005
 """A smaller change would be printed as 0.0%."""
-_SIGNIFICANCE = 0.05
 _TRIAL_PARTS = {
     "mean": "sb",
     "genotype": "msd_genotype",
@@ -41,15 +62,65 @@ _TRIAL_PARTS = {
 }
 
 
-def explain_check(check: CheckResult) -> str:
-    """Explain every variable that failed, or else why the check could not be made."""
+def explain_check(check: CheckResult, *, verbose: bool = False) -> str:
+    """Explain the worst variable that failed, or else why the check could not be made.
+
+    Args:
+        check: A check that did not pass. Its other failed variables get a line each.
+        verbose: Whether to explain every variable that failed, with nothing left out.
+    """
     if check.error is not None:
-        return "\n".join(printable(line) for line in check.error.splitlines())
-    failed = [variable for variable in check.variables if not variable.passed]
-    return "\n\n".join(explain_variable(check, variable) for variable in failed)
+        return _quote_error(check.error)
+    entries = list_entries(RunResult(passed=False, cases=[check]))
+    failed = [entry for entry in entries if entry.variable and entry.has_failed]
+    if verbose or len(failed) < 2:
+        return "\n\n".join(_explain_entries(failed, verbose))
+    worst, *others = failed
+    rows = format_rows((build_row(entry) for entry in others), most=1)
+    heading = f"{plural(len(others), 'more variable')} failed; -v explains each."
+    return "\n".join([*_explain_entries([worst], verbose), "", heading, *rows])
 
 
-def explain_variable(check: CheckResult, variable: VariableResult) -> str:
+def explain_run(run: RunResult, *, verbose: bool = False) -> list[str]:
+    """Return the message of each error, and the explanations of the worst failures.
+
+    Args:
+        run: The finished run. Its overview is to follow, and stands for the other failures.
+        verbose: Whether to explain every failure, with nothing left out.
+    """
+    # Cases that share a file fail with the same words.
+    errors = dict.fromkeys(
+        _quote_error(check.error) for check in run.cases if check.error and not check.xfail
+    )
+    failed = [entry for entry in list_entries(run) if entry.status == "failed"]
+    if verbose:
+        return [*errors, *_explain_entries(failed, verbose)]
+    blocks = [*errors, *_explain_entries(failed[:MOST_EXPLAINED], verbose)]
+    if len(failed) > MOST_EXPLAINED:
+        blocks.append(
+            f"Those are the worst {MOST_EXPLAINED} of {len(failed)} failures; -v explains all."
+        )
+    return blocks
+
+
+def _quote_error(error: str) -> str:
+    return "\n".join(printable(line) for line in error.splitlines())
+
+
+def _explain_entries(entries: Sequence[ReportEntry], verbose: bool) -> list[str]:
+    """Explain some failed variables. A note that several have is given with the first."""
+    blocks = []
+    said: set[str] = set()
+    for entry in entries:
+        assert entry.variable is not None
+        notes = [note for note in entry.variable.notes if note not in said]
+        said.update(notes)
+        variable = replace(entry.variable, notes=notes)
+        blocks.append(explain_variable(entry.check, variable, verbose=verbose))
+    return blocks
+
+
+def explain_variable(check: CheckResult, variable: VariableResult, *, verbose: bool = False) -> str:
     """Explain one failed variable on one screen.
 
     The details are always shown. The failures get the lines that are left, and
@@ -58,30 +129,38 @@ def explain_variable(check: CheckResult, variable: VariableResult) -> str:
     Args:
         check: The check that the variable belongs to.
         variable: A variable with at least one failure.
+        verbose: Whether to list every failure and note, however long that makes it.
     """
+    height = sys.maxsize if verbose else HEIGHT
     body = details(variable)
-    if HEIGHT - len(body) < _LINES_FOR_FAILURES:
+    if height - len(body) < _LINES_FOR_FAILURES:
         body = [line for line in body if line]
-    room = HEIGHT - len(body)
+    if height - len(body) < _FEWEST_LINES_FOR_FAILURES:
+        body = [line for line in details(variable, with_classes=False) if line]
+    room = max(height - len(body), _FEWEST_LINES_FOR_FAILURES)
 
     name = f"{check.title}/{variable.name}" if check.title else variable.name
-    failures = _list_failures(shorten(name, 60), _merge_drifted_groups(variable), room)
-    notes = [line for note in variable.notes for line in wrap(note, most=3)]
-    room_for_notes = max(0, room - len(failures))
-    return "\n".join(failures + notes[:room_for_notes] + body)
+    failures = variable.failures if verbose else _merge_drifted_groups(variable)
+    # New points are less news than anything that went wrong with the others.
+    failures = sorted(failures, key=lambda failure: failure.rule == "no_baseline")
+    lines = _list_failures(shorten(name, 60), failures, room)
+    notes = [line for note in dict.fromkeys(variable.notes) for line in wrap(note, most=3)]
+    room_for_notes = max(0, room - len(lines))
+    return "\n".join(lines + notes[:room_for_notes] + body).rstrip()
 
 
-def headline(failure: Failure) -> str:
-    """Return the words that follow a variable's name, such as 'is less accurate: MSD +9%'."""
-    # The rules bring in numpy, which a process that only reports passes need not load.
-    from pytest_msd.rules.table import find_rule
+def explain_pass(entry: ReportEntry) -> str:
+    """Give the account of a variable that passed although its output moved."""
+    assert entry.variable is not None
+    assert entry.drift is not None
+    lines = wrap(f"{shorten(entry.name, 60)} passes: MSD {percent(entry.drift.change)}")
+    return "\n".join(lines + describe_change(entry.variable))
 
-    return f"{find_rule(failure.rule).headline}: {failure.text}"
 
-
-def has_total_drifted(variable: VariableResult) -> bool:
-    """Tell whether the variable failed drift as a whole, and not only in some groups."""
-    return any(failure.rule == "drift" and failure.group is None for failure in variable.failures)
+def list_moved_passes(entries: Sequence[ReportEntry]) -> list[ReportEntry]:
+    """Return the entries that passed and have an account of a change, with the worst first."""
+    moved = [entry for entry in entries if not entry.has_failed and find_cause(entry.drift)]
+    return sorted(moved, key=rank_worst_first)
 
 
 def _has_failed(variable: VariableResult, rule: str) -> bool:
@@ -89,16 +168,24 @@ def _has_failed(variable: VariableResult, rule: str) -> bool:
 
 
 def _merge_drifted_groups(variable: VariableResult) -> list[Failure]:
-    """Return the failures. If the total has drifted, one stands for all the groups that have."""
-    groups, others = [], []
-    for failure in variable.failures:
-        if failure.rule == "drift" and failure.group is not None:
-            groups.append(failure)
-        else:
-            others.append(failure)
-    if len(groups) < 2 or not has_total_drifted(variable):
+    """Return the failures, with one in place of the drifted groups that need not be named."""
+    groups = [each for each in variable.failures if each.rule == "drift" and each.group is not None]
+    # If the total has drifted too, the line of the worst groups is enough.
+    named = 0 if has_total_drifted(variable) else _MOST_GROUPS
+    if len(groups) < named + 2:
         return variable.failures
-    return [*others, Failure(rule="drift", text=f"{len(groups)} groups are past their limit too")]
+    more = " more" if named else ""
+    count = Failure(
+        rule="drift", text=f"{len(groups) - named}{more} groups are past their limit too"
+    )
+    failures = []
+    merged = {failure.group for failure in groups[named + 1 :]}
+    for failure in variable.failures:
+        if failure is groups[named]:
+            failures.append(count)
+        elif failure.rule != "drift" or failure.group not in merged:
+            failures.append(failure)
+    return failures
 
 
 def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
@@ -110,8 +197,14 @@ def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
         return room - 1 if left else room
 
     lines = wrap(f"{name} {headline(first)}", most=min(6, room_before_count(len(waiting))))
+    said = find_rule_words(first)
     while waiting:
-        entry = wrap(headline(waiting[0]), "  and ", most=4)
+        failure = waiting[0]
+        # 'is less accurate' is said once for the total and all of its groups.
+        words = find_rule_words(failure)
+        text = failure.text if words == said else headline(failure)
+        said = words
+        entry = wrap(text, "  and ", most=4)
         if len(lines) + len(entry) > room_before_count(len(waiting) - 1):
             break
         lines += entry
@@ -122,16 +215,25 @@ def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
     return lines
 
 
-def details(variable: VariableResult, titles: tuple[str, str] = ("baseline", "now")) -> list[str]:
-    """Return the cause, the counts, the breakdown of MSD, and the worst groups and point.
+def details(
+    variable: VariableResult,
+    titles: tuple[str, str] = ("baseline", "now"),
+    *,
+    with_classes: bool = True,
+) -> list[str]:
+    """Return the account, the counts, the breakdown of MSD, and the worst groups and point.
 
     Args:
         variable: A variable that failed or passed.
         titles: The headings of the baseline's column and of today's.
+        with_classes: Whether the account has its table of classes.
     """
-    lines = []
-    if variable.drift and variable.drift.cause:
-        lines += wrap(_describe_cause(variable.drift.cause), most=3)
+    lines = describe_change(variable, with_classes=with_classes)
+    if variable.failures and variable.drift and not has_output_moved(variable.drift):
+        # Where some points have no output, nothing is known of those.
+        is_partial = _has_failed(variable, "unmatched") or _has_failed(variable, "lost_points")
+        scope = " at the points that are left" if is_partial else ""
+        lines.append(f"Baseline: the output has not changed{scope}.")
     if variable.counts:
         for sentence in _describe_matching(variable, variable.counts):
             lines += wrap(sentence, most=2)
@@ -168,14 +270,7 @@ def _should_show_drift(variable: VariableResult) -> bool:
     if not variable.failures or _has_failed(variable, "drift"):
         return True
     has_same_points = drift.now["n"] == variable.statistics["n"]
-    return has_same_points and drift.status != "unchanged"
-
-
-def _describe_cause(cause: Cause) -> str:
-    # An output that has not changed has the kind 'unclear' too, but its text does not say so.
-    is_unchanged = cause.kind == "unclear" and "unclear" not in cause.text
-    label = "Baseline" if is_unchanged else "Likely cause"
-    return f"{label}: {cause.text}."
+    return has_same_points and has_output_moved(drift)
 
 
 def _describe_matching(variable: VariableResult, counts: Counts) -> list[str]:
@@ -224,6 +319,9 @@ def _locate_errors(variable: VariableResult, drift: Drift | None) -> Iterator[tu
     split = describe_trial_split(variable.statistics)
     if variable.trial and split:
         yield "Split of MSD:", split
+    summary = summarise_groups(variable) if drift else ""
+    if summary:
+        yield "Groups:", summary
     groups = _describe_worst_groups(variable, drift)
     if groups:
         yield "Worst groups:", groups
@@ -232,17 +330,17 @@ def _locate_errors(variable: VariableResult, drift: Drift | None) -> Iterator[tu
         if variable.transform:
             point += f" (after {variable.transform})"
         yield "Worst point:", point
-    if drift and drift.paired:
-        if drift.paired.method == "too few":
-            yield "Paired test:", "too few points to tell whether it is worse on new data"
-        else:
-            yield "Paired test:", _interpret_paired_test(drift.paired.p, drift.change)
 
 
 def _describe_worst_groups(variable: VariableResult, drift: Drift | None) -> str:
     """List the groups that drifted most, or else those with the largest MSD, in one line."""
     entries = []
     if drift:
+        named = {
+            failure.group for failure in _merge_drifted_groups(variable) if failure.rule == "drift"
+        }
+        if named.issuperset(label for label, _ in drift.worst_groups):
+            return ""
         for label, change in drift.worst_groups:
             if change < _SMALLEST_CHANGE:
                 continue
@@ -255,15 +353,6 @@ def _describe_worst_groups(variable: VariableResult, drift: Drift | None) -> str
     while len(entries) > 1 and len(", ".join(entries)) > WIDTH - LABEL_WIDTH:
         entries.pop()
     return ", ".join(entries)
-
-
-def _interpret_paired_test(p: float, change: float) -> str:
-    p_value = f"p = {number(p, 2)}"
-    if change > 0 and p < _SIGNIFICANCE:
-        return f"{p_value}: it would likely be worse on new data too"
-    if change > 0:
-        return f"{p_value}: worse on these data, and uncertain on others"
-    return f"{p_value} for a rise; the total MSD did not rise"
 
 
 def _describe_point(point: Point, dated: bool) -> str:

@@ -14,11 +14,11 @@ from pytest_msd.catalogue import STATISTICS
 from pytest_msd.charts.chart import Chart
 from pytest_msd.charts.style import Panel, require_extra, sheet
 from pytest_msd.charts.svg import render_chart, render_swatch
-from pytest_msd.report import digest, tables
+from pytest_msd.report import account, digest, tables
 from pytest_msd.report.digest import ReportEntry
-from pytest_msd.report.failure import headline
 from pytest_msd.report.figures import chart_variable, list_trial_panels, sketch_variable
 from pytest_msd.report.figures.bars import COMPONENT_COLOURS, chart_models
+from pytest_msd.report.overview import build_overview
 from pytest_msd.report.tables import HtmlTable
 from pytest_msd.results import RunResult, VariableResult
 
@@ -64,6 +64,7 @@ def render_html(run: RunResult) -> str:
         run=run,
         verdict=digest.name_verdict(run, entries).capitalize(),
         summary=digest.summarise_run(run, entries),
+        overview=build_overview(run),
         sections=_sort_into_sections(entries, cards),
         counts=Counter(entry.status for entry in entries),
         rankings=_build_rankings(run, variables),
@@ -141,6 +142,8 @@ def _build_card_contents(
     has_trial_figures = variable.trial is not None and variable.trial.plot is not None
     return {
         "most_rows": most_rows,
+        "statements": account.list_statements(variable.drift),
+        "group_summary": account.summarise_groups(variable),
         "evidence": tables.tabulate_evidence(variable, most_rows),
         "statistics": tables.tabulate_statistics(variable),
         "groups": tables.tabulate_groups(variable, most_rows),
@@ -182,12 +185,13 @@ def _load_templates() -> "Environment":
         number=text.number,
         percent=text.percent,
         plain=lambda value: text.shorten(value, _LONGEST_TEXT),
-        headline=headline,
+        headline=digest.headline,
         svg=render_chart,
         swatch=render_swatch,
     )
     templates.globals.update(
         status_words=digest.STATUS_WORDS,
+        has_output_moved=account.has_output_moved,
         format_unit=digest.format_unit,
         describe_omission=digest.describe_omission,
         colours=COMPONENT_COLOURS,

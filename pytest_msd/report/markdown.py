@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from pytest_msd.report import digest
 from pytest_msd.report.digest import ReportEntry, Status
-from pytest_msd.report.failure import explain_variable
+from pytest_msd.report.failure import explain_pass, explain_variable, list_moved_passes
+from pytest_msd.report.overview import Overview, OverviewRow, build_overview
 from pytest_msd.results import RunResult, VariableResult
 from pytest_msd.text import COMPONENTS, format_share, number, percent, shorten
 
@@ -27,6 +28,7 @@ _SCORE_COLUMNS = ("n", "RMSD", "MSD change", "SB", "SDSD", "LCS")
 _TABLE_HEADER = (
     f"| Variable | Status | {' | '.join(_SCORE_COLUMNS)} |\n|---|---|{'--:|' * len(_SCORE_COLUMNS)}"
 )
+_OVERVIEW_HEADER = "| | Variable | MSD | Output |\n|---|---|--:|---|"
 
 
 class _Fold(NamedTuple):
@@ -54,6 +56,19 @@ class _Comment:
         self.blocks: list[str] = []
         self._room = MOST_BYTES - _RESERVED_BYTES
 
+    def add_overview(self, overview: Overview) -> None:
+        """Add the overall change, its table, and where the change lies."""
+        if overview.overall:
+            self.blocks.append(overview.overall)
+        rows = self._take_what_fits((_format_overview_row(row) for row in overview.rows), share=0.2)
+        if rows:
+            self.blocks.append("\n".join([_OVERVIEW_HEADER, *rows]))
+        self._count_omitted(len(overview.rows) - len(rows))
+        findings = [
+            f"{label} {_quote_inline(text, _LONGEST_LINE)}" for label, text in overview.findings
+        ]
+        self.blocks += self._take_what_fits(findings, share=0.1)
+
     def add_remarks(self, remarks: Sequence[str]) -> None:
         """Add the errors and notes of the run as a whole."""
         shown = self._take_what_fits((_quote_block(remark) for remark in remarks), share=0.2)
@@ -67,6 +82,16 @@ class _Comment:
         unexplained = failures[len(explained) :]
         if unexplained:
             self._add_table(unexplained, share=0.8)
+
+    def add_accounts(self, passes: Sequence[ReportEntry]) -> None:
+        """Add, folded, how the outputs of some passing variables moved."""
+        accounts = self._take_what_fits(
+            (_quote_block(explain_pass(entry)) for entry in passes), share=0.4
+        )
+        self.blocks.append(f"<details><summary>Moved, and passed ({len(passes):,})</summary>")
+        self.blocks += accounts
+        self._count_omitted(len(passes) - len(accounts))
+        self.blocks.append("</details>")
 
     def add_fold(self, fold: _Fold, entries: Sequence[ReportEntry]) -> None:
         """Add a folded table of entries."""
@@ -97,16 +122,20 @@ class _Comment:
 
 
 def render_markdown(run: RunResult) -> str:
-    """Return the verdict, the failures and, folded, the rest, in at most MOST_BYTES."""
+    """Return the verdict, the overview, the failures and, folded, the rest, within MOST_BYTES."""
     entries = digest.list_entries(run)
     verdict = digest.name_verdict(run, entries)
     comment = _Comment()
     comment.blocks.append(f"## {_VERDICT_MARKS.get(verdict, '')}Model accuracy: {verdict}")
     comment.blocks.append(digest.summarise_run(run, entries))
+    comment.add_overview(build_overview(run))
     comment.add_remarks([*run.errors, *run.notes])
     failures = [entry for entry in entries if entry.fails_run]
     if failures:
         comment.add_failures(failures)
+    moved = list_moved_passes(entries)
+    if moved:
+        comment.add_accounts(moved)
     for fold in _FOLDS:
         folded = [entry for entry in entries if entry.status in fold.statuses]
         if folded:
@@ -129,9 +158,20 @@ def _format_row(entry: ReportEntry) -> str:
         scores = _format_scores(entry.variable)
     else:
         scores = [""] * len(_SCORE_COLUMNS)
+    return _join_cells([_quote_inline(entry.name), status, *scores])
+
+
+def _format_overview_row(row: OverviewRow) -> str:
+    if not row.name:
+        return _join_cells(["", "", "", _quote_inline(row.text)])
+    text = _quote_inline(row.text, _LONGEST_LINE)
+    return _join_cells([row.status, _quote_inline(row.name), row.change, text])
+
+
+def _join_cells(cells: Sequence[str]) -> str:
     # In a table, a bar ends the cell even inside a code span.
-    cells = [cell.replace("|", "\\|") for cell in (_quote_inline(entry.name), status, *scores)]
-    return f"| {' | '.join(cells)} |"
+    escaped = [cell.replace("|", "\\|") for cell in cells]
+    return f"| {' | '.join(escaped)} |"
 
 
 def _qualify_status(variable: VariableResult) -> str:

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 from pytest_msd.catalogue import LIMITS, STATISTICS
 from pytest_msd.errors import listing
+from pytest_msd.report.account import list_class_cells
 from pytest_msd.report.digest import (
     describe_omission,
     describe_scope,
     format_label,
     format_unit,
+    has_total_drifted,
     pick_worst_groups,
 )
-from pytest_msd.report.failure import describe_replicates, describe_trial_split, has_total_drifted
+from pytest_msd.report.failure import describe_replicates, describe_trial_split
 from pytest_msd.results import (
     Counts,
     Drift,
@@ -72,6 +74,7 @@ def _render_element(tag: str, text: str) -> str:
 def tabulate_evidence(variable: VariableResult, most: int = MOST_ROWS) -> list[HtmlTable]:
     """Return the tables that a verdict rests on, with at most `most` rows for groups."""
     tables = [
+        _tabulate_classes(variable),
         _tabulate_limits(variable, most),
         HtmlTable("Points and tests", header=(), rows=list(_list_tests(variable)), kind="words"),
         _tabulate_worst_points(variable),
@@ -155,6 +158,12 @@ def _format_statistic(score: Statistics, name: str) -> str:
     if name != "n":
         return number(value)
     return "" if math.isnan(value) else f"{value:,.0f}"
+
+
+def _tabulate_classes(variable: VariableResult) -> HtmlTable:
+    cells = list_class_cells(variable)
+    header = cells[0] if cells else []
+    return HtmlTable("Where the output changed", header, cells[1:])
 
 
 def _tabulate_limits(variable: VariableResult, most: int) -> HtmlTable:

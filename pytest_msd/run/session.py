@@ -7,11 +7,11 @@ from pathlib import Path
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.options import Options, spell_flag
 from pytest_msd.outcome import Outcome, Request
+from pytest_msd.overall import check_overall, measure_overall
 from pytest_msd.results import RunResult
 from pytest_msd.run import accepting, advice, coverage
 from pytest_msd.run.advice import Command
 from pytest_msd.run.outputs import prepare_outputs, write_reports
-from pytest_msd.run.overall import check_overall, measure_overall
 from pytest_msd.run.verdict import give_verdict
 
 Identity = tuple[str, str, str, str]

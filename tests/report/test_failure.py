@@ -20,26 +20,35 @@ def test_a_drift_failure_says_what_why_and_where(workspace, river):
     lines = explained(workspace, raised(river.output(1), 0.5))
     assert lines[0] == "crop/y is less accurate: MSD +25.0% (limit +5%)"
     assert lines[1].startswith("Likely cause: the output is 0.5 l/s higher")
-    assert lines[2] == "Matched 40 of 40 measurements; measurements unchanged."
-    assert lines[4].split() == ["baseline", "now", "change"]
-    assert lines[5].split() == ["MSD", "(l/s)^2", "1.000", "1.250", "+0.250", "FAIL"]
-    assert lines[6].split()[:5] == ["SB", "mean", "0.000", "0.250", "+0.250"]
-    assert lines[10].startswith("Worst groups: year=2001 +25.0%, ")
-    assert lines[11] == "Worst point:  year=2001, day=1  measured 21, was 22, now 22.5"
-    assert lines[12].endswith(": worse on these data, and uncertain on others")
+    counts, _, header, msd, sb, _, _, _, groups, point = lines[-10:]
+    assert counts == "Matched 40 of 40 measurements; measurements unchanged."
+    assert header.split() == ["baseline", "now", "change"]
+    assert msd.split() == ["MSD", "(l/s)^2", "1.000", "1.250", "+0.250", "FAIL"]
+    assert sb.split()[:5] == ["SB", "mean", "0.000", "0.250", "+0.250"]
+    assert groups.startswith("Worst groups: year=2001 +25.0%, ")
+    assert point == "Worst point:  year=2001, day=1  measured 21, was 22, now 22.5"
 
 
-def test_the_paired_test_claims_no_rise_where_the_total_fell(workspace, river):
+def test_a_group_that_failed_is_named_once(workspace, river):
     lines = explained(workspace, river.output(2, 0.1, 0.1, 0.1))
     assert lines[0] == "crop/y is less accurate: MSD in year=2001 +100% (limit +25%)"
-    assert lines[-1].endswith("the total MSD did not rise")
+    assert not any(line.startswith("Worst groups") for line in lines)
+
+
+def test_a_rule_is_named_once_for_the_total_and_its_groups(workspace, river):
+    lines = explained(workspace, river.output(2))
+    assert lines[:2] == [
+        "crop/y is less accurate: MSD +100% (limit +5%)",
+        "  and 4 groups are past their limit too",
+    ]
 
 
 def test_counts_calibration_and_corrections_each_fit_one_line(workspace, river):
     twice = np.r_[:40, :40, :5]
     variable = {"drift": "5%", "limits": {"max_msd": 0.5}}
     river.define(river.measured(twice), y=variable, replicate="rows", calibration={"year": 2001})
-    assert explained(workspace, river.output(1))[1:4] == [
+    assert explained(workspace, river.output(1))[1:5] == [
+        "Baseline: the output has not changed.",
         "Matched 40 of 40 points (85 rows, 2-3 replicates).",
         "Measurements changed, which leaves MSD at 1.",
         "Limits and tests judge the 30 points not used for calibration.",
@@ -57,15 +66,18 @@ def test_a_trial_splits_its_msd_in_one_line(workspace):
     assert "Split of MSD: mean 10%, genotype 20%, environment 30%, interaction 40%" in lines
 
 
-def test_each_failed_variable_is_explained_and_no_other(workspace, river):
+def test_one_failed_variable_is_explained_and_the_others_get_a_line(workspace, river):
     same = {"measured_column": "y", "simulated_column": "y"}
     bounds = {"a": 0.5, "b": 2, "c": 0.25}
     river.define(variables={n: same | {"limits": {"max_msd": b}} for n, b in bounds.items()})
-    lines = explain_check(workspace.check(river.output(1))).split("\n")
-    assert [line for line in lines if line.startswith("crop/")] == [
-        "crop/a misses a limit: msd is 1 (max_msd 0.5)",
-        "crop/c misses a limit: msd is 1 (max_msd 0.25)",
+    check = workspace.check(river.output(1))
+    lines = explain_check(check).split("\n")
+    assert lines[0] == "crop/a misses a limit: msd is 1 (max_msd 0.5)"
+    assert lines[-2:] == [
+        "1 more variable failed; -v explains each.",
+        "FAIL  crop/c  misses a limit: msd is 1 (max_msd 0.25)",
     ]
+    assert explain_check(check, verbose=True).count("SDSD  spread") == 2
 
 
 @pytest.mark.parametrize("length", [1, 30, 70, 200])
@@ -98,7 +110,7 @@ def test_many_failures_with_long_names_fit_one_screen(workspace, length, size):
     workspace.define(variables={name: variable}, trial=trial, **case)
     output["y"][0] = np.nan
     lines += explained(workspace, {key: values[:-3] for key, values in output.items()})
-    lines += summary_lines(workspace.run, "--msd-")
+    lines += summary_lines(workspace.run)
     assert all(line.isascii() and line.isprintable() and len(line) <= 80 for line in lines)
     assert sum("SDSD  spread" in line for line in lines) == 2
     assert any(" more: " in line for line in lines)
@@ -119,10 +131,7 @@ def test_a_pass_says_which_groups_its_limits_skipped(workspace):
     variables = dict.fromkeys(names, limits)
     workspace.define(table, variables=variables, keys=["site", "day"], groups=["site"])
     assert workspace.check(table).passed
-    assert summary_lines(workspace.run, "--msd-")[5:] == [
-        *(
-            f"crop/{v}: Limits on skill skip groups of fewer than 5 points: site=small."
-            for v in "abc"
-        ),
-        "--msd-html shows 1 more note.",
-    ]
+    assert " ".join(line.strip() for line in summary_lines(workspace.run)[5:]) == (
+        "crop/a, crop/b, crop/c and 1 more: "
+        "Limits on skill skip groups of fewer than 5 points: site=small."
+    )

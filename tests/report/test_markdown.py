@@ -34,7 +34,7 @@ def test_the_users_text_is_only_ever_code(make):
     holders = {token.type for token in parsed if "@me" in token.content}
     assert holders == {"fence", "inline", "code_inline"}
     spans = [token.content for token in parsed if token.type == "code_inline"]
-    assert spans.count(f"a\\|b\\n/{make.markup}") == 2
+    assert spans.count(f"a\\|b\\n/{make.markup}") == 4
     assert make.markup in spans
 
 

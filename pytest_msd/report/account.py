@@ -1,0 +1,195 @@
+"""How one variable's output moved, in words and in a table of the classes that changed alike."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from pytest_msd.results import Cause, Drift, GroupResult, VariableResult
+from pytest_msd.text import WIDTH, measure_columns, number_pair, shorten, table, wrap
+
+_FEWEST_GROUPS = 5
+"""Fewer groups than this are read one by one, and need no summary."""
+_LEAST_RISE = 0.001
+_LONGEST_UNIT = 12
+_BETWEEN_DIMENSIONS = "; "
+
+
+def find_cause(drift: Drift | None) -> Cause | None:
+    """Return how the output moved, or None if it did not."""
+    if drift is None or drift.cause is None:
+        return None
+    # Release 1.0 saved a cause for an output that had not moved.
+    if drift.cause.text.startswith("the output has not changed"):
+        return None
+    return drift.cause
+
+
+def has_output_moved(drift: Drift) -> bool:
+    """Tell whether anything shows that the output differs from its baseline's."""
+    return drift.moved is not None or find_cause(drift) is not None or drift.status != "unchanged"
+
+
+def summarise_change(drift: Drift | None) -> str:
+    """Return the change of the output in a few words, or nothing if there is no account of it."""
+    cause = find_cause(drift)
+    if cause is None:
+        return ""
+    return cause.summary or cause.text
+
+
+def list_statements(drift: Drift | None) -> list[tuple[str, str]]:
+    """Return the sentences of the account, each after its label. There are none without a cause."""
+    cause = find_cause(drift)
+    if drift is None or cause is None:
+        return []
+    if cause.kind == "profile":
+        return [("Change", f"{cause.text}.")]
+    statements = [("Likely cause", f"{cause.text}.")]
+    if drift.moved and drift.moved.text and drift.moved.text not in cause.text:
+        statements.append(("Output", f"{drift.moved.text}."))
+    return statements
+
+
+def describe_change(variable: VariableResult, *, with_classes: bool = True) -> list[str]:
+    """Return the account of a variable's change as lines of text."""
+    lines = []
+    for label, text in list_statements(variable.drift):
+        lines += wrap(f"{label}: {text}", most=6)
+    if with_classes:
+        lines += _lay_out_classes(list_class_cells(variable))
+    return lines
+
+
+def list_class_cells(variable: VariableResult) -> list[list[str]]:
+    """Return a header and a row for each class, or nothing unless there are several classes.
+
+    The columns are the label, the number of points, the change of the output, and that of MSD.
+    """
+    cause = find_cause(variable.drift)
+    if cause is None or len(cause.classes) < 2:
+        return []
+    classes = cause.classes
+    moved = [each for each in classes if each.mean or each.msd]
+    # The cause has named the one class that moved, and given its size.
+    if cause.kind in ("group", "points") and len(moved) < 2:
+        return []
+    ratios = [each.ratio for each in classes if each.ratio is not None]
+    heading = "output"
+    if len(ratios) == len(classes):
+        changes = [_format_ratio(ratio) for ratio in ratios]
+    else:
+        changes = _format_alike([each.mean for each in classes])
+        if variable.scored_unit:
+            heading += f" ({shorten(variable.scored_unit, _LONGEST_UNIT)})"
+    parts = _format_alike([each.msd for each in classes])
+
+    rows = [["", "n", heading, "adds to MSD"]]
+    for each, change, part in zip(classes, changes, parts, strict=True):
+        rows.append([each.label, str(each.n), change, part])
+    return rows
+
+
+def _format_ratio(ratio: float) -> str:
+    if ratio == 0:
+        return "0%"
+    if abs(ratio) < 0.095:
+        return f"{100 * ratio:+.2g}%"
+    return f"{100 * ratio:+.0f}%"
+
+
+def _format_alike(values: Sequence[float]) -> list[str]:
+    """Write changes with the same decimals, which give the largest three digits."""
+    largest = max(abs(value) for value in values)
+    texts = []
+    for value in values:
+        if abs(value) <= 1e-9 * largest:
+            texts.append("0")
+        elif not 1e-3 <= largest < 1e9:
+            texts.append(f"{value:+.2g}")
+        else:
+            decimals = max(0, 2 - math.floor(math.log10(largest)))
+            if round(value, decimals) == 0:
+                # Zeros would say that these points did not move.
+                texts.append(f"{value:+.1g}")
+            else:
+                texts.append(f"{value:+.{decimals}f}")
+    return texts
+
+
+def _lay_out_classes(cells: list[list[str]]) -> list[str]:
+    """Set the classes side by side if they share one dimension and fit, and else one to a line."""
+    if not cells:
+        return []
+    header, *rows = cells
+    labels, _, changes, parts = zip(*rows, strict=True)
+    dimension = labels[0].partition("=")[0]
+    prefix = f"{dimension}="
+    if all(label.startswith(prefix) and _BETWEEN_DIMENSIONS not in label for label in labels):
+        values = [label.removeprefix(prefix) for label in labels]
+        lines = table(
+            [[f"  {dimension}", *values], [f"  {header[2]}", *changes], [f"  {header[3]}", *parts]]
+        )
+        if max(len(line) for line in lines) <= WIDTH:
+            return lines
+
+    room = WIDTH - len("  ") - sum(width + 2 for width in measure_columns(cells)[1:])
+    return table([[f"  {_shorten_label(label, room)}", *numbers] for label, *numbers in cells])
+
+
+def _shorten_label(label: str, width: int) -> str:
+    """Fit a class's label in a width, by cutting its longest list of values first."""
+    parts = label.split(_BETWEEN_DIMENSIONS)
+    longest = max(range(len(parts)), key=lambda index: len(parts[index]))
+    excess = len(label) - width
+    if excess > 0:
+        kept = parts[longest][: max(0, len(parts[longest]) - excess - len(",..."))]
+        whole_values = kept.rpartition(",")[0]
+        if whole_values:
+            parts[longest] = f"{whole_values},..."
+    return shorten(_BETWEEN_DIMENSIONS.join(parts), width)
+
+
+def summarise_groups(variable: VariableResult) -> str:
+    """Say how many groups are worse and how the typical one did, or nothing if there are few."""
+    drift = variable.drift
+    if drift is None or not has_output_moved(drift):
+        return ""
+    # With calibration, the variable's own groups are of other points than drift judges.
+    groups = drift.groups if variable.calibration else drift.groups or variable.groups
+    by_grouping: dict[str, list[GroupResult]] = {}
+    for group in groups:
+        if group.baseline:
+            by_grouping.setdefault(group.grouping, []).append(group)
+    for members in by_grouping.values():
+        if len(members) >= _FEWEST_GROUPS:
+            return _summarise_grouping(members, variable.dated)
+    return ""
+
+
+def _summarise_grouping(groups: Sequence[GroupResult], dated: bool) -> str:
+    scores = [(group.baseline or {}, group.statistics) for group in groups]
+    worse = sum(1 for old, new in scores if new["msd"] > (1 + _LEAST_RISE) * old["msd"])
+    verb = "is" if worse == 1 else "are"
+    text = f"{worse} of {len(groups)} {_name_groups(groups[0])} {verb} worse"
+
+    kges = [(old.get("kge", math.nan), new.get("kge", math.nan)) for old, new in scores]
+    pairs = [pair for pair in kges if math.isfinite(sum(pair))]
+    statistic = "KGE"
+    # KGE needs a true zero, and a median of the groups that happen to have one would mislead.
+    if dated or len(pairs) < len(groups):
+        pairs = [(math.sqrt(old["msd"]), math.sqrt(new["msd"])) for old, new in scores]
+        statistic = "RMSD"
+    before = median(old for old, _ in pairs)
+    after = median(new for _, new in pairs)
+    return f"{text}; median {statistic} {number_pair(before, after, 2)}"
+
+
+def _name_groups(group: GroupResult) -> str:
+    """Return a plural for the groups of one grouping, such as 'basins' or 'groups of EXNAME'."""
+    name = group.grouping if "," in group.grouping else group.label.partition("=")[0]
+    is_plain_word = name.isascii() and name.isalpha() and name.islower() and len(name) > 2
+    if not is_plain_word or name.endswith(("s", "x", "ch", "sh")):
+        return f"groups of {shorten(name, 20)}"
+    if name.endswith("y") and name[-2] not in "aeiou":
+        return f"{name[:-1]}ies"
+    return f"{name}s"
