@@ -286,3 +286,21 @@ def test_a_result_is_the_same_after_its_trip_from_a_worker(workspace, river, var
     outcome = workspace.outcome(workspace.session(json="out.json"), river.output(3))
     assert outcome.result.error is None
     assert to_json(unpack(pack(outcome), Outcome)).splitlines() == to_json(outcome).splitlines()
+
+
+def test_xdist_ends_with_the_overview_and_verbose_adds_the_passes(suite):
+    tests = """
+        def test_crop(msd): msd.check("crop", model({}))
+        def test_river(msd): msd.check("river", model({}))
+    """
+    suite.write(tests.format(1, 1))
+    suite.run("--msd-accept").assert_outcomes(passed=2)
+    suite.write(tests.format(0.5, 2))
+    suite.run(*XDIST, "-v").stdout.fnmatch_lines(
+        [
+            "crop/y passes: MSD -75.0%",
+            "Overall *: of 2 variables, 1 is worse, 1 better and 0 unchanged.",
+            "FAIL  river/y *+300% *",
+            "pass  crop/y *-75.0% *",
+        ]
+    )
