@@ -15,6 +15,7 @@ from pytest_msd.rules import drift_keys
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
 from pytest_msd.rules.limits import FEWEST_POINTS
 from pytest_msd.rules.rule import Evidence, Finding, Need, Reported, Rule
+from pytest_msd.spelling import fold_spelling
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.text import number, percent
 
@@ -52,16 +53,17 @@ def check_drift(difference: Difference, limits: DriftLimits) -> Iterator[Finding
     baseline = difference.baseline
     was = versions.old.total["msd"]
     now = versions.new.total["msd"]
-    floor = max(versions.rounding, limits.ignore_below)
+    best = _find_best_ratios(difference)
+    floor = _find_floor(was, baseline.best_total, versions.rounding, limits.ignore_below)
     stochastic = _find_moved_members(difference)
     members = None
     allowances = {}
     if stochastic:
-        members = _judge_members(stochastic, limits, baseline.best_total)
+        members = _judge_members(stochastic, baseline, limits, versions.rounding)
         if limits.group is not None:
             allowances = _allow_for_seeds(stochastic)
 
-    rises = _find_rises(versions, baseline.best, floor)
+    rises = _find_rises(versions, best, limits.ignore_below)
     failures = [
         *_check_total(was, now, baseline.best_total, limits.total, floor, members),
         *_check_groups(rises, versions, limits, allowances),
@@ -102,10 +104,20 @@ def keep_best(today: Baseline, difference: Difference) -> Baseline:
         return best / now if _exceeds(now, best, NOTICEABLE, versions.rounding) else 1.0
 
     old = difference.baseline
+    old_ratios = _find_best_ratios(difference)
+    changes = {
+        label: (versions.old.groups[label]["msd"], versions.new.groups[label]["msd"])
+        for label in versions.shared_groups()
+    }
+    stochastic = _find_moved_members(difference)
+    if stochastic:
+        changes[SINGLE_MEMBERS] = (
+            _score_single_members(stochastic.old),
+            _score_single_members(stochastic.new),
+        )
     ratios = {}
-    for label in versions.shared_groups():
-        was = versions.old.groups[label]["msd"]
-        ratio = ratio_to_best(was, old.best.get(label, 1.0), versions.new.groups[label]["msd"])
+    for label, (was, now) in changes.items():
+        ratio = ratio_to_best(was, old_ratios.get(label, 1.0), now)
         if ratio < 1:
             ratios[label] = ratio
     total = ratio_to_best(versions.old.total["msd"], old.best_total, versions.new.total["msd"])
@@ -128,6 +140,27 @@ def _exceeds(msd: float, reference: float, share: float, floor: float) -> bool:
     return is_past_share and math.sqrt(msd) - math.sqrt(reference) > floor
 
 
+def _find_best_ratios(difference: Difference) -> dict[str, float]:
+    """Return each group's best MSD over its baseline's, under its label as that is spelt today."""
+    assert difference.versions is not None
+    labels = difference.versions.new.groups
+    ratios = dict(difference.baseline.best)
+    absent = {fold_spelling(label): ratio for label, ratio in ratios.items() if label not in labels}
+    if absent:
+        for label in labels:
+            ratios.setdefault(label, absent.get(fold_spelling(label), 1.0))
+    return ratios
+
+
+def _find_floor(was: float, ratio_to_best: float, rounding: float, ignore_below: float) -> float:
+    """Return the rise from the baseline's RMSD that is still no change.
+
+    `ignore_below` counts from the best, or a rise just under it could be stored again and again.
+    """
+    used_up = math.sqrt(was) - math.sqrt(was * ratio_to_best)
+    return max(rounding, ignore_below - used_up)
+
+
 def _find_moved_members(difference: Difference) -> SharedPoints | None:
     """Return the points if they are of a stochastic model whose output has moved."""
     points = difference.points
@@ -136,25 +169,37 @@ def _find_moved_members(difference: Difference) -> SharedPoints | None:
     return None
 
 
-def _judge_members(points: SharedPoints, limits: DriftLimits, best: float) -> "MemberDrift":
+def _judge_members(
+    points: SharedPoints, baseline: Baseline, limits: DriftLimits, rounding: float
+) -> "MemberDrift":
     from pytest_msd.stats.members import judge_members
 
-    # The limit counts from the best, so the baseline may have used some of it up.
-    limit = max((1 + limits.total) * best - 1, 0)
+    def find_limit(ratio_to_best: float) -> float:
+        # The limit counts from the best, so the baseline may have used some of it up.
+        return max((1 + limits.total) * ratio_to_best - 1, 0)
+
+    def is_past_floor(was: float, now: float, ratio_to_best: float) -> bool:
+        return _exceeds(now, was, 0, _find_floor(was, ratio_to_best, rounding, limits.ignore_below))
+
+    old, new, _ = points
+    best_single = baseline.best.get(SINGLE_MEMBERS, 1.0)
     verdict = judge_members(
-        points.old.members, points.new.members, points.new.sample.measured, limit
+        old.members,
+        new.members,
+        new.sample.measured,
+        limit=find_limit(baseline.best_total),
+        single_limit=find_limit(best_single),
     )
     if verdict.worse and limits.ignore_below:
-        rise = max(
-            _rmsd_of_single_members(points.new) - _rmsd_of_single_members(points.old),
-            points.new.total()["rmsd"] - points.old.total()["rmsd"],
-        )
-        return verdict._replace(worse=rise > limits.ignore_below)
+        in_mean = is_past_floor(old.total()["msd"], new.total()["msd"], baseline.best_total)
+        singly = is_past_floor(_score_single_members(old), _score_single_members(new), best_single)
+        return verdict._replace(worse=in_mean or singly)
     return verdict
 
 
-def _rmsd_of_single_members(scores: PointScores) -> float:
-    return math.sqrt(np.mean((scores.members - scores.sample.measured[:, None]) ** 2))
+def _score_single_members(scores: PointScores) -> float:
+    """Return the members' average MSD."""
+    return float(np.mean((scores.members - scores.sample.measured[:, None]) ** 2))
 
 
 def _allow_for_seeds(points: SharedPoints) -> dict[str, float]:
@@ -196,14 +241,15 @@ def _check_total(
     yield Failure(rule="drift", text=text)
 
 
-def _find_rises(versions: Versions, best: Mapping[str, float], floor: float) -> list[_Rise]:
+def _find_rises(versions: Versions, best: Mapping[str, float], ignore_below: float) -> list[_Rise]:
     """Return the groups that are worse than in the baseline, with the largest change first."""
     rises = []
     for label in versions.shared_groups():
         was = versions.old.groups[label]["msd"]
         now = versions.new.groups[label]["msd"]
-        if _exceeds(now, was, 0, floor):
-            rises.append(_Rise(label, was, now, best=was * best.get(label, 1.0)))
+        ratio = best.get(label, 1.0)
+        if _exceeds(now, was, 0, _find_floor(was, ratio, versions.rounding, ignore_below)):
+            rises.append(_Rise(label, was, now, best=was * ratio))
     rises.sort(key=lambda rise: -relative_change(rise.was, rise.now))
     return rises
 

@@ -55,7 +55,9 @@ class _MemberScores(NamedTuple):
     """The MSD of each member, as a column."""
 
 
-def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> MemberDrift:
+def judge_members(
+    old: Floats, new: Floats, measured: Floats, limit: float, single_limit: float | None = None
+) -> MemberDrift:
     """Judge the members' mean, and the single members, which show a model that became noisier.
 
     Args:
@@ -63,7 +65,10 @@ def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> M
         new: Today's members, of which there may be more or fewer.
         measured: The measurement at each point.
         limit: The share by which an MSD may rise.
+        single_limit: That share for the single members, if it is another.
     """
+    if single_limit is None:
+        single_limit = limit
     before = _score_members(old, measured, _average_all_points)
     after = _score_members(new, measured, _average_all_points)
     rmsd_rounding = _ROUNDING * math.sqrt(float(np.mean(measured**2)))
@@ -101,14 +106,14 @@ def judge_members(old: Floats, new: Floats, measured: Floats, limit: float) -> M
     single_was = float(before.single_msds.mean())
     single_now = float(after.single_msds.mean())
     # Any real rise in the single members bars an improvement, or their noise could creep up.
-    if exceeds(single_now, single_was, 0 if improved else limit):
+    if exceeds(single_now, single_was, 0 if improved else single_limit):
         p = _p_by_permutation(before.single_msds[0], after.single_msds[0])
         if p <= _ALPHA:
             text += (
                 f" The average MSD of single members rose from {single_was:.4g} to "
                 f"{single_now:.4g} (p = {p:.2g}): each run is less accurate."
             )
-            worse = exceeds(single_now, single_was, limit)
+            worse = exceeds(single_now, single_was, single_limit)
             return MemberDrift(worse=worse, improved=False, beyond_noise=beyond_noise, text=text)
     return MemberDrift(worse=False, improved=improved, beyond_noise=beyond_noise, text=text)
 
