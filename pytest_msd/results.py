@@ -251,6 +251,10 @@ class Version(Struct, kw_only=True):
     measurements_changed: bool = False
 
 
+ACCEPTED_WORSE = "worse: "
+"""How `accepted` starts for a variable that was stored with a reason."""
+
+
 class VariableResult(Struct, kw_only=True):
     """Everything found about one variable. Its statistics are also attributes."""
 
@@ -285,6 +289,11 @@ class VariableResult(Struct, kw_only=True):
         if self.transform and self.unit:
             return f"{self.transform.partition('(')[0]} {self.unit}"
         return self.unit
+
+    @property
+    def was_excused(self) -> bool:
+        """Whether this run stored it with a reason."""
+        return self.accepted is not None and self.accepted.startswith(ACCEPTED_WORSE)
 
     def __getattr__(self, name: str) -> float:
         if name in self.statistics:

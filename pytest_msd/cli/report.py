@@ -101,15 +101,14 @@ def _repeated(checks: Sequence["CheckResult"]) -> Iterator[str]:
 
 
 def _check_overall(suites: Sequence["Suite"]) -> Iterator[str]:
-    from pytest_msd.overall import check_overall, has_changed
+    from pytest_msd.overall import check_overall
 
     for suite in suites:
         limit = suite.config.overall_drift
-        variables = [variable for check in suite.checks for variable in check.variables]
-        # Where every change was stored, the runs were given a reason, which lifts the rule.
-        is_stored = all(v.accepted for v in variables if v.drift and has_changed(v.drift))
-        if limit is not None and not is_stored:
-            yield from check_overall(suite.checks, limit, suite.place)
+        if limit is not None:
+            yield from check_overall(
+                suite.checks, limit, suite.place, lambda _, variable: variable.was_excused
+            )
 
 
 def _gather_suites(gated: Sequence["CheckResult"], given: str | None) -> list["Suite"]:

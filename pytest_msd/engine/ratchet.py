@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pytest_msd.change.difference import Difference
 from pytest_msd.engine.judge import Judgement
 from pytest_msd.outcome import Occasion, Outcome, Request, Write
-from pytest_msd.results import Failure, VariableResult
+from pytest_msd.results import ACCEPTED_WORSE, Failure, VariableResult
 from pytest_msd.rules.drift import has_moved, keep_best
 from pytest_msd.rules.new_points import describe_score
 from pytest_msd.rules.table import find_rule
@@ -57,7 +57,7 @@ def _propose(judgement: Judgement, reason: str | None) -> Iterator[Write]:
     difference = judgement.evidence.difference
     if judgement.evidence.paired.scores is None:
         if judgement.baseline:
-            description = "worse: removed, as nothing is measured now"
+            description = f"{ACCEPTED_WORSE}removed, as nothing is measured now"
             yield _write(judgement, None, "new version", description, is_excused=True)
     elif difference is None:
         today = _today(judgement)
@@ -73,10 +73,10 @@ def _propose_replacements(
     drift = result.drift
     change = f"MSD {percent(drift.change)}" if drift else ""
     excused = [failure.text for failure in _lifted_by("accept-worse", result)]
-    is_a_little_worse = drift is not None and drift.status == "tolerated" and not drift.is_noise
+    is_a_little_worse = drift is not None and drift.change > 0 and not drift.is_noise
     if reason and (excused or is_a_little_worse):
         worse = replace(_today(judgement), reason=reason)
-        description = f"worse: {'; '.join(excused) or change}"
+        description = ACCEPTED_WORSE + ("; ".join(excused) or change)
         yield _write(judgement, worse, "new version", description, is_excused=True)
         return
 

@@ -9,13 +9,12 @@ from pytest_msd.text import percent
 Chosen = list[tuple[Outcome, Write]]
 
 
-def choose_writes(outcomes: Sequence[Outcome], run: RunResult, overall_is_excused: bool) -> Chosen:
+def choose_writes(outcomes: Sequence[Outcome], run: RunResult) -> Chosen:
     """Return what a run is to store, given its verdict with the lifted failures left out.
 
     Args:
         outcomes: Of its checks.
         run: Its verdict and overall change.
-        overall_is_excused: Whether it broke the rule `overall`, and a reason was given.
     """
     proposed = [(outcome, write) for outcome in outcomes for write in outcome.writes]
     if not run.passed:
@@ -25,7 +24,7 @@ def choose_writes(outcomes: Sequence[Outcome], run: RunResult, overall_is_excuse
             for outcome, write in proposed
             if write.occasion == "first" and _lacks_only_first_baselines(outcome)
         ]
-    is_excused = overall_is_excused or any(write.is_excused for _, write in proposed)
+    is_excused = any(write.is_excused for _, write in proposed)
     unwanted: Occasion = "same version" if is_excused or is_improvement(run) else "new version"
     return [(outcome, write) for outcome, write in proposed if write.occasion != unwanted]
 

@@ -36,19 +36,22 @@ class Command(NamedTuple):
 
 
 def advise_on_failures(
-    run: RunResult, command: Command, broke_overall: bool, cases_with_variants: Container[str]
+    run: RunResult,
+    command: Command,
+    worse_overall: Sequence[CheckResult],
+    cases_with_variants: Container[str],
 ) -> list[str]:
     """Return the command that accepts all that failed and nothing else, if there is one.
 
     Args:
         run: A run that has failed.
         command: What repeats it.
-        broke_overall: Whether it broke the rule `overall`.
+        worse_overall: The checks that got worse, in each YAML file that broke the rule `overall`.
         cases_with_variants: Those whose bare names would excuse other checks too, which a failure
             may have kept from being made.
     """
     failed = [check for check in run.cases if not (check.passed or check.xfail)]
-    if not failed and not broke_overall:
+    if not failed and not worse_overall:
         return []
     needs = [_list_lifting_options(check) for check in failed]
     accept = spell_flag("accept", command.prefix)
@@ -61,11 +64,9 @@ def advise_on_failures(
     worse = [
         check for check, options in zip(failed, needs, strict=True) if "accept-worse" in options
     ]
-    if not worse and not broke_overall:
+    worse += worse_overall
+    if not worse:
         return [_label("To store it:", command.with_options([accept]))]
-    if not worse and any(check.xfail for check in run.cases):
-        # With no names, the reason would store the expected failures too.
-        worse = [check for check in run.cases if not check.xfail]
     names = [
         check.exact_title if check.name in cases_with_variants else check.title for check in worse
     ]

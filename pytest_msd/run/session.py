@@ -7,8 +7,8 @@ from pathlib import Path
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.options import Options, spell_flag
 from pytest_msd.outcome import Outcome, Request
-from pytest_msd.overall import check_overall, measure_overall
-from pytest_msd.results import RunResult
+from pytest_msd.overall import check_overall, list_worse_checks, measure_overall
+from pytest_msd.results import CheckResult, RunResult, VariableResult
 from pytest_msd.run import accepting, advice, coverage
 from pytest_msd.run.advice import Command
 from pytest_msd.run.outputs import prepare_outputs, write_reports
@@ -122,21 +122,17 @@ class Run:
         run.overall = measure_overall(run.cases)
         run.notes += _describe_old_outputs(outcomes)
         suites: list[coverage.Suite] = []
-        overall_errors: list[str] = []
+        worse_overall: list[CheckResult] = []
         with self._reporting_errors(run):
             suites = coverage.gather_suites([(Path(o.config), o.result) for o in outcomes], configs)
             self._check_coverage(run, suites, ran_everything)
-            overall_errors = self._check_overall(run, suites, ran_everything)
-            if not self.options.accept_worse:
-                run.errors += overall_errors
+            worse_overall = self._check_overall(run, suites, ran_everything)
             run.errors += self._find_unknown_names(run)
 
         # Where accepting has lifted every failure already, advice to accept would go in a circle.
-        could_accept_more = not all(check.passed or check.xfail for check in run.cases)
-        if overall_errors and not self.options.accept_worse:
-            could_accept_more = True
+        has_failed_checks = not all(check.passed or check.xfail for check in run.cases)
         if self.request.accept:
-            self._store(run, outcomes, bool(overall_errors), was_cut_short)
+            self._store(run, outcomes, was_cut_short)
         for check in run.cases:
             # Its failure was lifted, and did not stand again.
             if check.passed:
@@ -151,10 +147,9 @@ class Run:
         if write_errors:
             self.unusable = True
 
-        if could_accept_more:
+        if has_failed_checks or worse_overall:
             varied = {name for suite in suites for name in suite.list_cases_with_variants()}
-            broke_overall = bool(overall_errors)
-            self.messages += advice.advise_on_failures(run, self._command, broke_overall, varied)
+            self.messages += advice.advise_on_failures(run, self._command, worse_overall, varied)
         elif run.passed and accepting.list_improved(run):
             is_whole = all(coverage.is_whole(suite, suites, ran_everything) for suite in suites)
             self.messages += advice.advise_on_improvements(run, self._command.prefix, is_whole)
@@ -193,17 +188,25 @@ class Run:
 
     def _check_overall(
         self, run: RunResult, suites: Sequence[coverage.Suite], ran_everything: bool
-    ) -> list[str]:
-        errors: list[str] = []
+    ) -> list[CheckResult]:
+        """Add the errors of the rule `overall` to a run, and return the checks that caused them."""
+
+        def is_excused(check: CheckResult, variable: VariableResult) -> bool:
+            return self.request.reason_for(check, variable.name) is not None
+
+        worse: list[CheckResult] = []
         for suite in suites:
             limit = suite.config.overall_drift
             if limit is None or not suite.checks:
                 continue
-            if coverage.is_whole(suite, suites, ran_everything):
-                errors += check_overall(suite.checks, limit, suite.place)
-            else:
+            if not coverage.is_whole(suite, suites, ran_everything):
                 run.notes.append(f"{suite.place}'overall' is not judged, since the run is partial.")
-        return errors
+                continue
+            errors = list(check_overall(suite.checks, limit, suite.place, is_excused))
+            if errors:
+                run.errors += errors
+                worse += list_worse_checks(suite.checks)
+        return worse
 
     def _find_unknown_names(self, run: RunResult) -> Iterator[str]:
         """Refuse a name that excuses nothing, since what was meant by it is not excused either."""
@@ -222,9 +225,7 @@ class Run:
                     f"{suggestion(name, usual)}"
                 )
 
-    def _store(
-        self, run: RunResult, outcomes: list[Outcome], broke_overall: bool, was_cut_short: bool
-    ) -> None:
+    def _store(self, run: RunResult, outcomes: list[Outcome], was_cut_short: bool) -> None:
         from pytest_msd.run.storing import store_run
 
         options = self.options
@@ -235,8 +236,7 @@ class Run:
             label = None
         chosen: accepting.Chosen = []
         if not was_cut_short and (run.passed or options.accept or options.accept_worse):
-            overall_is_excused = broke_overall and bool(options.accept_worse)
-            chosen = accepting.choose_writes(outcomes, run, overall_is_excused)
+            chosen = accepting.choose_writes(outcomes, run)
         if not run.passed and len(chosen) < sum(len(outcome.writes) for outcome in outcomes):
             run.notes.append("No baseline was replaced or extended, since the run did not pass.")
 

@@ -188,6 +188,42 @@ def test_overall_judges_all_the_shards_and_never_one(cli, define):
     assert "less accurate overall: MSD +2.5%" in ran.text
 
 
+def test_a_reason_for_one_case_does_not_excuse_the_overall_loss_of_others(cli, define):
+    define("overall: {drift: 1%}", "100%")
+    write_outputs(4, 1, 1)
+    command = advised(cli("check"))
+    before = read_stored()
+    write_outputs(4, 1.9, 1)
+    ran = cli(command)
+    assert (ran.code, read_stored()) == (1, before)
+    assert "and +90.0% without the variables that have a reason" in " ".join(ran.text.split())
+    assert advised(ran).endswith("--only=a --only=b")
+    assert cli(advised(ran)).code == cli("check").code == 0
+    assert "# reason: recalibrated" in Path("msd-baselines/b/y.csv").read_text()
+
+
+def test_the_advice_on_overall_excuses_only_the_cases_that_got_worse(cli, define):
+    define("overall: {drift: 1%}", "100%")
+    write_outputs(1.5, 0.7, 1)
+    command = advised(cli("check"))
+    write_outputs(1.5, 0.7, 100)
+    assert cli(command).code == 1
+
+
+def test_shards_that_store_new_points_do_not_lift_overall(cli, define):
+    define("overall: {drift: 1%}", "100%")
+    text = Path("obs.csv").read_text()
+    Path("obs.csv").write_text(text.replace("19,19,19\n", ""))
+    assert cli("check --accept-worse=shorter").code == 0
+    Path("obs.csv").write_text(text)
+    write_outputs(1.5, 1.5, 1.5)
+    assert cli("check --accept --json 1.json a").code == 0
+    assert cli("check --accept --json 2.json -- b -N").code == 0
+    ran = cli("report 1.json 2.json")
+    assert ran.code == 1
+    assert "less accurate overall: MSD +50.0%" in ran.text
+
+
 def test_overall_needs_some_variable_with_drift(cli, define):
     define("overall: {drift: 1%}", "off")
     text = Path("msd.yaml").read_text()
