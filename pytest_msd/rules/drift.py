@@ -94,6 +94,17 @@ def has_moved(difference: Difference, drift: Drift) -> bool:
     return difference.has_output_moved()
 
 
+def is_reseeded(difference: Difference) -> bool:
+    """Tell whether a stochastic model's output has moved no further than other seeds move it."""
+    from pytest_msd.stats.members import judge_members
+
+    points = _find_moved_members(difference)
+    if points is None:
+        return False
+    old, new, _ = points
+    return not judge_members(old.members, new.members, new.sample.measured, 0).beyond_noise
+
+
 def keep_best(today: Baseline, difference: Difference) -> Baseline:
     """Return today's baseline with the best MSD of its total and groups, so that none can creep."""
     versions = difference.versions

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pytest_msd.errors import plural
 from pytest_msd.results import Failure
+from pytest_msd.rules.drift import is_reseeded
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits, has_drift
 from pytest_msd.rules.rule import Evidence, Need, Rule
 from pytest_msd.text import number
@@ -95,7 +96,9 @@ def _find_large_correction(difference: "Difference", limits: DriftLimits) -> Ite
     )
     if rescored >= _LARGEST_CORRECTION * stored:
         yield f"{rise}, after which a worse output could beat it"
-    elif rescored > (1 + limits.total) * stored and difference.has_output_moved():
+        return
+    is_past_limit = rescored > (1 + limits.total) * stored
+    if is_past_limit and difference.has_output_moved() and not is_reseeded(difference):
         yield (
             f"{rise} (limit +{100 * limits.total:g}%), and the output has moved too. Accept the "
             "measurements with the old model first, or give a reason"

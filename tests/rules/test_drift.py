@@ -150,6 +150,15 @@ def test_members_pass_when_reseeded_and_fail_when_biased_or_noisier(workspace, r
     assert "less accurate" in workspace.judge(ensemble(river, 1, noise=2)).failures[0].text
 
 
+@pytest.mark.parametrize(("bias", "rules"), [(0, []), (0.6, ["settings"])])
+def test_other_seeds_alone_do_not_bar_a_correction(workspace, river, bias, rules):
+    river.define(members="seed")
+    workspace.check(ensemble(river, 0, noise=0.1), accept_worse="stochastic")
+    # This raises the old output's MSD from 1 to 1.36.
+    workspace.measure(river.table(river.y + 0.6))
+    assert workspace.rules(ensemble(river, 1, noise=0.1, bias=bias), accept=True) == rules
+
+
 def test_new_points_cannot_join_a_baseline_with_other_members(workspace, river):
     river.define(river.measured(slice(30)), members="seed")
     workspace.check(ensemble(river, 4), accept_worse="now stochastic")
