@@ -69,6 +69,10 @@ class Counts(Struct, kw_only=True):
     matched: int
     min_replicates: int = 1
     max_replicates: int = 1
+    interpolated: int = 0
+    """The matched points whose output lies between two rows."""
+    held: int = 0
+    """The matched points that take the first or last value of a series."""
 
 
 class Point(Struct, kw_only=True):

@@ -18,6 +18,7 @@ from pytest_msd.cases.case import (
     Transform,
     Trial,
 )
+from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.cases.scalars import TEXT
 from pytest_msd.cases.selection import GROUPING, describe_where, parse_where, where_as_json
 from pytest_msd.cases.sources import SOURCE_KEYS, parse_source

@@ -1,11 +1,12 @@
 """A case as the engine sees it: checked, with its defaults filled in, and frozen."""
 
 from collections.abc import Callable, Mapping
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
+
+from pytest_msd.cases.interpolation import Interpolation
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -134,6 +135,8 @@ class Variable(Struct, frozen=True, kw_only=True):
     count: str | None = None
     transform: Transform | None = None
     measurement_error: MeasurementError | None = None
+    interpolate: tuple[Interpolation, ...] | None = None
+    """None if it takes its case's."""
     rules: Mapping[str, Any] = {}
     """The settings of its rules, by their keys. Read one through the rule's `Key`."""
 
@@ -167,8 +170,8 @@ class Case(Struct, frozen=True, kw_only=True):
     """Each entry crosses its groupings."""
     min_matched: float = 1.0
     time: str | None = None
-    max_gap: timedelta | float | None = None
-    """Set if the output is interpolated. A number is in the units of a numeric `time`."""
+    interpolate: tuple[Interpolation, ...] = ()
+    """One for each key that the output is interpolated along."""
     aggregate: Aggregate | None = None
     calibration: Selection = ()
     members: str | None = None
@@ -177,6 +180,10 @@ class Case(Struct, frozen=True, kw_only=True):
     trial: Trial | None = None
     weights: str | None = None
     """A column of the measurements, or else of the output, such as the area of a grid cell."""
+
+    def interpolations_of(self, variable: Variable) -> tuple[Interpolation, ...]:
+        """Return how a variable's output is interpolated: its own way, or else the case's."""
+        return self.interpolate if variable.interpolate is None else variable.interpolate
 
     def has_replicates(self, variable: Variable) -> bool:
         """Tell whether a variable's measurements show their own scatter."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pytest_msd.cases.case import Case, Variable
+from pytest_msd.cases.interpolation import describe_for_baseline
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import Paired, SampledPoints, Scores
@@ -26,10 +27,12 @@ SAMPLE_SIZE = 20_000
 
 def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str]:
     """Return the settings that shape the score. A baseline holds only while they stay the same."""
+    interpolate = describe_for_baseline(case.interpolations_of(variable))
     settings = {
         "keys": ",".join(encode_cell(key) for key in sorted(case.keys)),
         "transform": variable.transform,
         "aggregate": case.aggregate,
+        "interpolate": interpolate and encode_cell(interpolate),
         "members": case.members,
         "weights": case.weights,
         "values": "dates" if dated else None,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_msd.cases.case import Case, Variable
+from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.cases.kinds import ConfigError, quote_value
 from pytest_msd.rules.table import rules_of
 from pytest_msd.spelling import fold_spelling
@@ -18,6 +19,8 @@ def conflicts(case: Case, gated: bool) -> Iterator[ConfigError]:
             yield from rule.case_conflicts(case)
 
         errors = [*_conflicts_of_columns(case, variable), *_conflicts_of_error(case, variable)]
+        errors += _conflicts_of_interpolation(case, variable.interpolate or ())
+        errors += _conflicts_of_layers(case, variable)
         for rule in rules:
             errors += rule.conflicts(case, variable)
         if gated and not any(rule.is_gate and rule.is_set(variable) for rule in rules):
@@ -53,12 +56,40 @@ def _conflicts_of_keys(case: Case) -> Iterator[ConfigError]:
         yield ConfigError(
             f"{quote_value(case.time)} is not a key. Add it to 'keys', or name one.", "time"
         )
-    if isinstance(case.max_gap, float) and case.time is None:
+    yield from _conflicts_of_interpolation(case, case.interpolate)
+
+
+def _conflicts_of_interpolation(
+    case: Case, interpolations: tuple[Interpolation, ...]
+) -> Iterator[ConfigError]:
+    for each in interpolations:
+        if each.along is not None and not _is_key(case, each.along):
+            yield ConfigError(
+                f"{quote_value(each.along)} is not a key. Add it to 'keys', or name one.",
+                "interpolate",
+                "along",
+            )
+        for name, span in (("max_gap", each.max_gap), ("hold", each.hold)):
+            if isinstance(span, float) and each.along is None and case.time is None:
+                yield ConfigError(
+                    f"{span:g} has no unit. For dates give one, as in {span:g}d. "
+                    "For a key of numbers, name it under 'along'.",
+                    "interpolate",
+                    name,
+                )
+
+
+def _conflicts_of_layers(case: Case, variable: Variable) -> Iterator[ConfigError]:
+    def list_layers(owner: Variable) -> list[tuple[str | None, str]]:
+        interpolations = case.interpolations_of(owner)
+        return [(each.along, each.layer_tops) for each in interpolations if each.layer_tops]
+
+    layers = list_layers(variable)
+    if len(layers) > 1 or layers != list_layers(case.variables[0]):
         yield ConfigError(
-            f"{case.max_gap:g} has no unit. For dates give one, as in {case.max_gap:g}d. "
-            "For a key of numbers, name it under 'time'.",
+            "the variables of a case share their layers. Give them one 'layer_tops', or give this "
+            "variable its own case.",
             "interpolate",
-            "max_gap",
         )
 
 

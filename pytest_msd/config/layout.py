@@ -1,10 +1,12 @@
 """The keys of a case and of the file, and how a case is put together from them."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pytest_msd.cases.case import Aggregate, Case, Grouping, Selection, Trial
+from pytest_msd.cases.interpolation import INTERPOLATE, build_interpolations
 from pytest_msd.cases.kinds import (
     ConfigError,
     Fields,
@@ -17,7 +19,7 @@ from pytest_msd.cases.kinds import (
     several,
     without_nulls,
 )
-from pytest_msd.cases.scalars import FLAG, GAP, TEXT, choice, or_off, share
+from pytest_msd.cases.scalars import FLAG, TEXT, choice, or_off, share
 from pytest_msd.cases.selection import GROUPING, WHERE
 from pytest_msd.cases.sources import MEASURED, SIMULATED, SOURCE_KEYS
 from pytest_msd.catalogue import LIMITS
@@ -99,11 +101,6 @@ def _build_trial(fields: Fields) -> Trial:
 
 
 _COLUMNS = several(TEXT)
-_INTERPOLATE = record(
-    {"max_gap": GAP.about("The widest gap between two simulated times to bridge, such as 2d.")},
-    "{max_gap: 2d}",
-    required=("max_gap",),
-).then(lambda fields: fields["max_gap"])
 _AGGREGATE = record(
     {
         "by": several(GROUPING).about("What a combined point is."),
@@ -136,7 +133,7 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
         "The share of measured points that the output must have. The default is 100%."
     ),
     "time": TEXT.about("The key that orders a series. The default is the only key with dates."),
-    "interpolate": or_off(_INTERPOLATE).about("Interpolate the output to the measured times."),
+    "interpolate": INTERPOLATE,
     "aggregate": or_off(_AGGREGATE).about("Combine paired points before they are scored."),
     "calibration": or_off(WHERE.then(_require_some_points)).about(
         "The points that the model was fitted to."
@@ -220,15 +217,23 @@ def build_case(
     for key, meaning in _REQUIRED.items():
         if not fields.get(key):
             raise ConfigError(f"{key!r} is missing or empty. Give {meaning}.")
+    interpolate = fields.pop("interpolate", ())
+    interpolations = build_interpolations(interpolate)
     variables = []
     for variable, keys in fields.pop("variables").items():
         try:
-            variables.append(build_variable(variable, keys, (defaults, own)))
+            variables.append(build_variable(variable, keys, (defaults, own), interpolate))
         except ConfigError as fault:
             raise ConfigError(str(fault), "variables", variable, *fault.path) from None
-    max_gap = fields.pop("interpolate", None)
-    if max_gap is not None and len(fields["keys"]) == 1:
-        fields.setdefault("time", fields["keys"][0])
+    if len(fields["keys"]) == 1:
+        used = [*interpolations, *chain.from_iterable(each.interpolate or () for each in variables)]
+        if any(each.along is None for each in used):
+            fields.setdefault("time", fields["keys"][0])
     return Case(
-        name=name, folder=folder, place=place, variables=tuple(variables), max_gap=max_gap, **fields
+        name=name,
+        folder=folder,
+        place=place,
+        variables=tuple(variables),
+        interpolate=interpolations,
+        **fields,
     )

@@ -7,7 +7,10 @@ mentioned here, or by its rule, counts whenever it changes.
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from pytest_msd.cases.case import Case, Config, Source, Variable
+from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.cases.loosening import (
     changed_fields,
     describe_change,
@@ -16,7 +19,7 @@ from pytest_msd.cases.loosening import (
 )
 from pytest_msd.rules.table import rules_of
 
-_WRITTEN_AS = {"measured_columns": "measured_column", "max_gap": "interpolate.max_gap"}
+_WRITTEN_AS = {"measured_columns": "measured_column"}
 _LEFT_TO_RULES = ("rules", "sd", "count", "measurement_error")
 """The fields of a variable that matter only to the rules that read them."""
 
@@ -72,11 +75,25 @@ def _is_harmless(field: str, was: Any, now: Any, case: Case) -> bool:
         return str(was) == str(now)
     if field == "trial":
         return was is None and not now.denoise
-    if field == "max_gap":
+    if field == "interpolate":
         # A narrower gap fails more points, unless `min_matched` lets them drop out of the score.
-        is_narrower = now is None or (type(was) is type(now) and now < was)
-        return is_narrower and case.min_matched == 1
+        return _has_only_narrower_gaps(was, now) and case.min_matched == 1
     return field in ("folder", "place", "covariates", "variables")
+
+
+def _has_only_narrower_gaps(was: tuple[Interpolation, ...], now: tuple[Interpolation, ...]) -> bool:
+    if len(was) != len(now):
+        return not now
+    for old, new in zip(was, now, strict=True):
+        if replace(old, max_gap=new.max_gap) != new:
+            return False
+        if new.max_gap is not None and not _is_at_most(new.max_gap, old.max_gap):
+            return False
+    return True
+
+
+def _is_at_most(span: Any, limit: Any) -> bool:
+    return type(span) is type(limit) and span <= limit
 
 
 def _describe_source(side: str, old: Source | None, new: Source | None) -> Iterator[str]:
@@ -94,5 +111,8 @@ def _describe_variable(case: Case, old: Variable, new: Variable | None) -> Itera
     for rule in rules_of(case, old):
         yield from rule.describe_loosening(case, old, new)
     for field, was, now in changed_fields(old, new):
-        if field not in ("unit", "has_conversion") and field not in _LEFT_TO_RULES:
+        if field == "interpolate" and None in (was, now):
+            texts = ["its case's" if each is None else each for each in (was, now)]
+            yield describe_change(field, *texts)
+        elif field not in ("unit", "has_conversion") and field not in _LEFT_TO_RULES:
             yield describe_change(_WRITTEN_AS.get(field, field), was, now)

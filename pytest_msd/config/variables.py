@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from pytest_msd.cases.case import MeasurementError, Transform, Variable
+from pytest_msd.cases.interpolation import INTERPOLATE, build_interpolations
 from pytest_msd.cases.kinds import Fields, Kind, either, record, several, wrong_value
 from pytest_msd.cases.scalars import (
     NUMBER_SCHEMA,
@@ -66,6 +67,7 @@ _PAIRING_KEYS: dict[str, Kind[Any]] = {
         "A factor on the simulated values, such as 1000 or 1/12.011."
     ),
     "offset": _NUMBER_OR_FRACTION.about("Added to the simulated values, after scale."),
+    "interpolate": INTERPOLATE,
     "sd": TEXT.about("The column of SDs, where the measurements are means."),
     "count": TEXT.about("The column that tells how many replicates each mean has."),
     "transform": or_off(_TRANSFORM).about("The scale on which it is scored."),
@@ -78,8 +80,17 @@ INHERITED_KEYS = {name: key.kind for name, key in RULE_KEYS.items() if key.inher
 """A variable takes these from its case, and the case from `defaults`, setting by setting."""
 
 
-def build_variable(name: str, fields: Fields, above: tuple[Fields, ...]) -> Variable:
-    """Make a variable from its own keys, and from those `above` it: of `defaults` and its case."""
+def build_variable(
+    name: str, fields: Fields, above: tuple[Fields, ...], case_interpolate: tuple[Fields, ...]
+) -> Variable:
+    """Make a variable.
+
+    Args:
+        name: Its name.
+        fields: Its own keys.
+        above: The keys of `defaults`, and those of its case.
+        case_interpolate: The mappings under its case's `interpolate`.
+    """
     rules = {}
     for key in RULE_KEYS.values():
         value = _merge(key.name, (*above, fields)) if key.inherited else fields.get(key.name)
@@ -88,6 +99,8 @@ def build_variable(name: str, fields: Fields, above: tuple[Fields, ...]) -> Vari
             rules[key.name] = settings
 
     pairing = {key: fields[key] for key in _PAIRING_KEYS if fields.get(key) is not None}
+    if "interpolate" in fields:
+        pairing["interpolate"] = build_interpolations(fields["interpolate"] or (), case_interpolate)
     return Variable(
         name=name,
         measured_columns=pairing.pop("measured_column", (name,)),

@@ -12,7 +12,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import Request
 from pytest_msd.results import VariableResult
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
-from pytest_msd.store.baseline import Baseline
+from pytest_msd.store.baseline import PAIRING_SETTINGS, Baseline
 from pytest_msd.store.history import Entry
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.table import Array, Labels
@@ -32,6 +32,13 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
     variable = next((variable for variable in case.variables if variable.name == name), None)
     if variable is None or before.points is None or after.points is None:
         return None
+    # The recorded values are paired already, so only a change in how they were paired counts.
+    settings = {
+        key: value
+        for key, value in before.settings.items()
+        if key not in PAIRING_SETTINGS or value != after.settings.get(key)
+    }
+    before = replace(before, settings=settings)
     try:
         check = make_check(
             _drift_only(case, variable),
@@ -59,7 +66,7 @@ def _drift_only(case: Case, variable: Variable) -> Case:
         case,
         variables=(recorded,),
         simulated=None,
-        max_gap=None,
+        interpolate=(),
         min_matched=0.0,
         calibration=(),
         covariates=(),

@@ -41,7 +41,7 @@ def reasons_for_rows(case: Case, measured: GridTable, simulated: Table) -> Itera
             yield f"{variable.name} has several measured columns"
     is_used = {
         "replicate": case.replicate,
-        "interpolate": case.max_gap is not None,
+        "interpolate": any(map(case.interpolations_of, case.variables)),
         "aggregate": case.aggregate,
         "members": case.members,
         "covariates": case.covariates,

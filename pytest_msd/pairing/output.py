@@ -144,7 +144,7 @@ class Output(OutputRows):
         return self._locate_selected(batch, points, self._select(batch))
 
     def _select(self, batch: Batch) -> Mask | None:
-        return self.selected(batch) if self.selection else None
+        return self.selected(batch) if self.selection or self.layer_keys else None
 
     def _locate_selected(self, batch: Batch, points: Points, selected: Mask | None) -> Codes:
         columns = []

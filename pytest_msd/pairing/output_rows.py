@@ -8,6 +8,7 @@ from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.groups import apply_grouping
 from pytest_msd.pairing.selection import select
 from pytest_msd.progress import counted
+from pytest_msd.spelling import find_name
 from pytest_msd.tables.table import Batch, Labels, Mask, Table
 
 
@@ -18,6 +19,8 @@ class OutputRows:
         keys: Each key's own spelling in the output, by its name in the case.
         members: The output's column of members, if the case has one.
         selection: The `where` of the case's `simulated`.
+        layer_keys: The columns named under `along`. A row in which one is empty is a layer that
+            is not in use, and no part of the output.
     """
 
     def __init__(self, case: Case, table: Table, keys: Iterable[str]) -> None:
@@ -26,6 +29,11 @@ class OutputRows:
         self.keys = {name: column_in(table, name, case, "keys") for name in keys}
         self.members = case.members and column_in(table, case.members, case, "members")
         self.selection = case.simulated.where if case.simulated else ()
+        along = {
+            each.along for variable in case.variables for each in case.interpolations_of(variable)
+        }
+        found = (find_name(name, self.keys) for name in along if name)
+        self.layer_keys = [self.keys[name] for name in found if name]
         self._selected_by = {}
         for condition in self.selection:
             name = condition.grouping.column
@@ -47,7 +55,10 @@ class OutputRows:
             return apply_grouping(batch.labels[self._selected_by[grouping.column]], grouping)
 
         with prefix_errors(self.case.place, "simulated", "where"):
-            return select(self.selection, column, batch.size, None)
+            kept = select(self.selection, column, batch.size, None)
+        for name in self.layer_keys:
+            kept = kept & (batch.labels[name].codes >= 0)
+        return kept
 
     def _label_columns(self, others: Sequence[str]) -> list[str]:
         names = [*self.keys.values()]

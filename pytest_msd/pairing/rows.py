@@ -9,8 +9,11 @@ from zlib import crc32
 import numpy as np
 
 from pytest_msd.cases.case import Case, Conversion, Selection, Variable
+from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.columns import column_in, output_column
+from pytest_msd.pairing.interpolation import Filling, interpolate_output
+from pytest_msd.pairing.layers import add_depths
 from pytest_msd.pairing.matching import to_measured_precision
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.nearest_row import describe_nearest_row
@@ -52,11 +55,34 @@ class Join:
     Attributes:
         gathered: The columns that were read.
         extra_columns: The output's own spelling of each extra column that comes from it.
+        filling: Which points were interpolated or held, if any may be.
     """
 
     output: Output
     gathered: Gathered
     extra_columns: Mapping[str, str]
+    filling: Filling | None = None
+
+    def interpolate(self, variable: Variable) -> "Join":
+        """Return the join with the points filled in that a variable's `interpolate` reaches."""
+        case = self.output.case
+        interpolations = case.interpolations_of(variable)
+        if not interpolations:
+            return self
+        if interpolations not in self._interpolated:
+            owner = () if variable.interpolate is None else ("variables", variable.name)
+            place = case.place(*owner, "interpolate")
+            gathered, filling = interpolate_output(
+                self.output, self.gathered, interpolations, place
+            )
+            self._interpolated[interpolations] = Join(
+                self.output, gathered, self.extra_columns, filling
+            )
+        return self._interpolated[interpolations]
+
+    @cached_property
+    def _interpolated(self) -> dict[tuple[Interpolation, ...], "Join"]:
+        return {}
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -83,6 +109,7 @@ def pair_rows(
     measurements = Measurements(case, measured, where)
     values = [measured_values(measurements, variable) for variable in case.variables]
 
+    simulated = add_depths(case, simulated)
     output = Output(measurements, simulated)
     columns = []
     for variable in case.variables:
@@ -92,15 +119,13 @@ def pair_rows(
     gathered = output.gather(list(dict.fromkeys([*columns, *extra_columns.values()])))
 
     join = Join(output, gathered, extra_columns)
-    if case.max_gap is not None:
-        join.timeline.fill(gathered)
     if case.members and len(gathered.members) < 2:
         raise InputError(
             f"{case.place('members')}: the output has only one run, which cannot show how runs "
             "differ. Run the model with more seeds (10 is a good number), or remove 'members'."
         )
     return [
-        PairedRows(join, variable, column, measured_points)
+        PairedRows(join.interpolate(variable), variable, column, measured_points)
         for variable, column, measured_points in zip(case.variables, columns, values, strict=True)
     ]
 
@@ -175,6 +200,12 @@ class PairedRows(Paired):
 
     def timeline(self) -> Timeline | None:
         """Return the output as series, if it has an order in time."""
+        # Layers that move have no series in time at any one depth.
+        is_layered = any(
+            column != self.output.keys.get(self.time or "") for column in self.output.layer_keys
+        )
+        if self.time not in self.output.keys or is_layered:
+            return None
         try:
             return self._join.timeline
         except InputError:
@@ -266,6 +297,10 @@ class PairedRows(Paired):
             self.counts.matched = len(measured.points)
             if not self.counts.matched:
                 return
+        filling = self._join.filling
+        if filling:
+            self.counts.interpolated = int(filling.interpolated[measured.points].sum())
+            self.counts.held = int(filling.held[measured.points].sum())
         if weights is not None:
             self._require_usable(weights, measured.points)
 
@@ -311,13 +346,18 @@ class PairedRows(Paired):
             return "; ".join(self.measurements.points.key(point) for point in bad[:2].tolist())
 
         def name_absent() -> str:
-            return f"{name_first(absent)}. {describe_nearest_row(self.output, int(absent[0]))}"
+            return f"{name_first(absent)}. {self._explain_absence(int(absent[0]))}"
 
         if len(not_finite):
             self.faults.not_finite = BadPoints(len(not_finite), lambda: name_first(not_finite))
         if len(absent):
             self.faults.absent = BadPoints(len(absent), name_absent)
         return matched
+
+    def _explain_absence(self, point: int) -> str:
+        filling = self._join.filling
+        reason = filling.explain_absence(point) if filling else None
+        return reason or describe_nearest_row(self.output, point)
 
     def _require_usable(self, weights: Floats, points: Codes) -> None:
         usable = (weights > 0) & (weights < LARGEST)

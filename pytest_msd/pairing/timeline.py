@@ -1,17 +1,19 @@
-"""The output as series in time: to interpolate between its rows, and to look for a lag."""
+"""The output as series in time, in which to look for a lag."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.errors import InputError
-from pytest_msd.pairing.groups import as_numbers
-from pytest_msd.pairing.output import Gathered, Output
-from pytest_msd.tables.labels import number_values, sort_labels
-from pytest_msd.tables.table import Batch, Codes, Floats, Mask
-from pytest_msd.tables.times import dates_as_days
+from pytest_msd.pairing.output import Output
+from pytest_msd.pairing.series_rows import (
+    find_measured_places,
+    holds_dates,
+    number_series,
+    read_series_rows,
+)
+from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.table import Codes, Floats, Mask
 
 _SECONDS_IN = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 _ROUNDING = 1e-6
@@ -34,18 +36,10 @@ class Bracket(NamedTuple):
     """How far the point lies from the row before to the row after."""
 
 
-class _SeriesRows(NamedTuple):
-    """Rows of the output that belong to a measured series."""
-
-    series: Codes
-    """Each member has its own numbers for the series."""
-    times: Floats
-    rows: Codes
-    columns: dict[str, Floats]
-
-
 class Timeline:
     """The output's rows in the series that were measured, sorted by series and time.
+
+    The case must have a time, which the output has too.
 
     Attributes:
         dated: Whether the times are dates. They are then counted in days.
@@ -53,37 +47,29 @@ class Timeline:
 
     def __init__(self, output: Output, columns: Sequence[str]) -> None:
         measurements = output.measurements
-        if measurements.time is None or measurements.time not in output.keys:
-            raise InputError(
-                f"{output.case.place('interpolate')}: it needs one key that orders the series, in "
-                "the output too. Name that key under 'time'."
-            )
+        assert measurements.time is not None
         self._output = output
         self._time_name = measurements.time
-        self._measured_times = measurements.points.keys[self._time_name]
-        self.dated = self._measured_times.values.dtype.kind == "M"
+        self.dated = holds_dates(output, self._time_name)
 
-        unsorted = output.read_until_settled(lambda: self._read(columns))
-        time_ranks, self._instants = number_values(unsorted.times)
+        unsorted = read_series_rows(output, measurements.series, [self._time_name], columns)
+        times = unsorted.places[self._time_name]
+        time_ranks, self._instants = number_values(times)
         # One number orders the rows by series, and then by time.
         sort_keys = unsorted.series * len(self._instants) + time_ranks
         order = sort_keys.argsort(kind="stable")
         self._sort_keys = sort_keys[order]
-        self._rows = unsorted.rows[order]
         # One row of no series at the end is where every position out of range is sent.
         self._series = np.append(unsorted.series[order], -1)
-        self._times = np.append(unsorted.times[order], np.nan)
+        self._times = np.append(times[order], np.nan)
         self._columns = {
             name: np.append(values[order], np.nan) for name, values in unsorted.columns.items()
         }
 
     def bracket(self, points: Codes) -> Bracket:
         """Find the rows around these points of the case, for each member."""
-        measured_series = self._output.measurements.series
-        members = np.array(self._output.member_order())
-        series = measured_series.of_row[points, None] + measured_series.size * members
-        distinct_times = as_numbers(self._measured_times, self._time_name, "a series")
-        times = distinct_times[self._measured_times.codes[points], None]
+        series = number_series(self._output, self._output.measurements.series, points)
+        times = find_measured_places(self._output, self._time_name, points)[:, None]
 
         sort_keys = series * len(self._instants) + self._instants.searchsorted(times)
         after = self._sort_keys.searchsorted(sort_keys)
@@ -94,8 +80,8 @@ class Timeline:
 
     def values(self, name: str, bracket: Bracket, shift: int = 0) -> Floats:
         """Return a column at the bracketed points, or `shift` rows later. NaN outside a series."""
-        before = (bracket.before + shift).clip(-1, len(self._rows))
-        after = (bracket.after + shift).clip(-1, len(self._rows))
+        before = (bracket.before + shift).clip(-1, len(self._sort_keys))
+        after = (bracket.after + shift).clip(-1, len(self._sort_keys))
         column = self._columns[name]
         with np.errstate(invalid="ignore"):
             values = column[before] + bracket.share * (column[after] - column[before])
@@ -107,92 +93,9 @@ class Timeline:
         gaps = np.diff(self._times)[within_series][:_GAPS_SAMPLED]
         return name_step(gaps, self._time_name, self.dated)
 
-    def fill(self, gathered: Gathered) -> None:
-        """Interpolate at the points that had no row, where the gap is short enough."""
-        longest_gap = self._longest_gap()
-        points = np.flatnonzero(~gathered.present.all(axis=1))
-        bracket = self.bracket(points)
-        gaps = self._times[bracket.after] - self._times[bracket.before]
-        fillable = (
-            self._are_in_series(bracket.series, bracket.before, bracket.after)
-            & (gaps <= longest_gap * (1 + _ROUNDING))
-            & ~gathered.present[points]
-        )
-        self._refuse_repeated_neighbours(points, bracket, fillable)
-        for name, column in gathered.columns.items():
-            column[points] = np.where(fillable, self.values(name, bracket), column[points])
-        gathered.present[points] |= fillable
-
-    def _longest_gap(self) -> float:
-        """Return the case's `max_gap` in the unit of the times."""
-        case = self._output.case
-        if isinstance(case.max_gap, timedelta) != self.dated:
-            if self.dated:
-                advice = "dates, so give a unit, as in 2d."
-            else:
-                advice = "numbers, so drop the unit."
-            raise InputError(
-                f"{case.place('interpolate', 'max_gap')}: {self._time_name!r} holds {advice}"
-            )
-        if isinstance(case.max_gap, timedelta):
-            return case.max_gap / timedelta(days=1)
-        return case.max_gap or 0
-
-    def _refuse_repeated_neighbours(self, points: Codes, bracket: Bracket, used: Mask) -> None:
-        """Refuse to interpolate from a row whose series and time another row has too."""
-        # The padding stands for the last row and for the row of no series.
-        equals_next = np.append(np.diff(self._sort_keys) == 0, (False, False))
-        for first_of_two in (bracket.before - 1, bracket.after):
-            is_repeated = used & equals_next[first_of_two]
-            if is_repeated.any():
-                point = points[is_repeated.any(axis=1)][0]
-                first = first_of_two[is_repeated][0]
-                rows = self._rows[first : first + 2].tolist()
-                self._output.refuse_repeat(int(point), *rows)
-
     def _are_in_series(self, series: Codes, before: Codes, after: Codes) -> Mask:
         inside: Mask = (self._series[before] == series) & (self._series[after] == series)
         return inside
-
-    def _read(self, columns: Sequence[str]) -> _SeriesRows:
-        parts = [self._read_batch(batch, columns) for batch in self._output.batches(columns)]
-        return _SeriesRows(
-            series=np.concatenate([part.series for part in parts]),
-            times=np.concatenate([part.times for part in parts]),
-            rows=np.concatenate([part.rows for part in parts]),
-            columns={
-                name: np.concatenate([part.columns[name] for part in parts]) for name in columns
-            },
-        )
-
-    def _read_batch(self, batch: Batch, columns: Sequence[str]) -> _SeriesRows:
-        output = self._output
-        measured_series = output.measurements.series
-        times = self._read_times(batch)
-        series = output.locate(batch, measured_series)
-        (rows,) = ((series >= 0) & np.isfinite(times)).nonzero()
-        members = output.number_members(batch)[rows]
-        return _SeriesRows(
-            series=series[rows] + measured_series.size * members,
-            times=times[rows],
-            rows=rows + batch.start,
-            columns={name: dates_as_days(batch.numbers[name][rows]) for name in columns},
-        )
-
-    def _read_times(self, batch: Batch) -> Floats:
-        """Return each row's time as a number, or NaN. One that matches a measured time is that."""
-        output = self._output
-        labels = sort_labels(batch.labels[output.keys[self._time_name]])
-        if len(labels.values) and (labels.values.dtype.kind == "M") != self.dated:
-            raise InputError(
-                f"column {self._time_name!r} holds dates in only one of {output.table.origin} and "
-                "the measurements. Give the other a 'date_format'."
-            )
-        matcher = output.matchers[self._time_name]
-        instants = as_numbers(labels, self._time_name, "a series")
-        instants = np.floor(instants) if matcher.daily else matcher.snap_numbers(instants)
-        times: Floats = np.append(instants, np.nan)[labels.codes]
-        return times
 
 
 def name_step(gaps: Floats, time_name: str, dated: bool) -> tuple[float, str]:

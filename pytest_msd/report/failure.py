@@ -281,6 +281,9 @@ def _describe_matching(variable: VariableResult, counts: Counts) -> list[str]:
         replicates = describe_replicates(counts, "-")
         total = f"{plural(counts.points, 'point')} ({counts.rows} rows, {replicates})"
     matched = f"Matched {counts.matched} of {total}"
+    pairing = describe_pairing(counts)
+    if pairing:
+        matched += f" ({pairing})"
     scored = sum(score["n"] for score in (variable.statistics, variable.calibration) if score)
     if 0 < scored < counts.matched:
         matched += f", scored as {plural(int(scored), 'point')}"
@@ -293,6 +296,12 @@ def _describe_matching(variable: VariableResult, counts: Counts) -> list[str]:
     if len(one_sentence) <= WIDTH:
         return [one_sentence]
     return [f"{matched}.", f"Measurements {state}."]
+
+
+def describe_pairing(counts: Counts) -> str:
+    """Say how many points have no row of their own, as in '12 interpolated, 3 held'."""
+    ways = {"interpolated": counts.interpolated, "held": counts.held}
+    return ", ".join(f"{count:,} {way}" for way, count in ways.items() if count)
 
 
 def describe_replicates(counts: Counts, separator: str) -> str:

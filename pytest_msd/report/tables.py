@@ -16,7 +16,7 @@ from pytest_msd.report.digest import (
     has_total_drifted,
     pick_worst_groups,
 )
-from pytest_msd.report.failure import describe_replicates, describe_trial_split
+from pytest_msd.report.failure import describe_pairing, describe_replicates, describe_trial_split
 from pytest_msd.results import (
     Counts,
     Drift,
@@ -240,6 +240,9 @@ def _list_tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
 
 def _describe_counts(counts: Counts) -> str:
     text = f"{counts.matched:,} of {counts.points:,} points"
+    pairing = describe_pairing(counts)
+    if pairing:
+        text += f" ({pairing})"
     if counts.rows != counts.points:
         text += f", from {counts.rows:,} rows with {describe_replicates(counts, ' to ')}"
     return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pytest_msd.cases.case import Case
+from pytest_msd.cases.case import Case, Variable
 from pytest_msd.results import Failure
 from pytest_msd.rules.rule import Evidence, Need, Rule
 
@@ -27,15 +27,15 @@ def check_matched(evidence: Evidence) -> Iterator[Failure]:
     # Rounding must not ask for one point more than the share does.
     needed = max(case.min_matched * total * (1 - 1e-12), 1)
     if absent and total - absent.size < needed:
-        lack = _describe_lack(case, paired.record_name)
+        lack = _describe_lack(case, paired.variable, paired.record_name)
         limit = f" (min_matched {case.min_matched:.0%})" if case.min_matched < 1 else ""
         text = f"{absent.size} of {total} have {lack}{limit}, such as {absent.examples()}"
         yield Failure(rule="unmatched", text=text)
 
 
-def _describe_lack(case: Case, record_name: str) -> str:
+def _describe_lack(case: Case, variable: Variable, record_name: str) -> str:
     lack = f"no {record_name} of output"
-    if case.max_gap is not None:
+    if any(each.max_gap for each in case.interpolations_of(variable)):
         return f"{lack}, nor two within max_gap"
     if case.members:
         return f"{lack} for some member"

@@ -36,7 +36,17 @@ MOST_POINTS = 5_000_000
 MOST_TEXT_POINTS = 20_000
 """Above this many, the points are not in the text."""
 
-_STORED_SETTINGS = ("keys", "transform", "aggregate", "members", "weights", "values")
+PAIRING_SETTINGS = ("interpolate",)
+"""The settings that say how the output came to the points, where its values are stored."""
+_STORED_SETTINGS = (
+    "keys",
+    "transform",
+    "aggregate",
+    "members",
+    "weights",
+    "values",
+    *PAIRING_SETTINGS,
+)
 _TITLE = "# pytest-msd baseline, format "
 _HOW_TO_RESOLVE = (
     "Keep the target branch's file (git checkout main -- FILE), "

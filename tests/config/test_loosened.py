@@ -133,7 +133,7 @@ def test_a_changed_setting_of_a_variable_counts_either_way(of_variable, old, new
         (
             "",
             "interpolate: {max_gap: 6h}",
-            "interpolate.max_gap was changed from nothing to 6:00:00",
+            "interpolate was changed from nothing to max_gap 6h",
         ),
         ("simulated: a.csv", "simulated: b.csv", "simulated.path was changed from a.csv to b.csv"),
         (
