@@ -33,7 +33,7 @@ def check_overall(
     """Yield an error if all the checks of one YAML file have got worse together.
 
     Args:
-        checks: They must be all of its checks, since a part could be all the worse ones.
+        checks: Only all of its checks can fail a run, since a part could be all the worse ones.
         limit: The share by which the overall MSD may rise.
         place: Names the file, where a run has several.
         is_excused: Tells whether a variable has a reason to be worse. The rule is lifted only if

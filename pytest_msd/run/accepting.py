@@ -1,6 +1,6 @@
 """Which of the checks' proposals a run stores: one version of the model, or nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from pytest_msd.outcome import Occasion, Outcome, Write
 from pytest_msd.results import RunResult
@@ -9,12 +9,17 @@ from pytest_msd.text import percent
 Chosen = list[tuple[Outcome, Write]]
 
 
-def choose_writes(outcomes: Sequence[Outcome], run: RunResult) -> Chosen:
+def choose_writes(
+    outcomes: Sequence[Outcome], run: RunResult, unjudged_losses: Container[str]
+) -> Chosen:
     """Return what a run is to store, given its verdict with the lifted failures left out.
 
     Args:
         outcomes: Of its checks.
         run: Its verdict and overall change.
+        unjudged_losses: The YAML files of which the run made only some checks, where those that
+            have no reason break the limit of `overall`. They keep their values, so that a whole
+            run can still judge them.
     """
     proposed = [(outcome, write) for outcome in outcomes for write in outcome.writes]
     if not run.passed:
@@ -25,8 +30,14 @@ def choose_writes(outcomes: Sequence[Outcome], run: RunResult) -> Chosen:
             if write.occasion == "first" and _lacks_only_first_baselines(outcome)
         ]
     is_excused = any(write.is_excused for _, write in proposed)
-    unwanted: Occasion = "same version" if is_excused or is_improvement(run) else "new version"
-    return [(outcome, write) for outcome, write in proposed if write.occasion != unwanted]
+    is_new_version = is_excused or is_improvement(run)
+    chosen = []
+    for outcome, write in proposed:
+        replaces_values = is_new_version and outcome.config not in unjudged_losses
+        unwanted: Occasion = "same version" if replaces_values else "new version"
+        if write.is_excused or write.occasion != unwanted:
+            chosen.append((outcome, write))
+    return chosen
 
 
 def list_improved(run: RunResult) -> list[str]:

@@ -60,6 +60,7 @@ class Run:
         self._command = command or Command(["pytest-msd", "check"])
         self._checks: dict[Identity, list[tuple[str, Outcome]]] = {}
         self._sources: dict[str, list[Identity]] = {}
+        self._unjudged_losses: set[str] = set()
 
     @contextmanager
     def starting(self) -> Iterator[None]:
@@ -199,11 +200,12 @@ class Run:
             limit = suite.config.overall_drift
             if limit is None or not suite.checks:
                 continue
+            errors = list(check_overall(suite.checks, limit, suite.place, is_excused))
             if not coverage.is_whole(suite, suites, ran_everything):
                 run.notes.append(f"{suite.place}'overall' is not judged, since the run is partial.")
-                continue
-            errors = list(check_overall(suite.checks, limit, suite.place, is_excused))
-            if errors:
+                if errors:
+                    self._unjudged_losses.add(str(suite.config.path))
+            elif errors:
                 run.errors += errors
                 worse += list_worse_checks(suite.checks)
         return worse
@@ -236,7 +238,7 @@ class Run:
             label = None
         chosen: accepting.Chosen = []
         if not was_cut_short and (run.passed or options.accept or options.accept_worse):
-            chosen = accepting.choose_writes(outcomes, run)
+            chosen = accepting.choose_writes(outcomes, run, self._unjudged_losses)
         if not run.passed and len(chosen) < sum(len(outcome.writes) for outcome in outcomes):
             run.notes.append("No baseline was replaced or extended, since the run did not pass.")
 

@@ -202,6 +202,15 @@ def test_a_reason_for_one_case_does_not_excuse_the_overall_loss_of_others(cli, d
     assert "# reason: recalibrated" in Path("msd-baselines/b/y.csv").read_text()
 
 
+def test_a_partial_run_leaves_an_overall_loss_that_has_no_reason_to_a_whole_one(cli, define):
+    define("overall: {drift: 1%}", "100%")
+    before = read_stored()
+    write_outputs(4, 1.9, 1)
+    assert cli(advised(cli("check a b"))).code == 0
+    assert list_changed(before) == ["a"]
+    assert "less accurate overall: MSD +90.0%" in cli("check").text
+
+
 def test_the_advice_on_overall_excuses_only_the_cases_that_got_worse(cli, define):
     define("overall: {drift: 1%}", "100%")
     write_outputs(1.5, 0.7, 1)
