@@ -143,6 +143,8 @@ _TABLE = (
 
 STATISTICS = {statistic.name: statistic for statistic in _TABLE}
 CORE = tuple(statistic.name for statistic in _TABLE if not statistic.needs)
+OF_DIRECTIONS = ("n", "msd", "rmsd", "sb", "msv", "mae", "bias", "sb_share", "mdae")
+"""Those of the core that need only the errors, and so are defined for values on a circle."""
 FROM_MOMENTS = {row.name: row.from_moments for row in _TABLE if row.from_moments}
 FROM_POINTS = {row.name: row.from_points for row in _TABLE if row.from_points}
 LIMITS = {name: statistic for statistic in _TABLE for name in statistic.limits}

@@ -98,6 +98,8 @@ class PlotData(Struct, kw_only=True):
     measured: Packed
     error: Packed
     """Simulated - measured, which may be too small to recover from the two above."""
+    date_scale: str | None = None
+    """What the values are, if they are dates that are not counted from 1970."""
     baseline: Packed | None = None
     standard_error: Packed | None = None
     calibration: Packed | None = None

@@ -73,6 +73,12 @@ class Counts(Struct, kw_only=True):
     """The matched points whose output lies between two rows."""
     held: int = 0
     """The matched points that take the first or last value of a series."""
+    excluded: int = 0
+    """Values that the variable's own `where` left out. They are not among the rows."""
+    censored: int = 0
+    """Points whose measurement is a limit, such as '<0.5'."""
+    never: int = 0
+    """Points whose event never comes in the output, and counts as late."""
 
 
 class Point(Struct, kw_only=True):
@@ -82,6 +88,8 @@ class Point(Struct, kw_only=True):
     measured: float
     simulated: float
     baseline: float | None = None
+    censored: Literal["<", ">"] | None = None
+    """Set if `measured` is only a limit."""
 
 
 class GroupResult(Struct, kw_only=True):
@@ -268,6 +276,12 @@ class VariableResult(Struct, kw_only=True):
     transform: str | None = None
     dated: bool = False
     """Whether the values are dates, scored in days."""
+    date_scale: str | None = None
+    """What those days are, such as 'day of the year' or 'days after sown'."""
+    if_never: float | None = None
+    """How many days late an event counts as, if it never comes."""
+    wrap: float | None = None
+    """The full circle, if the values are directions."""
     counts: Counts | None = None
     statistics: Statistics = {}
     """Empty if no point could be scored. With `calibration`, of the independent points."""

@@ -2,10 +2,13 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from pytest_msd.cases.case import Case
+from msgspec.structs import replace
+
+from pytest_msd.cases.case import Case, Source, Variable
 from pytest_msd.errors import InputError, prefix_errors
 from pytest_msd.formats import as_table, open_table
 from pytest_msd.formats.row_kinds import select_doubtful_labels
@@ -40,6 +43,42 @@ def open_simulated(case: Case, output: object, measured: Table) -> Table:
     narrowed.paths = table.paths
     require_same_cells(case, measured, narrowed)
     return narrowed
+
+
+def split_by_output(case: Case, output: object) -> list[tuple[Case, object]]:
+    """Return the part of a case that each output serves, with what to pass to `open_simulated`.
+
+    Args:
+        case: Some of its variables may have a `simulated` of their own.
+        output: What a test passed, or None. It serves the variables that have none.
+    """
+    by_source: dict[Source | None, list[Variable]] = {}
+    for variable in case.variables:
+        by_source.setdefault(variable.simulated, []).append(variable)
+    if list(by_source) == [None]:
+        return [(case, output)]
+    if output is not None and None not in by_source:
+        raise InputError(
+            f"{case.place('variables')}: each names its own 'simulated', so the output that the "
+            "test passes would not be judged. Call msd.check(case), or remove one of those keys."
+        )
+    parts = []
+    for source, own in by_source.items():
+        others = tuple(variable for variable in case.variables if variable.simulated != source)
+        part = replace(case, variables=tuple(own), variables_elsewhere=others)
+        if source is None:
+            parts.append((part, output))
+        else:
+            place = partial(_place_own_source, case, own[0].name)
+            parts.append((replace(part, simulated=source, place=place), None))
+    return parts
+
+
+def _place_own_source(case: Case, variable: str, *path: str) -> str:
+    """Name a place in the YAML, where 'simulated' stands for a variable's own."""
+    if path[:1] == ("simulated",):
+        return case.place("variables", variable, *path)
+    return case.place(*path)
 
 
 def is_over_a_day_old(table: Table) -> bool:

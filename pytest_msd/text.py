@@ -87,8 +87,8 @@ def percent(share: float) -> str:
 
 
 def format_share(statistics: Mapping[str, float], component: str) -> str:
-    """Write a component as a percentage of MSD, or nothing if MSD is zero."""
-    if statistics["msd"] == 0:
+    """Write a component as a percentage of MSD, or nothing if it has no share."""
+    if statistics["msd"] == 0 or math.isnan(statistics[component]):
         return ""
     return f"{statistics[component] / statistics['msd']:.0%}"
 
@@ -248,24 +248,36 @@ def breakdown(
         cells = _tabulate_changes(baseline, now)
         comments = _comment_on_change(baseline, now, unit)
     headings = [f"MSD {squared(unit)}", "  SB    mean", "  SDSD  spread", "  LCS   pattern"]
+    if math.isnan(now["sdsd"]):
+        # Directions have no SD, so all but their bias is one part.
+        headings[2:] = ["  MSV   scatter"]
+        comments = [comments[0], ""]
     rows = [[f"  {heading:<17}", *row] for heading, row in zip(headings, cells, strict=True)]
     return _append_comments(table([["", *header], *rows]), ["", verdict, *comments])
+
+
+def _split_msd(score: Mapping[str, float]) -> dict[str, float]:
+    if math.isnan(score["sdsd"]):
+        return {"sb": score["sb"], "msv": score["msd"] - score["sb"]}
+    return {name: score[name] for name in COMPONENTS}
 
 
 def _tabulate_shares(score: Mapping[str, float]) -> list[list[str]]:
     spec = decimals_for([score["msd"]])
     rows = [[format(score["msd"], spec), ""]]
-    for name in COMPONENTS:
-        rows.append([format(score[name], spec), format_share(score, name)])
+    parts = _split_msd(score)
+    for name, value in parts.items():
+        rows.append([format(value, spec), format_share({**score, **parts}, name)])
     return rows
 
 
 def _tabulate_changes(old: Mapping[str, float], new: Mapping[str, float]) -> list[list[str]]:
     spec = decimals_for([old["msd"], new["msd"]])
     rows = []
-    for name in ("msd", *COMPONENTS):
-        change = new[name] - old[name]
-        rows.append([format(old[name], spec), format(new[name], spec), format(change, f"+z{spec}")])
+    before = [old["msd"], *_split_msd(old).values()]
+    after = [new["msd"], *_split_msd(new).values()]
+    for was, now in zip(before, after, strict=True):
+        rows.append([format(was, spec), format(now, spec), format(now - was, f"+z{spec}")])
     return rows
 
 

@@ -7,7 +7,13 @@ import numpy as np
 
 from pytest_msd.api.comparison import Comparison, make_comparison
 from pytest_msd.api.deferred import MOST_COPIED, PairedData, PlainArrays, PointValues
-from pytest_msd.api.inputs import BAD_WEIGHTS, Pairs, as_plain_arrays, pair_arrays
+from pytest_msd.api.inputs import (
+    BAD_WEIGHTS,
+    Pairs,
+    as_plain_arrays,
+    count_from_start_of_year,
+    pair_arrays,
+)
 from pytest_msd.api.values import is_xarray
 from pytest_msd.errors import InputError, public
 from pytest_msd.grids.chunks import PIECE
@@ -55,7 +61,8 @@ def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = Non
         comparison = compare_grids(simulated, measured, by, weights)
         if comparison is not None:
             return comparison
-    return compare_pairs(pair_arrays(simulated, measured, by=by, weights=weights))
+    pairs = pair_arrays(simulated, measured, by=by, weights=weights)
+    return compare_pairs(count_from_start_of_year(pairs))
 
 
 def compare_pairs(pairs: Pairs) -> Comparison:

@@ -100,6 +100,28 @@ def pair_arrays(simulated: Any, measured: Any, by: Any = None, **alongside: Any)
     return pairs._replace(groups=groups)
 
 
+def count_from_start_of_year(pairs: Pairs) -> Pairs:
+    """Turn dates into days of the measured date's year, as a case does. Numbers are kept."""
+    if not pairs.dated:
+        return pairs
+    from pytest_msd.tables.times.origins import choose_first_month, find_day_zero
+
+    first_month = choose_first_month(
+        pairs.measured if pairs.replicates is None else pairs.replicates
+    )
+    day_zero = find_day_zero(pairs.measured, first_month)
+    measured = pairs.measured - day_zero
+    summary = pairs.summary
+    if summary is not None:
+        summary = Replicates(measured, summary.variance, summary.count)
+    return pairs._replace(
+        simulated=pairs.simulated - day_zero,
+        measured=measured,
+        replicates=None if pairs.replicates is None else pairs.replicates - day_zero[:, None],
+        summary=summary,
+    )
+
+
 def _put_in_measured_order(measured: Any, given: dict[str, Any]) -> _InMeasuredOrder:
     """Match the labels of the arguments that have them with those of the measurements."""
     if is_xarray(measured) or is_xarray(given["simulated"]):

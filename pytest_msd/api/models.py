@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_msd.api.arrays import compare_pairs
 from pytest_msd.api.comparison import Comparison
-from pytest_msd.api.inputs import Pairs, pair_arrays
+from pytest_msd.api.inputs import Pairs, count_from_start_of_year, pair_arrays
 from pytest_msd.api.labels import label_codes
 from pytest_msd.api.settings import split_by_name
 from pytest_msd.api.values import is_xarray
@@ -188,6 +188,7 @@ def compare_models(
     for model, values in outputs.items():
         try:
             pairs = pair_arrays(values, measured, by=by, cluster=cluster, time=time)
+            pairs = count_from_start_of_year(pairs)
             comparisons[model] = compare_pairs(pairs)
         except InputError as error:
             raise InputError(f"model {model!r}: {error}") from None

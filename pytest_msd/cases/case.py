@@ -16,7 +16,7 @@ class Grouping(Struct, frozen=True):
     """A column, a part of its dates, or bins of its numbers."""
 
     column: str
-    part: Literal["year", "month", "season"] | None = None
+    part: Literal["year", "water_year", "season", "month", "day", "hour"] | None = None
     edges: tuple[float, ...] = ()
 
     @property
@@ -46,6 +46,21 @@ class Condition(Struct, frozen=True):
 Selection = tuple[Condition, ...]
 
 
+class Wide(Struct, frozen=True):
+    """The layout of a table that has a column for each site, depth or the like."""
+
+    key: str
+    """The new column that holds the old columns' names."""
+    value: str
+    """The new column that holds their cells."""
+    keep: tuple[str, ...] = ()
+    """The columns that stay as they are, besides the dates."""
+
+    def __str__(self) -> str:
+        kept = f", keep: [{', '.join(self.keep)}]" if self.keep else ""
+        return f"{{key: {self.key}, value: {self.value}{kept}}}"
+
+
 class Source(Struct, frozen=True, kw_only=True):
     """Where a table is, and how to read it."""
 
@@ -61,6 +76,7 @@ class Source(Struct, frozen=True, kw_only=True):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    wide: Wide | None = None
 
 
 class Conversion(Struct, frozen=True):
@@ -105,7 +121,15 @@ class Aggregate(Struct, frozen=True):
     """How paired points are combined before they are scored."""
 
     by: tuple[Grouping, ...]
-    how: Literal["mean", "sum"] = "mean"
+    how: str = "mean"
+    """Or 'sum', 'min', 'median', 'max', or a percentile such as 'q5'."""
+
+    @property
+    def quantile(self) -> float | None:
+        """The share of the values that lie below the combined one. None for a mean or a sum."""
+        if self.how.startswith("q"):
+            return float(self.how.removeprefix("q")) / 100
+        return {"min": 0.0, "median": 0.5, "max": 1.0}.get(self.how)
 
     def __str__(self) -> str:
         return f"{self.how} by {', '.join(sorted(map(str, self.by)))}"
@@ -137,6 +161,18 @@ class Variable(Struct, frozen=True, kw_only=True):
     measurement_error: MeasurementError | None = None
     interpolate: tuple[Interpolation, ...] | None = None
     """None if it takes its case's."""
+    where: Selection = ()
+    """The measurements that count for it."""
+    simulated: Source | None = None
+    """Its own source of output, in place of the case's."""
+    censored: bool = False
+    """Whether a measurement may be a limit, such as '<0.5'."""
+    wrap: float | None = None
+    """The full circle, if the values are directions."""
+    since: str | None = None
+    """The column of dates from which its own dates are counted."""
+    if_never: float | None = None
+    """How many days late an event is taken to be, if the output has no date for it."""
     rules: Mapping[str, Any] = {}
     """The settings of its rules, by their keys. Read one through the rule's `Key`."""
 
@@ -164,6 +200,8 @@ class Case(Struct, frozen=True, kw_only=True):
     simulated: Source | None = None
     keys: tuple[str, ...]
     variables: tuple[Variable, ...]
+    variables_elsewhere: tuple[Variable, ...] = ()
+    """In the part of a case that one output serves, the variables of the other outputs."""
     replicate: str | None = None
     """A column, or 'rows'."""
     groups: tuple[tuple[Grouping, ...], ...] = ()

@@ -69,7 +69,7 @@ def describe_value(key: str, value: Any) -> str:
     """Return a key's value much as it is written in msd.yaml."""
     if value is None or value in ((), ""):
         return "nothing"
-    if key == "calibration" or key.endswith(".where"):
+    if key in ("calibration", "where") or key.endswith(".where"):
         return describe_where(value)
     if key.endswith(".rename"):
         return "{" + ", ".join(f"{old}: {new}" for old, new in value) + "}"

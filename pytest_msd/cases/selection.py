@@ -27,7 +27,9 @@ from pytest_msd.cases.kinds import (
 )
 from pytest_msd.cases.scalars import TEXT, number, parse_finite
 
-_FUNCTION_CALL = re.compile(r"\s*(year|month|season|bin)\s*\((.+)\)\s*", re.IGNORECASE)
+_FUNCTION_CALL = re.compile(
+    r"\s*(year|water_year|season|month|day|hour|bin)\s*\((.+)\)\s*", re.IGNORECASE
+)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?")
 _NEEDS_NO_QUOTES = re.compile(r"[\w+-]+(?:[ .:][\w+-]+)*")
 _EXACT_INTEGERS = 2**53

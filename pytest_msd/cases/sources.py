@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_msd.cases.case import Source
+from pytest_msd.cases.case import Source, Wide
 from pytest_msd.cases.kinds import (
     ConfigError,
     Fields,
@@ -45,6 +45,15 @@ _RENAME = entries(TEXT, TEXT, "{name in file: name in case}").then(
     lambda names: tuple(sorted(names.items()))
 )
 _MISSING = several(TEXT_OR_BLANK, empty=True, repeats=True).then(lambda texts: tuple(sorted(texts)))
+_WIDE = record(
+    {
+        "key": TEXT.about("A name for the column that will hold the columns' names."),
+        "value": TEXT.about("A name for the column that will hold their cells."),
+        "keep": several(TEXT).about("The columns that stay as they are, besides the dates."),
+    },
+    "{key: site, value: flow}",
+    required=("key", "value"),
+).then(lambda fields: Wide(**without_nulls(fields)))
 
 SOURCE_KEYS: dict[str, Kind[Any]] = {
     "path": _PATH.about("A file or a glob, relative to this file. {name} captures a column."),
@@ -57,6 +66,7 @@ SOURCE_KEYS: dict[str, Kind[Any]] = {
     "date_format": TEXT.about("How dates are written, such as '%d/%m/%Y'."),
     "decimal": choice(".", ",").about("The decimal mark."),
     "encoding": TEXT.then(_check_encoding).about("The encoding of a text file."),
+    "wide": _WIDE.about("The table has a column for each site, as {key: site, value: flow}."),
 }
 """The command line derives its flags from this table."""
 

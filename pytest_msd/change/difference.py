@@ -205,7 +205,7 @@ def find_sites(scores: Scores, case: Case, dated: bool) -> frozenset[str]:
     names = set()
     for crossing in case.groups:
         labels = [grouping for grouping in crossing if not (grouping.part or grouping.edges)]
-        years = [grouping for grouping in crossing if grouping.part == "year"]
+        years = [grouping for grouping in crossing if grouping.part in ("year", "water_year")]
         if labels and len(labels) + len(years) == len(crossing):
             names.add(",".join(grouping.name for grouping in crossing))
     return frozenset(group.label for group in scores.groups() if group.grouping in names)

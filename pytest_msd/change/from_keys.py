@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_msd.cases.case import Case, Grouping
+from pytest_msd.cases.case import Case, Grouping, Variable
 from pytest_msd.change.movement import NumberColumn, PointTimes
 from pytest_msd.errors import InputError
+from pytest_msd.pairing.directions import gather_members, turn_towards
 from pytest_msd.pairing.groups import Partition, as_numbers, partition_of
+from pytest_msd.pairing.point_scores import mean_of_members
 from pytest_msd.tables.table import Floats, Labels
 from pytest_msd.units import has_arbitrary_zero
 
@@ -19,11 +21,20 @@ _NAMES_OF_LEVELS = re.compile(
 """What quantities with an arbitrary zero are usually called, for files that state no unit."""
 
 
-def is_on_interval_scale(name: str, unit: str | None) -> bool:
+def average_outputs(variable: Variable, old: Floats, new: Floats) -> tuple[Floats, Floats]:
+    """Return the members' mean of two outputs. A direction has moved the short way round."""
+    circle = variable.wrap
+    if not circle:
+        return mean_of_members(old), mean_of_members(new)
+    before = mean_of_members(gather_members(old, circle))
+    return before, turn_towards(mean_of_members(gather_members(new, circle)), before, circle)
+
+
+def is_on_interval_scale(variable: Variable, unit: str | None) -> bool:
     """Tell whether a variable's zero is arbitrary, from its unit or else from its name."""
-    if unit and has_arbitrary_zero(unit):
+    if variable.wrap or (unit and has_arbitrary_zero(unit)):
         return True
-    return _NAMES_OF_LEVELS.search(name) is not None
+    return _NAMES_OF_LEVELS.search(variable.name) is not None
 
 
 def find_times(keys: Keys, time: str | None) -> PointTimes | None:

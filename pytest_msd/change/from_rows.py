@@ -29,8 +29,7 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
     case_points = sample.source.points
     # Taking all the points by a slice copies nothing.
     rows = slice(None) if len(case_points) == measurements.points.size else case_points
-    old = mean_of_members(points.old.raw)
-    new = mean_of_members(points.new.raw)
+    old, new = from_keys.average_outputs(paired.variable, points.old.raw, points.new.raw)
 
     time = measurements.time
     keys = {name: take_rows(key, rows) for name, key in measurements.points.keys.items()}
@@ -40,11 +39,11 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
     return Movement(
         old=old,
         new=new,
-        msd_parts=_share_out_msd(points, new - old),
+        msd_parts=_share_out_msd(points, old, new),
         key=lambda point: measurements.points.key(int(case_points[point])),
         unit=unit,
         dated=paired.dated,
-        is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable.name, unit),
+        is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable, unit),
         groupings=groupings,
         sites=from_keys.choose_sites(paired.case, keys, groupings),
         times=times,
@@ -53,12 +52,12 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
             *from_keys.list_numeric_keys(keys, time),
             *_read_columns(paired, sample, old, new),
         ],
-        read_whole_output=partial(_read_whole_output, paired, case_points),
+        read_whole_output=partial(_read_whole_output, paired, case_points, old),
         has_output_between_points=paired.count_rows_per_point() > _FINER_OUTPUT,
     )
 
 
-def _share_out_msd(points: SharedPoints, delta: Floats) -> Floats:
+def _share_out_msd(points: SharedPoints, old: Floats, new: Floats) -> Floats:
     """Return what each point adds to the change in MSD, so that they sum to it."""
     sample = points.new.sample
     old_errors = points.old.simulated - sample.measured
@@ -68,7 +67,7 @@ def _share_out_msd(points: SharedPoints, delta: Floats) -> Floats:
         parts /= len(parts)
     else:
         parts *= sample.weights / sample.weights.sum()
-    return sample.share_out(parts, delta)
+    return sample.share_out(parts, old, new)
 
 
 def _read_columns(
@@ -123,7 +122,7 @@ def _read_each_sound_column(
             continue
 
 
-def _read_whole_output(paired: PairedRows, case_points: Codes) -> WholeOutput | None:
+def _read_whole_output(paired: PairedRows, case_points: Codes, old: Floats) -> WholeOutput | None:
     timeline = paired.timeline()
     if timeline is None:
         return None
@@ -134,6 +133,10 @@ def _read_whole_output(paired: PairedRows, case_points: Codes) -> WholeOutput | 
         if len(rows) not in brackets:
             brackets[len(rows)] = timeline.bracket(case_points[rows])
         by_member = timeline.values(paired.column, brackets[len(rows)], steps)
-        return paired.variable.conversion.apply(mean_of_members(by_member))
+        variable = paired.variable
+        if variable.wrap:
+            converted = variable.conversion.apply(by_member)
+            return from_keys.average_outputs(variable, old[rows, None], converted)[1]
+        return variable.conversion.apply(mean_of_members(by_member))
 
     return WholeOutput(shifted, timeline.step())

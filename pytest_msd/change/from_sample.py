@@ -25,14 +25,15 @@ def build_movement_of_sample(paired: Paired, sample: SharedSample, unit: str | N
             groups.append(partition_of(crossing, columns, named=True))
     groupings = from_keys.add_groups_of_keys(groups, keys, paired.time)
     times = from_keys.find_times(keys, paired.time)
+    old, new = from_keys.average_outputs(paired.variable, sample.old, sample.new)
     return Movement(
-        old=mean_of_members(sample.old),
-        new=mean_of_members(sample.new),
+        old=old,
+        new=new,
         msd_parts=_estimate_msd_parts(paired, sample),
         key=lambda point: key_at(keys, point),
         unit=unit,
         dated=paired.dated,
-        is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable.name, unit),
+        is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable, unit),
         groupings=groupings,
         sites=from_keys.choose_sites(paired.case, keys, groupings),
         times=times,
@@ -68,5 +69,9 @@ def _estimate_msd_parts(paired: Paired, sample: SharedSample) -> Floats:
     measured = to_scored_scale(sample.measured)
     old_errors = mean_of_members(to_scored_scale(sample.old)) - measured
     new_errors = mean_of_members(to_scored_scale(sample.new)) - measured
+    if paired.variable.wrap:
+        targets = measured[:, None]
+        old_errors = from_keys.average_outputs(paired.variable, targets, sample.old)[1] - measured
+        new_errors = from_keys.average_outputs(paired.variable, targets, sample.new)[1] - measured
     weights = np.ones(len(measured)) if sample.weights is None else sample.weights
     return np.asarray((new_errors**2 - old_errors**2) * weights / weights.sum())

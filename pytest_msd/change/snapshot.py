@@ -6,6 +6,7 @@ import numpy as np
 
 from pytest_msd.cases.case import Case, Variable
 from pytest_msd.cases.interpolation import describe_for_baseline
+from pytest_msd.cases.selection import describe_where
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import Paired, SampledPoints, Scores
@@ -35,6 +36,11 @@ def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str
         "interpolate": interpolate and encode_cell(interpolate),
         "members": case.members,
         "weights": case.weights,
+        "where": encode_cell(describe_where(variable.where)) or None,
+        "censored": "true" if variable.censored else None,
+        "wrap": f"{variable.wrap:.12g}" if variable.wrap else None,
+        "since": encode_cell(variable.since) if variable.since else None,
+        "if_never": f"{variable.if_never:.12g}d" if variable.if_never else None,
         "values": "dates" if dated else None,
     }
     return {name: str(value) for name, value in settings.items() if value is not None}
@@ -156,6 +162,9 @@ def root_mean_square(values: Floats) -> float:
 
 def measured_rms(statistics: Statistics) -> float:
     """Return the root mean square of the measurements that some statistics describe."""
+    if math.isnan(statistics["mean_measured"]):
+        # Directions have no size, so that of their errors stands in.
+        return math.sqrt(statistics["msd"])
     return math.hypot(statistics["mean_measured"], statistics["sd_measured"])
 
 
@@ -210,7 +219,8 @@ def _fingerprint_by_columns(points: VariablePoints) -> str:
 
 
 def _list_measured_numbers(measured: Measured, weights: Floats | None) -> list[Array]:
-    return [array for array in (measured.values, measured.owner, weights) if array is not None]
+    arrays = (measured.values, measured.owner, weights, measured.sides)
+    return [array for array in arrays if array is not None]
 
 
 def _name_values(case: Case, variable: Variable, member_names: list[str]) -> list[str]:

@@ -21,7 +21,7 @@ SourceMapping = dict[str, Any]
 """A source as msd.yaml would have it."""
 
 # How help and advice show a value, where VALUE or COLUMN:VALUE would say too little.
-_PLACEHOLDERS = {"rename": "OLD:NEW"}
+_PLACEHOLDERS = {"rename": "OLD:NEW", "wide": "KEY:NAME"}
 
 
 def add_source_flags(parser: ArgumentParser) -> None:
@@ -133,7 +133,8 @@ def _spell_setting(key: str, side: str | None) -> str:
 def _add_entry(entries: dict[str, Any], key: str, text: str) -> None:
     """Add 'COLUMN:VALUE' to the mapping of a key."""
     column, _, value = text.partition(":")
-    item_schema = _find_form(key, "object")["additionalProperties"]
+    mapping = _find_form(key, "object")
+    item_schema = mapping["additionalProperties"] or mapping["properties"].get(column, {})
     if any(form.get("type") == "array" for form in _list_forms(item_schema)):
         entries.setdefault(column, []).append(value)
     else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pytest_msd.cases.case import Case, Variable
 from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.cases.kinds import ConfigError, quote_value
+from pytest_msd.config.scoring_conflicts import find_scoring_conflicts
 from pytest_msd.rules.table import rules_of
 from pytest_msd.spelling import fold_spelling
 
@@ -21,6 +22,7 @@ def conflicts(case: Case, gated: bool) -> Iterator[ConfigError]:
         errors = [*_conflicts_of_columns(case, variable), *_conflicts_of_error(case, variable)]
         errors += _conflicts_of_interpolation(case, variable.interpolate or ())
         errors += _conflicts_of_layers(case, variable)
+        errors += find_scoring_conflicts(case, variable)
         for rule in rules:
             errors += rule.conflicts(case, variable)
         if gated and not any(rule.is_gate and rule.is_set(variable) for rule in rules):

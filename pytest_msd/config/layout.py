@@ -1,5 +1,6 @@
 """The keys of a case and of the file, and how a case is put together from them."""
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
@@ -19,11 +20,12 @@ from pytest_msd.cases.kinds import (
     several,
     without_nulls,
 )
-from pytest_msd.cases.scalars import FLAG, TEXT, choice, or_off, share
+from pytest_msd.cases.scalars import FLAG, TEXT, or_off, share
 from pytest_msd.cases.selection import GROUPING, WHERE
 from pytest_msd.cases.sources import MEASURED, SIMULATED, SOURCE_KEYS
 from pytest_msd.catalogue import LIMITS
 from pytest_msd.config.variables import INHERITED_KEYS, VARIABLE_KEYS, build_variable
+from pytest_msd.errors import suggestion
 from pytest_msd.rules.drift_keys import RISE
 from pytest_msd.spelling import fold_spelling
 
@@ -100,11 +102,29 @@ def _build_trial(fields: Fields) -> Trial:
     return trial
 
 
+def _read_how(value: Any) -> str:
+    word = TEXT.read(value).lower()
+    if word in _WAYS_TO_COMBINE:
+        return word
+    if not re.fullmatch(_PERCENTILE, word) or float(word[1:]) == 0:
+        raise ConfigError(
+            f"unknown value {quote_value(value)}. {suggestion(word, _WAYS_TO_COMBINE)} "
+            "It may also be a percentile such as q5."
+        )
+    return f"q{float(word[1:]):g}"
+
+
+_WAYS_TO_COMBINE = ("mean", "sum", "min", "median", "max")
+_PERCENTILE = r"^q[0-9]{1,2}(\.[0-9]{1,3})?$"
+_HOW = Kind(
+    _read_how,
+    {"anyOf": [{"enum": list(_WAYS_TO_COMBINE)}, {"type": "string", "pattern": _PERCENTILE}]},
+)
 _COLUMNS = several(TEXT)
 _AGGREGATE = record(
     {
         "by": several(GROUPING).about("What a combined point is."),
-        "how": choice("mean", "sum").about("The default is mean."),
+        "how": _HOW.about("The default is mean. q5 is the fifth percentile."),
     },
     "{by: [site, year(date)], how: mean}",
     required=("by",),
@@ -150,7 +170,7 @@ _VARIABLE = record(
     hints={
         **_hints_of_place(_OWN_KEYS, "to the case"),
         **_hints_of_place(LIMITS, "under 'limits'"),
-        **{side: f"Did you mean '{side}_column'?" for side in ("measured", "simulated")},
+        "measured": "Did you mean 'measured_column'?",
     },
 )
 _VARIABLES = _by_name(_VARIABLE, "{yield: {drift: 5%}}")
@@ -167,6 +187,7 @@ CASE = record(
     hints={
         **_hints_of_place(SOURCE_KEYS, "under 'measured' or 'simulated', beside 'path'"),
         **_hints_of_place(VARIABLE_KEYS, "under a variable"),
+        **_hints_of_place(["where"], "under 'measured' or 'simulated', or under a variable"),
         **_hints_of_place(LIMITS, "under a variable's 'limits'"),
     },
 ).titled("case")

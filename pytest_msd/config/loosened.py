@@ -114,5 +114,7 @@ def _describe_variable(case: Case, old: Variable, new: Variable | None) -> Itera
         if field == "interpolate" and None in (was, now):
             texts = ["its case's" if each is None else each for each in (was, now)]
             yield describe_change(field, *texts)
+        elif field == "simulated":
+            yield from _describe_source(field, was or case.simulated, now or case.simulated)
         elif field not in ("unit", "has_conversion") and field not in _LEFT_TO_RULES:
             yield describe_change(_WRITTEN_AS.get(field, field), was, now)

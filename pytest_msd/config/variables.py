@@ -1,12 +1,15 @@
 """The keys of a variable: those that say how it is paired, and those that its rules declare."""
 
 import math
+from datetime import timedelta
 from typing import Any
 
 from pytest_msd.cases.case import MeasurementError, Transform, Variable
 from pytest_msd.cases.interpolation import INTERPOLATE, build_interpolations
-from pytest_msd.cases.kinds import Fields, Kind, either, record, several, wrong_value
+from pytest_msd.cases.kinds import ConfigError, Fields, Kind, either, record, several, wrong_value
 from pytest_msd.cases.scalars import (
+    FLAG,
+    GAP,
     NUMBER_SCHEMA,
     PERCENT_SCHEMA,
     TEXT,
@@ -17,6 +20,8 @@ from pytest_msd.cases.scalars import (
     or_off,
     parse_finite,
 )
+from pytest_msd.cases.selection import WHERE
+from pytest_msd.cases.sources import MEASURED
 from pytest_msd.rules.table import RULE_KEYS
 
 
@@ -49,6 +54,14 @@ def _read_scale(value: Any) -> float:
     return scale
 
 
+def _convert_to_days(lateness: timedelta | float) -> float:
+    days = lateness / timedelta(days=1) if isinstance(lateness, timedelta) else lateness
+    if days > _MOST_DAYS_LATE:
+        raise ConfigError(f"{days:g} days is over a century. Give a time such as 30d.")
+    return days
+
+
+_MOST_DAYS_LATE = 36_525
 _FRACTION_SCHEMA = {"type": "string", "pattern": r"^[-+.0-9eE]+\s*/\s*[-+.0-9eE]+$"}
 _NUMBER_OR_FRACTION = Kind(_read_number_or_fraction, {"anyOf": [NUMBER_SCHEMA, _FRACTION_SCHEMA]})
 _MEASUREMENT_ERROR = Kind(_read_measurement_error, {"anyOf": [NUMBER_SCHEMA, PERCENT_SCHEMA]})
@@ -63,11 +76,21 @@ _PAIRING_KEYS: dict[str, Kind[Any]] = {
     "unit": TEXT.about("A label for the reports. Nothing is converted."),
     "measured_column": several(TEXT).about("Its measured column, or one for each replicate."),
     "simulated_column": TEXT.about("Its simulated column."),
+    "where": WHERE.about("The measurements that count for it, such as {LE_QC: 0}."),
+    "simulated": MEASURED.about("Its own output: a path, or a source mapping."),
     "scale": Kind(_read_scale, _NUMBER_OR_FRACTION.schema).about(
         "A factor on the simulated values, such as 1000 or 1/12.011."
     ),
     "offset": _NUMBER_OR_FRACTION.about("Added to the simulated values, after scale."),
     "interpolate": INTERPOLATE,
+    "censored": FLAG.about("Whether a cell such as <0.5 or >100 is a measurement."),
+    "wrap": number("the full circle, such as 360", lambda size: 0 < size < 1e100).about(
+        "The full circle of a direction, such as 360. Errors go the short way round."
+    ),
+    "since": TEXT.about("A column of dates. The variable is scored as days after them."),
+    "if_never": GAP.then(_convert_to_days).about(
+        "How late a date counts as, if the model never reaches it, such as 30d."
+    ),
     "sd": TEXT.about("The column of SDs, where the measurements are means."),
     "count": TEXT.about("The column that tells how many replicates each mean has."),
     "transform": or_off(_TRANSFORM).about("The scale on which it is scored."),

@@ -13,7 +13,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import CheckResult
 from pytest_msd.rules.drift_keys import has_drift
-from pytest_msd.sources import is_over_a_day_old, open_measured, open_simulated
+from pytest_msd.sources import is_over_a_day_old, open_measured, open_simulated, split_by_output
 from pytest_msd.store.baseline import Baseline, encode_baseline
 from pytest_msd.store.names import baseline_path
 from pytest_msd.store.reading import read_whole_baseline
@@ -102,14 +102,19 @@ def make_check(
             baselines[name] = baseline
 
     measured = open_measured(case)
-    simulated = open_simulated(case, output, measured)
     will_store = bool(paths) or request.record
     outcome = Outcome(result=blank_result(case.name, where, variant))
-    if is_over_a_day_old(simulated):
-        outcome.old_output = simulated.origin
+    by_name = {}
+    for part, given in split_by_output(case, output):
+        simulated = open_simulated(part, given, measured)
+        if is_over_a_day_old(simulated):
+            outcome.old_output = simulated.origin
+        for paired in pair_variables(part, measured, simulated, where, baselines, will_store):
+            by_name[paired.variable.name] = paired
     judgements = {}
-    for paired in pair_variables(case, measured, simulated, where, baselines, will_store):
-        name = paired.variable.name
+    for variable in case.variables:
+        name = variable.name
+        paired = by_name[name]
         try:
             if request.details:
                 paired.prepare_details(request.plots)

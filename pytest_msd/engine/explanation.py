@@ -16,7 +16,6 @@ from pytest_msd.pairing.rows import PairedRows
 from pytest_msd.results import Cause, GroupResult, Point, Statistics
 from pytest_msd.rules.rule import add_finding
 from pytest_msd.stats.fit import regression_test
-from pytest_msd.stats.worst import worst_points
 
 _NOT_ABOUT_WINNERS = ("no_baseline", "realism")
 
@@ -146,9 +145,9 @@ def _find_worst_points(judgement: Judgement) -> list[Point]:
     difference = judgement.evidence.difference
     if difference and difference.points and result.drift and result.drift.status != "unchanged":
         old, new, _ = difference.points
-        return worst_points(new.simulated, new.sample.measured, new.sample.key, old.simulated)
+        return new.list_worst_points(new.sample.measured, old)
     if result.trial and result.trial.denoised:
         # A point is shown with what was measured there, and never with a fit of it.
         assert isinstance(scores, PointScores)
-        return worst_points(scores.simulated, scores.sample.replicates.mean, scores.sample.key)
+        return scores.list_worst_points(scores.sample.replicates.mean)
     return scores.worst_points()

@@ -66,7 +66,7 @@ def _plot_points(
 
     time, series_groupings = _split_time_from_series(sample)
     if time and time not in axes:
-        axes = {time: _months_of_points(sample, time), **axes}
+        axes = {time: _times_of_points(sample, time), **axes}
     series = None
     if time and series_groupings:
         partition = sample.narrow(measurements.partition(series_groupings))
@@ -75,10 +75,15 @@ def _plot_points(
     normalised = None
     if PREDICTION_VARIANCE.of(paired.variable):
         normalised = normalise_residuals(paired, scores)
-    return plot_data(
-        simulated=scores.simulated,
-        measured=sample.measured,
-        baseline=_baseline_at_points(scores, difference),
+    # Dates that all count from one day are drawn as the dates that they are.
+    day_zero = sample.source.day_zero
+    shows_dates = day_zero is not None and not paired.variable.since and np.ptp(day_zero) == 0
+    shift = sample.to_shown_scale(np.zeros(len(sample.measured))) if shows_dates else 0.0
+    baseline = _baseline_at_points(scores, difference)
+    data = plot_data(
+        simulated=scores.simulated + shift,
+        measured=sample.measured + shift,
+        baseline=None if baseline is None else baseline + shift,
         standard_error=_standard_errors(sample),
         normalised=normalised,
         calibration=None if measurements.fitted is None else measurements.fitted[sample.points],
@@ -87,6 +92,8 @@ def _plot_points(
         series=series,
         key=sample.key,
     )
+    data.date_scale = None if shows_dates else sample.source.date_scale
+    return data
 
 
 def _baseline_at_points(scores: PointScores, difference: Difference | None) -> Floats | None:
@@ -113,7 +120,7 @@ def _standard_errors(sample: Sample) -> Floats | None:
 
 def _covariate_at_points(paired: PairedRows, sample: Sample, name: str) -> Labels | Floats:
     try:
-        return sample.combine(paired.extra_column(name, sample.source), "mean")
+        return sample.average(paired.extra_column(name, sample.source))
     except InputError:
         return _labels_at_points(sample, name)
 
@@ -125,8 +132,8 @@ def _labels_at_points(sample: Sample, name: str) -> Labels:
     column = table.require(name)
     labels = sort_labels(table.read([column]).labels[column])
     codes = labels.codes[source.rows].astype(np.float64)
-    mean = sample.combine(source.means(codes), "mean")
-    mean_square = sample.combine(source.means(codes**2), "mean")
+    mean = sample.average(source.means(codes))
+    mean_square = sample.average(source.means(codes**2))
     # The codes of a point's rows have no variance only if they are all the same.
     is_uniform = mean_square == mean**2
     return labels._replace(codes=np.where(is_uniform, mean, -1).astype(np.intp))
@@ -153,8 +160,12 @@ def _split_time_from_series(sample: Sample) -> tuple[str | None, list[Grouping]]
     return time, others
 
 
-def _months_of_points(sample: Sample, time: str) -> Labels:
+def _times_of_points(sample: Sample, time: str) -> Labels:
     """Return a time for points that are aggregated by its parts, such as a year and a month."""
     dates = take_rows(sample.measurements.column(Grouping(time)), sample.points)
-    codes, months = number_values(dates.values[dates.codes].astype("datetime64[M]"))
-    return Labels(codes, months.astype("datetime64[us]"))
+    parts = {grouping.part for grouping in _groupings_of_points(sample)}
+    unit = "M"
+    if "day" in parts:
+        unit = "h" if "hour" in parts else "D"
+    codes, starts = number_values(dates.values[dates.codes].astype(f"datetime64[{unit}]"))
+    return Labels(codes, starts.astype("datetime64[us]"))

@@ -99,6 +99,9 @@ def _start_result(paired: Paired) -> VariableResult:
         unit=variable.unit or stated_unit,
         transform=str(variable.transform) if variable.transform else None,
         dated=paired.dated,
+        date_scale=paired.points.scores.sample.source.date_scale if paired.points else None,
+        if_never=variable.if_never,
+        wrap=variable.wrap,
         counts=paired.counts,
     )
 

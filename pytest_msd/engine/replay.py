@@ -12,6 +12,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import Request
 from pytest_msd.results import VariableResult
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
+from pytest_msd.sources import open_measured
 from pytest_msd.store.baseline import PAIRING_SETTINGS, Baseline
 from pytest_msd.store.history import Entry
 from pytest_msd.tables.labels import label_texts
@@ -40,6 +41,11 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
     }
     before = replace(before, settings=settings)
     try:
+        if variable.since and not open_measured(case).find(variable.since):
+            # That column of the output was not recorded. MSD is the same from any origin.
+            variable = replace(variable, since=None)
+            settings = {key: text for key, text in before.settings.items() if key != "since"}
+            before = replace(before, settings=settings)
         check = make_check(
             _drift_only(case, variable),
             _as_output(after, name, case),
@@ -60,6 +66,11 @@ def _drift_only(case: Case, variable: Variable) -> Case:
         simulated_column=variable.name,
         unit=variable.unit,
         transform=variable.transform,
+        where=variable.where,
+        censored=variable.censored,
+        wrap=variable.wrap,
+        since=variable.since,
+        if_never=variable.if_never,
         rules={DRIFT.name: DRIFT.of(variable) or DriftLimits()},
     )
     return replace(

@@ -11,7 +11,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.formats.memory import wrap_object
 from pytest_msd.formats.registry import open_file
 from pytest_msd.tables.files import File
-from pytest_msd.tables.options import DEFAULTS, ReadOptions
+from pytest_msd.tables.options import DEFAULTS, ReadOptions, WideLayout
 from pytest_msd.tables.table import Table
 
 CACHE_BYTES = 256 << 20
@@ -51,6 +51,8 @@ def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path =
     Raises:
         InputError: If there is no such file, or it holds no table.
     """
+    if options.wide:
+        return _stack_columns(open_table(path, options._replace(wide=None), folder), options.wide)
     written = os.fspath(path)
     if not written or "\0" in written:
         raise InputError(f"{written!r} is not a path. Name a file.")
@@ -80,7 +82,14 @@ def as_table(data: object, origin: str, options: ReadOptions = DEFAULTS) -> Tabl
         return data
     if isinstance(data, str | os.PathLike):
         return open_table(os.fspath(data), options)
-    return wrap_object(data, origin, options)
+    table = wrap_object(data, origin, options)
+    return _stack_columns(table, options.wide) if options.wide else table
+
+
+def _stack_columns(table: Table, layout: WideLayout) -> Table:
+    from pytest_msd.tables.wide import WideTable
+
+    return WideTable(table, layout)
 
 
 def forget_files() -> None:

@@ -45,8 +45,9 @@ def reasons_for_rows(case: Case, measured: GridTable, simulated: Table) -> Itera
         "aggregate": case.aggregate,
         "members": case.members,
         "covariates": case.covariates,
-        "count": any(variable.count for variable in case.variables),
     }
+    for key in ("count", "where", "censored", "wrap", "since", "if_never"):
+        is_used[key] = any(getattr(variable, key) for variable in case.variables)
     for key, used in is_used.items():
         if used:
             yield f"it uses {key!r}"

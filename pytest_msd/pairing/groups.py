@@ -44,7 +44,7 @@ def as_numbers(labels: Labels, name: str, purpose: str) -> Floats:
 
 
 def apply_grouping(labels: Labels, grouping: Grouping) -> Labels:
-    """Return the column, or the years, months, seasons or bins of it, with its values in order."""
+    """Return the column, or a part of its dates or bins of it, with its values in order."""
     if grouping.edges:
         return _group_by_bin(labels, grouping)
     if grouping.part:
@@ -68,10 +68,18 @@ def _group_by_date_part(labels: Labels, grouping: Grouping) -> Labels:
             f"{grouping} needs dates, but column {grouping.column!r} holds other values{example}. "
             "Give the source a 'date_format', or name the column alone."
         )
+    if grouping.part in ("day", "hour"):
+        days = labels.values.astype("datetime64[D]")
+        if grouping.part == "day":
+            return _regroup(labels, days.astype("datetime64[us]"))
+        return _regroup(labels, (labels.values - days) // np.timedelta64(1, "h"))
     months_since_1970 = labels.values.astype("datetime64[M]").astype(np.int64)
     months = months_since_1970 % 12 + 1
     if grouping.part == "year":
         return _regroup(labels, months_since_1970 // 12 + 1970)
+    if grouping.part == "water_year":
+        # It starts in October, and is named for the year in which it ends.
+        return _regroup(labels, (months_since_1970 + 3) // 12 + 1970)
     if grouping.part == "season":
         # December counts as month 0, to go with January and February.
         return _regroup(labels, months % 12 // 3, SEASONS)

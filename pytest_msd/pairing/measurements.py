@@ -14,7 +14,8 @@ from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.selection import select
 from pytest_msd.spelling import find_name
 from pytest_msd.tables.labels import sort_labels, take_rows, text_at
-from pytest_msd.tables.table import Array, Codes, Labels, Mask, Table
+from pytest_msd.tables.table import Array, Batch, Codes, Labels, Mask, Table
+from pytest_msd.tables.times import NOT_A_DATE
 
 
 class MeasurementAdvice(NamedTuple):
@@ -46,6 +47,7 @@ class Measurements:
         value_names: The table's own spelling of each measured column.
         case_rows: The table's rows that belong to the case, whatever `where` says.
         rows: Those that `where` leaves, in the order of their points and then of their replicates.
+        excluded: How many values each variable's own `where` leaves out, by its name.
         points: The distinct keys of `rows`.
         replicate: The replicate of each of `rows`, if a column names them.
         repeats: Whether any two rows have both the same point and the same replicate.
@@ -68,16 +70,17 @@ class Measurements:
         # Read the columns that the case names, each of them once.
         self._label_names = _find_label_columns(case, table, where)
         self.value_names = _find_value_columns(case, table)
-        self._batch = table.read(
-            list(dict.fromkeys(self._label_names.values())),
-            list(dict.fromkeys(self.value_names.values())),
-        )
+        self._batch = self._read_columns()
 
         # Choose the rows.
         self.case_rows = self._find_measured_rows()
         with prefix_errors(case.place, "measured", "where"):
             self.case_rows = self._narrow(self.case_rows, case.measured.where, "it")
         rows = self._narrow(self.case_rows, where, "'where'")
+        self.excluded: dict[str, int] = {}
+        self._counts_for: dict[str, Mask] = {}
+        if any(variable.where for variable in _list_variables(case)):
+            rows = self._apply_own_selections(rows)
 
         # Number their points, and sort them so that no result depends on the table's order.
         keys = {name: self.require_labels(name, rows) for name in case.keys}
@@ -91,17 +94,21 @@ class Measurements:
         self.partitions = [self.partition(groupings) for groupings in case.groups]
         self.fitted = self._find_fitted_points() if case.calibration else None
 
-    def values(self, name: str) -> Array:
-        """Return a measured column at `rows`."""
-        return self._batch.numbers[self.value_names[name]].take(self.rows)
+    def values(self, variable: Variable, name: str, whole_case: bool = False) -> Array:
+        """Return one of a variable's columns at `rows` or `case_rows`, where it counts for it."""
+        rows = self.case_rows if whole_case else self.rows
+        values: Array = self._batch.numbers[self.value_names[name]].take(rows)
+        if variable.where:
+            blank = NOT_A_DATE if values.dtype.kind == "M" else np.nan
+            values[~self._counts_for[variable.name][rows]] = blank
+        return values
 
     def is_measured(self, variable: Variable) -> bool:
         """Tell whether the case as a whole has any value of a variable."""
-        for name in variable.measured_columns:
-            column = self._batch.numbers[self.value_names[name]]
-            if not np.isnan(column[self.case_rows]).all():
-                return True
-        return False
+        is_measured = self._count_values(variable) > 0
+        if variable.where:
+            is_measured &= self._counts_for[variable.name]
+        return bool(is_measured[self.case_rows].any())
 
     def whole(self, name: str) -> Labels | None:
         """Return a key at all the case's rows, or None unless `where` has narrowed the case."""
@@ -159,6 +166,19 @@ class Measurements:
         keys = {name: key for name, key in self.points.keys.items() if name != self.time}
         return Points(keys, self.points.size)
 
+    def _read_columns(self) -> Batch:
+        """Read the labels and the values. Only a censored variable's cells may be limits."""
+        exact: dict[str, None] = {}
+        censored: dict[str, None] = {}
+        for variable in _list_variables(self.case):
+            columns = dict.fromkeys(self.value_names[name] for name in variable.measured_columns)
+            (censored if variable.censored else exact).update(columns)
+        batch = self.table.read(list(dict.fromkeys(self._label_names.values())), list(exact))
+        if not censored:
+            return batch
+        limits = {name: self.table.read_limits(name) for name in censored}
+        return batch._replace(numbers={**batch.numbers, **limits})
+
     def _read_labels(self, name: str, rows: Array) -> Labels:
         """Return some rows of a column, with its values sorted."""
         labels = self._batch.labels[self._label_names[name]]
@@ -188,6 +208,30 @@ class Measurements:
             )
         return rows
 
+    def _count_values(self, variable: Variable) -> Array:
+        """Return how many values of a variable each row of the table has."""
+        counts = np.zeros(self._batch.size, np.intp)
+        for name in variable.measured_columns:
+            counts[~np.isnan(self._batch.numbers[self.value_names[name]])] += 1
+        return counts
+
+    def _apply_own_selections(self, rows: Array) -> Array:
+        """Note what each variable's `where` keeps, and drop the rows that count for no variable."""
+        counts_for_any = np.zeros(self._batch.size, bool)
+        for variable in _list_variables(self.case):
+            counts = self._count_values(variable)
+            is_kept = counts > 0
+            if variable.where:
+                with prefix_errors(self.case.place, "variables", variable.name, "where"):
+                    is_kept &= self._mark_selected(np.arange(len(counts)), variable.where)
+                    if counts[self.case_rows].any():
+                        self._require_some(self.case_rows[is_kept[self.case_rows]], "it")
+                self._counts_for[variable.name] = is_kept
+                self.excluded[variable.name] = int(counts[rows[~is_kept[rows]]].sum())
+            counts_for_any |= is_kept
+        self.case_rows = self.case_rows[counts_for_any[self.case_rows]]
+        return self._require_some(rows[counts_for_any[rows]], "'where'")
+
     def _mark_selected(self, rows: Array, selection: Selection) -> Mask:
         read_grouping = partial(self._read_grouping, rows=rows)
         return select(selection, read_grouping, len(rows), self.table.origin)
@@ -196,7 +240,9 @@ class Measurements:
         """Return the rows that a selection keeps. `subject` is what an error calls it."""
         if not selection:
             return rows
-        kept = rows[self._mark_selected(rows, selection)]
+        return self._require_some(rows[self._mark_selected(rows, selection)], subject)
+
+    def _require_some(self, kept: Array, subject: str) -> Array:
         if not len(kept):
             raise InputError(f"{subject} selects no measurement in {self.table.origin}. Widen it.")
         return kept
@@ -276,6 +322,14 @@ def label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield condition.grouping.column, ("calibration",)
     for condition in case.measured.where:
         yield condition.grouping.column, ("measured", "where")
+    for variable in _list_variables(case):
+        for condition in variable.where:
+            yield condition.grouping.column, ("variables", variable.name, "where")
+
+
+def _list_variables(case: Case) -> tuple[Variable, ...]:
+    """Return the variables whose rows make the points, whichever output each is paired with."""
+    return case.variables + case.variables_elsewhere
 
 
 def _find_label_columns(case: Case, table: Table, where: Selection) -> dict[str, str]:
@@ -290,6 +344,6 @@ def _find_value_columns(case: Case, table: Table) -> dict[str, str]:
     """Return the table's own spelling of each measured column."""
     return {
         name: column_in(table, name, case, "variables", variable.name, "measured_column")
-        for variable in case.variables
+        for variable in _list_variables(case)
         for name in variable.measured_columns
     }

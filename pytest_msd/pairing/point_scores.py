@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.pairing.censoring import find_sides
+from pytest_msd.pairing.directions import blank_undefined
 from pytest_msd.pairing.hashing import combine_sums, hash_key, hash_values, mark_drawn
 from pytest_msd.pairing.protocol import SampledPoints, Scores
 from pytest_msd.pairing.replicates import Measured
@@ -18,7 +20,7 @@ from pytest_msd.stats.scores import (
     score_points,
     score_points_by_group,
 )
-from pytest_msd.stats.worst import worst_points
+from pytest_msd.stats.worst import find_worst
 from pytest_msd.tables.labels import take_rows
 from pytest_msd.tables.table import Array, Floats, Labels, Mask
 
@@ -40,7 +42,9 @@ class PointScores(Scores):
         self.member_names = member_names
         self.members = sample.to_scored_scale(raw)
         self.simulated = mean_of_members(self.members)
-        self._total = {False: score(self.simulated, sample.measured, sample.weights)}
+        self._total = {
+            False: self._keep_defined(score(self.simulated, sample.measured, sample.weights))
+        }
         self._groups: dict[bool, list[GroupResult]] = {}
 
     def only(self, kept: Mask) -> "PointScores":
@@ -52,7 +56,7 @@ class PointScores(Scores):
     def total(self, complete: bool = False) -> Statistics:
         if complete not in self._total:
             of_points = score_points(self.simulated, self.sample.measured, self.sample.weights)
-            self._total[complete] = self._total[False] | of_points
+            self._total[complete] = self._total[False] | self._keep_defined(of_points)
         return self._total[complete]
 
     def groups(self, complete: bool = False) -> list[GroupResult]:
@@ -61,7 +65,35 @@ class PointScores(Scores):
         return self._groups[complete]
 
     def worst_points(self) -> list[Point]:
-        return worst_points(self.simulated, self.sample.measured, self.sample.key)
+        return self.list_worst_points(self.sample.measured)
+
+    def list_worst_points(self, measured: Floats, old: "PointScores | None" = None) -> list[Point]:
+        """Return the points whose error is largest, or grew most, as a message shows them.
+
+        Args:
+            measured: What the output is set against, on the scale that is scored.
+            old: An earlier output at the same points.
+        """
+        sample = self.sample
+        shown_measured = sample.to_shown_scale(measured)
+        shown_now = self._show_output()
+        shown_before = old._show_output() if old else None
+        sides = None
+        if sample.source.sides is not None and not sample.case.aggregate:
+            sides = find_sides(sample.source)
+        points = []
+        for row in find_worst(self.simulated, measured, old.simulated if old else None):
+            point = Point(
+                key=sample.key(row),
+                measured=float(shown_measured[row]),
+                simulated=float(shown_now[row]),
+            )
+            if shown_before is not None:
+                point.baseline = float(shown_before[row])
+            if sides is not None and sides[row]:
+                point.censored = "<" if sides[row] < 0 else ">"
+            points.append(point)
+        return points
 
     def hash_measurements(self) -> int:
         sample = self.sample
@@ -69,6 +101,8 @@ class PointScores(Scores):
         of_keys = self._hash_keys()
         of_value_keys = of_keys if source.owner is None else of_keys[source.owner]
         sums = [int(hash_values(source.values).dot(of_value_keys))]
+        if source.sides is not None:
+            sums.append(int(hash_values(source.sides).dot(of_value_keys)))
         if sample.weights is not None:
             sums.append(int(hash_values(sample.weights).dot(of_keys)))
         return combine_sums(sums)
@@ -79,7 +113,9 @@ class PointScores(Scores):
             return None
         count = self.members.shape[1]
         weights = None if sample.weights is None else sample.weights.repeat(count)
-        return score(self.members.ravel(), sample.measured.repeat(count), weights)
+        return self._keep_defined(
+            score(self.members.ravel(), sample.measured.repeat(count), weights)
+        )
 
     def draw_points(self, share: float) -> SampledPoints:
         """Return about this share of the source's points, chosen by their keys alone."""
@@ -94,6 +130,16 @@ class PointScores(Scores):
             measured=source.means(source.values)[drawn],
             weights=None if sample.weights is None else sample.weights[drawn],
         )
+
+    def _keep_defined(self, statistics: Statistics) -> Statistics:
+        return blank_undefined(statistics) if self.sample.variable.wrap else statistics
+
+    def _show_output(self) -> Floats:
+        sample = self.sample
+        if sample.variable.censored and not (sample.case.aggregate or sample.variable.transform):
+            # The scored output has been moved to the limits.
+            return mean_of_members(self.raw)
+        return sample.to_shown_scale(self.simulated)
 
     def _hash_keys(self) -> Array:
         points = self.sample.source.points
@@ -113,7 +159,11 @@ class PointScores(Scores):
                 columns |= score_points_by_group(*arguments)
             for label, statistics in zip(partition.labels, each_group(columns), strict=True):
                 groups.append(
-                    GroupResult(label=label, grouping=partition.name, statistics=statistics)
+                    GroupResult(
+                        label=label,
+                        grouping=partition.name,
+                        statistics=self._keep_defined(statistics),
+                    )
                 )
         return groups
 

@@ -16,8 +16,10 @@ from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.labels import key_at
+from pytest_msd.tables.numbers import split_limit
 from pytest_msd.tables.table import Array, Codes, Floats, Mask, Table
 from pytest_msd.tables.times import dates_as_days
+from pytest_msd.tables.times.origins import choose_first_month, find_day_zero, name_year_scale
 from pytest_msd.units import is_same_unit
 
 # Well beyond this, a float can no longer tell a whole number from its neighbours.
@@ -40,6 +42,12 @@ class Measured(NamedTuple):
     """Set where the file gives a mean, an SD and a count in place of the replicates."""
     dated: bool
     """Whether the values were dates. They are now days."""
+    sides: Floats | None = None
+    """For each value of a censored variable: -1 for '<', 1 for '>', and otherwise 0."""
+    day_zero: Floats | None = None
+    """For each point, the date from which its dates are counted when they are scored."""
+    date_scale: str | None = None
+    """What they then are, such as 'days after sown'."""
 
     def only(self, kept: Mask) -> "Measured":
         """Return the values of some of the points."""
@@ -58,6 +66,9 @@ class Measured(NamedTuple):
             replicate=None if self.replicate is None else self.replicate[kept_values],
             summary=None if self.summary is None else self.summary.take(kept),
             dated=self.dated,
+            sides=None if self.sides is None else self.sides[kept_values],
+            day_zero=None if self.day_zero is None else self.day_zero[kept],
+            date_scale=self.date_scale,
         )
 
     def counts(self) -> Array | None:
@@ -89,16 +100,19 @@ class _Entries(NamedTuple):
 def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     """Collect a variable's values, and refuse repeats that would be averaged unasked."""
     case = measurements.case
-    columns = [measurements.values(name) for name in variable.measured_columns]
+    columns = [measurements.values(variable, name) for name in variable.measured_columns]
     is_wide = len(columns) > 1
     if is_wide:
         _require_one_unit(measurements, variable)
     entries = _collect_entries(measurements, variable, columns)
+    sides = _read_sides(measurements, variable, entries) if variable.censored else None
 
     replicate = entries.replicate
     if case.replicate == "rows":
         # Replicates without names have only their values to be sorted by.
-        order = np.lexsort((entries.values, entries.points))
+        tie_breakers = () if sides is None else (sides,)
+        order = np.lexsort((*tie_breakers, entries.values, entries.points))
+        sides = None if sides is None else sides[order]
         entries = entries._replace(values=entries.values[order], rows=entries.rows[order])
     else:
         if measurements.repeats:
@@ -120,7 +134,15 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
         replicate=replicate,
         summary=None,
         dated=any(column.dtype.kind == "M" for column in columns),
+        sides=sides,
     )
+    if measured.dated and variable.wrap:
+        place = case.place("variables", variable.name, "wrap")
+        raise InputError(f"{place}: the values are dates, and not directions. Remove 'wrap'.")
+    if variable.transform:
+        _refuse_partly_censored(measurements, variable, measured)
+    elif measured.dated and len(points):
+        measured = _count_from_start_of_year(measurements, variable, measured)
     if variable.count:
         summary = _read_summary(measurements, variable, measured)
         return measured._replace(owner=None, replicate=None, summary=summary)
@@ -156,6 +178,48 @@ def _collect_entries(
     if replicate is not None:
         replicate = replicate[positions]
     return _Entries(values, points[positions], rows, replicate, of_column)
+
+
+def _read_sides(measurements: Measurements, variable: Variable, entries: _Entries) -> Floats:
+    """Tell which values are written as limits, and on which side of them the truth lies."""
+    sides = np.zeros(len(entries.values))
+    for position, name in enumerate(variable.measured_columns):
+        is_own = slice(None) if entries.columns is None else entries.columns == position
+        cells = measurements.table.text(measurements.value_names[name])[entries.rows[is_own]]
+        sides[is_own] = [split_limit(cell)[0] for cell in cells.tolist()]
+    return sides
+
+
+def _refuse_partly_censored(
+    measurements: Measurements, variable: Variable, measured: Measured
+) -> None:
+    """Refuse replicates of which only some are limits. They have no bound after a transform."""
+    if measured.sides is None or measured.owner is None:
+        return
+    is_limit = measured.sides != 0
+    # The replicates are transformed one by one, so that even unequal limits leave no one bound.
+    for values in (measured.sides, np.where(is_limit, measured.values, 0.0)):
+        differs = (np.diff(values) != 0) & (np.diff(measured.owner) == 0)
+        if differs.any():
+            point = int(measured.points[measured.owner[differs.argmax()]])
+            raise InputError(
+                f"{measurements.case.place('variables', variable.name, 'transform')}: the "
+                f"replicates at {measurements.points.key(point)} mix a limit with other values, "
+                "and so have no mean on that scale. Remove 'transform', or give one row a point."
+            )
+
+
+def _count_from_start_of_year(
+    measurements: Measurements, variable: Variable, measured: Measured
+) -> Measured:
+    """Give dates their origin. The whole case settles it, so that all its selections agree."""
+    in_case = [
+        dates_as_days(measurements.values(variable, name, whole_case=True))
+        for name in variable.measured_columns
+    ]
+    first_month = choose_first_month(np.concatenate(in_case))
+    day_zero = find_day_zero(measured.means(measured.values), first_month)
+    return measured._replace(day_zero=day_zero, date_scale=name_year_scale(first_month))
 
 
 def _number_replicates(entries: _Entries, width: int) -> Codes | None:

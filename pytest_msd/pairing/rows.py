@@ -11,7 +11,9 @@ import numpy as np
 from pytest_msd.cases.case import Case, Conversion, Selection, Variable
 from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.errors import InputError
+from pytest_msd.pairing.censoring import count_censored
 from pytest_msd.pairing.columns import column_in, output_column
+from pytest_msd.pairing.events import count_as_late, count_since, dates_on_one_side_error
 from pytest_msd.pairing.interpolation import Filling, interpolate_output
 from pytest_msd.pairing.layers import add_depths
 from pytest_msd.pairing.matching import to_measured_precision
@@ -136,6 +138,9 @@ def _find_extra_columns(
     """See that every extra column exists, and return those that come from the output."""
     extras = [ExtraColumn(name, ("covariates",)) for name in case.covariates]
     extras += wanted
+    for variable in case.variables:
+        if variable.since:
+            extras.append(ExtraColumn(variable.since, ("variables", variable.name, "since")))
     if case.weights:
         extras.append(ExtraColumn(case.weights, ("weights",)))
 
@@ -290,6 +295,12 @@ class PairedRows(Paired):
 
         self._counted_points = measured.points
         self.counts = _count(measured)
+        self.counts.excluded = self.measurements.excluded.get(self.variable.name, 0)
+        self.counts.censored = count_censored(measured)
+        if self.variable.if_never:
+            is_never = self._join.gathered.present[measured.points] & np.isnan(simulated)
+            simulated = count_as_late(simulated, is_never, measured, self.variable.if_never)
+            self.counts.never = int(is_never.any(axis=1).sum())
         # NaN compares false, so it fails this too.
         if not abs(simulated).max() < LARGEST:
             matched = self._find_faults(measured.points, simulated)
@@ -303,6 +314,8 @@ class PairedRows(Paired):
             self.counts.held = int(filling.held[measured.points].sum())
         if weights is not None:
             self._require_usable(weights, measured.points)
+        if self.variable.since:
+            measured = self._count_since(self.variable.since, measured)
 
         try:
             sample = Sample(self.measurements, self.variable, measured, weights)
@@ -311,6 +324,15 @@ class PairedRows(Paired):
         except DomainError as error:
             self.faults.outside_domain = error.values
 
+    def _count_since(self, name: str, measured: Measured) -> Measured:
+        origins = self.extra_column(name, measured)
+        if name in self._join.extra_columns:
+            are_dates = self._join.extra_columns[name] in self._join.gathered.dated
+        else:
+            column = self.measured.require(name)
+            are_dates = self.measured.read(numbers=[column]).numbers[column].dtype.kind == "M"
+        return count_since(self.measurements, self.variable, measured, origins, are_dates)
+
     def _simulated_at(self, measured: Measured) -> Floats:
         """Return the output after its conversion, as the measured points by members."""
         gathered = self._join.gathered
@@ -318,21 +340,11 @@ class PairedRows(Paired):
         if len(values) != len(measured.points):
             values = values[measured.points]
         if measured.dated != (self.column in gathered.dated) and not np.isnan(values).all():
-            raise self._dates_on_one_side_error()
+            place = self.case.place("variables", self.variable.name)
+            raise dates_on_one_side_error(place, measured.dated, self.measured.format)
         if measured.dated:
             values = to_measured_precision(values, measured.values)
         return self.variable.conversion.apply(values)
-
-    def _dates_on_one_side_error(self) -> InputError:
-        advice = "Give both sides as dates, or both as numbers."
-        if self.measured.format == "dssat" and not self.dated:
-            advice = (
-                "If the A file gives only the day of the year, keep the experiment's X file "
-                "beside it, or write the dates as YYDDD."
-            )
-        side = "measurements" if self.dated else "output"
-        place = self.case.place("variables", self.variable.name)
-        return InputError(f"{place}: it holds dates in the {side} only. {advice}")
 
     def _find_faults(self, points: Codes, simulated: Floats) -> Mask:
         """Note the points whose output is absent or not finite, and return the others."""

@@ -1,4 +1,8 @@
-"""Measured points as they are scored: after `aggregate` and `transform`, in that order."""
+"""Measured points as they are scored.
+
+Dates count from their origin, then come `aggregate` and `transform`. An output takes the same
+steps, after the limits of `censored` and before it is turned towards the measurements by `wrap`.
+"""
 
 from collections.abc import Callable
 from copy import copy
@@ -8,6 +12,19 @@ import numpy as np
 
 from pytest_msd.cases.case import Variable
 from pytest_msd.errors import InputError
+from pytest_msd.pairing.censoring import excuse_within_limits
+from pytest_msd.pairing.combining import (
+    mean_by_code,
+    measure_moves_past_quantile,
+    quantile_by_code,
+    sum_by_code,
+)
+from pytest_msd.pairing.directions import (
+    find_mean_directions,
+    gather_members,
+    gather_replicates,
+    turn_towards,
+)
 from pytest_msd.pairing.groups import Partition
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.protocol import DomainError, OutsideDomain
@@ -51,8 +68,15 @@ class Sample:
         self.values = source.values
         self.owner = source.owner
         self.replicate = source.replicate
+        if source.day_zero is not None:
+            day_zero = source.day_zero if self.owner is None else source.day_zero[self.owner]
+            self.values = self.values - day_zero
+        if variable.wrap and self.owner is not None:
+            self.values = gather_replicates(self.values, self.owner, variable.wrap)
         self._combined: Partition | None = None
+        self._quantile: float | None = None
         if self.case.aggregate:
+            self._quantile = self.case.aggregate.quantile
             self._aggregate(measurements.partition(self.case.aggregate.by))
         self.values = self._transform(self.values, "measured", self._point_of_value)
         self.measured = self.values if self.owner is None else self.replicates.mean
@@ -93,23 +117,48 @@ class Sample:
             return sd * TRANSFORMS[transform.kind].slope(means + transform.offset)
 
     def to_scored_scale(self, table: Floats, side: str = "simulated") -> Floats:
-        """Aggregate and transform a table of the source's points by members.
+        """Take a table of the source's points by members to the scale that is scored.
 
         Args:
             table: The values.
             side: What a message calls them, if they cannot be transformed.
         """
+        source = self.source
+        if source.sides is not None:
+            table = excuse_within_limits(table, source)
+        if source.day_zero is not None:
+            table = table - source.day_zero[:, None]
         if self._combined:
-            how = self._aggregate_how()
-            table = np.stack([self.combine(column, how) for column in table.T], axis=1)
+            codes = self._combined.codes
+            table = np.stack([self._combine(column, codes) for column in table.T], axis=1)
+        circle = self.variable.wrap
+        if circle:
+            table = gather_members(table, circle)
+            means = table.mean(axis=1)
+            turns = turn_towards(means, self.measured, circle) - means
+            return np.asarray(table + turns[:, None])
         members = table.shape[1]
         return self._transform(table, side, lambda cell: cell // members)
 
-    def combine(self, values: Floats, how: str) -> Floats:
-        """Take the 'mean' or the 'sum' of a value for each source point, over each scored point."""
+    def to_shown_scale(self, values: Floats) -> Floats:
+        """Return scored values as a message shows them: as dates, or as directions in range."""
+        source = self.source
+        if source.day_zero is not None and not self.variable.transform:
+            if self._combined and self._quantile is None:
+                return values + self._combine(source.day_zero, self._combined.codes)
+            return values + self.average(source.day_zero)
+        circle = self.variable.wrap
+        if circle:
+            low = -circle / 2 if source.values.min() < 0 else 0.0
+            is_in_range = (values >= low) & (values <= low + circle)
+            return np.where(is_in_range, values, (values - low) % circle + low)
+        return values
+
+    def average(self, values: Floats) -> Floats:
+        """Take the mean of a value for each source point, over each scored point."""
         if self._combined is None:
             return values
-        return _combine_by_code(values, self._combined.codes, how)
+        return mean_by_code(values, self._combined.codes)
 
     def widen_to_combined(self, chosen: Mask) -> Mask:
         """Mark the source's points that are combined with any of the chosen ones."""
@@ -117,17 +166,24 @@ class Sample:
             return chosen
         return np.isin(self._combined.codes, self._combined.codes[chosen])
 
-    def share_out(self, amounts: Floats, parts: Floats) -> Floats:
+    def share_out(self, amounts: Floats, old: Floats, new: Floats) -> Floats:
         """Divide an amount for each scored point among the source's points that it combines.
 
         Args:
             amounts: One for each scored point.
-            parts: One for each of the source's points, to which its share is in proportion. Where
-                they cancel out, the shares are equal.
+            old: An output at the source's points.
+            new: Another. A point's share is its part in the change of the combined value. Where
+                the parts cancel out, the shares are equal.
         """
         if self._combined is None:
             return amounts
         codes = self._combined.codes
+        if self.source.sides is not None:
+            old, new = excuse_within_limits(np.column_stack([old, new]), self.source).T
+        parts = new - old
+        if self._quantile is not None:
+            zero = 0.0 if self.source.day_zero is None else self.source.day_zero
+            parts = measure_moves_past_quantile(old - zero, new - zero, codes, self._quantile)
         sums = np.bincount(codes, parts)
         have_cancelled = abs(sums) <= 1e-6 * np.bincount(codes, abs(parts))
         parts = np.where(have_cancelled[codes], 1.0, parts)
@@ -167,21 +223,30 @@ class Sample:
         """The case's groups."""
         return [self.narrow(partition) for partition in self.measurements.partitions]
 
-    def _aggregate_how(self) -> str:
+    def _combine(self, values: Floats, codes: Codes) -> Floats:
         assert self.case.aggregate is not None
-        return self.case.aggregate.how
+        if self.variable.wrap:
+            return find_mean_directions(values, codes, self.variable.wrap)
+        if self._quantile is not None:
+            return quantile_by_code(values, codes, self._quantile)
+        if self.case.aggregate.how == "sum":
+            return sum_by_code(values, codes)
+        return mean_by_code(values, codes)
 
     def _aggregate(self, partition: Partition) -> None:
         source = self.source
-        how = self._aggregate_how()
         self._combined = _renumber(partition, partition.codes[source.points])
         codes = self._combined.codes
         self.points = np.empty(len(self._combined.labels), np.intp)
         self.points[codes] = source.points
-        self.values = self.combine(source.means(source.values), how)
+        each_value = self.values
+        self.values = self._combine(source.means(each_value), codes)
         self.owner = None
         self.replicate = None
         if source.owner is None or source.replicate is None:
+            return
+        # The mean of the replicates' own peaks, or directions, is not that of their means.
+        if self._quantile is not None or self.variable.wrap:
             return
 
         # The replicates stay apart only if each was measured at every point that is combined.
@@ -189,7 +254,7 @@ class Sample:
         slot_of_value, slots = number_values(codes[source.owner] * replicates + source.replicate)
         owner, replicate = np.divmod(slots, replicates)
         if (np.bincount(slot_of_value) == np.bincount(codes)[owner]).all():
-            self.values = _combine_by_code(source.values, slot_of_value, how)
+            self.values = self._combine(each_value, slot_of_value)
             self.owner = owner
             self.replicate = replicate
 
@@ -221,8 +286,3 @@ def _renumber(partition: Partition, codes: Codes) -> Partition:
     """Return the groups that occur among some of a partition's codes, numbered from 0."""
     renumbered, used = number_values(codes)
     return Partition(partition.name, renumbered, [partition.labels[code] for code in used.tolist()])
-
-
-def _combine_by_code(values: Floats, codes: Codes, how: str) -> Floats:
-    sums = np.bincount(codes, values).astype(np.float64, copy=False)
-    return sums if how == "sum" else sums / np.bincount(codes)

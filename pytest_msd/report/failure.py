@@ -21,6 +21,7 @@ from pytest_msd.report.digest import (
     rank_worst_first,
 )
 from pytest_msd.report.overview import build_row, format_rows
+from pytest_msd.report.special_points import describe_special_points
 from pytest_msd.results import (
     CheckResult,
     Counts,
@@ -237,6 +238,7 @@ def details(
     if variable.counts:
         for sentence in _describe_matching(variable, variable.counts):
             lines += wrap(sentence, most=2)
+    lines += describe_special_points(variable)
     if not variable.statistics:
         return lines
 
@@ -374,6 +376,8 @@ def _describe_point(point: Point, dated: bool) -> str:
     else:
         digits = _count_digits_to_differ(set(values.values()))
         parts = [f"{word} {number(value, digits)}" for word, value in values.items()]
+    if point.censored:
+        parts[0] = parts[0].replace(" ", f" {point.censored}", 1)
     return f"{shorten(point.key, 60)}  {', '.join(parts)}"
 
 

@@ -17,6 +17,7 @@ from pytest_msd.report.digest import (
     pick_worst_groups,
 )
 from pytest_msd.report.failure import describe_pairing, describe_replicates, describe_trial_split
+from pytest_msd.report.special_points import describe_special_points
 from pytest_msd.results import (
     Counts,
     Drift,
@@ -219,6 +220,8 @@ def _list_tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
     """Yield a heading and a text for the counts of points, and for each test that was made."""
     if variable.counts:
         yield "Matched", _describe_counts(variable.counts)
+    for sentence in describe_special_points(variable):
+        yield "Scoring", sentence
     if variable.drift:
         yield "Measurements", variable.drift.measurements or "unchanged"
         if variable.drift.paired:
@@ -312,7 +315,8 @@ def _tabulate_worst_points(variable: VariableResult) -> HtmlTable:
         header.append("baseline")
     rows = []
     for point in points:
-        row = [point.key, format_value(point.measured), format_value(point.simulated)]
+        measured = (point.censored or "") + format_value(point.measured)
+        row = [point.key, measured, format_value(point.simulated)]
         if has_baseline:
             row.append(format_value(point.baseline))
         rows.append(row)

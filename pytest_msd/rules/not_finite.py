@@ -15,6 +15,9 @@ def _judge(evidence: Evidence) -> Iterator[Failure]:
     # Such values at a measured point fail the rule `unmatched`, which nothing lifts.
     if evidence.difference is None or paired.faults.not_finite:
         return
+    # With `if_never`, a blank is the model's answer.
+    if evidence.variable.if_never:
+        return
     was = evidence.difference.baseline.not_finite
     if was:
         yield from check_not_finite(was, paired.count_not_finite(), paired.record_name)

@@ -124,7 +124,8 @@ def _check_bounds(paired: Paired, low: float, high: float) -> Iterator[str]:
         rows = np.flatnonzero(output.selected(batch))
         values = _scaled_values(paired, batch, rows)
         is_finite = np.isfinite(values)
-        not_finite.add(output, batch, rows, values, np.where(is_finite, 0.0, 1.0))
+        is_sound = ~np.isinf(values) if paired.variable.if_never else is_finite
+        not_finite.add(output, batch, rows, values, np.where(is_sound, 0.0, 1.0))
         if math.isfinite(high):
             excess = np.where(is_finite, values - high - _ROUNDING * abs(high), 0)
             above.add(output, batch, rows, values, excess)

@@ -114,7 +114,13 @@ def conflicts_over_error(
             key,
             "variance",
         )
-    if case.aggregate and not case.has_named_replicates(variable):
+    if case.aggregate and case.aggregate.quantile is not None:
+        yield ConfigError(
+            f"the {case.aggregate.how} that 'aggregate' takes has no replicates to test against. "
+            f"Set `{key}: off`, or aggregate by the mean or the sum.",
+            key,
+        )
+    elif case.aggregate and not case.has_named_replicates(variable):
         yield ConfigError(
             f"with 'aggregate', {key} must follow each replicate from point to point. Name "
             f"their column under 'replicate', or set `{key}: off`.",

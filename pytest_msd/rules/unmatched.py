@@ -21,6 +21,8 @@ def check_matched(evidence: Evidence) -> Iterator[Failure]:
             f"the output is NaN, missing or infinite at {not_finite.size} of {total} measured "
             f"points, such as {not_finite.examples()}"
         )
+        if paired.dated:
+            text += ". If the model may never reach this date, give the variable 'if_never: 30d'"
         yield Failure(rule="unmatched", text=text)
 
     absent = paired.faults.absent

@@ -24,19 +24,8 @@ def worst_points(
         key: Names the point at a position.
         baseline: The earlier output at the same points. Without it, no error can have grown.
     """
-    blame = np.square(simulated - measured)
-    if baseline is not None:
-        growth = blame - np.square(baseline - measured)
-        if (growth > 0).any():
-            blame = growth
-
     points = []
-    # A few passes are quicker than a sort, and keep ties in the order of their keys.
-    for _ in range(min(_MOST_POINTS, len(blame))):
-        worst = int(np.nanargmax(blame))
-        if not blame[worst] > 0:
-            break
-        blame[worst] = -np.inf
+    for worst in find_worst(simulated, measured, baseline):
         point = Point(
             key=key(worst), measured=float(measured[worst]), simulated=float(simulated[worst])
         )
@@ -44,3 +33,22 @@ def worst_points(
             point.baseline = float(baseline[worst])
         points.append(point)
     return points
+
+
+def find_worst(simulated: Floats, measured: Floats, baseline: Floats | None) -> list[int]:
+    """Return the positions of the points that `worst_points` does."""
+    blame = np.square(simulated - measured)
+    if baseline is not None:
+        growth = blame - np.square(baseline - measured)
+        if (growth > 0).any():
+            blame = growth
+
+    positions = []
+    # A few passes are quicker than a sort, and keep ties in the order of their keys.
+    for _ in range(min(_MOST_POINTS, len(blame))):
+        worst = int(np.nanargmax(blame))
+        if not blame[worst] > 0:
+            break
+        blame[worst] = -np.inf
+        positions.append(worst)
+    return positions

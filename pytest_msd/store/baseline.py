@@ -45,6 +45,11 @@ _STORED_SETTINGS = (
     "members",
     "weights",
     "values",
+    "where",
+    "censored",
+    "wrap",
+    "since",
+    "if_never",
     *PAIRING_SETTINGS,
 )
 _TITLE = "# pytest-msd baseline, format "

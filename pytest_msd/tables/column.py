@@ -16,14 +16,14 @@ from pytest_msd.tables.cells import BadCell, Raw, Survey, objects, texts_of, tri
 from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts, describe_missing
 from pytest_msd.tables.labels import number_items, number_values, tidy_labels, trim_labels
 from pytest_msd.tables.number_reader import NumberReader
-from pytest_msd.tables.numbers import is_number, is_overflow, respell_decimals
+from pytest_msd.tables.numbers import is_number, is_overflow, respell_decimals, split_limit
 from pytest_msd.tables.sentinels import CodeWatch
 from pytest_msd.tables.table import Array, Labels
 from pytest_msd.tables.times import NOT_A_DATE
 from pytest_msd.tables.times.column import DateReader
 from pytest_msd.tables.times.parsing import parse_month_name
 
-Role = Literal["labels", "numbers", "apparent", "text", "date part"]
+Role = Literal["labels", "numbers", "apparent", "text", "date part", "limits"]
 """What a column is read as. Each role has a method of `Column`."""
 
 _PADDED_DATE_PARTS = frozenset(
@@ -66,7 +66,12 @@ class Column:
             return self.as_text(raw)
         if role == "date part":
             return self.as_date_part(raw)
-        values = self.as_numbers(raw) if role == "numbers" else self.as_apparent(raw)
+        if role == "limits":
+            values = self.as_limits(raw)
+        elif role == "numbers":
+            values = self.as_numbers(raw)
+        else:
+            values = self.as_apparent(raw)
         if self._conventions.watched:
             self._watch.see(values)
         return values
@@ -77,7 +82,7 @@ class Column:
 
     def allow_shortcuts(self, role: Role, sample: Sequence[str] = ()) -> Shortcuts:
         """Say what a splitter may convert for this role, given the first cells if it has them."""
-        if role == "text":
+        if role in ("text", "limits"):
             return AS_TEXT
         return Shortcuts(
             floats=role != "labels" and self._can_take_floats(role, sample),
@@ -117,6 +122,17 @@ class Column:
         values = self._blank_missing(raw.astype(np.float64, copy=False))
         dates = self._dates.read_numbers(values)
         return values if dates is None else dates
+
+    def as_limits(self, raw: Raw) -> Array:
+        """Return the column as a variable, with 0.5 for a cell such as '<0.5'."""
+        if isinstance(raw, Labels):
+            return _convert_behind_codes(raw, self.as_limits)
+        if isinstance(raw, np.ndarray):
+            return self.as_numbers(raw)
+        blanks = self._missing.spellings
+        return self.as_numbers(
+            [cell if cell.strip() in blanks else split_limit(cell)[1] for cell in raw]
+        )
 
     def as_dates(self, cells: Sequence[str]) -> Array:
         """Return a column that its format declares to be dates, so that all else is a fault."""

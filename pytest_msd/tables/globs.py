@@ -154,6 +154,10 @@ class JoinedTable(PiecewiseTable):
                     piece.columns[request] = _repeat_row(column, member, piece.size)
                 yield piece
 
+    def list_date_parts(self) -> list[str]:
+        first: Table = self.open_member(next(iter(self.members)))
+        return first.list_date_parts()
+
     def place(self, row: int) -> str:
         for path in self.members:
             table: Table = self.open_member(path)
@@ -209,7 +213,8 @@ def _convert_member(
     as_named_here = {}
     for request in requests:
         # A simulator's files list only what was measured, but a gap in a plain one may be a typo.
-        is_required = request.role == "labels" or (request.role == "numbers" and table.plain)
+        is_variable = request.role in ("numbers", "limits")
+        is_required = request.role == "labels" or (is_variable and table.plain)
         name = table.require(request.name) if is_required else table.find(request.name)
         if name:
             as_named_here[request] = ColumnRequest(name, request.role)

@@ -28,6 +28,7 @@ _NOT_FINITE = re.compile(
     re.IGNORECASE,
 )
 _DOUBTFUL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_LIMIT = re.compile(r"\s*(?:(?P<below><=?|\u2264)|>=?|\u2265)\s*(?P<value>[-+\u2212]?[.,]?[0-9].*)")
 _PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-][0-9]+)?")
 
 
@@ -63,6 +64,14 @@ def parse_number(cell: str, mark: str) -> float | None:
 def is_number(cell: str) -> bool:
     """Tell whether a cell is a number under either decimal mark."""
     return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+
+
+def split_limit(cell: str) -> tuple[int, str]:
+    """Return (-1, '0.5') for '<0.5' and (1, '9') for '>9', and 0 with any other cell as it is."""
+    match = _LIMIT.fullmatch(cell)
+    if match is None:
+        return 0, cell
+    return -1 if match["below"] else 1, match["value"]
 
 
 def is_overflow(cell: str) -> bool:
@@ -149,6 +158,8 @@ def _explain_bad_number(row: int, cell: str, mark: str) -> BadCell:
         problem = "is a number too wide for its field. Write it with a wider format."
     elif cell.startswith("="):
         problem = "is a formula with no result. Open it in a spreadsheet, and save it."
+    elif split_limit(cell)[0] and is_number(split_limit(cell)[1]):
+        problem = "is not a number, but a limit. To score it, give its variable 'censored: true'."
     elif is_number(cell):
         problem = (
             f"is not a number where the decimal mark is {mark!r}. Correct it, or set 'decimal'."

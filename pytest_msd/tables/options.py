@@ -1,6 +1,17 @@
 """What a user can say about how to read a table."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
+
+
+class WideLayout(Protocol):
+    """The `wide` of a source: the names of the two new columns, and the columns that stay."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def value(self) -> str: ...
+    @property
+    def keep(self) -> tuple[str, ...]: ...
 
 
 class ReadOptions(NamedTuple):
@@ -14,6 +25,7 @@ class ReadOptions(NamedTuple):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    wide: WideLayout | None = None
     row_labels: frozenset[str] = frozenset()
     """Labels, with their spelling folded, that make a line a row even if it reads like a note."""
 

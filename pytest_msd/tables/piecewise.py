@@ -78,6 +78,12 @@ class PiecewiseTable(Table):
         texts: Array = self._kept[request]
         return texts
 
+    def read_limits(self, name: str) -> Array:
+        request = ColumnRequest(name, "limits")
+        self._read_whole([request])
+        limits: Array = self._kept[request]
+        return limits
+
     def _read_whole(self, requests: Sequence[ColumnRequest]) -> int:
         """Read and keep the columns that are not kept yet. Return the number of rows."""
         wanted = [request for request in dict.fromkeys(requests) if request not in self._kept]

@@ -106,6 +106,11 @@ class SourceTable(PiecewiseTable):
     def find_cells(self, wanted: WantedCells) -> Iterable[RawPiece]:
         """Yield the columns at these positions, in at least one piece."""
 
+    def list_date_parts(self) -> list[str]:
+        naming = self._naming
+        derived = [column for column in naming.offered.values() if not isinstance(column, int)]
+        return [naming.renamed.get(name, name) for column in derived for name in column.sources]
+
     def choose_shortcuts(self, column: Column, role: Role, position: int) -> Shortcuts:
         """Say what may be converted while it is split. A table that can do so asks the column."""
         return AS_TEXT
@@ -133,7 +138,7 @@ class SourceTable(PiecewiseTable):
     def _plan_column(self, request: ColumnRequest, wanted: dict[int, Shortcuts]) -> _ColumnPlan:
         """Work out how to get a column, and add the raw columns that it needs to `wanted`."""
         name = request.name
-        if name in self._naming.repeated and request.role in ("labels", "numbers"):
+        if name in self._naming.repeated and request.role in ("labels", "numbers", "limits"):
             raise InputError(
                 f"{self.origin} has more than one column called {name!r}. Choose one with "
                 f"'rename', which knows the second as '{format_cell(name)} (2)'.",

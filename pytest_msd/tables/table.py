@@ -78,6 +78,14 @@ class Table(ABC):
         """Return a column as str objects, which works whatever its cells hold."""
         return self.column(name).astype(str).astype(object)
 
+    def read_limits(self, name: str) -> Array:
+        """Return a column as numbers, where a cell such as '<0.5' gives its limit."""
+        return self.read(numbers=[name]).numbers[name]
+
+    def list_date_parts(self) -> list[str]:
+        """Return the columns from which the derived ones are made."""
+        return []
+
     @abstractmethod
     def place(self, row: int) -> str:
         """Name a row, counted from 0, for a message: 'plots.csv:212' or 'the output, row 3'."""

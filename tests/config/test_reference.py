@@ -52,7 +52,7 @@ def test_the_page_has_the_keys_of_the_file():
 
 def test_the_groupings_and_selections_on_the_page_are_true():
     groupings = [GROUPING.read(as_text(form)) for form, _ in table("Groupings")]
-    assert [grouping.name for grouping in groupings] == ["site", "year", "age"]
+    assert [grouping.name for grouping in groupings] == ["site", "year", "water_year", "day", "age"]
     for form, _, name in table("Selections"):
         assert describe_where(parse_where(as_text(form))) == name
 

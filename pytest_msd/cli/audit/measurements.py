@@ -129,6 +129,8 @@ def _compare_cases(before: Case, after: Case) -> Iterator[Loosening]:
 
 def _take_sample(measurements: Measurements, variable: Variable) -> Sample:
     measured = measured_values(measurements, variable)
+    # A date that is moved by a whole year has changed too.
+    measured = measured._replace(day_zero=None)
     return Sample(measurements, replace(variable, transform=None), measured, None)
 
 
@@ -163,13 +165,16 @@ def _list_traits(sample: Sample) -> dict[str, Array]:
     """Return all that the measurements say about each point, by what a finding calls it."""
     measurements = sample.measurements
     fitted = measurements.fitted
+    source = sample.source
     naive = NAIVE.of(sample.variable)
     traits = {
         "the number of replicates": sample.replicates.count,
         "the value": sample.replicates.mean,
         "the scatter": sample.replicates.variance,
+        "the sign of a limit": None if source.sides is None else source.means(source.sides),
         _CALIBRATION: None if fitted is None else fitted[sample.points],
         "the weight": find_measured_column(measurements, sample.source, sample.case.weights),
+        "the date of 'since'": find_measured_column(measurements, source, sample.variable.since),
         "the naive prediction": find_measured_column(measurements, sample.source, naive),
     }
     for partition in measurements.partitions:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_msd.charts.axis import build_name_axis, build_size_axis
 from pytest_msd.charts.chart import Boxes, Chart, Layer, Line, Tag
-from pytest_msd.charts.style import BLUE, GREEN, INK, ORANGE
+from pytest_msd.charts.style import BLUE, GREEN, INK, MUTED, ORANGE
 from pytest_msd.report.digest import describe_scope, format_label, format_unit, pick_worst_groups
 from pytest_msd.results import GroupResult, Statistics, VariableResult
 from pytest_msd.text import number
@@ -196,7 +196,12 @@ def _stack_components(scores: Sequence[Statistics], look: _BarLook) -> list[Boxe
     right = middles + look.width / 2
     bottom = np.zeros(len(scores))
     layers = []
-    for component, colour in COMPONENT_COLOURS.items():
+    colours = COMPONENT_COLOURS
+    if any(score.get("n") and math.isnan(score["sdsd"]) for score in scores):
+        # Directions have no SD, so all but their bias is one part.
+        colours = {"sb": BLUE, "msv": MUTED}
+        scores = [score | {"msv": score["msd"] - score["sb"]} if score else {} for score in scores]
+    for component, colour in colours.items():
         sizes = np.nan_to_num([score.get(component, 0.0) for score in scores], posinf=0)
         top = bottom + sizes
         name = component.upper() if look.in_legend else ""

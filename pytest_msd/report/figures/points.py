@@ -59,8 +59,11 @@ class DrawnPoints:
         self._error_unit = format_unit(variable, "bias")
         self._shows_dates = variable.dated
         self.unit = "" if variable.dated else self._error_unit
-        # On an axis of several years, an error of a week cannot be seen.
-        if variable.dated and not self.is_dense and np.ptp(self.measured) > _DAYS_IN_LEAP_YEAR:
+        if data.date_scale:
+            self.unit = data.date_scale
+            self._shows_dates = False
+        # Stored results may have dates of several years, among which a week cannot be seen.
+        elif variable.dated and not self.is_dense and np.ptp(self.measured) > _DAYS_IN_LEAP_YEAR:
             self._convert_to_days_of_year()
 
     def _unpack_or_fill(self, packed: Packed | None, fill: float) -> Floats:
