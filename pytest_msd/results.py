@@ -79,6 +79,11 @@ class Counts(Struct, kw_only=True):
     """Points whose measurement is a limit, such as '<0.5'."""
     never: int = 0
     """Points whose event never comes in the output, and counts as late."""
+    nearest: int = 0
+    """The matched points that take the output of their station's nearest cell."""
+    farthest_km: float = 0.0
+    """The longest way from one of those stations to its cell."""
+    farthest_station: str | None = None
 
 
 class Point(Struct, kw_only=True):

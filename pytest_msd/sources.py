@@ -41,7 +41,8 @@ def open_simulated(case: Case, output: object, measured: Table) -> Table:
     columns = [variable.simulated_column for variable in case.variables]
     narrowed = narrow_to_variables(case, table, columns)
     narrowed.paths = table.paths
-    require_same_cells(case, measured, narrowed)
+    if case.nearest is None:
+        require_same_cells(case, measured, narrowed)
     return narrowed
 
 

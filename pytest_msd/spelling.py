@@ -8,6 +8,9 @@ NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", re.ASCII
 """A number in plain digits. Unlike float(), it does not take 'nan', 'inf' or '1_000'."""
 _LONGEST_NUMBER = 40
 """A longer text stays text, even if it is all digits."""
+DEPTH_NAMES = ("depth", "z", "level", "lev", "layer", "pressure", "plev")
+LATITUDE_NAMES = ("lat", "latitude", "nav_lat", "xlat")
+LONGITUDE_NAMES = ("lon", "longitude", "long", "lng", "nav_lon", "xlong")
 
 
 def fold_spelling(text: str) -> str:

@@ -135,6 +135,16 @@ class Aggregate(Struct, frozen=True):
         return f"{self.how} by {', '.join(sorted(map(str, self.by)))}"
 
 
+class Nearest(Struct, frozen=True):
+    """How each station is given a cell of the output."""
+
+    within: float
+    """How far away the cell may be, in km."""
+
+    def __str__(self) -> str:
+        return f"within {self.within:.12g}km"
+
+
 class Trial(Struct, frozen=True):
     """The columns that lay out a variety trial."""
 
@@ -210,6 +220,7 @@ class Case(Struct, frozen=True, kw_only=True):
     time: str | None = None
     interpolate: tuple[Interpolation, ...] = ()
     """One for each key that the output is interpolated along."""
+    nearest: Nearest | None = None
     aggregate: Aggregate | None = None
     calibration: Selection = ()
     members: str | None = None

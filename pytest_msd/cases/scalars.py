@@ -23,6 +23,7 @@ _SECONDS_BY_UNIT = {
     **dict.fromkeys(["d", "day", "days"], 86400),
     **dict.fromkeys(["w", "week", "weeks"], 604800),
 }
+_UNITS_IN_A_KM = {"km": 1, "m": 1000}
 # Times are held as microseconds, in 64 bits.
 _SHORTEST_GAP_SECONDS = 1e-6
 _LONGEST_GAP_SECONDS = 1e12
@@ -211,10 +212,19 @@ def _read_gap(value: Any) -> timedelta | float:
     )
 
 
+def _read_distance(value: Any) -> float:
+    """Read a distance on the ground, and return it in km."""
+    quantity = _parse_quantity(value)
+    if quantity is None or quantity.size <= 0 or quantity.unit.lower() not in _UNITS_IN_A_KM:
+        raise wrong_value(value, "a distance with its unit, such as 30km or 500m")
+    return quantity.size / _UNITS_IN_A_KM[quantity.unit.lower()]
+
+
 # Some editors see 1e-3 as text, and all see a name such as 1988 as a number.
 NUMBER_SCHEMA = {"title": "number", "type": ["number", "string"], "pattern": f"^{_NUMBER}$"}
 PERCENT_SCHEMA = {"title": "percentage", "type": "string", "pattern": rf"^{_NUMBER}\s*%$"}
 TEXT = Kind(_read_text, {"title": "text", "type": ["string", "number", "boolean"], "minLength": 1})
 TEXT_OR_BLANK = Kind(_read_text_or_blank, {"type": ["string", "number", "boolean", "null"]})
 FLAG = Kind(_read_flag, {"enum": [True, False, "on", "off", "yes", "no"]})
+DISTANCE = Kind(_read_distance, {"type": "string", "pattern": rf"^{_NUMBER}\s*[kK]?[mM]$"})
 GAP = Kind(_read_gap, {"type": ["number", "string"], "pattern": rf"^{_NUMBER}\s*[a-zA-Z]*$"})

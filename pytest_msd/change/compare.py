@@ -11,6 +11,7 @@ from pytest_msd.change.difference import (
     SharedSample,
     Summary,
     Versions,
+    describe_changed_cells,
     find_changed_settings,
     find_rounding,
     find_sites,
@@ -35,6 +36,13 @@ _STORED_PRECISION = 1e-9
 
 def compare_with_baseline(paired: Paired, baseline: Baseline) -> Difference:
     """Set a variable, some of whose points have been scored, against what was last accepted."""
+    difference = _compare_outputs(paired, baseline)
+    if baseline.cells and paired.points:
+        difference.changed_cells = describe_changed_cells(baseline.cells, paired.points.cells)
+    return difference
+
+
+def _compare_outputs(paired: Paired, baseline: Baseline) -> Difference:
     assert paired.scores is not None
     if baseline.points:
         # The engine takes the rows backend for any baseline that keeps its values.

@@ -16,11 +16,14 @@ from pytest_msd.spelling import fold_spelling
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import decode_cells
 from pytest_msd.tables.table import Floats, Labels, Mask
+from pytest_msd.text import format_cell
 
 NOTICEABLE = 1e-6
 """A smaller change of MSD, as a share of itself, is the noise of a compiler or a processor."""
 ROUNDING = 1e-6
 """As a share of the measurements' RMS. It is some ten times the rounding of float32."""
+_SAME_PLACE_DEGREES = 5e-5
+"""The rounding of a float32 longitude, and that of a baseline's text."""
 
 
 class Summary(NamedTuple):
@@ -102,6 +105,7 @@ class Difference:
 
     Attributes:
         changed_settings: Each setting of the score that changed, with its old and new value.
+        changed_cells: Describes each station whose nearest cell is another one.
         changed_rms: The measurements' RMS, if it moved as in a change of units.
         changed_members: The old and new number of members, if the baseline cannot allow for that.
         changed_weights: The points whose weight is not the one that the baseline's output gave.
@@ -125,6 +129,7 @@ class Difference:
 
     baseline: Baseline
     changed_settings: dict[str, tuple[str, str]] = field(default_factory=dict)
+    changed_cells: list[str] = field(default_factory=list)
     changed_rms: float | None = None
     changed_members: tuple[float, float] | None = None
     changed_weights: ChangedPoints | None = None
@@ -209,6 +214,21 @@ def find_sites(scores: Scores, case: Case, dated: bool) -> frozenset[str]:
         if labels and len(labels) + len(years) == len(crossing):
             names.add(",".join(grouping.name for grouping in crossing))
     return frozenset(group.label for group in scores.groups() if group.grouping in names)
+
+
+def describe_changed_cells(
+    old: Mapping[str, tuple[float, float]], new: Mapping[str, tuple[float, float]]
+) -> list[str]:
+    """Name each station that has a cell in both, but not the same one, with the two places."""
+    changed = []
+    for station in sorted(old.keys() & new.keys()):
+        (old_lat, old_lon), (lat, lon) = old[station], new[station]
+        if max(abs(lat - old_lat), abs(math.remainder(lon - old_lon, 360))) > _SAME_PLACE_DEGREES:
+            changed.append(
+                f"{format_cell(station)}, from lat {old_lat:.7g}, lon {old_lon:.7g} "
+                f"to lat {lat:.7g}, lon {lon:.7g}"
+            )
+    return changed
 
 
 def find_changed_settings(

@@ -34,6 +34,7 @@ def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str
         "transform": variable.transform,
         "aggregate": case.aggregate,
         "interpolate": interpolate and encode_cell(interpolate),
+        "nearest": case.nearest,
         "members": case.members,
         "weights": case.weights,
         "where": encode_cell(describe_where(variable.where)) or None,
@@ -70,6 +71,7 @@ def take_snapshot(paired: Paired) -> Baseline:
         groups=summarise_for_baseline(scores),
         matched=Share(paired.counts.matched, paired.counts.points),
         sample=sample,
+        cells=points.cells if points else {},
     )
 
 
@@ -92,6 +94,7 @@ def snapshot_points(points: VariablePoints, not_finite: Share | None) -> Baselin
         not_finite=not_finite,
         has_output_weights=points.has_output_weights,
         points=StoredPoints.of_table(table),
+        cells=points.cells,
     )
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pytest_msd.cases.case import Aggregate, Case, Grouping, Selection, Trial
+from pytest_msd.cases.case import Aggregate, Case, Grouping, Nearest, Selection, Trial
 from pytest_msd.cases.interpolation import INTERPOLATE, build_interpolations
 from pytest_msd.cases.kinds import (
     ConfigError,
@@ -20,7 +20,7 @@ from pytest_msd.cases.kinds import (
     several,
     without_nulls,
 )
-from pytest_msd.cases.scalars import FLAG, TEXT, or_off, share
+from pytest_msd.cases.scalars import DISTANCE, FLAG, TEXT, or_off, share
 from pytest_msd.cases.selection import GROUPING, WHERE
 from pytest_msd.cases.sources import MEASURED, SIMULATED, SOURCE_KEYS
 from pytest_msd.catalogue import LIMITS
@@ -121,6 +121,11 @@ _HOW = Kind(
     {"anyOf": [{"enum": list(_WAYS_TO_COMBINE)}, {"type": "string", "pattern": _PERCENTILE}]},
 )
 _COLUMNS = several(TEXT)
+_NEAREST = record(
+    {"within": DISTANCE.about("How far from a station its cell may be, such as 30km.")},
+    "{within: 30km}",
+    required=("within",),
+).then(lambda fields: Nearest(fields["within"]))
 _AGGREGATE = record(
     {
         "by": several(GROUPING).about("What a combined point is."),
@@ -154,6 +159,7 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
     ),
     "time": TEXT.about("The key that orders a series. The default is the only key with dates."),
     "interpolate": INTERPOLATE,
+    "nearest": or_off(_NEAREST).about("Give each station the nearest cell that has values."),
     "aggregate": or_off(_AGGREGATE).about("Combine paired points before they are scored."),
     "calibration": or_off(WHERE.then(_require_some_points)).about(
         "The points that the model was fitted to."

@@ -109,7 +109,12 @@ def make_check(
         simulated = open_simulated(part, given, measured)
         if is_over_a_day_old(simulated):
             outcome.old_output = simulated.origin
-        for paired in pair_variables(part, measured, simulated, where, baselines, will_store):
+        pair = pair_variables
+        if case.nearest:
+            from pytest_msd.engine.nearest import pair_at_stations
+
+            pair = pair_at_stations
+        for paired in pair(part, measured, simulated, where, baselines, will_store):
             by_name[paired.variable.name] = paired
     judgements = {}
     for variable in case.variables:

@@ -78,6 +78,7 @@ def _drift_only(case: Case, variable: Variable) -> Case:
         variables=(recorded,),
         simulated=None,
         interpolate=(),
+        nearest=None,
         min_matched=0.0,
         calibration=(),
         covariates=(),

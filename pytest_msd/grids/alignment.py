@@ -117,7 +117,9 @@ class Alignment:
             if their_places.shape != ours.variable.shape:
                 continue
             if not are_same_places(
-                read_whole(ours.arranged(ours.dims, {})), read_whole(their_places)
+                read_whole(ours.arranged(ours.dims, {})),
+                read_whole(their_places),
+                "lon" in str(name).lower(),
             ):
                 differing: Hashable = name
                 return differing

@@ -6,6 +6,7 @@ import numpy as np
 
 from pytest_msd.errors import InputError
 from pytest_msd.grids.calendars import times_of
+from pytest_msd.pairing.longitudes import FULL_CIRCLE
 from pytest_msd.pairing.matching import FLOAT32_ROUNDING, Matcher, MatchPolicy
 from pytest_msd.tables.cells import objects, text_of
 from pytest_msd.tables.labels import label_texts, number_values
@@ -13,7 +14,6 @@ from pytest_msd.tables.table import Array, Codes, Floats, Labels, Mask
 from pytest_msd.text import format_cell
 
 _Kind = Literal["times", "numbers", "text"]
-_FULL_CIRCLE = 360
 
 
 class AxisPair(NamedTuple):
@@ -87,20 +87,25 @@ def describe_absent_label(axis: AxisPair, position: int) -> str:
     text += f"; its nearest is {_spell_one(axis.other, nearest)}"
     if kind == "times":
         return text
-    if np.isclose(distances, _FULL_CIRCLE).any():
-        return f"{text}. Give both the same range of longitudes"
+    if np.isclose(distances, FULL_CIRCLE).any():
+        return f"{text}. If it is a longitude, call it 'lon' in both"
     if offered.min() < wanted < offered.max():
         return f"{text}. Nothing is regridded, so put both on one grid first"
     return text
 
 
-def are_same_places(measured: Array, other: Array) -> bool:
+def are_same_places(measured: Array, other: Array, are_longitudes: bool = False) -> bool:
     """Tell whether two coordinates agree cell by cell, but for float32's rounding."""
     measured, other = measured.ravel(), other.ravel()
     if _kind_of(measured) != "numbers" or _kind_of(other) != "numbers":
         return spell_coordinates(measured) == spell_coordinates(other)
     measured, other = _as_floats(measured), _as_floats(other)
     tolerance = FLOAT32_ROUNDING * np.fmax.reduce(abs(measured), initial=0)
+    if are_longitudes:
+        turns = np.round((other - measured) / FULL_CIRCLE)
+        other = other - FULL_CIRCLE * turns
+        if turns.any():
+            tolerance = FLOAT32_ROUNDING * FULL_CIRCLE
     return not (abs(measured - other) > tolerance).any()
 
 

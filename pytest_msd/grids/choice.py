@@ -42,6 +42,7 @@ def reasons_for_rows(case: Case, measured: GridTable, simulated: Table) -> Itera
     is_used = {
         "replicate": case.replicate,
         "interpolate": any(map(case.interpolations_of, case.variables)),
+        "nearest": case.nearest,
         "aggregate": case.aggregate,
         "members": case.members,
         "covariates": case.covariates,

@@ -71,7 +71,7 @@ class Field:
         view = View(self, tuple(order), all_picks)
         if self.variable.chunks is None:
             return view
-        indices = [_simplify_to_slice(positions) for positions in all_picks.values()]
+        indices = [simplify_to_slice(positions) for positions in all_picks.values()]
         data = view.transpose_from_field(_index_each_axis(self.variable.data, indices))
         if self.blanks == NO_BLANKS:
             return data
@@ -158,7 +158,7 @@ def _plan_axis(positions: Codes, is_innermost: bool) -> tuple[slice | Codes, sli
         longest_stretch += _CHEAP_CELLS
     if stop - start > longest_stretch:
         return positions, slice(None)
-    return slice(start, stop), _simplify_to_slice(positions - start)
+    return slice(start, stop), simplify_to_slice(positions - start)
 
 
 def _index_each_axis(values: Any, indices: Sequence[slice | Codes]) -> Any:
@@ -168,7 +168,7 @@ def _index_each_axis(values: Any, indices: Sequence[slice | Codes]) -> Any:
     return values
 
 
-def _simplify_to_slice(positions: Codes) -> slice | Codes:
+def simplify_to_slice(positions: Codes) -> slice | Codes:
     """Return evenly spaced positions as a slice, which copies nothing, and others as they are."""
     if not len(positions):
         return positions

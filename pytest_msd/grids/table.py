@@ -74,7 +74,7 @@ class GridTable(SourceTable):
         sizes = {dim: size for field in fields for dim, size in field.variable.sizes.items()}
         if not fields or tuple(sizes) == self.dims:
             return self
-        return self._with_sizes(sizes)
+        return self.with_sizes(sizes)
 
     def is_bare(self, name: str) -> bool:
         """Tell whether a column only counts the positions of a dimension that has no coordinate."""
@@ -88,7 +88,7 @@ class GridTable(SourceTable):
     def labels(self, name: str) -> Labels:
         """Return a column at its own cells, laid out so that it broadcasts against the grid."""
         sizes = {dim: size for dim, size in self.sizes.items() if dim in self.fields[name].dims}
-        labels = self._with_sizes(sizes).read([name]).labels[name]
+        labels = self.with_sizes(sizes).read([name]).labels[name]
         shape = [sizes.get(dim, 1) for dim in self.dims]
         return labels._replace(codes=labels.codes.reshape(shape))
 
@@ -107,7 +107,7 @@ class GridTable(SourceTable):
             yield RawPiece(0, {position: [] for position in wanted})
             return
         try:
-            for slab in _cut_into_slabs(self.shape):
+            for slab in cut_into_slabs(self.shape):
                 shape = [part.stop - part.start for part in slab]
                 columns = {at: self._read_slab(self.names[at], slab, shape) for at in wanted}
                 yield RawPiece(prod(shape), columns)
@@ -127,7 +127,8 @@ class GridTable(SourceTable):
             )
         return super()._read_whole(requests)
 
-    def _with_sizes(self, sizes: Mapping[Hashable, int]) -> "GridTable":
+    def with_sizes(self, sizes: Mapping[Hashable, int]) -> "GridTable":
+        """Return the table whose rows run over these dimensions."""
         return GridTable(
             self.fields, sizes, self.origin, self.options, self.release, self.coordinates
         )
@@ -217,11 +218,11 @@ def _list_variables(dataset: Any) -> dict[Hashable, Any]:
     return variables
 
 
-def _cut_into_slabs(shape: tuple[int, ...]) -> Iterator[Slab]:
-    """Yield runs of consecutive cells, each of them a box of at most BATCH_ROWS."""
+def cut_into_slabs(shape: tuple[int, ...], most: int | None = None) -> Iterator[Slab]:
+    """Yield runs of consecutive cells, each of them a box of at most `most`, or of one batch."""
     slices_by_axis = []
     for axis, size in enumerate(shape):
-        step = max(1, BATCH_ROWS // prod(shape[axis + 1 :]))
+        step = max(1, (most or BATCH_ROWS) // prod(shape[axis + 1 :]))
         starts = range(0, size, step)
         slices_by_axis.append([slice(start, min(start + step, size)) for start in starts])
     return product(*slices_by_axis)

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.spelling import NUMBER, loose_form
+from pytest_msd.pairing.longitudes import match_a_turn_away
+from pytest_msd.spelling import LONGITUDE_NAMES, NUMBER, fold_spelling, loose_form
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.table import Array, Codes, Floats, Labels, Table
 
@@ -88,7 +89,7 @@ class Matcher:
 
     Times match as instants, or by the day if no measured time has a time of day. Floats match
     within the policy's tolerance. Text matches exactly first, and what remains matches regardless
-    of spelling, but only one to one.
+    of spelling, but only one to one. Longitudes match in either range.
 
     Args:
         name: What messages call the column.
@@ -118,6 +119,9 @@ class Matcher:
         self._stray_forms: dict[str, str] = {}
         """The loose form of each text so far that no measurement spells in just that way."""
         self._loose_matches: dict[str, int] = {}
+        self._is_longitude = fold_spelling(name) in LONGITUDE_NAMES
+        self._matched_as_written = np.zeros(len(measured.values) + 1, bool)
+        self._matched_by_turning = np.zeros(len(measured.values) + 1, bool)
 
     def codes(self, labels: Labels, origin: str) -> Codes:
         """Return the measured code of each row of a column, or -1. `origin` names its table."""
@@ -133,6 +137,8 @@ class Matcher:
             matches = self._match_floats(labels.values.astype(float))
         else:
             matches = self._match_texts(label_texts(labels))
+        if self._is_longitude:
+            matches = self._add_turned_longitudes(labels.values, matches)
         # An empty cell's code is -1, which picks the last element.
         codes: Codes = np.concatenate((matches, _NO_MATCH))[labels.codes]
         return codes
@@ -151,6 +157,19 @@ class Matcher:
             return numbers
         matches = self._match_floats(numbers)
         return np.where(matches >= 0, self.measured.values[matches], numbers)
+
+    def _add_turned_longitudes(self, values: Array, matches: Codes) -> Codes:
+        """Match 330 to -30, unless the output has -30 too, as one that repeats its seam does."""
+        self._matched_as_written[matches] = True
+        if (self._matched_as_written & self._matched_by_turning)[:-1].any():
+            self.revised = True
+            self._matched_by_turning &= ~self._matched_as_written
+        if (matches >= 0).all():
+            return matches
+        turned = match_a_turn_away(self.measured.values, values)
+        turned[(matches >= 0) | self._matched_as_written[turned]] = -1
+        self._matched_by_turning[turned] = True
+        return np.maximum(matches, turned)
 
     def _require_same_zoning(self, labels: Labels, origin: str) -> None:
         """Refuse to guess the zone of a time that has none."""

@@ -1,6 +1,7 @@
 """The scores of an output whose every point is in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -175,11 +176,13 @@ class VariablePoints(NamedTuple):
         scores: Of the matched points.
         measured: At all of them, but for those that the measurements give no weight.
         measured_weights: At the same points, if the weights are a column of the measurements.
+        cells: With `nearest`, the latitude and longitude of each matched station's cell.
     """
 
     scores: PointScores
     measured: Measured
     measured_weights: Floats | None
+    cells: Mapping[str, tuple[float, float]] = MappingProxyType({})
 
     @property
     def has_output_weights(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -38,6 +38,9 @@ from pytest_msd.results import Counts, Share
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.table import Codes, Floats, Mask, Table
 from pytest_msd.tables.times import dates_as_days
+
+if TYPE_CHECKING:
+    from pytest_msd.pairing.stations import NearestCells
 
 
 class ExtraColumn(NamedTuple):
@@ -184,6 +187,7 @@ class PairedRows(Paired):
         self.faults = Faults()
         self.scores = None
         self.points = None
+        self._nearest: NearestCells | None = None
         if len(measured.points):
             self._score(measured)
 
@@ -197,6 +201,17 @@ class PairedRows(Paired):
         by_member = self._join.gathered.columns[column][measured.points]
         means: Floats = by_member.mean(axis=1)
         return conversion.apply(means) if conversion else means
+
+    def note_nearest(self, nearest: "NearestCells") -> None:
+        """Take in which cell each station's output came from."""
+        self._nearest = nearest
+        if self.points is None or self.counts is None:
+            return
+        matched = self.points.scores.sample.source.points
+        stations = np.unique(nearest.find_stations(self.measurements.points.keys, matched))
+        self.counts.nearest = self.counts.matched
+        self.counts.farthest_station, self.counts.farthest_km = nearest.find_farthest(stations)
+        self.points = self.points._replace(cells=nearest.list_cells(stations))
 
     def count_rows_per_point(self) -> float:
         """Return how many rows the output has for each measured point and member."""
@@ -367,6 +382,12 @@ class PairedRows(Paired):
         return matched
 
     def _explain_absence(self, point: int) -> str:
+        if self._nearest:
+            (station,) = self._nearest.find_stations(
+                self.measurements.points.keys, np.array([point])
+            )
+            if self._nearest.cells[station] < 0:
+                return self._nearest.explain_absence(station)
         filling = self._join.filling
         reason = filling.explain_absence(point) if filling else None
         return reason or describe_nearest_row(self.output, point)

@@ -303,7 +303,11 @@ def _describe_matching(variable: VariableResult, counts: Counts) -> list[str]:
 def describe_pairing(counts: Counts) -> str:
     """Say how many points have no row of their own, as in '12 interpolated, 3 held'."""
     ways = {"interpolated": counts.interpolated, "held": counts.held}
-    return ", ".join(f"{count:,} {way}" for way, count in ways.items() if count)
+    parts = [f"{count:,} {way}" for way, count in ways.items() if count]
+    if counts.nearest:
+        farthest = f"{number(counts.farthest_km)} km from {counts.farthest_station}"
+        parts.append(f"the farthest cell is {farthest}")
+    return ", ".join(parts)
 
 
 def describe_replicates(counts: Counts, separator: str) -> str:

@@ -41,6 +41,9 @@ def _find_other_scores(difference: "Difference") -> Iterator[str]:
             f"'{name}' was {was} and is now {now}"
             for name, (was, now) in difference.changed_settings.items()
         )
+    if difference.changed_cells:
+        stations = plural(len(difference.changed_cells), "station")
+        yield f"the nearest cell of {stations} has changed, such as {difference.changed_cells[0]}"
     if difference.changed_members:
         old_count, new_count = difference.changed_members
         if baseline.points:

@@ -5,7 +5,7 @@ covers them through their hash. Of still more, only the groups' statistics and a
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -16,7 +16,7 @@ from msgspec import DecodeError, Struct
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import EncodedBaseline
 from pytest_msd.results import Share
-from pytest_msd.store.cells import decode_cells, escape_text, unescape_text
+from pytest_msd.store.cells import decode_cells, encode_cell, escape_text, unescape_text
 from pytest_msd.store.files import display_path, has_conflict, read_stored
 from pytest_msd.store.points import HASH_DIGITS, PointTable, StoredPoints
 from pytest_msd.store.points_text import format_heading, format_points, parse_points
@@ -36,7 +36,10 @@ MOST_POINTS = 5_000_000
 MOST_TEXT_POINTS = 20_000
 """Above this many, the points are not in the text."""
 
-PAIRING_SETTINGS = ("interpolate",)
+PAIRING_SETTINGS = (
+    "interpolate",
+    "nearest",
+)
 """The settings that say how the output came to the points, where its values are stored."""
 _STORED_SETTINGS = (
     "keys",
@@ -92,6 +95,8 @@ class Baseline(Struct, kw_only=True):
     """How many of the measured points were matched. Format 1 does not say."""
     sample: StoredPoints | None = None
     """Some of the matched points. Format 1 has none."""
+    cells: Mapping[str, tuple[float, float]] = {}
+    """With `nearest`, the latitude and longitude of each station's cell."""
     checksum: str = ""
     """The checksum of the file that this was read from."""
 
@@ -208,6 +213,8 @@ def _list_header_fields(baseline: Baseline) -> Iterator[tuple[str, str]]:
         yield "points", "too many to keep"
     if baseline.matched:
         yield "matched", _format_share(baseline.matched)
+    for station, (lat, lon) in sorted(baseline.cells.items()):
+        yield "cell", f"{lat:.5f} {lon:.5f} {encode_cell(station)}"
     for label, ratio in sorted(baseline.best.items()):
         yield "best", f"{ratio:.{DIGITS}g} {label}"
     if baseline.best_total < 1:
@@ -305,6 +312,7 @@ def _parse_header(text: _Text) -> Baseline:
     statistics = [entry.split("=") for entry in fields["statistics"].split()]
     fingerprint, rms = fields["measurements"].split(" rms=")
     best = [entry.split(" ", 1) for name, entry in text.header if name == "best"]
+    cells = [entry.split(" ", 2) for name, entry in text.header if name == "cell"]
     return Baseline(
         format=text.format,
         settings={name: fields[name] for name in _STORED_SETTINGS if name in fields},
@@ -318,6 +326,7 @@ def _parse_header(text: _Text) -> Baseline:
         best_total=float(fields.get("best total", 1)),
         reason=fields.get("reason"),
         matched=_parse_share(fields.get("matched")),
+        cells={decode_cells(name)[0]: (float(lat), float(lon)) for lat, lon, name in cells},
         checksum=text.checksum,
     )
 

@@ -14,6 +14,7 @@ from tests.support import Field
 pytestmark = pytest.mark.usefixtures("small_pieces")
 
 REARRANGED = {
+    "longitudes to 360": lambda x: x.assign_coords(lon=x.lon % 360),
     "reversed": lambda x: x.isel(lat=slice(None, None, -1)),
     "transposed": lambda x: x.transpose("lon", "time", "lat"),
     "rolled": lambda x: x.roll(lon=3, roll_coords=True),
@@ -138,7 +139,6 @@ def test_an_output_may_lack_what_was_not_measured(world):
 MISALIGNED = {
     "no time=2002-12-01; its nearest is 2002-11-01": lambda x: x.isel(time=slice(23)),
     "Nothing is regridded": lambda x: x.assign_coords(lat=x.lat - 0.01),
-    "same range of longitudes": lambda x: x.assign_coords(lon=x.lon % 360),
     r"dimensions \(time, latitude, lon\)": lambda x: x.rename(lat="latitude"),
     r"dimensions \(lat, lon\)": lambda x: x.mean("time"),
     r"dimensions \(level, time": lambda x: x.expand_dims(level=2),

@@ -14,6 +14,7 @@ from pytest_msd.change.difference import (
     Difference,
     Summary,
     Versions,
+    describe_changed_cells,
     find_rounding,
 )
 from pytest_msd.change.matching_keys import find_stored_rows
@@ -254,6 +255,7 @@ def _judge_as_output(
         result.failures.append(Failure(rule="settings", text=text))
         return result, new
 
+    difference.changed_cells = describe_changed_cells(old.cells, new.cells)
     limits = DRIFT.required(variable)
     findings = [
         *check_lost_points(difference),
