@@ -20,11 +20,10 @@ from pytest_msd.change.cause_wording import (
     format_amount,
     format_factor,
 )
-from pytest_msd.change.facts import describe_size, name_groups, name_points
+from pytest_msd.change.facts import describe_place, name_place, name_points
 from pytest_msd.change.lag import Lag, find_lag
-from pytest_msd.change.movement import Movement
+from pytest_msd.change.movement import Movement, Place, select_group
 from pytest_msd.errors import plural
-from pytest_msd.pairing.groups import Partition
 from pytest_msd.results import CauseKind, Moved
 from pytest_msd.tables.table import Codes, Floats
 
@@ -47,7 +46,7 @@ class Candidate(NamedTuple):
         unexplained: The share of the change that it leaves.
         doubt: That share or, if it is more, the share when every series counts alike.
         summary: For a line of a table, if the predicate will not do.
-        group: For the kind 'group', its grouping and its code there.
+        place: For the kind 'group', where it is.
     """
 
     kind: CauseKind
@@ -56,7 +55,7 @@ class Candidate(NamedTuple):
     unexplained: float
     doubt: float
     summary: str | None = None
-    group: tuple[Partition, int] | None = None
+    place: Place | None = None
 
 
 class Search(NamedTuple):
@@ -150,43 +149,61 @@ def _propose_straight_lines(
             "offset", subject, describe_offset(offset, movement.unit), shares[0], shares[1]
         )
         growth, *shares = fit(old)
-        yield Candidate("scale", subject, describe_scaling(growth), shares[0], shares[1])
+        predicate = describe_scaling(growth)
+        if not movement.new[rows].any():
+            predicate = "is now zero"
+        yield Candidate("scale", subject, predicate, shares[0], shares[1])
     if isinstance(rows, slice) and len(old) >= _FEWEST_POINTS:
         growth, *shares = fit(old - old.mean())
-        predicate = f"is multiplied by {format_factor(growth)}"
-        yield Candidate("amplitude", "the spread about the mean", predicate, shares[0], shares[1])
+        if abs(1 + growth) < EXACT:
+            predicate = "is now constant"
+        else:
+            subject = "the spread about the mean"
+            predicate = f"is multiplied by {format_factor(growth)}"
+        yield Candidate("amplitude", subject, predicate, shares[0], shares[1])
 
 
 def _find_only_place(movement: Movement, moved: Moved) -> Candidate | None:
     """Return the few points, or else the smallest group, outside which nothing has moved."""
     count = moved.up + moved.down
+    place = _find_smallest_place(movement, moved)
+    # A small group that changed as a whole says more than a list of its points.
+    are_a_group = place is not None and 1 < count == np.count_nonzero(place.is_inside)
+    are_few = 0 < count <= min(_MOST_POINTS_NAMED, moved.n // _POINTS_PER_NAMED_POINT)
+    if are_few and not are_a_group:
+        return _describe_points(movement)
+    if place is None:
+        return None
+
+    rows = np.flatnonzero(place.is_inside)
+    name = name_place(place)
+    for candidate in _propose_straight_lines(movement, rows, f"{name} alone"):
+        if candidate.unexplained < _NEARLY_EXACT:
+            summary = f"only {name}: {candidate.predicate.removeprefix('is ')}"
+            return Candidate("group", candidate.subject, candidate.predicate, 0, 0, summary, place)
+    size, predicate = describe_place(movement, place)
+    predicate = f"changed, and {predicate}"
+    return Candidate("group", f"only {name}", predicate, 0, 0, f"only {name}: {size}", place)
+
+
+def _find_smallest_place(movement: Movement, moved: Moved) -> Place | None:
+    """Return the smallest group that holds all that moved, narrowed by any others that do."""
     groups = []
     for found in moved.within:
         if len(found.labels) == 1 and found.of > 1:
             grouping = next(each for each in movement.groupings if each.name == found.grouping)
-            code = grouping.labels.index(found.labels[0])
-            groups.append((np.flatnonzero(grouping.codes == code), grouping, code))
-    smallest = min(groups, key=lambda group: len(group[0]), default=None)
-
-    # A small group that changed as a whole says more than a list of its points.
-    are_a_group = smallest is not None and 1 < count == len(smallest[0])
-    are_few = 0 < count <= min(_MOST_POINTS_NAMED, moved.n // _POINTS_PER_NAMED_POINT)
-    if are_few and not are_a_group:
-        return _describe_points(movement)
-    if smallest is None:
+            groups.append(select_group(grouping, grouping.labels.index(found.labels[0])))
+    if not groups:
         return None
-
-    rows, grouping, code = smallest
-    name = name_groups([grouping.labels[code]])
-    for candidate in _propose_straight_lines(movement, rows, f"{name} alone"):
-        if candidate.unexplained < _NEARLY_EXACT:
-            summary = f"only {name}: {candidate.predicate.removeprefix('is ')}"
-            predicate = candidate.predicate
-            return Candidate("group", candidate.subject, predicate, 0, 0, summary, (grouping, code))
-    size = describe_size(movement, rows)
-    predicate = f"changed, and is {size} on average"
-    summary = f"only {name}: {size}"
-    return Candidate("group", f"only {name}", predicate, 0, 0, summary, (grouping, code))
+    place, *others = sorted(groups, key=lambda group: np.count_nonzero(group.is_inside))
+    for other in others:
+        is_in_both = place.is_inside & other.is_inside
+        # One point of a group may lie in many others by chance.
+        if 1 < np.count_nonzero(is_in_both) < np.count_nonzero(place.is_inside):
+            place = Place(
+                place.groupings + other.groupings, place.labels + other.labels, is_in_both
+            )
+    return place
 
 
 def _describe_points(movement: Movement) -> Candidate:

@@ -38,6 +38,8 @@ class BestShift(NamedTuple):
     """The same, raised if its opposite or its double does nearly as well."""
     unexplained_if_uneven: float
     """If the shift may also vary along the curve, as it does when a clock runs fast."""
+    unexplained_if_rescaled: float
+    """If instead the values may also have a factor and an offset."""
 
 
 def find_best_shift(old: Floats, new: Floats, shifted: Callable[[int], Floats]) -> BestShift:
@@ -55,7 +57,7 @@ def find_best_shift(old: Floats, new: Floats, shifted: Callable[[int], Floats]) 
     steps = search.best
     by_itself = search.try_shift(steps)
     if by_itself > _HOPELESS:
-        return BestShift(steps, by_itself, by_itself, by_itself)
+        return BestShift(steps, by_itself, by_itself, by_itself, by_itself)
 
     # Any shift steps over a change on the measured days alone, or at one end of a series.
     # A real lag is far better than its opposite and its double, so it is scored against those.
@@ -66,10 +68,12 @@ def find_best_shift(old: Floats, new: Floats, shifted: Callable[[int], Floats]) 
     elif left_by_rival < 1:
         unexplained /= left_by_rival
 
-    if_uneven = unexplained
-    if unexplained > EXACT:
-        if_uneven *= _fit_uneven_shift(old, shifted, search.best)
-    return BestShift(steps, by_itself, unexplained, if_uneven)
+    if unexplained <= EXACT:
+        return BestShift(steps, by_itself, unexplained, unexplained, unexplained)
+    if_uneven, if_rescaled = _fit_beyond_shift(old, shifted, steps)
+    return BestShift(
+        steps, by_itself, unexplained, unexplained * if_uneven, unexplained * if_rescaled
+    )
 
 
 class _ShiftSearch:
@@ -131,8 +135,10 @@ class _ShiftSearch:
         return float(residuals @ residuals) / change_seen
 
 
-def _fit_uneven_shift(old: Floats, shifted: Callable[[int], Floats], steps: int) -> float:
-    """Return the share of a shift's residual that is still left if the shift may vary.
+def _fit_beyond_shift(
+    old: Floats, shifted: Callable[[int], Floats], steps: int
+) -> tuple[float, float]:
+    """Return the shares of a shift's residual that are left if it may vary, and by a rescaling.
 
     A small further shift changes each value by the curve's slope times that shift. So the residual
     is regressed on the slope, times what the further shift may depend on.
@@ -143,7 +149,7 @@ def _fit_uneven_shift(old: Floats, shifted: Callable[[int], Floats], steps: int)
     stride = max(1, len(old) // _POINTS_TO_FIT)
     rows = np.flatnonzero(np.isfinite(before + here + after))[::stride]
     if rows.size < _UNEVEN_TERMS:
-        return 1.0
+        return 1.0, 1.0
 
     slope = (after[rows] - before[rows]) / 2
     # The level, and whether it is rising, stand in for the time since the series began.
@@ -158,8 +164,12 @@ def _fit_uneven_shift(old: Floats, shifted: Callable[[int], Floats], steps: int)
     # The slope alone is a fraction of a step more, everywhere alike, and that is still a lag.
     left_if_even = _estimate_residual_variance(terms[:, :1], residuals)
     if left_if_even == 0:
-        return 1.0
-    return min(1.0, _estimate_residual_variance(terms, residuals) / left_if_even)
+        return 1.0, 1.0
+    line = np.column_stack([slope, level, np.ones(rows.size)])
+    return (
+        min(1.0, _estimate_residual_variance(terms, residuals) / left_if_even),
+        min(1.0, _estimate_residual_variance(line, residuals) / left_if_even),
+    )
 
 
 def _estimate_residual_variance(terms: Floats, values: Floats) -> float:

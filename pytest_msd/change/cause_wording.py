@@ -40,6 +40,8 @@ def describe_offset(offset: float, unit: str | None) -> str:
 
 def describe_shift_of_values(change: float, unit: str | None, dated: bool) -> str:
     """Write a difference, as in '2.5 l/s higher' or, for dates, '4 days earlier'."""
+    if change == 0:
+        return "no earlier or later" if dated else "no higher or lower"
     if dated:
         direction = "later" if change > 0 else "earlier"
         return f"{format_duration(_round_to_three_digits(abs(change)), 'day')} {direction}"
@@ -79,7 +81,7 @@ def describe_scaling(growth: float) -> str:
     """Return what a factor did to some output, as in 'is multiplied by 1.08'."""
     factor = 1 + growth
     if abs(factor) < 1e-14:
-        return "is now zero"
+        return "is now almost zero"
     if abs(factor + 1) < 1e-3:
         return "has changed sign"
     if 0 < factor < math.inf:

@@ -1,7 +1,10 @@
 """What a change may vary along: keys, groups, other columns, and parts of the time."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,6 +32,7 @@ _LONG_SERIES = 200
 _SHORTEST_SEASONAL_SPAN = 45
 """In days."""
 _LONGEST_SEASONAL_STEP = 100
+_MOST_DIGITS_AS_GIVEN = 6
 
 
 class Dimension(NamedTuple):
@@ -40,6 +44,7 @@ class Dimension(NamedTuple):
         describe: Writes one of those values.
         preference: A factor on its score, for one that should lose a close contest.
         is_derived: Whether it is made from the time or the output, and is no column of the user's.
+        has_long_values: Whether its values may have more digits than anyone would read.
     """
 
     name: str
@@ -48,6 +53,7 @@ class Dimension(NamedTuple):
     describe: Callable[[float], str]
     preference: float = 1.0
     is_derived: bool = False
+    has_long_values: bool = False
 
 
 def list_dimensions(movement: Movement) -> list[Dimension]:
@@ -93,6 +99,28 @@ def format_time(instant: float, dated: bool) -> str:
     return label_texts(Labels(np.zeros(1, np.intp), days_as_dates(np.array([instant]))))[0]
 
 
+def shorten_ranges(ranges: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Round the long ends of rising ranges outwards, as far as that keeps the ranges apart."""
+    middles = [(before[1] + after[0]) / 2 for before, after in pairwise(ranges)]
+    limits = pairwise([-math.inf, *middles, math.inf])
+    return [
+        (_round_towards(first, low), _round_towards(last, high))
+        for (first, last), (low, high) in zip(ranges, limits, strict=True)
+    ]
+
+
+def _round_towards(value: float, limit: float) -> float:
+    """Round a long number to the fewest digits, from three, that stop short of a limit."""
+    if float(f"{value:.{_MOST_DIGITS_AS_GIVEN}g}") == float(_format_number(value)):
+        return value
+    rounding = ROUND_CEILING if limit > value else ROUND_FLOOR
+    for digits in range(3, 12):
+        rounded = float(Context(digits, rounding).create_decimal(repr(value)))
+        if abs(rounded - value) < abs(limit - value):
+            return rounded
+    return value
+
+
 def _format_number(value: float) -> str:
     return f"{value:z.12g}"
 
@@ -103,6 +131,7 @@ def _of_column(column: NumberColumn) -> Dimension:
         "ordered",
         lambda rows: column.values[rows],
         lambda value: format_time(value, column.dated),
+        has_long_values=not column.dated,
     )
 
 
@@ -143,7 +172,7 @@ def _find_age(times: PointTimes, series: Codes) -> Dimension | None:
 def _of_level(movement: Movement) -> Dimension:
     """Return the rank of the baseline's value within its series, as a percentile from 0 to 99."""
     series = movement.series
-    if series is not None and len(series) < _SHORTEST_SERIES * (series.max() + 1):
+    if series is not None and len(series) < _SHORTEST_SERIES * _count_series(series):
         series = None
 
     def read(rows: Rows) -> Floats:
@@ -153,6 +182,11 @@ def _of_level(movement: Movement) -> Dimension:
         return _rank_within(values, series[rows])
 
     return Dimension("level", "ordered", read, _format_number, _LEVEL_PREFERENCE)
+
+
+def _count_series(series: Codes) -> int:
+    """Count those that have points, since another variable of the case may have more."""
+    return int(np.count_nonzero(np.bincount(series)))
 
 
 def _rank_as_percentiles(values: Floats) -> Floats:

@@ -19,6 +19,11 @@ _NAMES_OF_LEVELS = re.compile(
     r"temp|^(t|tas|ts|sst|ta|tair|tsoil|tmin|tmax|tmean|ph|stage|head|elevation|level)(_|$)", re.I
 )
 """What quantities with an arbitrary zero are usually called, for files that state no unit."""
+_NAMES_OF_IDENTIFIERS = re.compile(
+    r"(^|[_ .])(site|station|basin|catchment|gauge|gage|well|plot|field|location|id|no|code)(id)?$",
+    re.I,
+)
+"""What keys are usually called whose numbers only name things, so that their order is nothing."""
 
 
 def average_outputs(variable: Variable, old: Floats, new: Floats) -> tuple[Floats, Floats]:
@@ -61,13 +66,13 @@ def add_groups_of_keys(
 
 
 def choose_sites(case: Case, keys: Keys, groupings: Sequence[Partition]) -> Partition | None:
-    """Return the first grouping by one label or, failing that, by a key that is text."""
+    """Return the first grouping by one label or, failing that, by a key that names things."""
     names = [
         crossing[0].name
         for crossing in case.groups
         if len(crossing) == 1 and not (crossing[0].part or crossing[0].edges)
     ]
-    names += [name for name, key in keys.items() if _as_numbers(key, name) is None]
+    names += [name for name, key in keys.items() if _as_quantities(key, name) is None]
     by_name = {grouping.name: grouping for grouping in groupings}
     for name in names:
         if name in by_name and len(by_name[name].labels) > 1:
@@ -78,9 +83,16 @@ def choose_sites(case: Case, keys: Keys, groupings: Sequence[Partition]) -> Part
 def list_numeric_keys(keys: Keys, time: str | None) -> Iterator[NumberColumn]:
     """Yield each key but the time that holds numbers or dates, such as a depth."""
     for name, key in keys.items():
-        values = None if name == time else _as_numbers(key, name)
+        values = None if name == time else _as_quantities(key, name)
         if values is not None:
             yield NumberColumn(name, values[key.codes], dated=key.values.dtype.kind == "M")
+
+
+def _as_quantities(key: Labels, name: str) -> Floats | None:
+    """Return the distinct values of a key as numbers, or None if they only name things."""
+    if _NAMES_OF_IDENTIFIERS.search(name):
+        return None
+    return _as_numbers(key, name)
 
 
 def _as_numbers(key: Labels, name: str) -> Floats | None:

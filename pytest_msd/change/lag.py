@@ -15,6 +15,7 @@ _LEAST_DENSITY = 0.5
 """Points stand in for the whole output if they fill this share of the steps of their series."""
 _REGULAR_SHARE = 0.9
 _SMOOTHER = 0.85
+_SMOOTHER_FOR_SPREAD = 0.95
 _WORTH_A_FRACTION = 0.7
 """A fraction of a step is stated only if it leaves less than this share of what whole steps do."""
 _LEAST_FRACTION = 0.05
@@ -28,6 +29,7 @@ class Lag(NamedTuple):
         unexplained: The share of the change that it leaves, on all the points that it reaches.
         doubt: That share again, raised by the ways in which a shift can fit and yet be no cause.
         is_uneven: Whether a shift that varies along the curve fits far better, as for a fast clock.
+        is_surely_uneven: Whether it also fits far better than an even shift of rescaled values.
         is_smoother: Whether the output also changes less from step to step than it did.
     """
 
@@ -35,8 +37,9 @@ class Lag(NamedTuple):
     unit: str
     unexplained: float
     doubt: float
-    is_uneven: bool
-    is_smoother: bool
+    is_uneven: bool = False
+    is_surely_uneven: bool = False
+    is_smoother: bool = False
 
 
 class _Neighbours:
@@ -190,7 +193,7 @@ def _describe(
 ) -> Lag:
     """Measure a lag on all the points, with every series counting alike as well."""
     length, unit = step
-    lag = Lag((blend.whole + blend.fraction) * length, unit, blend.unexplained, 1.0, False, False)
+    lag = Lag((blend.whole + blend.fraction) * length, unit, blend.unexplained, 1.0)
     if blend.unexplained > 0.7:
         return lag
 
@@ -203,6 +206,11 @@ def _describe(
     change = np.where(is_known, movement.delta, 0)
     unexplained = float(residuals @ residuals / (change @ change))
 
+    # A growth curve that is a thousand times too high is small enough some weeks before, and yet
+    # is nothing like the baseline's there.
+    if residuals @ residuals > np.count_nonzero(is_known) * shifting.target.var():
+        return lag
+
     doubt = max(unexplained, blend.unexplained if blend.fraction else shift.unexplained)
     weights = movement.weights
     if weights is not None:
@@ -210,9 +218,14 @@ def _describe(
     is_uneven = shift.steps != 0 and 2 * shift.unexplained_if_uneven + EXACT < min(
         shift.unexplained, doubt
     )
+    beats_rescaling = 2 * shift.unexplained_if_uneven < shift.unexplained_if_rescaled
     is_smoother = neighbours is not None and _is_smoother(movement, neighbours)
     return lag._replace(
-        unexplained=unexplained, doubt=doubt, is_uneven=is_uneven, is_smoother=is_smoother
+        unexplained=unexplained,
+        doubt=doubt,
+        is_uneven=is_uneven,
+        is_surely_uneven=is_uneven and beats_rescaling,
+        is_smoother=is_smoother,
     )
 
 
@@ -220,7 +233,11 @@ def _is_smoother(movement: Movement, neighbours: _Neighbours) -> bool:
     """Tell whether the steps of today's output are smaller than the baseline's, for its spread."""
     rows = movement.sample.rows
     roughness = []
+    spreads = []
     for values in (movement.old, movement.new):
         steps = neighbours.shift(values, rows, 1) - values[rows]
         roughness.append(np.sqrt(np.nansum(steps**2)))
-    return bool(roughness[1] < _SMOOTHER * roughness[0])
+        spreads.append(values[rows].std())
+    change = roughness[1] / roughness[0]
+    # An output that is merely lower has smaller steps too.
+    return bool(change < _SMOOTHER and change < _SMOOTHER_FOR_SPREAD * spreads[1] / spreads[0])

@@ -59,6 +59,19 @@ class SearchSample(NamedTuple):
     counts: Floats
 
 
+class Place(NamedTuple):
+    """The points that are in one group of each of some groupings, such as a cell of a grid."""
+
+    groupings: list[Partition]
+    labels: list[str]
+    is_inside: Mask
+
+
+def select_group(grouping: Partition, code: int) -> Place:
+    """Return one group as a place."""
+    return Place([grouping], [grouping.labels[code]], grouping.codes == code)
+
+
 def _no_columns() -> Sequence[NumberColumn]:
     return ()
 

@@ -1,13 +1,22 @@
 """The profile of a change: the dimension along which it varies most, in a few classes."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.change.dimensions import Dimension, list_dimensions, of_grouping
-from pytest_msd.change.movement import Movement
-from pytest_msd.change.segments import Cut, Fit, cut_cyclic, cut_labels, cut_ordered, sharpen
+from pytest_msd.change.dimensions import Dimension, list_dimensions, of_grouping, shorten_ranges
+from pytest_msd.change.movement import Movement, Place
+from pytest_msd.change.segments import (
+    Cut,
+    Fit,
+    cut_cyclic,
+    cut_labels,
+    cut_ordered,
+    fits_few_points_closely,
+    sharpen,
+)
 from pytest_msd.pairing.groups import Partition
 from pytest_msd.results import ChangeClass
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
@@ -30,6 +39,7 @@ _MOST_ALIKE_NEIGHBOURS = 12
 """What a real change leaves is smoother still, and must not be taken for slow noise."""
 _WITHIN_SITES = 0.5
 """A pattern is its own if at least this share of it remains within the sites."""
+_SITES_FOR_A_CLASS = 5
 _MOST_LISTED_IN_LARGEST = 8
 _ALL = "all"
 
@@ -41,11 +51,13 @@ class Profile(NamedTuple):
         along: None, one or two dimensions. Of two, the first picks out some sites.
         classes: In the order of the last dimension, and then any class of other points.
         sites: The labels of the sites that the first of two dimensions picks out.
+        members: For one dimension of labels, those in each class.
     """
 
     along: list[Dimension]
     classes: list[ChangeClass]
     sites: Sequence[str] = ()
+    members: Sequence[Sequence[str]] = ()
 
 
 class _Pattern(NamedTuple):
@@ -76,11 +88,13 @@ def profile_as_one_class(movement: Movement) -> Profile:
     return Profile([], _summarise(movement, everything, [_ALL], use_ratios=False))
 
 
-def profile_of_group(movement: Movement, grouping: Partition, code: int) -> Profile:
-    """Return one group beside all the other points."""
-    labels = [grouping.labels[code], f"{grouping.name}=(others)"]
-    classes = (grouping.codes != code).astype(np.intp)
-    return Profile([of_grouping(grouping)], _summarise(movement, classes, labels, False))
+def profile_of_place(movement: Movement, place: Place) -> Profile:
+    """Return one place beside all the other points."""
+    along = [of_grouping(grouping) for grouping in place.groupings]
+    others = f"{along[0].name}=(others)" if len(along) == 1 else "(others)"
+    labels = ["; ".join(place.labels), others]
+    classes = (~place.is_inside).astype(np.intp)
+    return Profile(along, _summarise(movement, classes, labels, use_ratios=False))
 
 
 def find_profile(movement: Movement) -> Profile:
@@ -113,9 +127,16 @@ def find_profile(movement: Movement) -> Profile:
     if pattern is None:
         return profile_as_one_class(movement)
 
-    classes, labels = _classify(pattern, pattern.dimension.read(slice(None)))
-    use_ratios = _prefers_ratios(fit, classes[rows])
-    return Profile([pattern.dimension], _summarise(movement, classes, labels, use_ratios))
+    dimension = pattern.dimension
+    values = dimension.read(slice(None))
+    classes, labels = _classify(pattern, values)
+    summaries = _summarise(movement, classes, labels, _prefers_ratios(fit, classes[rows]))
+    members = []
+    if dimension.kind == "labels":
+        for codes in _list_members(pattern.cut, values):
+            if len(codes):
+                members.append([f"{dimension.name}={dimension.describe(code)}" for code in codes])
+    return Profile([dimension], summaries, members=members)
 
 
 def _is_worth_two_dimensions(score: float, single: _Pattern | None, fit: Fit) -> bool:
@@ -156,6 +177,9 @@ def _find_best_pattern(
     patterns = []
     for dimension, own in dimensions:
         cut = _cut(fit, dimension, own, most)
+        # Neighbours in time are alike, so among them a close fit proves little.
+        if cut and points.order is None and fits_few_points_closely(cut, fit, own):
+            cut = cut._replace(evidence=math.inf)
         if cut and cut.evidence > 1 and cut.gain > _LEAST_SHARE * unexplained:
             patterns.append((_Pattern(dimension, cut, cut.gain * dimension.preference), own))
 
@@ -167,12 +191,30 @@ def _find_best_pattern(
         is_plain = cut.gain > _PLAIN_SHARE * unexplained
         if not is_plain and cut.evidence <= _count_alike_neighbours(fit, classes, points.order):
             continue
-        if points.sites and pattern.dimension.is_derived:
+        if points.sites and _may_stand_for_sites(pattern.dimension, fit, classes, points):
             by_site = _explain_by_sites(fit, points.sites, points.rows, classes)
             if by_site:
                 return by_site
         return pattern._replace(cut=cut)
     return None
+
+
+def _may_stand_for_sites(
+    dimension: Dimension, fit: Fit, classes: Codes, points: _SearchedPoints
+) -> bool:
+    """Tell whether a dimension needs a pattern within the sites, to be named in their place.
+
+    A few ranges of a site's altitude can pick out any few sites. So such a column needs a steady
+    trend, or many sites to a class.
+    """
+    assert points.sites is not None
+    if dimension.is_derived or dimension.kind == "labels":
+        return dimension.is_derived
+    count = int(classes.max()) + 1
+    if len(points.sites.labels) >= _SITES_FOR_A_CLASS * count:
+        return False
+    steps = np.diff(fit.measure_classes(classes, count))
+    return not ((steps > 0).all() or (steps < 0).all())
 
 
 def _explain_by_sites(fit: Fit, sites: Partition, rows: Codes, classes: Codes) -> _Pattern | None:
@@ -268,21 +310,34 @@ def _classify(pattern: _Pattern, values: Array) -> tuple[Codes, list[str]]:
     dimension, cut, _ = pattern
     classes = cut.classify(values)
     if cut.class_of_code is None:
-        texts = [_describe_range(dimension, values[classes == k]) for k in range(classes.max() + 1)]
+        texts = _describe_ranges(
+            dimension, [values[classes == k] for k in range(classes.max() + 1)]
+        )
     else:
-        present = np.flatnonzero(np.bincount(values))
-        members = [present[cut.class_of_code[present] == k] for k in range(classes.max() + 1)]
+        members = _list_members(cut, values)
         if dimension.kind == "cyclic":
+            present = np.sort(np.concatenate(members))
             texts = [_describe_run(dimension, codes, present) for codes in members]
         else:
             texts = _describe_sets(dimension, members)
     return classes, [f"{dimension.name}={text}" for text in texts]
 
 
-def _describe_range(dimension: Dimension, values: Floats) -> str:
-    if not len(values) or np.isnan(values[0]):
-        return "(empty)"
-    return _join_ends(dimension, values.min(), values.max())
+def _list_members(cut: Cut, codes: Codes) -> list[Codes]:
+    """Return the distinct labels, months or hours of each class."""
+    present = np.flatnonzero(np.bincount(codes))
+    classes = cut.classify(present)
+    return [present[classes == k] for k in range(classes.max() + 1)]
+
+
+def _describe_ranges(dimension: Dimension, classes: Sequence[Floats]) -> list[str]:
+    """Write the range of each class. The points that lack a value are the last class."""
+    known = [values for values in classes if len(values) and not np.isnan(values[0])]
+    ranges = [(float(values.min()), float(values.max())) for values in known]
+    if dimension.has_long_values:
+        ranges = shorten_ranges(ranges)
+    texts = [_join_ends(dimension, first, last) for first, last in ranges]
+    return texts + ["(empty)"] * (len(classes) - len(known))
 
 
 def _describe_run(dimension: Dimension, codes: Codes, present: Codes) -> str:

@@ -21,6 +21,10 @@ _CHANCE = 14.0
 """The squared z-score that the best of some hundred stretches passes in about 1 search of 50."""
 _CHANCE_AMONG_LABELS = 4.5
 """In standard deviations, for the labels' chi-squared."""
+_FEW_POINTS = 40
+_SMALLEST_CLASS_OF_FEW = 3
+"""In a smaller class, one stray point could pass for a pattern."""
+_CHANCE_OF_CLOSE_FIT = 1e-3
 
 
 class Fit:
@@ -72,6 +76,10 @@ class Fit:
     def gain_of(self, classes: Codes, size: int) -> float:
         """Return the gain of some classes, each fitted in the way that suits it."""
         return float(self.gain_by_shape(classes, size).max(axis=0).sum())
+
+    def measure_classes(self, classes: Codes, size: int) -> Floats:
+        """Return each class's difference or ratio, whichever fits the change as a whole."""
+        return _measure_effects(self, self.sum_by_bin(classes, size))
 
     def sum_by_bin(self, bins: Codes, size: int) -> "BinSums":
         """Return the sums that classes are chosen and tested by."""
@@ -191,6 +199,8 @@ def cut_cyclic(fit: Fit, values: Codes, most: int) -> Cut | None:
     gain -= fit.gain + (len(starts) + 1) * _gain_by_chance(fit, sums).mean()
     class_of_code = np.zeros(size + 24, np.intp)
     class_of_code[present[rotation]] = starts.searchsorted(np.arange(len(present)), side="right")
+    # The classes are listed from the one that has January, or midnight.
+    class_of_code = (class_of_code - class_of_code[present[0]]) % (len(starts) + 1)
     # A value that the sample lacks joins the one before it.
     for code in range(len(class_of_code)):
         if code not in present:
@@ -218,6 +228,28 @@ def cut_labels(fit: Fit, codes: Codes, size: int, most: int) -> Cut | None:
     class_of_code[order] = first_of_bins[starts].searchsorted(np.arange(size), side="right")
     # Sorting the labels by their change lets a few classes take up nearly all their noise.
     return Cut(None, class_of_code, gain - fit.gain - float(chance.sum() - chance.mean()), evidence)
+
+
+def fits_few_points_closely(cut: Cut, fit: Fit, values: Array) -> bool:
+    """Tell whether the classes of a small table leave less than any classes of noise would.
+
+    A z-score from the points' own squares is at most the root of their number. So in a small
+    table it cannot beat chance, however exact the pattern is.
+    """
+    if len(values) > _FEW_POINTS:
+        return False
+    classes = cut.classify(values)
+    counts = np.bincount(classes)
+    if counts.min() < _SMALLEST_CLASS_OF_FEW:
+        return False
+    left = max(fit.total - fit.gain_of(classes, len(counts)), 0) / (fit.total - fit.gain)
+    distinct = len(np.unique(values))
+    if cut.bounds is None:
+        possible_cuts = len(counts) ** distinct
+    else:
+        possible_cuts = distinct ** (len(counts) - 1)
+    chance_of_one = left ** ((len(values) - len(counts)) / 2)
+    return bool(possible_cuts * chance_of_one < _CHANCE_OF_CLOSE_FIT)
 
 
 def _divide(top: Floats, bottom: Floats) -> Floats:
