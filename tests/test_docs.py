@@ -135,7 +135,7 @@ def test_every_field_of_the_json_is_in_the_manual(record):
 
 def test_the_failure_in_the_readme_is_the_real_one(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(ROOT / "example_project", tmp_path / "example"))
-    monkeypatch.setenv("BUG", "lag")
+    monkeypatch.setenv("BUG", "evaporation")
     (shown,) = (
         b for language, _, b in BLOCK.findall(PAGES[0].read_text("utf-8")) if language == "text"
     )

@@ -69,7 +69,7 @@ def test_a_misspelt_bug_is_refused(project, monkeypatch):
     monkeypatch.setenv("BUG", "lagg")
     run = project.runpytest_subprocess()
     assert run.ret == pytest.ExitCode.USAGE_ERROR
-    run.stderr.fnmatch_lines(["*BUG=lagg is unknown. Choose from: lag, *"])
+    run.stderr.fnmatch_lines(["*BUG=lagg is unknown. Choose from: *, lag, *"])
 
 
 def test_the_catchment_file_is_as_spotpy_publishes_it():

@@ -9,7 +9,10 @@ DATA = Path(__file__).parent.parent / "data"
 PARAMETERS = Path(__file__).with_name("parameters.json")
 
 # Each is a mistake that a modeller could really make. Search the models for bug("name").
-BUGS = ("lag", "units", "paths", "variety", "clock")
+BUGS = (
+    *("recession", "storms", "warmup", "evaporation", "channel", "lag", "units", "paths"),
+    *("maturity", "variety", "clock", "nitrogen", "site"),
+)
 
 
 def bug(name):

@@ -1,11 +1,13 @@
 """Barley yield: each variety responds along its own straight line to the fertility of a site."""
 
-from models import calibrated
+from models import bug, calibrated
 
 
 def simulate():
     """Return the yield (bushels/acre). The model knows no weather, so both years are alike."""
     parameters = calibrated("barley")
+    if bug("site"):  # A look-up misses one site, and falls back on average fertility.
+        parameters["fertility"]["Waseca"] = 0.0
     return [
         {
             "variety": variety,

@@ -34,6 +34,10 @@ def simulate(parameters=None, rain_factor=1.0, evaporation_factor=1.0):
     """Return the daily discharge and its two parts, in l/s."""
     parameters = parameters or calibrated("catchment")[os.environ.get("RELEASE", "1.2")]
     dates, rain, evaporation = weather()
+    if bug("storms"):  # A check against faulty gauges has its threshold far too low.
+        rain = np.minimum(rain, 20)
+    if bug("warmup"):  # The run starts with the measurements, without its year of warming up.
+        dates, rain, evaporation = dates[366:], rain[366:], evaporation[366:]
     depths = drain(rain * rain_factor, evaporation * evaporation_factor, **parameters)
     if bug("lag"):  # The stores are written out before the day's update instead of after it.
         depths = np.vstack([depths[:1], depths[:-1]])
@@ -50,12 +54,20 @@ def drain(
 ):
     """Return each day's outflow from the quick and the slow store."""
     soil, quick, slow, on_its_way = capacity / 2, 0.0, 0.0, 0.0
+    if bug("recession"):  # A rate per week is taken for one per day.
+        slow_rate *= 7
+    if bug("channel"):  # The travel time in the channel is lost.
+        delayed = 0.0
+    ignores_drought = bug("evaporation")  # Dry soil no longer holds back evaporation.
     outflows = []
     for falling, demand in zip(rain.tolist(), evaporation.tolist(), strict=True):
         # The wetter the soil, the more of the rain runs off, and the more freely it evaporates.
         runoff = max(falling * (soil / capacity) ** shape, soil + falling - capacity)
         soil += falling - runoff
-        soil -= min(soil, crop * demand * soil / capacity)
+        if ignores_drought:
+            soil -= min(soil, crop * demand)
+        else:
+            soil -= min(soil, crop * demand * soil / capacity)
 
         slow += recharge * runoff
         storm = (1 - recharge) * runoff

@@ -2,7 +2,7 @@
 
 import math
 
-from models import calibrated
+from models import bug, calibrated
 
 VARIETIES = ("Golden Rain", "Marvellous", "Victory")
 
@@ -10,6 +10,8 @@ VARIETIES = ("Golden Rain", "Marvellous", "Victory")
 def grain_yield(nitrogen, variety, parameters=None):
     """Return the yield, in the units of the trial, for a dose of nitrogen."""
     parameters = parameters or calibrated("oats")
+    if bug("nitrogen"):  # The fertiliser's losses are taken off, though the fit allows for them.
+        nitrogen *= 0.6
     supply = parameters["soil_nitrogen"] + nitrogen
     return parameters[f"potential {variety}"] * (1 - math.exp(-parameters["uptake"] * supply))
 

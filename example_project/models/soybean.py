@@ -32,6 +32,8 @@ def simulate(parameters=None):
 def grow(*, seedling, top_rate, relative_rate, maturity, ripening):
     """Yield the weight on each day. Growth is exponential, then linear under a closed canopy."""
     step = 1.15 if bug("clock") else 1.0  # The time step no longer matches the calendar.
+    if bug("maturity"):  # It is counted from emergence, while the days count from planting.
+        maturity -= 8
     weight = seedling
     for day in range(LAST_DAY + 1):
         yield weight

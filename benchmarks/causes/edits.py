@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-EXAMPLE = Path(__file__).parent.parent / "example_project"
+EXAMPLE = Path(__file__).parent.parent.parent / "example_project"
+MODULES = ("", ".catchment", ".soybean", ".barley", ".oats")
 UNIT_SLIPS = (10, 0.1, 1000, 0.001, 25.4, 1 / 86.4)
 
 
@@ -37,13 +38,13 @@ def rms(values):
 def example_models():
     sys.path.insert(0, str(EXAMPLE))
     try:
-        return [importlib.import_module(f"models{name}") for name in ("", ".catchment", ".soybean")]
+        return [importlib.import_module(f"models{name}") for name in MODULES]
     finally:
         sys.path.pop(0)
 
 
 def subjects():
-    models, catchment, soybean = example_models()
+    models, catchment, soybean, *_ = example_models()
 
     run = catchment.simulate()
     dates = run["date"][None]
@@ -110,24 +111,11 @@ def noise(values, subject, random):
     return values + size(random, 0.1, 3) * subject.rmsd * random.normal(size=values.shape)
 
 
-def clock(values, subject, random):
-    steps = np.arange(values.shape[1])
-    rate = np.exp(size(random, 0.01, 0.3))
-    return np.array([np.interp(steps * rate, steps, series) for series in values])
-
-
-def harmless(values, subject, random):
-    """Return rounding noise, or a move of every point towards its measurement."""
-    if random.random() < 0.5:
-        return values * (1 + size(random, 1e-12, 1e-4) * random.normal(size=values.shape))
-    return values + random.uniform(0.01, 0.9) * np.nan_to_num(subject.measured - values)
-
-
 NAMED = (offset, scale, amplitude, lag, points, group)
 
 
-def trials(subject, random):
-    """Yield one change of each sort: its title, its output, and the causes that would be right."""
+def edit_output(subject, random):
+    """Yield each kind of edit, with the output that it gives."""
     old = subject.output
     for fault in NAMED:
         new = fault(old, subject, random)
@@ -135,10 +123,4 @@ def trials(subject, random):
             # A real fault seldom leaves the rest of the output exactly as it was.
             jitter = random.uniform(0, 0.2) * rms((new - old)[subject.points])
             new = new + jitter * random.normal(size=old.shape)
-        yield fault.__name__, new, {fault.__name__}
-    for _ in range(2):
-        first, second = random.choice(NAMED, 2, replace=False)
-        new = second(first(old, subject, random), subject, random)
-        yield "two faults", new, {first.__name__, second.__name__}
-    for change in clock, noise, harmless:
-        yield change.__name__, change(old, subject, random), set()
+        yield fault.__name__, new

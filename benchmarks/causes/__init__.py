@@ -1,0 +1,1 @@
+"""The parts of the study of accounts, whose checker shares no code with the product."""
