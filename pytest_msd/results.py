@@ -69,6 +69,10 @@ class Counts(Struct, kw_only=True):
     matched: int
     min_replicates: int = 1
     max_replicates: int = 1
+    resampled: int = 0
+    """The matched points at which one side was combined over a period of the other."""
+    incomplete: int = 0
+    """The periods that have too few of their measurements to be points."""
     interpolated: int = 0
     """The matched points whose output lies between two rows."""
     held: int = 0

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", re.ASCII)
 """A number in plain digits. Unlike float(), it does not take 'nan', 'inf' or '1_000'."""
+_CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9]))?")
 _LONGEST_NUMBER = 40
 """A longer text stays text, even if it is all digits."""
 DEPTH_NAMES = ("depth", "z", "level", "lev", "layer", "pressure", "plev")
@@ -34,9 +35,12 @@ def loose_form(text: str) -> str:
     """Return the form that all spellings of a label share.
 
     Letter case, surrounding spaces and Unicode form are dropped. A number is written in one way,
-    so that '07', '7.0' and '7e0' all become '7'.
+    so that '07', '7.0' and '7e0' all become '7'. So is a clock: '6:30' is '06:30:00'.
     """
     text = fold_spelling(text)
+    clock = _CLOCK.fullmatch(text)
+    if clock:
+        return f"{int(clock[1])}:{clock[2]}:{clock[3] or '00'}"
     if len(text) > _LONGEST_NUMBER or not NUMBER.fullmatch(text):
         return text
     # A long integer, such as an identifier, would lose digits as a float.

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 
 from pytest_msd.cases.interpolation import Interpolation
+from pytest_msd.tables.period import Period, Stamp
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+Resample = Literal["mean", "sum", "min", "max"]
 
 
 class Grouping(Struct, frozen=True):
@@ -77,6 +80,8 @@ class Source(Struct, frozen=True, kw_only=True):
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     wide: Wide | None = None
+    period: Period | None = None
+    stamp: Stamp | None = None
 
 
 class Conversion(Struct, frozen=True):
@@ -169,6 +174,8 @@ class Variable(Struct, frozen=True, kw_only=True):
     count: str | None = None
     transform: Transform | None = None
     measurement_error: MeasurementError | None = None
+    resample: Resample | None = None
+    """Its own, or else its case's."""
     interpolate: tuple[Interpolation, ...] | None = None
     """None if it takes its case's."""
     where: Selection = ()
@@ -229,6 +236,8 @@ class Case(Struct, frozen=True, kw_only=True):
     trial: Trial | None = None
     weights: str | None = None
     """A column of the measurements, or else of the output, such as the area of a grid cell."""
+    resampled_to: Period | None = None
+    """The output's period, once pairing has found that the measurements are combined over it."""
 
     def interpolations_of(self, variable: Variable) -> tuple[Interpolation, ...]:
         """Return how a variable's output is interpolated: its own way, or else the case's."""

@@ -15,6 +15,7 @@ from pytest_msd.cases.kinds import (
     several,
     without_nulls,
 )
+from pytest_msd.cases.periods import PERIOD, STAMP
 from pytest_msd.cases.scalars import TEXT, TEXT_OR_BLANK, choice
 from pytest_msd.cases.selection import WHERE
 
@@ -67,6 +68,8 @@ SOURCE_KEYS: dict[str, Kind[Any]] = {
     "decimal": choice(".", ",").about("The decimal mark."),
     "encoding": TEXT.then(_check_encoding).about("The encoding of a text file."),
     "wide": _WIDE.about("The table has a column for each site, as {key: site, value: flow}."),
+    "period": PERIOD,
+    "stamp": STAMP,
 }
 """The command line derives its flags from this table."""
 

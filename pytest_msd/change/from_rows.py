@@ -94,6 +94,9 @@ def _read_columns(
 def _read_other_columns(paired: PairedRows) -> dict[str, Array]:
     case = paired.case
     table = paired.measured
+    if case.resampled_to:
+        # A point's first row does not describe its whole period.
+        return {}
     named = [*case.keys, *case.covariates, case.replicate, case.weights]
     named += [
         grouping.column for crossing in case.groups for grouping in crossing if not grouping.edges

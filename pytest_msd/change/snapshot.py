@@ -36,6 +36,7 @@ def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str
         "interpolate": interpolate and encode_cell(interpolate),
         "nearest": case.nearest,
         "members": case.members,
+        **_describe_resampling(case, variable),
         "weights": case.weights,
         "where": encode_cell(describe_where(variable.where)) or None,
         "censored": "true" if variable.censored else None,
@@ -45,6 +46,12 @@ def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str
         "values": "dates" if dated else None,
     }
     return {name: str(value) for name, value in settings.items() if value is not None}
+
+
+def _describe_resampling(case: Case, variable: Variable) -> dict[str, str | None]:
+    if case.resampled_to:
+        return {"measured": f"{variable.resample} by {case.resampled_to}"}
+    return {"resample": variable.resample}
 
 
 def take_snapshot(paired: Paired) -> Baseline:

@@ -20,6 +20,7 @@ from pytest_msd.cases.kinds import (
     several,
     without_nulls,
 )
+from pytest_msd.cases.periods import RESAMPLE
 from pytest_msd.cases.scalars import DISTANCE, FLAG, TEXT, or_off, share
 from pytest_msd.cases.selection import GROUPING, WHERE
 from pytest_msd.cases.sources import MEASURED, SIMULATED, SOURCE_KEYS
@@ -158,6 +159,7 @@ _OWN_KEYS: dict[str, Kind[Any]] = {
         "The share of measured points that the output must have. The default is 100%."
     ),
     "time": TEXT.about("The key that orders a series. The default is the only key with dates."),
+    "resample": RESAMPLE,
     "interpolate": INTERPOLATE,
     "nearest": or_off(_NEAREST).about("Give each station the nearest cell that has values."),
     "aggregate": or_off(_AGGREGATE).about("Combine paired points before they are scored."),
@@ -246,8 +248,10 @@ def build_case(
             raise ConfigError(f"{key!r} is missing or empty. Give {meaning}.")
     interpolate = fields.pop("interpolate", ())
     interpolations = build_interpolations(interpolate)
+    resample = {"resample": fields.pop("resample", None)}
     variables = []
-    for variable, keys in fields.pop("variables").items():
+    for variable, own_keys in fields.pop("variables").items():
+        keys = resample | own_keys
         try:
             variables.append(build_variable(variable, keys, (defaults, own), interpolate))
         except ConfigError as fault:

@@ -7,6 +7,7 @@ from typing import Any
 from pytest_msd.cases.case import MeasurementError, Transform, Variable
 from pytest_msd.cases.interpolation import INTERPOLATE, build_interpolations
 from pytest_msd.cases.kinds import ConfigError, Fields, Kind, either, record, several, wrong_value
+from pytest_msd.cases.periods import RESAMPLE
 from pytest_msd.cases.scalars import (
     FLAG,
     GAP,
@@ -82,6 +83,7 @@ _PAIRING_KEYS: dict[str, Kind[Any]] = {
         "A factor on the simulated values, such as 1000 or 1/12.011."
     ),
     "offset": _NUMBER_OR_FRACTION.about("Added to the simulated values, after scale."),
+    "resample": RESAMPLE,
     "interpolate": INTERPOLATE,
     "censored": FLAG.about("Whether a cell such as <0.5 or >100 is a measurement."),
     "wrap": number("the full circle, such as 360", lambda size: 0 < size < 1e100).about(

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from pytest_msd.cases.case import Case, Selection
 from pytest_msd.change.snapshot import has_same_measurements
+from pytest_msd.engine.periods import AlignedTables, align_periods
+from pytest_msd.engine.sides import Side, find_time
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.protocol import Paired
 from pytest_msd.pairing.rows import pair_rows
@@ -35,11 +37,42 @@ def pair_variables(
         baselines: Those that exist, by the variables' names.
         will_store: Whether a snapshot of the output may be taken, for a baseline or the history.
     """
-    # Only grids need the [grid] extra, so nothing of it is imported for other tables.
-    if "netcdf" in (measured.format, simulated.format):
-        from pytest_msd.grids.periods import require_same_periods
+    time = find_time(case, measured, simulated, where)
+    if time is None:
+        return _pair_tables(case, measured, simulated, where, baselines, will_store)
 
-        require_same_periods(case, measured, simulated)
+    def align() -> list[AlignedTables]:
+        sides = Side(case, "measured", measured, time), Side(case, "simulated", simulated, time)
+        return align_periods(case, *sides)
+
+    def pair(parts: list[AlignedTables]) -> list[Paired]:
+        by_name = {
+            paired.variable.name: paired
+            for part in parts
+            for paired in _pair_tables(*part, where, baselines, will_store)
+        }
+        return [by_name[variable.name] for variable in case.variables]
+
+    parts = align()
+    with_hour_24 = simulated.columns_with_hour_24
+    variables = pair(parts)
+    # Looking for a 24:00 beforehand would cost every other output a reading.
+    if simulated.columns_with_hour_24 != with_hour_24:
+        revised = align()
+        if revised != parts:
+            return pair(revised)
+    return variables
+
+
+def _pair_tables(
+    case: Case,
+    measured: Table,
+    simulated: Table,
+    where: Selection,
+    baselines: Mapping[str, Baseline],
+    will_store: bool,
+) -> Sequence[Paired]:
+    # Only grids need the [grid] extra, so nothing of it is imported for other tables.
     if measured.format == "netcdf":
         grids = _pair_large_grids(case, measured, simulated, where, baselines, will_store)
         if grids is not None:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_msd.cases.case import Case, Variable
+from pytest_msd.cases.case import Case, Source, Variable
+from pytest_msd.cases.periods import PERIOD
 from pytest_msd.cases.selection import parse_where
 from pytest_msd.engine.check import make_check
 from pytest_msd.errors import InputError
@@ -16,6 +17,7 @@ from pytest_msd.sources import open_measured
 from pytest_msd.store.baseline import PAIRING_SETTINGS, Baseline
 from pytest_msd.store.history import Entry
 from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.period import INSTANT
 from pytest_msd.tables.table import Array, Labels
 from pytest_msd.tables.times import days_as_dates
 
@@ -47,7 +49,7 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
             settings = {key: text for key, text in before.settings.items() if key != "since"}
             before = replace(before, settings=settings)
         check = make_check(
-            _drift_only(case, variable),
+            _keep_periods(_drift_only(case, variable), variable, after),
             _as_output(after, name, case),
             Request(details=True),
             parse_where(new.where),
@@ -84,6 +86,16 @@ def _drift_only(case: Case, variable: Variable) -> Case:
         covariates=(),
         trial=None,
     )
+
+
+def _keep_periods(case: Case, variable: Variable, recorded: Baseline) -> Case:
+    """Pair recorded values by their times, and combine the measurements as when they were made."""
+    resampled = recorded.settings.get("measured")
+    if resampled is None:
+        return replace(case, measured=replace(case.measured, period=INSTANT, stamp=None))
+    period = PERIOD.alone("period", resampled.partition(" by ")[2])
+    variables = (replace(case.variables[0], resample=variable.resample),)
+    return replace(case, simulated=Source(path="", period=period), variables=variables)
 
 
 def _as_output(baseline: Baseline, name: str, case: Case) -> dict[str, Any]:

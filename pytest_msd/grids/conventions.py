@@ -3,12 +3,11 @@
 import re
 import warnings
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pytest_msd.errors import InputError
-from pytest_msd.grids.calendars import times_of
 from pytest_msd.grids.classic import require_whole
 from pytest_msd.tables.table import Array
 
@@ -18,14 +17,6 @@ _SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60}
 _MONTHS_IN = {"month": 1, "year": 12}
 # The steps, in seconds, that times are likely to be multiples of. The roundest comes first.
 _ROUND_STEPS = (1800, 300, 60, 1)
-_RECORDS_TO_INSPECT = 12
-
-
-class Period(NamedTuple):
-    """What each time of an axis stands for, according to its bounds."""
-
-    days: float
-    stamped_at_end: bool
 
 
 def decode_dataset(dataset: Any, origin: str) -> Any:
@@ -62,6 +53,8 @@ def decode_dataset(dataset: Any, origin: str) -> Any:
     for name in plain_units:
         del dataset.variables[name].attrs["units"]
     for name in date_names:
+        _share_units_with_bounds(dataset.variables, name)
+    for name in date_names:
         dataset = dataset.assign(_mend_times(dataset.variables, name))
     dataset = _decode_with_xarray(dataset, origin)
     for name, units in plain_units.items():
@@ -71,32 +64,18 @@ def decode_dataset(dataset: Any, origin: str) -> Any:
 
 def bounds_name(variable: Any) -> Hashable:
     """Return the name of the variable that holds a coordinate's bounds, or None."""
-    name: Hashable = variable.attrs.get("bounds", variable.encoding.get("bounds"))
+    attributes = variable.encoding | variable.attrs
+    name: Hashable = attributes.get("climatology", attributes.get("bounds"))
     return name
 
 
-def read_period(times: Any, variables: Mapping[Hashable, Any]) -> Period | None:
-    """Return what each time of an axis stands for, or None unless it holds times with bounds.
-
-    Args:
-        times: A decoded coordinate.
-        variables: All the variables of its Dataset.
-    """
+def _share_units_with_bounds(variables: Mapping[Hashable, Any], name: Hashable) -> None:
+    """Give bounds the units of their times, which xarray does not do for a climatology."""
+    times = variables[name]
     bounds = variables.get(bounds_name(times))
-    if bounds is None or bounds.shape != (times.size, 2) or times.ndim != 1 or not times.size:
-        return None
-    # CESM's first record can be an instant, so look at the last ones.
-    stamps = times[-_RECORDS_TO_INSPECT:].values
-    starts, ends = bounds[-_RECORDS_TO_INSPECT:].values.T
-    if times_of(stamps) is None or times_of(ends) is None:
-        return None
-    is_stamped_at_end = (stamps == ends) & (starts < ends)
-    return Period(usual_days(ends - starts), bool(is_stamped_at_end.any()))
-
-
-def usual_days(spans: Array) -> float:
-    """Return the median of some spans of time, in days."""
-    return float(np.median(abs(spans.astype("m8[s]") / np.timedelta64(1, "D"))))
+    if bounds is not None and bounds.dtype.kind in "fiu":
+        shared = {key: times.attrs[key] for key in ("units", "calendar") if key in times.attrs}
+        bounds.attrs = shared | bounds.attrs
 
 
 def _decode_with_xarray(dataset: Any, origin: str) -> Any:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.grids.fields import Field
-from pytest_msd.grids.table import GridTable
+from pytest_msd.grids.table import TIMING, GridTable
 from pytest_msd.tables.table import Array
+from pytest_msd.tables.times.timing import join_timings
 
 
 class StackedField(Field):
@@ -28,7 +29,11 @@ class StackedField(Field):
         first = parts[0].variable.to_base_variable()
         sizes = {**first.sizes, dim: int(self._starts[-1])}
         zeros = np.broadcast_to(np.zeros((), first.dtype), tuple(sizes.values()))
-        variable = type(first)(first.dims, zeros, first.attrs, first.encoding, fastpath=True)
+        attrs = dict(first.attrs)
+        if TIMING in attrs:
+            timings = [(part.origin, part.variable.attrs.get(TIMING)) for part in parts]
+            attrs[TIMING] = join_timings(timings)
+        variable = type(first)(first.dims, zeros, attrs, first.encoding, fastpath=True)
         super().__init__(variable, parts[0].origin)
 
     @property

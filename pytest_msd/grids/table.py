@@ -10,21 +10,24 @@ import numpy as np
 from pytest_msd.errors import InputError, listing
 from pytest_msd.grids.blanks import find_blanks
 from pytest_msd.grids.calendars import times_of
-from pytest_msd.grids.conventions import Period, bounds_name, decode_dataset, read_period
+from pytest_msd.grids.conventions import bounds_name, decode_dataset
 from pytest_msd.grids.fields import MOST_FLAT, Field
+from pytest_msd.grids.periods import name_calendar, read_timing
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.cells import Raw, objects, take_array, text_of
 from pytest_msd.tables.column_names import name_columns
 from pytest_msd.tables.conventions import parse_numeric_codes
 from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.period import INSTANT
 from pytest_msd.tables.piecewise import ColumnRequest
 from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Array, Labels
+from pytest_msd.tables.times.timing import Timing
 
 BATCH_ROWS = 1 << 19
 # These are attributes, which stay with a variable when it is renamed or joined to others.
 _BARE = "only positions"
-_PERIOD = "period of each time"
+TIMING = "period of each time"
 
 Slab = tuple[slice, ...]
 """A box of cells, with a slice for each dimension."""
@@ -41,6 +44,8 @@ class GridTable(SourceTable):
         release: Closes its file after a read.
         coordinates: The names of the fields that are coordinates.
     """
+
+    is_grid = True
 
     def __init__(
         self,
@@ -64,6 +69,7 @@ class GridTable(SourceTable):
         # A variable declares its own fill value, and the fields have been renamed already.
         traits = TableTraits(watched=False, units=units)
         super().__init__(origin, "netcdf", names, options._replace(rename=()), traits)
+        self.states_periods = any(TIMING in field.variable.attrs for field in fields.values())
 
     def over(self, names: Sequence[str]) -> "GridTable":
         """Return the table whose rows are the cells of these variables, if it has any of them."""
@@ -80,10 +86,42 @@ class GridTable(SourceTable):
         """Tell whether a column only counts the positions of a dimension that has no coordinate."""
         return _BARE in self.fields[name].variable.attrs
 
-    def period(self, name: str) -> Period | None:
-        """Return what each time of a column stands for, if it has bounds."""
-        period: Period | None = self.fields[name].variable.attrs.get(_PERIOD)
-        return period
+    def find_timing(self, time: str, columns: Sequence[str]) -> Timing | None:
+        methods = [str(self.fields[name].variable.attrs.get("cell_methods")) for name in columns]
+        if methods and all("time: point" in method for method in methods):
+            return Timing(INSTANT)
+        timing: Timing | None = self.fields[time].variable.attrs.get(TIMING)
+        return timing
+
+    def find_calendar(self, time: str) -> str:
+        if self.fields[time].kind != "O":
+            return "standard"
+        return name_calendar(self._read_field(time))
+
+    def list_axis(self, name: str) -> Array | None:
+        times = times_of(self._read_field(name).ravel()) if self.fields[name].kind in "MO" else None
+        return times.dates() if times else None
+
+    def restamp(self, time: str, restamp: Callable[[Array], Array]) -> "GridTable":
+        """Return the same grid with other times, given what makes those from datetime64."""
+        import xarray
+
+        old = self.fields[time]
+        dates = self.list_axis(time)
+        assert dates is not None
+        variable = xarray.Variable(old.dims, restamp(dates).reshape(old.variable.shape))
+        fields = {**self.fields, time: Field(variable, old.origin)}
+        table = GridTable(
+            fields, self.sizes, self.origin, self.options, self.release, self.coordinates
+        )
+        table.paths = self.paths
+        return table
+
+    def _read_field(self, name: str) -> Array:
+        try:
+            return self.fields[name].whole()
+        finally:
+            self.release()
 
     def labels(self, name: str) -> Labels:
         """Return a column at its own cells, laid out so that it broadcasts against the grid."""
@@ -210,11 +248,11 @@ def _list_variables(dataset: Any) -> dict[Hashable, Any]:
     for name in (*dataset.coords, *dataset.data_vars):
         variables[name] = dataset.variables[name]
     for name in dataset.coords:
-        period = read_period(variables[name], variables)
-        if period:
+        timing = read_timing(variables[name], variables)
+        if timing:
             # The copy keeps the attribute off the user's own Dataset.
             variables[name] = variables[name].copy(deep=False)
-            variables[name].attrs[_PERIOD] = period
+            variables[name].attrs[TIMING] = timing
     return variables
 
 

@@ -96,6 +96,7 @@ class Matcher:
         measured: The measured column, with its values sorted.
         whole: That column before `where` narrowed it. Narrowing must not loosen any match.
         policy: How far floats may differ.
+        is_utc: Whether a time that has no zone is in UTC, as by the conventions of NetCDF.
 
     Attributes:
         revised: Whether a later batch undid or made a loose match of an earlier one. A second
@@ -108,7 +109,9 @@ class Matcher:
         measured: Labels,
         whole: Labels | None = None,
         policy: MatchPolicy = TABLE_POLICY,
+        is_utc: bool = False,
     ) -> None:
+        self._is_utc = is_utc
         self.name = name
         self.measured = measured
         self.revised = False
@@ -173,7 +176,7 @@ class Matcher:
 
     def _require_same_zoning(self, labels: Labels, origin: str) -> None:
         """Refuse to guess the zone of a time that has none."""
-        if labels.zoned == self.measured.zoned or not len(labels.values):
+        if labels.zoned == self.measured.zoned or self._is_utc or not len(labels.values):
             return
         if labels.zoned:
             zoned, naive = origin, "the measurements"

@@ -70,7 +70,7 @@ class Measurements:
         # Read the columns that the case names, each of them once.
         self._label_names = _find_label_columns(case, table, where)
         self.value_names = _find_value_columns(case, table)
-        self._batch = self._read_columns()
+        self._batch = read_case_columns(case, table, where)
 
         # Choose the rows.
         self.case_rows = self._find_measured_rows()
@@ -165,19 +165,6 @@ class Measurements:
         """The series that the points belong to: all keys but the time."""
         keys = {name: key for name, key in self.points.keys.items() if name != self.time}
         return Points(keys, self.points.size)
-
-    def _read_columns(self) -> Batch:
-        """Read the labels and the values. Only a censored variable's cells may be limits."""
-        exact: dict[str, None] = {}
-        censored: dict[str, None] = {}
-        for variable in _list_variables(self.case):
-            columns = dict.fromkeys(self.value_names[name] for name in variable.measured_columns)
-            (censored if variable.censored else exact).update(columns)
-        batch = self.table.read(list(dict.fromkeys(self._label_names.values())), list(exact))
-        if not censored:
-            return batch
-        limits = {name: self.table.read_limits(name) for name in censored}
-        return batch._replace(numbers={**batch.numbers, **limits})
 
     def _read_labels(self, name: str, rows: Array) -> Labels:
         """Return some rows of a column, with its values sorted."""
@@ -330,6 +317,22 @@ def label_columns(case: Case) -> Iterator[tuple[str, tuple[str, ...]]]:
 def _list_variables(case: Case) -> tuple[Variable, ...]:
     """Return the variables whose rows make the points, whichever output each is paired with."""
     return case.variables + case.variables_elsewhere
+
+
+def read_case_columns(case: Case, table: Table, where: Selection = ()) -> Batch:
+    """Read the labels and the values in one pass. Only a censored variable's may be limits."""
+    labels = list(dict.fromkeys(_find_label_columns(case, table, where).values()))
+    value_names = _find_value_columns(case, table)
+    exact: dict[str, None] = {}
+    censored: dict[str, None] = {}
+    for variable in _list_variables(case):
+        columns = dict.fromkeys(value_names[name] for name in variable.measured_columns)
+        (censored if variable.censored else exact).update(columns)
+    batch = table.read(labels, list(exact))
+    if not censored:
+        return batch
+    limits = {name: table.read_limits(name) for name in censored}
+    return batch._replace(numbers={**batch.numbers, **limits})
 
 
 def _find_label_columns(case: Case, table: Table, where: Selection) -> dict[str, str]:

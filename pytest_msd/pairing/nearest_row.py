@@ -5,6 +5,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from pytest_msd.pairing.output import Output
+from pytest_msd.pairing.resampled_output import ResampledOutput
 from pytest_msd.tables.labels import key_at, label_texts, sort_labels, text_at
 from pytest_msd.tables.table import Floats, Labels
 from pytest_msd.text import format_cell
@@ -39,6 +40,18 @@ def describe_nearest_row(output: Output, point: int) -> str:
     if not nearest_key:
         return "The output has no rows"
     return f"The nearest simulated key is {nearest_key}"
+
+
+def describe_missing_step(output: Output, point: int) -> str | None:
+    """Name the step that keeps a resampled output from covering a point's period, if one does."""
+    table = output.table
+    if not isinstance(table, ResampledOutput):
+        return None
+    for holes in table.holes:
+        is_point = output.locate(holes.batch, output.measurements.points) == point
+        if is_point.any():
+            return table.describe_hole(holes, int(is_point.argmax()))
+    return None
 
 
 def _label_distances(labels: Labels, wanted: Labels, point: int) -> Floats:

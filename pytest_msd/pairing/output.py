@@ -106,8 +106,10 @@ class Output(OutputRows):
         super().__init__(measurements.case, table, _keys_needed(measurements, table))
         self.measurements = measurements
         policy = choose_policy(measurements.table)
+        is_utc = "netcdf" in (table.format, measurements.table.format)
+        keys = measurements.points.keys
         self.matchers = {
-            name: Matcher(name, measurements.points.keys[name], measurements.whole(name), policy)
+            name: Matcher(name, keys[name], measurements.whole(name), policy, is_utc)
             for name in self.keys
         }
         self._number_of_member: dict[str, int] = {}
@@ -194,7 +196,7 @@ class Output(OutputRows):
             "'members' if these are runs of a stochastic model."
         )
         if any(matcher.daily for matcher in self.matchers.values()):
-            advice += " For daily measurements, write one row of output a day."
+            advice += " For daily measurements, add 'resample: mean' (or sum, min or max)."
         rows = contrast_rows(self.table, min(first_row, second_row), max(first_row, second_row))
         key = self.measurements.points.key(point)
         raise InputError(f"{self.table.origin} has two rows for {key}.\n{rows}\n{advice}")

@@ -6,6 +6,7 @@ from pytest_msd.cases.case import Case, Grouping
 from pytest_msd.errors import prefix_errors
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.groups import apply_grouping
+from pytest_msd.pairing.restamping import TableView
 from pytest_msd.pairing.selection import select
 from pytest_msd.progress import counted
 from pytest_msd.spelling import find_name
@@ -38,6 +39,12 @@ class OutputRows:
         for condition in self.selection:
             name = condition.grouping.column
             self._selected_by[name] = column_in(table, name, case, "simulated", "where")
+
+    def as_written(self) -> "OutputRows":
+        """Return the model's own rows, where these have been resampled or stamped anew."""
+        if isinstance(self.table, TableView):
+            return OutputRows(self.case, self.table.source, self.keys)
+        return self
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Batch]:
         """Yield the keys and these columns, some rows at a time."""

@@ -13,6 +13,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.repeats import contrast_rows
+from pytest_msd.pairing.resampled_measurements import MeasuredSteps, no_period_error
 from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.labels import key_at
@@ -48,6 +49,8 @@ class Measured(NamedTuple):
     """For each point, the date from which its dates are counted when they are scored."""
     date_scale: str | None = None
     """What they then are, such as 'days after sown'."""
+    incomplete: int = 0
+    """How many periods had too few of their measurements to be resampled, and so are no points."""
 
     def only(self, kept: Mask) -> "Measured":
         """Return the values of some of the points."""
@@ -69,6 +72,7 @@ class Measured(NamedTuple):
             sides=None if self.sides is None else self.sides[kept_values],
             day_zero=None if self.day_zero is None else self.day_zero[kept],
             date_scale=self.date_scale,
+            incomplete=self.incomplete,
         )
 
     def counts(self) -> Array | None:
@@ -96,6 +100,16 @@ class _Entries(NamedTuple):
     columns: Codes | None = None
     """Each value's position among the columns of a wide table."""
 
+    def take(self, positions: Codes) -> "_Entries":
+        """Return some of them."""
+        return _Entries(
+            values=self.values[positions],
+            points=self.points[positions],
+            rows=self.rows[positions],
+            replicate=None if self.replicate is None else self.replicate[positions],
+            columns=None if self.columns is None else self.columns[positions],
+        )
+
 
 def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     """Collect a variable's values, and refuse repeats that would be averaged unasked."""
@@ -107,6 +121,11 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
     entries = _collect_entries(measurements, variable, columns)
     sides = _read_sides(measurements, variable, entries) if variable.censored else None
 
+    incomplete = 0
+    is_resampled = isinstance(measurements.table, MeasuredSteps)
+    if isinstance(measurements.table, MeasuredSteps):
+        entries, incomplete = _resample(measurements, measurements.table, variable, entries)
+
     replicate = entries.replicate
     if case.replicate == "rows":
         # Replicates without names have only their values to be sorted by.
@@ -115,7 +134,7 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
         sides = None if sides is None else sides[order]
         entries = entries._replace(values=entries.values[order], rows=entries.rows[order])
     else:
-        if measurements.repeats:
+        if measurements.repeats and not is_resampled:
             _refuse_repeats(measurements, entries)
         replicate = _number_replicates(entries, len(columns))
 
@@ -135,6 +154,7 @@ def measured_values(measurements: Measurements, variable: Variable) -> Measured:
         summary=None,
         dated=any(column.dtype.kind == "M" for column in columns),
         sides=sides,
+        incomplete=incomplete,
     )
     if measured.dated and variable.wrap:
         place = case.place("variables", variable.name, "wrap")
@@ -220,6 +240,29 @@ def _count_from_start_of_year(
     first_month = choose_first_month(np.concatenate(in_case))
     day_zero = find_day_zero(measured.means(measured.values), first_month)
     return measured._replace(day_zero=day_zero, date_scale=name_year_scale(first_month))
+
+
+def _resample(
+    measurements: Measurements, table: MeasuredSteps, variable: Variable, entries: _Entries
+) -> tuple[_Entries, int]:
+    """Combine each replicate's steps. Also return how many points have too few of them."""
+    if not len(entries.points):
+        return entries, 0
+    replicate = _number_replicates(entries, len(variable.measured_columns))
+    series = entries.points
+    if replicate is not None:
+        series = series * (int(replicate.max()) + 1) + replicate
+    order, repeated = table.sort_steps(series, entries.rows)
+    if len(repeated):
+        _refuse_repeats(measurements, entries.take(repeated))
+
+    entries = entries.take(order)
+    values, firsts = table.combine(variable, entries.values, entries.rows, series[order])
+    if not len(firsts) and not measurements.where:
+        raise no_period_error(measurements.case, variable, table.origin)
+    combined = entries.take(firsts)._replace(values=values)
+    before, after = (np.count_nonzero(np.diff(e.points, prepend=-1)) for e in (entries, combined))
+    return combined, int(before - after)
 
 
 def _number_replicates(entries: _Entries, width: int) -> Codes | None:

@@ -18,7 +18,7 @@ from pytest_msd.pairing.interpolation import Filling, interpolate_output
 from pytest_msd.pairing.layers import add_depths
 from pytest_msd.pairing.matching import to_measured_precision
 from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.nearest_row import describe_nearest_row
+from pytest_msd.pairing.nearest_row import describe_missing_step, describe_nearest_row
 from pytest_msd.pairing.output import Gathered, Output
 from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import (
@@ -32,6 +32,8 @@ from pytest_msd.pairing.protocol import (
     no_weight_error,
 )
 from pytest_msd.pairing.replicates import Measured, measured_values
+from pytest_msd.pairing.resampled_measurements import MeasuredSteps, average_steps
+from pytest_msd.pairing.resampled_output import ResampledOutput
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.pairing.timeline import Timeline
 from pytest_msd.results import Counts, Share
@@ -163,6 +165,9 @@ def measured_column_at(measurements: Measurements, measured: Measured, name: str
     table = measurements.table
     column = table.require(name)
     values = dates_as_days(table.read(numbers=[column]).numbers[column])
+    if isinstance(table, MeasuredSteps):
+        # A point has a row for each step, and `measured` names only the first.
+        return average_steps(values[measurements.rows], measurements.points.of_row)[measured.points]
     return measured.means(values[measured.rows])
 
 
@@ -316,6 +321,7 @@ class PairedRows(Paired):
             is_never = self._join.gathered.present[measured.points] & np.isnan(simulated)
             simulated = count_as_late(simulated, is_never, measured, self.variable.if_never)
             self.counts.never = int(is_never.any(axis=1).sum())
+        self.counts.incomplete = all_measured.incomplete
         # NaN compares false, so it fails this too.
         if not abs(simulated).max() < LARGEST:
             matched = self._find_faults(measured.points, simulated)
@@ -323,6 +329,8 @@ class PairedRows(Paired):
             self.counts.matched = len(measured.points)
             if not self.counts.matched:
                 return
+        if self.case.resampled_to or isinstance(self.output.table, ResampledOutput):
+            self.counts.resampled = self.counts.matched
         filling = self._join.filling
         if filling:
             self.counts.interpolated = int(filling.interpolated[measured.points].sum())
@@ -390,6 +398,7 @@ class PairedRows(Paired):
                 return self._nearest.explain_absence(station)
         filling = self._join.filling
         reason = filling.explain_absence(point) if filling else None
+        reason = describe_missing_step(self.output, point) or reason
         return reason or describe_nearest_row(self.output, point)
 
     def _require_usable(self, weights: Floats, points: Codes) -> None:

@@ -12,6 +12,7 @@ from pytest_msd.pairing.sphere import Places, ScatteredSearch
 from pytest_msd.pairing.stations import Coordinates, NearestCells, StationOutput, Stations
 from pytest_msd.tables.labels import take_rows
 from pytest_msd.tables.table import Array, Batch, Codes, Table
+from pytest_msd.tables.times.timing import Timing
 
 
 class StationRows(Table):
@@ -50,7 +51,14 @@ class StationRows(Table):
         for batch in self._table.batches(*self._list_own(labels, numbers)):
             repeated = self._repeat_rows(batch, start)
             start += repeated.size
+            self.columns_with_hour_24 = self._table.columns_with_hour_24
             yield repeated
+
+    def find_timing(self, time: str, columns: Sequence[str]) -> Timing | None:
+        return self._table.find_timing(time, columns)
+
+    def find_calendar(self, time: str) -> str:
+        return self._table.find_calendar(time)
 
     def column(self, name: str) -> Array:
         rows, stations = self._find_rows(self._table.read(numbers=self._coordinates))

@@ -302,11 +302,13 @@ def _describe_matching(variable: VariableResult, counts: Counts) -> list[str]:
 
 def describe_pairing(counts: Counts) -> str:
     """Say how many points have no row of their own, as in '12 interpolated, 3 held'."""
-    ways = {"interpolated": counts.interpolated, "held": counts.held}
+    ways = {"resampled": counts.resampled, "interpolated": counts.interpolated, "held": counts.held}
     parts = [f"{count:,} {way}" for way, count in ways.items() if count]
     if counts.nearest:
         farthest = f"{number(counts.farthest_km)} km from {counts.farthest_station}"
         parts.append(f"the farthest cell is {farthest}")
+    if counts.incomplete:
+        parts.append(f"without {plural(counts.incomplete, 'incomplete period')}")
     return ", ".join(parts)
 
 

@@ -116,7 +116,7 @@ class _Breaches:
 
 
 def _check_bounds(paired: Paired, low: float, high: float) -> Iterator[str]:
-    output = paired.output
+    output = paired.output.as_written()
     above = _Breaches(f"above {format_number(high, 10)}", high)
     below = _Breaches(f"below {format_number(low, 10)}", low)
     not_finite = _Breaches("not finite", None)
@@ -138,7 +138,7 @@ def _check_bounds(paired: Paired, low: float, high: float) -> Iterator[str]:
 
 def _check_direction(paired: Paired, along: str, rising: bool) -> Iterator[str]:
     """Follow each series: the rows that share their member and all keys but the time."""
-    output = paired.output
+    output = paired.output.as_written()
     batch = output.whole([paired.column], [along])
     rows = np.flatnonzero(output.selected(batch) & (batch.labels[along].codes >= 0))
     time = along if along in output.keys.values() else output.keys.get(paired.time or "")

@@ -39,6 +39,7 @@ MOST_TEXT_POINTS = 20_000
 PAIRING_SETTINGS = (
     "interpolate",
     "nearest",
+    "resample",
 )
 """The settings that say how the output came to the points, where its values are stored."""
 _STORED_SETTINGS = (
@@ -53,6 +54,7 @@ _STORED_SETTINGS = (
     "wrap",
     "since",
     "if_never",
+    "measured",
     *PAIRING_SETTINGS,
 )
 _TITLE = "# pytest-msd baseline, format "

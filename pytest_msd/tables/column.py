@@ -58,6 +58,15 @@ class Column:
         self._dates = DateReader(name, conventions, self._missing, survey)
         self._watch = CodeWatch()
 
+    @property
+    def has_hour_24(self) -> bool:
+        """Whether a time so far was written as 24:00."""
+        return self._dates.has_hour_24
+
+    def note_hour_24(self) -> None:
+        """Take note that a part from which this column is made had the hour 24."""
+        self._dates.has_hour_24 = True
+
     def convert(self, raw: Raw, role: Role) -> Array | Labels:
         """Return the next batch of cells in a role. After the last batch, call `finish`."""
         if role == "labels":

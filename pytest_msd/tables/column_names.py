@@ -9,7 +9,12 @@ from typing import NamedTuple
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.spelling import find_name, fold_spelling
 from pytest_msd.tables.table import Array
-from pytest_msd.tables.times.parts import build_dates, build_dates_from_day_of_year
+from pytest_msd.tables.times.clock import add_clock
+from pytest_msd.tables.times.parts import (
+    build_dates,
+    build_dates_from_day_of_year,
+    build_logged_times,
+)
 from pytest_msd.units import is_unit
 
 MAX_COLUMNS = 20_000
@@ -33,6 +38,10 @@ class DerivedColumn(NamedTuple):
     """Columns as the file names them."""
     compute: Callable[..., Array]
     """Takes each source as numbers. Returns numbers or datetime64[us], or raises BadCell."""
+    hour: str | None = None
+    """The source that holds the hour, if any."""
+    clock: str | None = None
+    """The source that holds a time such as 6:30, if any. `compute` gets it in hours."""
 
 
 class ColumnNames(NamedTuple):
@@ -95,9 +104,13 @@ def _name_columns(
 
     units = {}
     if plain:
-        date = _derive_date({renamed.get(name, name): name for name in positions})
+        file_names = {renamed.get(name, name): name for name in positions}
+        date = _derive_date(file_names)
         if date is not None:
             offered.setdefault("date", date)
+        moment = _join_date_and_clock(file_names)
+        if moment is not None:
+            offered["datetime"] = moment
         for name in names:
             unit = _find_unit(name)
             if unit:
@@ -159,11 +172,21 @@ def _derive_date(file_names: Mapping[str, str]) -> DerivedColumn | None:
         clock = [columns[part] for part in ("hour", "minute") if part in columns]
     if {"year", "month", "day"} <= columns.keys():
         sources = (columns["year"], columns["month"], columns["day"], *clock)
-        return DerivedColumn(sources, build_dates)
+        return DerivedColumn(sources, build_dates, columns.get("hour"))
     if {"year", "doy"} <= columns.keys():
         sources = (columns["year"], columns["doy"], *clock)
-        return DerivedColumn(sources, build_dates_from_day_of_year)
+        build = build_logged_times if clock else build_dates_from_day_of_year
+        return DerivedColumn(sources, build, columns.get("hour"))
     return None
+
+
+def _join_date_and_clock(file_names: Mapping[str, str]) -> DerivedColumn | None:
+    """Offer `datetime` where a table has a `date` and a `time`, and no column of that name."""
+    by_folded = {fold_spelling(name): file_name for name, file_name in file_names.items()}
+    if "date" not in by_folded or "time" not in by_folded or "datetime" in by_folded:
+        return None
+    clock = by_folded["time"]
+    return DerivedColumn((by_folded["date"], clock), add_clock, clock=clock)
 
 
 def _identify_date_part(name: str, previous_part: str | None, mm_is_month: bool) -> str | None:

@@ -15,6 +15,7 @@ from pytest_msd.tables.conventions import Conventions
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
 from pytest_msd.tables.table import Array, Labels, Table
+from pytest_msd.tables.times.timing import Timing, join_timings
 from pytest_msd.text import format_cell, printable
 from pytest_msd.units import is_same_unit
 
@@ -149,7 +150,10 @@ class JoinedTable(PiecewiseTable):
         }
         from_files = [request for request in requests if request not in from_paths]
         for member, path in enumerate(self.members):
-            for piece in _convert_member(self.open_member(path), from_files):
+            table = self.open_member(path)
+            for piece in _convert_member(table, from_files):
+                for name in table.columns_with_hour_24:
+                    self.columns_with_hour_24 |= {self.find(name) or name}
                 for request, column in from_paths.items():
                     piece.columns[request] = _repeat_row(column, member, piece.size)
                 yield piece
@@ -157,6 +161,23 @@ class JoinedTable(PiecewiseTable):
     def list_date_parts(self) -> list[str]:
         first: Table = self.open_member(next(iter(self.members)))
         return first.list_date_parts()
+
+    def find_timing(self, time: str, columns: Sequence[str]) -> Timing | None:
+        if not self.states_periods:
+            return None
+        timings = []
+        for path in self.members:
+            table: Table = self.open_member(path)
+            own_time = table.find(time)
+            own_columns = [name for name in map(table.find, columns) if name]
+            if own_time:
+                timings.append((printable(path), table.find_timing(own_time, own_columns)))
+        return join_timings(timings)
+
+    def find_calendar(self, time: str) -> str:
+        first: Table = self.open_member(next(iter(self.members)))
+        own_time = first.find(time)
+        return first.find_calendar(own_time) if own_time else "standard"
 
     def place(self, row: int) -> str:
         for path in self.members:
@@ -180,6 +201,7 @@ class JoinedTable(PiecewiseTable):
         known = set(map(fold_spelling, self.names))
         self.names += tuple(name for name in table.names if fold_spelling(name) not in known)
         self.derived |= table.derived
+        self.states_periods |= table.states_periods
         for name, unit in table.units.items():
             paths_by_unit = self._stated_units.setdefault(self.find(name) or name, {})
             if not any(is_same_unit(unit, other) for other in paths_by_unit):

@@ -14,9 +14,13 @@ from pytest_msd.tables.column_names import DerivedColumn, name_columns
 from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
-from pytest_msd.tables.table import Labels
+from pytest_msd.tables.table import Array, Labels
+from pytest_msd.tables.times.clock import read_clock
+from pytest_msd.tables.times.timing import Timing
 from pytest_msd.text import format_cell
 
+TimingReader = Callable[[Callable[[str], Array]], Timing | None]
+"""Says what a column's times stand for. It may read columns as numbers, by the file's names."""
 WantedCells = Mapping[int, Shortcuts]
 """The positions of the columns to find, and what a splitter may convert in each."""
 
@@ -43,6 +47,8 @@ class TableTraits(NamedTuple):
     """By the file's names."""
     derived: Mapping[str, DerivedColumn] = {}
     """The columns that the format adds."""
+    timings: Mapping[str, TimingReader] = {}
+    """By the file's names of the columns of times."""
     delimiter: str = ""
     usual_mark: str | None = None
     """The decimal mark that the first rows of a text file show."""
@@ -91,6 +97,8 @@ class SourceTable(PiecewiseTable):
         renamed = self._naming.renamed
         stated = {renamed.get(name, name): unit for name, unit in traits.units.items() if unit}
         self.units = {**self._naming.units, **stated}
+        self._timings = {renamed.get(name, name): read for name, read in traits.timings.items()}
+        self.states_periods = bool(self._timings)
         self._conventions = Conventions(
             missing=options.missing,
             codes=traits.codes,
@@ -111,6 +119,13 @@ class SourceTable(PiecewiseTable):
         derived = [column for column in naming.offered.values() if not isinstance(column, int)]
         return [naming.renamed.get(name, name) for column in derived for name in column.sources]
 
+    def find_timing(self, time: str, columns: Sequence[str]) -> Timing | None:
+        def read_numbers(file_name: str) -> Array:
+            name = self._naming.renamed.get(file_name, file_name)
+            return self.read(numbers=[name]).numbers[name]
+
+        return self._timings[time](read_numbers) if time in self._timings else None
+
     def choose_shortcuts(self, column: Column, role: Role, position: int) -> Shortcuts:
         """Say what may be converted while it is split. A table that can do so asks the column."""
         return AS_TEXT
@@ -127,6 +142,8 @@ class SourceTable(PiecewiseTable):
                 except BadCell as bad:
                     place = self.place(start + bad.row)
                     raise bad.explain(place, request.name, self.origin) from None
+                if plan.column.has_hour_24:
+                    self.columns_with_hour_24 |= {request.name}
             yield ConvertedPiece(piece.size, columns)
             start += piece.size
         for request, plan in plans.items():
@@ -152,13 +169,28 @@ class SourceTable(PiecewiseTable):
 
         positions = [self._naming.positions[part] for part in source.sources]
         # Without their names, parts such as a DATE of 2012366 stay numbers.
-        parts = [self._want_column("", position, "date part", wanted) for position in positions]
+        parts = []
+        for file_name, position in zip(source.sources, positions, strict=True):
+            role: Role = "text" if file_name == source.clock else "date part"
+            # Beside a clock is a whole date, and its name says that 20121231 is one.
+            parts.append(
+                self._want_column(file_name if source.clock else "", position, role, wanted)
+            )
+
+        column = Column(name, Conventions(missing=self._conventions.missing))
 
         def compute(raw: Mapping[int, Raw]) -> Raw:
-            pairs = zip(parts, positions, strict=True)
-            return source.compute(*(part.as_date_part(raw[position]) for part, position in pairs))
+            values = []
+            for file_name, part, position in zip(source.sources, parts, positions, strict=True):
+                if file_name == source.clock:
+                    values.append(read_clock(part.as_text(raw[position])))
+                else:
+                    values.append(part.as_date_part(raw[position]))
+                if file_name in (source.clock, source.hour) and (values[-1] == 24).any():
+                    column.note_hour_24()
+            return source.compute(*values)
 
-        return _ColumnPlan(Column(name, Conventions(missing=self._conventions.missing)), compute)
+        return _ColumnPlan(column, compute)
 
     def _want_column(
         self, name: str, position: int, role: Role, wanted: dict[int, Shortcuts]

@@ -7,13 +7,16 @@ as a measurement, `NA` is missing and the two are one number. So callers ask for
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.spelling import find_name
+
+if TYPE_CHECKING:
+    from pytest_msd.tables.times.timing import Timing
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -57,6 +60,12 @@ class Table(ABC):
     """The names that are not the file's own, such as a date made from its parts."""
     paths: Sequence[Path] = ()
     """The files that it is read from, if any."""
+    is_grid = False
+    """Whether its rows are the cells of one grid."""
+    states_periods = False
+    """Whether its format may say what a time stands for."""
+    columns_with_hour_24: frozenset[str] = frozenset()
+    """Those in which a time has been read as 24:00, which shows that they stamp the ends."""
 
     @abstractmethod
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
@@ -89,6 +98,18 @@ class Table(ABC):
     @abstractmethod
     def place(self, row: int) -> str:
         """Name a row, counted from 0, for a message: 'plots.csv:212' or 'the output, row 3'."""
+
+    def find_timing(self, time: str, columns: Sequence[str]) -> "Timing | None":
+        """Return what the times of a column stand for in these others, if the format says."""
+        return None
+
+    def find_calendar(self, time: str) -> str:
+        """Return the calendar of a column of times, as CF names it."""
+        return "standard"
+
+    def list_axis(self, name: str) -> Array | None:
+        """Return a grid's coordinate of times without reading its cells, or else None."""
+        return None
 
     def find(self, name: str) -> str | None:
         """Return the column of that name, or else the only one that differs just in spelling."""

@@ -46,10 +46,12 @@ class WideTable(Table):
 
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
         batch = self._table.read(*self._list_needed(labels, numbers))
+        self.columns_with_hour_24 = self._table.columns_with_hour_24
         return self._stack_batch(batch, labels, numbers)
 
     def batches(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Iterator[Batch]:
         for batch in self._table.batches(*self._list_needed(labels, numbers)):
+            self.columns_with_hour_24 = self._table.columns_with_hour_24
             yield self._stack_batch(batch, labels, numbers)
 
     def column(self, name: str) -> Array:

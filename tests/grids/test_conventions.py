@@ -71,6 +71,8 @@ def test_a_mean_stamped_at_its_end_never_pairs_with_the_next_month(series):
         assert series.judge(ds.assign_coords(time=ds.time_bnds[:, 0].values)).msd == 0
     write("obs.nc", [1.0, 2, 3], ENDS, bounds=(STARTS, ENDS))
     assert series.judge("out.nc").msd == 0
+    write("obs.nc", [1.0, 2, 3], [15.5, 45, 74.5], bounds=(STARTS, ENDS))
+    assert series.judge("out.nc").msd == 0
     write("obs.nc", [1.0, 2, 3], ENDS)
     write("out.nc", [1.0, 2, 3], ENDS, bounds=(STARTS, ENDS), cell_methods="time: point")
     assert series.judge("out.nc").msd == 0
@@ -81,7 +83,7 @@ def test_a_monthly_mean_never_pairs_with_one_day(series, bounded):
     days = np.arange(90.0)
     write("obs.nc", [1.0, 2, 3], STARTS, bounds=(STARTS, ENDS))
     write("out.nc", days, days, bounds=(days, days + 1) if bounded else None)
-    assert "spans 31 d in obs.nc and 1 d in out.nc" in series.error("out.nc")
+    assert "a month in obs.nc and for a day in out.nc" in series.error("out.nc")
 
 
 def test_two_curved_grids_do_not_pair_by_the_numbers_of_their_cells(workspace, case, path):
@@ -108,4 +110,4 @@ def test_a_mean_stamped_at_midnight_never_pairs_with_the_next_day(series):
 def test_two_days_are_enough_to_show_that_the_output_is_not_monthly(series):
     write("obs.nc", [1.0, 2, 3], STARTS, bounds=(STARTS, ENDS))
     write("out.nc", [1.0, 1], [0.0, 1])
-    assert "spans 31 d in obs.nc and 1 d in out.nc" in series.error("out.nc")
+    assert "a month in obs.nc and for a day in out.nc" in series.error("out.nc")

@@ -28,7 +28,7 @@ def test_hourly_output_for_daily_measurements_is_an_error(workspace):
     hours = np.arange("2020-05-01T00", "2020-05-02T00", dtype="datetime64[h]")
     error = workspace.error({"date": hours, "y": np.ones(24)})
     assert error.startswith("the output has two rows for 2020-05-01.")
-    assert error.endswith("For daily measurements, write one row of output a day.")
+    assert error.endswith("For daily measurements, add 'resample: mean' (or sum, min or max).")
 
 
 def test_one_time_of_day_makes_all_instants_match_exactly(workspace):

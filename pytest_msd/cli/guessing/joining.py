@@ -78,7 +78,10 @@ class FilePair:
             simulated = self.simulated.read_labels(output_name)
         if not len(measured.values):
             return MatchedColumn(measured, np.full(len(simulated.codes), -1))
-        output_codes = Matcher(name, measured).codes(simulated, self.simulated.origin)
+        is_utc = "netcdf" in (self.measured.table.format, self.simulated.table.format)
+        output_codes = Matcher(name, measured, is_utc=is_utc).codes(
+            simulated, self.simulated.origin
+        )
         return MatchedColumn(measured, output_codes)
 
 

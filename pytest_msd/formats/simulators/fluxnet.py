@@ -1,6 +1,8 @@
 """FLUXNET and AmeriFlux: CSV whose timestamps are integers, with -9999 for no value."""
 
 import re
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from pytest_msd.formats.text.layout import find_layout
 from pytest_msd.tables.cells import BadCell
 from pytest_msd.tables.column_names import DerivedColumn
 from pytest_msd.tables.files import File, FileFormat
+from pytest_msd.tables.period import DAY, MONTH, YEAR, Period
 from pytest_msd.tables.table import Array, Table
 from pytest_msd.tables.times.parts import build_dates
+from pytest_msd.tables.times.timing import Spans, Timing, describe_bounds
 
 _HEAD = re.compile(
     ABOVE_HEADER
@@ -23,6 +27,7 @@ _ROUNDED_STAMP = re.compile(r"[12][.,][0-9]+E\+11")
 _VARIABLE = re.compile(r"\b(?:TIMESTAMP_END|(?:TA|SW_IN|VPD|NEE|GPP|RECO|LE|H|P|FCH4)_[A-Z1-9])")
 _STAMP_COLUMNS = ("TIMESTAMP", "TIMESTAMP_START", "TIMESTAMP_END")
 _STAMP_DIGITS = (4, 6, 8, 12)
+_PERIOD_BY_DIGITS = {4: YEAR, 6: MONTH, 8: DAY}
 
 
 def _is_fluxnet(file: File) -> bool:
@@ -34,10 +39,14 @@ def _is_fluxnet(file: File) -> bool:
     return bool(_STAMP.fullmatch(stamp) or _ROUNDED_STAMP.fullmatch(stamp))
 
 
+def _split_first_row(head: re.Match[str]) -> list[str]:
+    return [cell.strip(' "\r') for cell in head["row"].split(head["delimiter"])]
+
+
 def _find_first_stamp(head: re.Match[str]) -> str:
-    cells = head["row"].split(head["delimiter"])
+    cells = _split_first_row(head)
     column = head["before"].count(head["delimiter"])
-    return cells[column].strip(' "') if column < len(cells) else ""
+    return cells[column] if column < len(cells) else ""
 
 
 def _open_fluxnet(file: File) -> Table:
@@ -62,7 +71,53 @@ def _open_fluxnet(file: File) -> Table:
         derived["date"] = derived[stamped[0]]
     # Nobody types these files, and a flux of -99 is real.
     traits = layout.traits._replace(plain=False, watched=False, codes=("-9999",), derived=derived)
+    first_row = dict(zip(layout.names, _split_first_row(head), strict=False))
+    timings = {
+        name: partial(_read_timing, first_row, column.sources[0])
+        for name, column in derived.items()
+    }
+    traits = traits._replace(timings=timings)
     return StreamedTable(file, layout, "fluxnet", traits)
+
+
+def _read_timing(
+    first_row: Mapping[str, str], stamp_column: str, read: Callable[[str], Array]
+) -> Timing | None:
+    """Say what a column of stamps stands for, from their digits or from the two ends."""
+    stamp = first_row.get(stamp_column, "")
+    if not _STAMP.fullmatch(stamp):
+        return None
+    period = _PERIOD_BY_DIGITS.get(len(stamp.removesuffix(".0")))
+    if stamp_column == "TIMESTAMP" or not {"TIMESTAMP_START", "TIMESTAMP_END"} <= first_row.keys():
+        return Timing(period) if period else None
+    if period is None:
+        return _time_by_first_row(first_row, stamp_column)
+
+    starts, ends = read("TIMESTAMP_START"), read("TIMESTAMP_END")
+    if starts.dtype.kind != "M" or ends.dtype.kind != "M":
+        return None
+    is_known = starts <= ends
+    if not is_known.any():
+        return None
+    starts, ends = starts[is_known], ends[is_known]
+    times = ends if stamp_column == "TIMESTAMP_END" else starts
+    # A week is written with its last day, unless that is the start of another.
+    if not (ends[0] > starts[0] and ends[0] in starts):
+        ends = Timing(period).find_spans(ends).ends
+    return describe_bounds(times, Spans(starts, ends))
+
+
+def _time_by_first_row(first_row: Mapping[str, str], stamp_column: str) -> Timing | None:
+    """Take the length of the hours or half hours from one row, since all of a file's are alike."""
+    cells = [first_row["TIMESTAMP_START"], first_row["TIMESTAMP_END"]]
+    try:
+        start, end = _decode_stamps(np.array(cells, np.float64))
+    except (BadCell, ValueError):
+        return None
+    if end <= start:
+        return None
+    period = Period(seconds=float((end - start) / np.timedelta64(1, "s")))
+    return Timing(period, "end" if stamp_column == "TIMESTAMP_END" else "start")
 
 
 def _decode_stamps(stamps: Array) -> Array:

@@ -12,7 +12,7 @@ from pytest_msd.tables.cells import BadCell, Raw, objects
 from pytest_msd.tables.column import Column, Role
 from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts
 from pytest_msd.tables.files import File
-from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
+from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, TimingReader, WantedCells
 from pytest_msd.tables.table import Array, Labels, Table
 
 Respeller = Callable[[str], str]
@@ -132,8 +132,13 @@ class BlockStack:
             if name in self:
                 self._sources.setdefault(_ColumnKey(alias), self._sources[_ColumnKey(name)])
 
-    def make_table(self, format: str, units: Mapping[str, str] | None = None) -> Table:
-        """Return the finished table, given the name of its format and the units that it states."""
+    def make_table(
+        self,
+        format: str,
+        units: Mapping[str, str] | None = None,
+        timings: Mapping[str, TimingReader] | None = None,
+    ) -> Table:
+        """Return the finished table, given its format and the units and periods that it states."""
         keys = list(self._sources)
 
         def fetch(position: int, shortcuts: Shortcuts) -> Raw:
@@ -145,7 +150,8 @@ class BlockStack:
             except BadCell as bad:
                 raise self._explain(keys[position].name, bad) from None
 
-        return _StackTable(self, format, TableTraits(codes=self._codes, units=units or {}), fetch)
+        traits = TableTraits(codes=self._codes, units=units or {}, timings=timings or {})
+        return _StackTable(self, format, traits, fetch)
 
     def _read_raw(self, key: _ColumnKey, shortcuts: Shortcuts) -> Raw:
         text = self._join_cells(key)

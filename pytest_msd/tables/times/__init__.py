@@ -1,7 +1,8 @@
 """Dates and times. An instant is a datetime64[us], which is in UTC if it had a zone.
 
 `parsing` reads dates from text, `parts` builds them from a year, a month and a day, and `column`
-decides whether a column holds dates at all.
+decides whether a column holds dates at all. `clock` adds a time of day from another column, and
+`timing` gives the period that a time stands for.
 """
 
 import numpy as np

@@ -54,6 +54,7 @@ class DateReader:
         self._holds_no_dates = False
         self.holds_dates = False
         """Whether the column is known to hold dates. Any other cell is then a fault."""
+        self.has_hour_24 = False
 
     @property
     def takes_numbers(self) -> bool:
@@ -136,6 +137,7 @@ class DateReader:
             return None
         self.holds_dates = True
         self._zoned = dates.zoned
+        self.has_hour_24 |= dates.has_hour_24
         if len(filled) == len(cells):
             return dates
         values = np.full(len(cells), NOT_A_DATE)

@@ -66,6 +66,8 @@ class ParsedDates(NamedTuple):
     """datetime64[us]."""
     zoned: bool = False
     """Whether the times had a zone. They are then in UTC."""
+    has_hour_24: bool = False
+    """Whether one was written as 24:00."""
 
 
 class _SameShape:
@@ -137,12 +139,15 @@ def parse_dates(
         return ParsedDates(iso_dates)
     values = np.full(len(cells), NOT_A_DATE)
     has_zone = np.zeros(len(cells), bool)
+    has_hour_24 = False
     for group in _group_by_shape(cells, named):
+        if group.parts["hours"] and (group.read_number("hours") == 24).any():
+            has_hour_24 = True
         values[group.rows] = _read_days(group, cells, is_day_first) + _read_times_of_day(group)
         has_zone[group.rows] = bool(group.parts["zone"])
     _require_dates(cells, values)
     _require_zones_alike(cells, has_zone)
-    return ParsedDates(values, bool(has_zone[0]))
+    return ParsedDates(values, bool(has_zone[0]), has_hour_24)
 
 
 def parse_dates_as(cells: Sequence[str], date_format: str) -> ParsedDates:

@@ -29,6 +29,17 @@ def build_dates_from_day_of_year(
     return _build_checked(find_days_of_year, (year, day), hour, minute)
 
 
+def build_logged_times(year: Array, day: Array, hour: Array, minute: DatePart = 0) -> Array:
+    """Return what `build_dates_from_day_of_year` does, for a table that has the hour.
+
+    Loggers write the midnight that ends a year as hour 0 of the day after its last.
+    """
+    is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
+    ends_year = (hour == 0) & (minute == 0) & (day == np.where(is_leap, 367, 366))
+    year = np.where(ends_year, year + 1, year)
+    return build_dates_from_day_of_year(year, np.where(ends_year, 1, day), hour, minute)
+
+
 def find_calendar_days(year: Array, month: DatePart, day: DatePart) -> Array:
     """Return the days that these integers name, with NaT where there is no such day."""
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
