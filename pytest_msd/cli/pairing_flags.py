@@ -1,6 +1,6 @@
 """The flags with which `init` and `compare` say how two files pair."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 
 from pytest_msd.cli.source_flags import add_side_flag
 from pytest_msd.options import some_text
@@ -30,3 +30,9 @@ def add_pairing_flags(parser: ArgumentParser) -> None:
         add(f"--{name}", type=some_text, metavar=placeholder, help=text)
     add_side_flag(parser, "measured")
     add_side_flag(parser, "simulated")
+
+
+def list_given_flags(options: Namespace) -> list[str]:
+    """Return those of the flags that the user gave."""
+    names = [*_FLAGS_WITH_LISTS, *_FLAGS_WITH_ONE_VALUE, "measured-with", "simulated-with"]
+    return [f"--{name}" for name in names if getattr(options, name.replace("-", "_"))]

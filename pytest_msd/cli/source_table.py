@@ -54,5 +54,12 @@ class _SelectedRows(Table):
         cells: Array = self._table.text(name)[self._rows]
         return cells
 
+    def read_limits(self, name: str) -> Array:
+        limits: Array = self._table.read_limits(name)[self._rows]
+        return limits
+
+    def list_date_parts(self) -> list[str]:
+        return self._table.list_date_parts()
+
     def place(self, row: int) -> str:
         return self._table.place(int(self._rows[row]))

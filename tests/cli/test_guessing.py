@@ -220,7 +220,7 @@ REFUSALS = {
         "day,y,z 1,2,2 2,3,3 3,4,4 4,5,5",
         "--measured-with missing=VALUE",
     ),
-    "a slip in a variable": ("day,y,z 1,<0.1,1 2,<0.1,2", "day,y,z 1,0.5,2 2,1,3", "'<0.1'"),
+    "a slip in a variable": ("day,y,z 1,~0.1,1 2,~0.1,2", "day,y,z 1,0.5,2 2,1,3", "'~0.1'"),
     "ambiguous dates": (
         "date,y 01/02/2020,1 03/04/2020,2",
         "date,y 2020-02-01,2 2020-04-03,3",

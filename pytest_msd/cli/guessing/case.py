@@ -19,7 +19,9 @@ from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
 from pytest_msd.cli.guessing.names import extract_words, has_role, is_time_name
 from pytest_msd.cli.guessing.replicates import RepeatedRows, find_summary_columns
+from pytest_msd.cli.guessing.special_values import propose_special_keys, propose_wrap
 from pytest_msd.cli.guessing.variables import find_marked_variables, guess_variables
+from pytest_msd.cli.guessing.wide import stack_wide_file
 from pytest_msd.cli.source_flags import read_source_settings
 from pytest_msd.errors import listing
 from pytest_msd.text import wrap
@@ -52,6 +54,9 @@ def guess_case(options: Namespace, measured: str, simulated: str, gate: bool) ->
     )
     if guess_from_grids(guess, options, gate) is None:
         _guess_from_rows(guess, options, gate)
+    else:
+        for name, (unit, _) in guess.stated_units.items():
+            guess.mapping["variables"][name] |= propose_wrap(guess, name, unit)
     settle_units(guess, options)
     return guess
 
@@ -66,6 +71,7 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
         InputFile("measured", guess.mapping["measured"]),
         InputFile("simulated", guess.mapping["simulated"]),
     )
+    files = stack_wide_file(guess, files, options.variables)
     files.measured.drop_rows_without_values()
     # The keys come next in msd.yaml, though their names are settled late.
     guess.mapping["keys"] = []
@@ -87,6 +93,8 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
     _refuse_self_comparison(files, variables)
     settings = {variable.name: _build_settings(guess, files, variable) for variable in variables}
     _settle_replicates(guess, join, variables, settings, gate)
+    for variable in variables:
+        settings[variable.name] |= propose_special_keys(guess, join, variable)
 
     # 4. Name the keys, and find the time and the groupings among them.
     _name_keys_alike(guess, join)
@@ -286,7 +294,8 @@ def _note_unused_columns(
     measured = join.files.measured
     used = {*join.keys, guess.mapping.get("replicate"), *collect_columns(variables)}
     for settings in guess.mapping["variables"].values():
-        used |= {settings.get("sd"), settings.get("count")}
+        used |= {settings.get("sd"), settings.get("count"), settings.get("since")}
+        used |= set(settings.get("where", ()))
     candidates = [
         name
         for name in measured.names

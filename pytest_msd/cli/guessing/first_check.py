@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from pytest_msd.config import parse_config
 from pytest_msd.engine.check import make_check
 from pytest_msd.errors import listing
 from pytest_msd.outcome import Request
-from pytest_msd.results import CheckResult
+from pytest_msd.results import CheckResult, Counts
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.store.baseline import list_baseline_files
 from pytest_msd.tables.labels import label_texts
@@ -71,7 +71,7 @@ def _excuse_gaps(guess: GuessedCase, result: CheckResult) -> bool:
         return False
     if "min_matched" in guess.mapping or "interpolate" in guess.mapping:
         return False
-    percent = _find_least_percent_matched(result)
+    percent = find_least_percent_matched([each.counts for each in result.variables if each.counts])
     if not 0 < percent < 100:
         return False
     gaps, scattered_rows = _describe_whole_gaps(guess.join)
@@ -91,9 +91,8 @@ def _excuse_gaps(guess: GuessedCase, result: CheckResult) -> bool:
     return True
 
 
-def _find_least_percent_matched(result: CheckResult) -> float:
+def find_least_percent_matched(counts: Sequence[Counts]) -> float:
     """Return the least of any variable, rounded down. Below 1% it keeps three decimals."""
-    counts = [variable.counts for variable in result.variables if variable.counts]
     percent = min((100 * count.matched / count.points for count in counts), default=0)
     if percent >= 1:
         return math.floor(percent)

@@ -12,6 +12,7 @@ from pytest_msd.cli.source_flags import SourceMapping, advise_flags
 from pytest_msd.cli.source_table import open_source
 from pytest_msd.errors import InputError
 from pytest_msd.tables.labels import sort_labels, take_rows
+from pytest_msd.tables.numbers import split_limit
 from pytest_msd.tables.table import Floats, Labels
 from pytest_msd.tables.times import dates_as_days
 
@@ -72,8 +73,22 @@ class InputFile:
     def read_numbers(self, name: str) -> Floats:
         """Return a column as a variable, with dates in days."""
         with advise_flags(self._side):
+            if self.has_limits(name):
+                return dates_as_days(self.table.read_limits(name))[self.rows]
             values = self.table.read(numbers=[name]).numbers[name]
             return dates_as_days(values)[self.rows]
+
+    def has_limits(self, name: str) -> bool:
+        """Tell whether a measured column is text only because of cells such as '<0.5'."""
+        if self._side != "measured" or self.classify(name) != "text":
+            return False
+        if not any(split_limit(cell)[0] for cell in set(self.table.text(name).tolist())):
+            return False
+        try:
+            self.table.read_limits(name)
+        except InputError:
+            return False
+        return True
 
     def has_few_values(self, name: str) -> bool:
         """Tell whether a column repeats its values, as a treatment does and no measurement."""
@@ -94,6 +109,8 @@ class InputFile:
         has_value = np.zeros(len(self.rows), bool)
         for values in self.table.columns(value_columns).values():
             has_value |= ~np.isnan(values[self.rows])
+        for name in filter(self.has_limits, not_keys):
+            has_value |= ~np.isnan(self.read_numbers(name))
         if has_value.any():
             self.rows = self.rows[has_value]
 

@@ -37,6 +37,8 @@ _ROLES = {
     # A row's number.
     "serial": r"column 1|unnamed 0|index|row|run( ?no)?|(.* )?id",
     "replicate": r"(rep|replicate|replication|plot|block|blk|sample)( ?(id|no|nr))?",
+    # A flag of another column's quality.
+    "quality": r".+ qc",
     "member": r"seed|member|ensemble( member)?|reali[sz]ation",
 }
 # A name such as 'yield rep 2'.

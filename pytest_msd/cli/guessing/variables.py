@@ -123,11 +123,12 @@ def _sort_shared_columns(
 
 def _list_possible_variables(file: InputFile, used: Collection[str]) -> list[str]:
     unused = [name for name in file.names if name not in used and _is_variable_name(name)]
-    return file.select_columns(_VALUE_KINDS, unused)
+    with_values = set(file.select_columns(_VALUE_KINDS, unused))
+    return [name for name in unused if name in with_values or file.has_limits(name)]
 
 
 def _is_variable_name(name: str) -> bool:
-    return not (is_key_name(name) or has_role(name, "serial", "replicate"))
+    return not (is_key_name(name) or has_role(name, "serial", "replicate", "quality"))
 
 
 def _holds_values(files: FilePair, variable: VariableColumns) -> bool:

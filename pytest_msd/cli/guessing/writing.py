@@ -70,9 +70,14 @@ def _format_inline(value: object) -> str:
 def _propose_limits(statistics: Mapping[str, float]) -> str:
     """Give each component the headroom of the total, since a tiny one can double harmlessly."""
     measured_rms = math.hypot(statistics["mean_measured"], statistics["sd_measured"])
+    if math.isnan(measured_rms):
+        # Directions have no size, and of the components only SB.
+        measured_rms = 0.0
     rounding = (_RELATIVE_ROUNDING * measured_rms) ** 2
     limits = []
     for name in ("msd", "sb", "sdsd", "lcs"):
+        if math.isnan(statistics[name]):
+            continue
         limit = statistics[name] + _HEADROOM * statistics["msd"] + rounding
         limits.append(f"max_{name}: {_round_up_to_three_digits(limit):.12g}")
     return "{" + ", ".join(limits) + "}"
