@@ -32,7 +32,6 @@ def _find_wrap_conflicts(case: Case, variable: Variable) -> Iterator[ConfigError
         "regression_test": "regression_test" in variable.rules,
         "prediction_variance": "prediction_variance" in variable.rules,
         "trial": case.trial,
-        "interpolate": case.interpolations_of(variable),
     }
     if case.aggregate:
         is_used[f"how: {case.aggregate.how}"] = case.aggregate.how != "mean"

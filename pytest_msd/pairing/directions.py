@@ -1,13 +1,23 @@
 """Values on a circle, such as wind directions. `circle` is its full turn, such as 360."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from pytest_msd.cases.case import Variable
 from pytest_msd.catalogue import OF_DIRECTIONS
 from pytest_msd.results import Statistics
-from pytest_msd.tables.table import Codes, Floats
+from pytest_msd.tables.table import Codes, Floats, Table
+
+
+def find_output_circles(variables: Iterable[Variable], output: Table) -> dict[str, float]:
+    """Return the full turn of each column of an output that holds directions, in its own unit."""
+    return {
+        output.require(variable.simulated_column): variable.wrap / abs(variable.scale)
+        for variable in variables
+        if variable.wrap
+    }
 
 
 def turn_towards(values: Floats, targets: Floats, circle: float) -> Floats:

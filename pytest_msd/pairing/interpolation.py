@@ -12,6 +12,7 @@ import numpy as np
 
 from pytest_msd.cases.interpolation import Interpolation, Span, format_span
 from pytest_msd.errors import InputError
+from pytest_msd.pairing.directions import find_output_circles, turn_towards
 from pytest_msd.pairing.layers import require_one_profile
 from pytest_msd.pairing.output import Gathered, Output
 from pytest_msd.pairing.points import Points
@@ -159,10 +160,14 @@ class _Interpolator:
 
         filled = (points[is_filled], members[is_filled])
         shares = [_group_by_point(level.share, len(points))[:, is_filled] for level in levels]
+        circles = find_output_circles(self._output.case.variables, self._output.table)
         columns = {}
         for name, column in gathered.columns.items():
             columns[name] = column.copy()
-            columns[name][filled] = _blend(self._rows.columns[name][rows], shares)
+            neighbours = self._rows.columns[name][rows]
+            if name in circles:
+                neighbours = turn_towards(neighbours, neighbours[0], circles[name])
+            columns[name][filled] = _blend(neighbours, shares)
         present = gathered.present.copy()
         present[filled] = True
 

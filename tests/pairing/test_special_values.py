@@ -40,6 +40,11 @@ def test_replicates_and_members_are_averaged_across_north(workspace):
     assert workspace.judge({"day": [1, 1], "seed": [1, 2], "y": [355, 15]}).bias == 5
 
 
+def test_a_direction_is_interpolated_the_short_way_round(workspace):
+    workspace.define({"day": [2], "y": [0]}, {"wrap": 360, **ANY}, interpolate={"max_gap": 2})
+    assert workspace.judge({"day": [1, 3], "y": [350, 20]}).bias == 5
+
+
 def test_directions_are_aggregated_as_vectors(workspace):
     site = {"site": ["a"] * 8}
     workspace.define(WIND | site, {"wrap": 360, **ANY}, aggregate={"by": "site"})
@@ -53,7 +58,6 @@ def test_directions_are_aggregated_as_vectors(workspace):
     [
         ({"wrap": 360, "limits": {"min_nse": 0}}, {}, "and so no nse"),
         ({"wrap": 360}, {"aggregate": {"by": "day", "how": "max"}}, "'how: max'"),
-        ({"wrap": 360}, {"interpolate": {"max_gap": 2}}, "'interpolate'"),
         ({"wrap": 0}, {}, "the full circle"),
         ({"censored": True, "f_test": True}, {"replicate": "rows"}, "'f_test'"),
     ],
