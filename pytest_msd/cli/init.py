@@ -165,6 +165,7 @@ def _explain_failures(result: "CheckResult") -> Iterator[str]:
     yield "Nothing was written. Correct the output, or change what is paired:"
     yield "  --keys, --variables    name the columns"
     yield "  --max-gap GAP          interpolate the output between its times"
+    yield "  --hold GAP             keep its first and last value this far past its ends"
     yield "  --min-matched SHARE    excuse measurements that have no row of output"
 
 

@@ -18,6 +18,10 @@ _FLAGS_WITH_ONE_VALUE = {
     "members": ("COLUMN", "the column that tells apart the runs of a stochastic model"),
     "min-matched": ("SHARE", "excuse measurements with no output, down to a share such as 90%%"),
     "max-gap": ("GAP", "interpolate the output in time, across gaps of up to 2d, 0.5 or the like"),
+    "hold": ("GAP", "keep each series' first and last value this far past its ends, such as 30d"),
+    "along": ("COLUMN", "interpolate along this key, such as depth, and not in time"),
+    "layer-tops": ("COLUMN", "the output's heights of its layers' tops, from which depths follow"),
+    "nearest": ("DISTANCE", "give each station the nearest cell that has values, such as 30km"),
 }
 
 

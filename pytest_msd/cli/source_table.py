@@ -13,11 +13,20 @@ from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Array, Batch, Table
 
 
-def open_source(mapping: SourceMapping, side: str | None = None) -> Table:
-    """Open a source. `side` says which flag an error should advise, as in `advise_flags`."""
+def open_source(
+    mapping: SourceMapping, side: str | None = None, table: Table | None = None
+) -> Table:
+    """Open a source.
+
+    Args:
+        mapping: Its keys.
+        side: Says which flag an error should advise, as in `advise_flags`.
+        table: Its table before `where`, if that is open already.
+    """
     source = parse_source(mapping)
     with advise_flags(side):
-        table = open_table(source.path, ReadOptions.of(source))
+        if table is None:
+            table = open_table(source.path, ReadOptions.of(source))
         if not source.where:
             return table
         return _SelectedRows(table, np.flatnonzero(select_rows(table, source.where)))
@@ -60,6 +69,9 @@ class _SelectedRows(Table):
 
     def list_date_parts(self) -> list[str]:
         return self._table.list_date_parts()
+
+    def describe_column(self, name: str) -> str:
+        return self._table.describe_column(name)
 
     def place(self, row: int) -> str:
         return self._table.place(int(self._rows[row]))

@@ -227,7 +227,7 @@ def _replace_map(table: GridTable, sizes: MapSizes, stations: Stations, cells: C
     for key, labels in stations.points.keys.items():
         name = table.find(key) or key
         values = labels.values[labels.codes[served]]
-        fields[name] = Field(xarray.Variable(_STATION, values), table.origin)
+        fields[name] = Field(xarray.Variable(_STATION, values, fastpath=True), table.origin)
         coordinates.append(name)
     new_sizes = {dim: size for dim, size in table.sizes.items() if dim not in sizes}
     new_sizes[_STATION] = len(served)

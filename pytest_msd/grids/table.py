@@ -137,6 +137,10 @@ class GridTable(SourceTable):
         sizes = {dim: size for dim, size in self.sizes.items() if dim in dims}
         return Field(xarray.Variable([*sizes], values.reshape(list(sizes.values()))), self.origin)
 
+    def describe_column(self, name: str) -> str:
+        attrs = self.fields[name].variable.attrs
+        return " ".join(str(attrs[key]) for key in ("standard_name", "long_name") if key in attrs)
+
     def is_large(self) -> bool:
         return self.cells > BATCH_ROWS
 
@@ -242,7 +246,8 @@ def _list_variables(dataset: Any) -> dict[Hashable, Any]:
     import xarray
 
     variables = {
-        dim: xarray.Variable(dim, np.arange(size), {_BARE: 1})
+        # Without `fastpath`, xarray imports Dask to see whether the array is one of its.
+        dim: xarray.Variable(dim, np.arange(size), {_BARE: 1}, fastpath=True)
         for dim, size in dataset.sizes.items()
     }
     for name in (*dataset.coords, *dataset.data_vars):

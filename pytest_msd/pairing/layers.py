@@ -29,11 +29,11 @@ class LayerTable(Table):
         self._depth = depth
         self._tops = tops
         self._profile = profile
+        self.names = (*table.names, depth)
+        self.derived = table.derived | {depth}
         self.origin = table.origin
         self.format = table.format
-        self.names = (*table.names, depth)
         self.units = table.units
-        self.derived = table.derived | {depth}
         self.paths = table.paths
 
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:

@@ -1,25 +1,22 @@
 """The rows backend: two tables joined on their keys, with every measured point kept in memory."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
 import numpy as np
 
 from pytest_msd.cases.case import Case, Conversion, Selection, Variable
-from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.censoring import count_censored
 from pytest_msd.pairing.columns import column_in, output_column
 from pytest_msd.pairing.events import count_as_late, count_since, dates_on_one_side_error
-from pytest_msd.pairing.interpolation import Filling, interpolate_output
+from pytest_msd.pairing.join import Join
 from pytest_msd.pairing.layers import add_depths
 from pytest_msd.pairing.matching import to_measured_precision
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.nearest_row import describe_missing_step, describe_nearest_row
-from pytest_msd.pairing.output import Gathered, Output
+from pytest_msd.pairing.output import Output
 from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import (
     BadPoints,
@@ -53,48 +50,6 @@ class ExtraColumn(NamedTuple):
     """The keys of the case that lead to where it is named."""
     output_only: bool = False
     """Otherwise it is the measurements' column, or the output's if they have none."""
-
-
-@dataclass
-class Join:
-    """A check's output at its measured points. All the variables share one reading of it.
-
-    Attributes:
-        gathered: The columns that were read.
-        extra_columns: The output's own spelling of each extra column that comes from it.
-        filling: Which points were interpolated or held, if any may be.
-    """
-
-    output: Output
-    gathered: Gathered
-    extra_columns: Mapping[str, str]
-    filling: Filling | None = None
-
-    def interpolate(self, variable: Variable) -> "Join":
-        """Return the join with the points filled in that a variable's `interpolate` reaches."""
-        case = self.output.case
-        interpolations = case.interpolations_of(variable)
-        if not interpolations:
-            return self
-        if interpolations not in self._interpolated:
-            owner = () if variable.interpolate is None else ("variables", variable.name)
-            place = case.place(*owner, "interpolate")
-            gathered, filling = interpolate_output(
-                self.output, self.gathered, interpolations, place
-            )
-            self._interpolated[interpolations] = Join(
-                self.output, gathered, self.extra_columns, filling
-            )
-        return self._interpolated[interpolations]
-
-    @cached_property
-    def _interpolated(self) -> dict[tuple[Interpolation, ...], "Join"]:
-        return {}
-
-    @cached_property
-    def timeline(self) -> Timeline:
-        """The output as series in time. This reads it once more."""
-        return Timeline(self.output, list(self.gathered.columns))
 
 
 def pair_rows(

@@ -42,6 +42,7 @@ class StationRows(Table):
         self.units = table.units
         self.derived = table.derived
         self.paths = table.paths
+        self.states_periods = table.states_periods
 
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
         return self._repeat_rows(self._table.read(*self._list_own(labels, numbers)), 0)
@@ -66,6 +67,12 @@ class StationRows(Table):
             key = self._keys[name]
             return np.asarray(key.values[key.codes[stations]])
         return np.asarray(self._table.column(name)[rows])
+
+    def text(self, name: str) -> Array:
+        if name in self._keys:
+            return super().text(name)
+        rows, _ = self._find_rows(self._table.read(numbers=self._coordinates))
+        return np.asarray(self._table.text(name)[rows])
 
     def place(self, row: int) -> str:
         for batch in self._table.batches(numbers=self._coordinates):

@@ -111,6 +111,10 @@ class Table(ABC):
         """Return a grid's coordinate of times without reading its cells, or else None."""
         return None
 
+    def describe_column(self, name: str) -> str:
+        """Return what the file says that a column is, or '' if it says nothing."""
+        return ""
+
     def find(self, name: str) -> str | None:
         """Return the column of that name, or else the only one that differs just in spelling."""
         return find_name(name, self.names)

@@ -191,3 +191,12 @@ def test_longitudes_pair_in_either_range(workspace, lon):
 def test_an_output_that_repeats_its_seam_pairs_as_written(workspace):
     workspace.define({"lon": [0, 180], "y": [1, 2]}, keys="lon")
     assert workspace.judge({"lon": [-180, 0, 180, 360], "y": [9, 1, 2, 9]}).msd == 0
+
+
+@pytest.mark.parametrize("form", ["in memory", "a table"])
+def test_a_stations_cell_may_be_resampled(workspace, form):
+    hours = np.arange("2020-01-01T00", "2020-01-04T00", 12, "datetime64[h]").astype("M8[ns]")
+    grid = small_grid().isel(time=[0, 1, 1, 1, 2, 2]).assign_coords(time=hours)
+    workspace.define(measure_at(a=(51, 6)), resample="mean", **STATIONS)
+    y = workspace.judge(FORMS[form](grid))
+    assert (y.n, y.bias) == (3, pytest.approx((72 + 122 + 222) / 3))

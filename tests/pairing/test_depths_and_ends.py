@@ -142,3 +142,14 @@ def test_settings_that_do_not_suit_the_files_are_refused(workspace, interpolate,
     table = {"date": JUNE[:1], "depth": [2], "y": [0]}
     workspace.define(table, interpolate=interpolate, **PROFILES)
     assert words in workspace.error(table)
+
+
+def test_fixed_layers_may_be_resampled_first_but_not_layers_that_move(workspace):
+    measured = {"date": JUNE[:1], "depth": [2], "y": [0]}
+    times = [f"{day} {hour}:00" for day in JUNE[:2] for hour in ("00", "00", "12", "12")]
+    output = {"date": times, "y": [1, 3, 5, 7] * 2}
+    interpolate = {"along": "depth", "max_gap": 9}
+    workspace.define(measured, interpolate=interpolate, resample="mean", **PROFILES)
+    assert workspace.judge(output | {"depth": [1, 3] * 4}).bias == 4
+    workspace.define(interpolate=interpolate | {"layer_tops": "z"}, resample="mean", **PROFILES)
+    assert "no series in time to combine" in workspace.error(output | {"z": [1, 3] * 4})

@@ -18,8 +18,16 @@ from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
 from pytest_msd.cli.guessing.names import extract_words, has_role, is_time_name
+from pytest_msd.cli.guessing.places import (
+    Depths,
+    find_depths,
+    leave_out_spin_up,
+    list_keys,
+    settle_interpolation,
+)
 from pytest_msd.cli.guessing.replicates import RepeatedRows, find_summary_columns
 from pytest_msd.cli.guessing.special_values import propose_special_keys, propose_wrap
+from pytest_msd.cli.guessing.stations import open_output_part
 from pytest_msd.cli.guessing.variables import find_marked_variables, guess_variables
 from pytest_msd.cli.guessing.wide import stack_wide_file
 from pytest_msd.cli.source_flags import read_source_settings
@@ -67,14 +75,13 @@ def format_assumptions(guess: GuessedCase) -> list[str]:
 
 
 def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None:
-    files = FilePair(
-        InputFile("measured", guess.mapping["measured"]),
-        InputFile("simulated", guess.mapping["simulated"]),
-    )
-    files = stack_wide_file(guess, files, options.variables)
-    files.measured.drop_rows_without_values()
+    measured = InputFile("measured", guess.mapping["measured"])
     # The keys come next in msd.yaml, though their names are settled late.
     guess.mapping["keys"] = []
+    output = open_output_part(guess, options, measured)
+    files = FilePair(measured, InputFile("simulated", guess.mapping["simulated"], output.table))
+    files = stack_wide_file(guess, files, options.variables)
+    files.measured.drop_rows_without_values()
     for key in ("replicate", "members", "groups", "min_matched"):
         if getattr(options, key):
             guess.mapping[key] = getattr(options, key)
@@ -85,7 +92,9 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
 
     # 2. Pair the rows.
     runs = _settle_members(guess, files, gate)
-    join = _settle_join(guess, files, options.keys, plain_variables, runs)
+    depths = find_depths(files, options)
+    keys = _settle_keys(guess, files, options.keys, output.station_keys, depths)
+    join = _settle_join(guess, files, keys, plain_variables, runs)
     guess.join = join
 
     # 3. Choose the variables, and see whether their measurements have replicates.
@@ -98,11 +107,13 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
 
     # 4. Name the keys, and find the time and the groupings among them.
     _name_keys_alike(guess, join)
-    _settle_time(guess, join, options.max_gap)
+    _settle_time(guess, join, is_needed=bool(options.max_gap or options.hold) and depths is None)
+    settle_interpolation(guess, join, depths, options)
     if gate and not options.groups:
         guess.assume_groups(_propose_groups(guess.mapping["keys"], join))
 
     guess.mapping["variables"] = settings
+    leave_out_spin_up(guess, join, variables)
     if not named_variables:
         _note_unused_columns(guess, join, variables)
 
@@ -148,18 +159,41 @@ def _settle_members(guess: GuessedCase, files: FilePair, gate: bool) -> int:
     return 1
 
 
-def _settle_join(
+def _settle_keys(
     guess: GuessedCase,
     files: FilePair,
     named_keys: Sequence[str] | None,
+    station_keys: Sequence[str],
+    depths: Depths | None,
+) -> dict[str, str] | None:
+    """Return the keys that the user named, or that stations or depths call for. Otherwise None."""
+    if named_keys:
+        keys = {}
+        for text in named_keys:
+            if depths and text == depths.measured:
+                keys[text] = depths.simulated
+            else:
+                columns = _parse_columns(files, text)
+                keys[columns.name] = columns.simulated
+        if depths:
+            keys.setdefault(depths.measured, depths.simulated)
+        return keys
+    if not station_keys and depths is None:
+        return None
+    keys = list_keys(files, station_keys, depths)
+    guess.note_pairs("Rows are paired on", keys)
+    return keys
+
+
+def _settle_join(
+    guess: GuessedCase,
+    files: FilePair,
+    keys: dict[str, str] | None,
     variables: Sequence[VariableColumns],
     runs: int,
 ) -> RowJoin:
-    """Pair the rows on the keys that the user named, or else on guessed ones."""
-    if named_keys:
-        parsed = [_parse_columns(files, text) for text in named_keys]
-        keys = {columns.name: columns.simulated for columns in parsed}
-    else:
+    """Pair the rows on these keys, or else on guessed ones."""
+    if not keys:
         keys = guess_keys(files, collect_columns(variables), runs)
         guess.note_pairs("Rows are paired on", keys)
     join = join_rows(files, keys)
@@ -250,7 +284,7 @@ def _name_keys_alike(guess: GuessedCase, join: RowJoin) -> None:
             guess.mapping["keys"].append(name)
 
 
-def _settle_time(guess: GuessedCase, join: RowJoin, max_gap: str | None) -> None:
+def _settle_time(guess: GuessedCase, join: RowJoin, is_needed: bool) -> None:
     """Name a time that holds no dates, so that a lag can be seen and gaps can be bridged."""
     measured = join.files.measured
     keys = guess.mapping["keys"]
@@ -258,12 +292,10 @@ def _settle_time(guess: GuessedCase, join: RowJoin, max_gap: str | None) -> None
     numeric_columns = measured.select_columns(NUMBERS, join.keys)
     times = [key_of_column[name] for name in numeric_columns if has_role(name, "moment")]
     has_dates = bool(measured.select_columns(["date"], join.keys))
-    if not has_dates and (times or max_gap):
+    if not has_dates and (times or is_needed):
         time = times[-1] if times else keys[-1]
         guess.mapping["time"] = time
         guess.assumed.append(f"{time!r} orders each series in time.")
-    if max_gap:
-        guess.mapping["interpolate"] = {"max_gap": max_gap}
 
 
 def _propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:

@@ -10,9 +10,11 @@ from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.guessed_case import GuessedCase, explain_self_comparison
 from pytest_msd.cli.guessing.input_file import is_same_source
 from pytest_msd.cli.guessing.names import has_role
+from pytest_msd.cli.guessing.stations import lists_stations
 from pytest_msd.cli.source_flags import SourceMapping, ask_user
 from pytest_msd.errors import InputError, listing
 from pytest_msd.formats import open_table
+from pytest_msd.pairing.stations import find_coordinates
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.options import ReadOptions
 
@@ -29,13 +31,17 @@ _USUAL_AXIS_NAMES = {
 
 def guess_from_grids(guess: GuessedCase, options: Namespace, gate: bool) -> GuessedCase | None:
     """Complete a case that has only its sources. None if its files are better read as rows."""
-    if options.replicate or options.members or options.max_gap:
+    if options.replicate or options.members or options.max_gap or options.hold:
+        return None
+    if options.along or options.layer_tops or options.nearest:
         return None
     measured = _open_grid(guess.mapping["measured"])
     if measured is None:
         return None
     simulated = _open_grid(guess.mapping["simulated"])
     if simulated is None:
+        return None
+    if lists_stations(measured) and find_coordinates(simulated) and not lists_stations(simulated):
         return None
     # An axis that no map has may hold replicates or runs, which only the rows can show.
     are_maps = _is_map(measured) and _is_map(simulated)

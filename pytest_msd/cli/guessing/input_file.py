@@ -13,7 +13,7 @@ from pytest_msd.cli.source_table import open_source
 from pytest_msd.errors import InputError
 from pytest_msd.tables.labels import sort_labels, take_rows
 from pytest_msd.tables.numbers import split_limit
-from pytest_msd.tables.table import Floats, Labels
+from pytest_msd.tables.table import Floats, Labels, Table
 from pytest_msd.tables.times import dates_as_days
 
 ColumnKind = Literal["text", "date", "whole", "float", "empty", "faulty"]
@@ -38,11 +38,16 @@ class InputFile:
         rows: The rows of `table` that count. The methods return columns of these alone.
     """
 
-    def __init__(self, side: Literal["measured", "simulated"], source: SourceMapping) -> None:
+    def __init__(
+        self,
+        side: Literal["measured", "simulated"],
+        source: SourceMapping,
+        table: Table | None = None,
+    ) -> None:
         self._side = side
         self._kinds: dict[str, ColumnKind] = {}
         self.source = source
-        self.table = open_source(source, side)
+        self.table = open_source(source, side, table)
         self.origin = self.table.origin
         self.names = self.table.names
         with advise_flags(side):

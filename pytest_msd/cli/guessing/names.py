@@ -34,6 +34,9 @@ _ROLES = {
     # A place, which is gated by itself however few points it has.
     "site": r"(.* )?(site|station|stn|location|loc|basin|catchment|watershed|gau?ge|well|lake|"
     r"river|tower|field|farm)( ?(id|no|nr|number|code|name))?",
+    # How far down a profile a row is, and what may be that or how far up.
+    "depth": r"depth( (m|cm|mm))?",
+    "height": r"z|zt|height|lev|deptht?",
     # A row's number.
     "serial": r"column 1|unnamed 0|index|row|run( ?no)?|(.* )?id",
     "replicate": r"(rep|replicate|replication|plot|block|blk|sample)( ?(id|no|nr))?",
