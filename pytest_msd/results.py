@@ -99,6 +99,10 @@ class Point(Struct, kw_only=True):
     baseline: float | None = None
     censored: Literal["<", ">"] | None = None
     """Set if `measured` is only a limit."""
+    never: bool = False
+    """Whether the event never comes, so that `simulated` is only what that counts as."""
+    was_never: bool = False
+    """The same of `baseline`."""
 
 
 class GroupResult(Struct, kw_only=True):

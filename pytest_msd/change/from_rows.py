@@ -29,7 +29,8 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
     case_points = sample.source.points
     # Taking all the points by a slice copies nothing.
     rows = slice(None) if len(case_points) == measurements.points.size else case_points
-    old, new = from_keys.average_outputs(paired.variable, points.old.raw, points.new.raw)
+    tables = [sample.count_never_as_late(scores.raw) for scores in (points.old, points.new)]
+    old, new = from_keys.average_outputs(paired.variable, *tables)
 
     time = measurements.time
     keys = {name: take_rows(key, rows) for name, key in measurements.points.keys.items()}

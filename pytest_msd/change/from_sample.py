@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from pytest_msd.change import from_keys
 from pytest_msd.change.difference import SharedSample
 from pytest_msd.change.movement import Movement
+from pytest_msd.pairing.events import count_as_late
 from pytest_msd.pairing.groups import apply_grouping, partition_of
 from pytest_msd.pairing.point_scores import mean_of_members
 from pytest_msd.pairing.protocol import Paired
@@ -17,6 +18,10 @@ from pytest_msd.tables.table import Floats
 
 def build_movement_of_sample(paired: Paired, sample: SharedSample, unit: str | None) -> Movement:
     """Return the two outputs at the sampled points, with what their keys tell."""
+    sample = sample._replace(
+        old=count_as_late(sample.old, sample.measured, paired.variable),
+        new=count_as_late(sample.new, sample.measured, paired.variable),
+    )
     keys = {name: sort_labels(key) for name, key in sample.keys.items()}
     groups = []
     for crossing in paired.case.groups:

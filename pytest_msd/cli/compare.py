@@ -134,12 +134,30 @@ def _rank(checks: Mapping[str, "Check"], name: str) -> tuple[dict[str, "Statisti
             path: comparison.to_dict() | {"p": ranking.p_adjusted.get(path, math.nan)}
             for path, comparison in ranking.items()
         }
+        if next(iter(points.values())).sample.variable.wrap:
+            return _rank_directions(name, models)
         return models, f"{printable(name)}\n{ranking!r}"
 
     statistics = {path: check.outcome.result[name].statistics for path, check in checks.items()}
     models = dict(sorted(statistics.items(), key=lambda item: item[1]["msd"]))
     lines = [printable(name), *group_table(models, len(models), "model")]
     return models, "\n".join([*lines, "Grids this large get no paired test."])
+
+
+def _rank_directions(
+    name: str, models: Mapping[str, "Statistics"]
+) -> tuple[dict[str, "Statistics"], str]:
+    """Return what `_rank` does, without the statistics that directions lack."""
+    from pytest_msd.pairing.directions import blank_undefined
+    from pytest_msd.text import number, printable, shorten, table
+
+    defined = {path: blank_undefined(own) | {"p": own["p"]} for path, own in models.items()}
+    rows = [["model", "MSD", "SB", "MSV", "p"]]
+    for path, own in defined.items():
+        p = "-" if math.isnan(own["p"]) else number(own["p"], 2)
+        rows.append([shorten(path, 30), *(number(own[key]) for key in ("msd", "sb", "msv")), p])
+    footnote = "p tests that a model is worse than the best, which comes first."
+    return defined, "\n".join([printable(name), *table(rows), footnote])
 
 
 def _rank_on_shared_points(scores: Mapping[str, "PointScores"]) -> "Ranking":

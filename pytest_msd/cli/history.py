@@ -89,6 +89,8 @@ def _tabulate_versions(title: str, versions: Sequence[tuple[str, "Entry"]]) -> I
 
 def _mark_trend(before: float, now: float, number_format: str) -> str:
     """Write a value, with a mark if it rose or fell by enough to show in its digits."""
+    if math.isnan(now):
+        return ""
     text = format(now, number_format)
     shown_before = float(format(before, number_format))
     if float(text) > shown_before:

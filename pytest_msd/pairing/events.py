@@ -8,6 +8,10 @@ from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.replicates import Measured
 from pytest_msd.tables.table import Floats, Mask
 
+NEVER = 2_932_896.0
+"""9999-12-31, which stands for an event that never comes. A baseline keeps this, and not a date
+that is late, so that a corrected measurement does not seem to move the output."""
+
 
 def count_since(
     measurements: Measurements,
@@ -44,16 +48,23 @@ def count_since(
     return measured._replace(day_zero=origins, date_scale=f"days after {variable.since}")
 
 
-def count_as_late(simulated: Floats, is_never: Mask, measured: Measured, days: float) -> Floats:
-    """Put a date so many days after the measured one where an output has none.
+def mark_never(table: Floats) -> Mask:
+    """Tell which values of an output stand for an event that never comes."""
+    # Stored as a date, it comes back with some rounding.
+    return np.asarray(abs(table - NEVER) < 0.5)
+
+
+def count_as_late(table: Floats, measured: Floats, variable: Variable) -> Floats:
+    """Make each event that never comes as late as the variable's `if_never` says, if it has one.
 
     Args:
-        simulated: The output, as points by members.
-        is_never: Where it has a row, but no date.
-        measured: The measurements at those points.
-        days: The variable's `if_never`.
+        table: The output, as points by members.
+        measured: The mean of the measurements at each of those points.
+        variable: Whose output it is.
     """
-    return np.where(is_never, measured.means(measured.values)[:, None] + days, simulated)
+    if not variable.if_never:
+        return table
+    return np.where(mark_never(table), measured[:, None] + variable.if_never, table)
 
 
 def dates_on_one_side_error(

@@ -8,6 +8,7 @@ import numpy as np
 
 from pytest_msd.pairing.censoring import find_sides
 from pytest_msd.pairing.directions import blank_undefined
+from pytest_msd.pairing.events import mark_never
 from pytest_msd.pairing.hashing import combine_sums, hash_key, hash_values, mark_drawn
 from pytest_msd.pairing.protocol import SampledPoints, Scores
 from pytest_msd.pairing.replicates import Measured
@@ -89,8 +90,10 @@ class PointScores(Scores):
                 measured=float(shown_measured[row]),
                 simulated=float(shown_now[row]),
             )
-            if shown_before is not None:
+            point.never = self._is_never(row)
+            if old and shown_before is not None:
                 point.baseline = float(shown_before[row])
+                point.was_never = old._is_never(row)
             if sides is not None and sides[row]:
                 point.censored = "<" if sides[row] < 0 else ">"
             points.append(point)
@@ -135,11 +138,16 @@ class PointScores(Scores):
     def _keep_defined(self, statistics: Statistics) -> Statistics:
         return blank_undefined(statistics) if self.sample.variable.wrap else statistics
 
+    def _is_never(self, point: int) -> bool:
+        if not self.sample.variable.if_never or self.sample.case.aggregate:
+            return False
+        return bool(mark_never(self.raw[point]).all())
+
     def _show_output(self) -> Floats:
         sample = self.sample
         if sample.variable.censored and not (sample.case.aggregate or sample.variable.transform):
             # The scored output has been moved to the limits.
-            return mean_of_members(self.raw)
+            return mean_of_members(sample.count_never_as_late(self.raw))
         return sample.to_shown_scale(self.simulated)
 
     def _hash_keys(self) -> Array:

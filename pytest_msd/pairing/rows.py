@@ -1,7 +1,7 @@
 """The rows backend: two tables joined on their keys, with every measured point kept in memory."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from pytest_msd.cases.case import Case, Conversion, Selection, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.censoring import count_censored
-from pytest_msd.pairing.columns import column_in, output_column
-from pytest_msd.pairing.events import count_as_late, count_since, dates_on_one_side_error
+from pytest_msd.pairing.columns import column_in
+from pytest_msd.pairing.events import NEVER, count_since, dates_on_one_side_error, mark_never
+from pytest_msd.pairing.extra_columns import ExtraColumn, find_extra_columns, measured_column_at
 from pytest_msd.pairing.join import Join
 from pytest_msd.pairing.layers import add_depths
 from pytest_msd.pairing.matching import to_measured_precision
@@ -29,27 +30,15 @@ from pytest_msd.pairing.protocol import (
     no_weight_error,
 )
 from pytest_msd.pairing.replicates import Measured, measured_values
-from pytest_msd.pairing.resampled_measurements import MeasuredSteps, average_steps
 from pytest_msd.pairing.resampled_output import ResampledOutput
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.pairing.timeline import Timeline
 from pytest_msd.results import Counts, Share
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.table import Codes, Floats, Mask, Table
-from pytest_msd.tables.times import dates_as_days
 
 if TYPE_CHECKING:
     from pytest_msd.pairing.stations import NearestCells
-
-
-class ExtraColumn(NamedTuple):
-    """A column that is wanted at the measured points, beside the variables' own."""
-
-    name: str
-    path: tuple[str, ...]
-    """The keys of the case that lead to where it is named."""
-    output_only: bool = False
-    """Otherwise it is the measurements' column, or the output's if they have none."""
 
 
 def pair_rows(
@@ -77,7 +66,7 @@ def pair_rows(
     for variable in case.variables:
         path = ("variables", variable.name, "simulated_column")
         columns.append(column_in(simulated, variable.simulated_column, case, *path))
-    extra_columns = _find_extra_columns(case, measured, simulated, wanted)
+    extra_columns = find_extra_columns(case, measured, simulated, wanted)
     gathered = output.gather(list(dict.fromkeys([*columns, *extra_columns.values()])))
 
     join = Join(output, gathered, extra_columns)
@@ -90,40 +79,6 @@ def pair_rows(
         PairedRows(join.interpolate(variable), variable, column, measured_points)
         for variable, column, measured_points in zip(case.variables, columns, values, strict=True)
     ]
-
-
-def _find_extra_columns(
-    case: Case, measured: Table, simulated: Table, wanted: Iterable[ExtraColumn]
-) -> dict[str, str]:
-    """See that every extra column exists, and return those that come from the output."""
-    extras = [ExtraColumn(name, ("covariates",)) for name in case.covariates]
-    extras += wanted
-    for variable in case.variables:
-        if variable.since:
-            extras.append(ExtraColumn(variable.since, ("variables", variable.name, "since")))
-    if case.weights:
-        extras.append(ExtraColumn(case.weights, ("weights",)))
-
-    in_output = {}
-    for name, path, output_only in extras:
-        if output_only:
-            in_output[name] = column_in(simulated, name, case, *path)
-            continue
-        column = output_column(measured, simulated, name, case, *path)
-        if column:
-            in_output[name] = column
-    return in_output
-
-
-def measured_column_at(measurements: Measurements, measured: Measured, name: str) -> Floats:
-    """Return another column of the measurements at some points, averaged over their replicates."""
-    table = measurements.table
-    column = table.require(name)
-    values = dates_as_days(table.read(numbers=[column]).numbers[column])
-    if isinstance(table, MeasuredSteps):
-        # A point has a row for each step, and `measured` names only the first.
-        return average_steps(values[measurements.rows], measurements.points.of_row)[measured.points]
-    return measured.means(values[measured.rows])
 
 
 class PairedRows(Paired):
@@ -274,8 +229,8 @@ class PairedRows(Paired):
         self.counts.censored = count_censored(measured)
         if self.variable.if_never:
             is_never = self._join.gathered.present[measured.points] & np.isnan(simulated)
-            simulated = count_as_late(simulated, is_never, measured, self.variable.if_never)
-            self.counts.never = int(is_never.any(axis=1).sum())
+            simulated = np.where(is_never, NEVER, simulated)
+            self.counts.never = int(mark_never(simulated).any(axis=1).sum())
         self.counts.incomplete = all_measured.incomplete
         # NaN compares false, so it fails this too.
         if not abs(simulated).max() < LARGEST:

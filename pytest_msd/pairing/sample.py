@@ -25,6 +25,7 @@ from pytest_msd.pairing.directions import (
     gather_replicates,
     turn_towards,
 )
+from pytest_msd.pairing.events import count_as_late
 from pytest_msd.pairing.groups import Partition
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.protocol import DomainError, OutsideDomain
@@ -124,6 +125,7 @@ class Sample:
             side: What a message calls them, if they cannot be transformed.
         """
         source = self.source
+        table = self.count_never_as_late(table)
         if source.sides is not None:
             table = excuse_within_limits(table, source)
         if source.day_zero is not None:
@@ -139,6 +141,12 @@ class Sample:
             return np.asarray(table + turns[:, None])
         members = table.shape[1]
         return self._transform(table, side, lambda cell: cell // members)
+
+    def count_never_as_late(self, table: Floats) -> Floats:
+        """Apply the variable's `if_never` to a table of the source's points by members."""
+        if not self.variable.if_never:
+            return table
+        return count_as_late(table, self.source.means(self.source.values), self.variable)
 
     def to_shown_scale(self, values: Floats) -> Floats:
         """Return scored values as a message shows them: as dates, or as directions in range."""

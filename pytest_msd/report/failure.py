@@ -382,6 +382,10 @@ def _describe_point(point: Point, dated: bool) -> str:
     else:
         digits = _count_digits_to_differ(set(values.values()))
         parts = [f"{word} {number(value, digits)}" for word, value in values.items()]
+    if point.never:
+        parts[-1] = f"{list(values)[-1]} never"
+    if point.was_never and "was" in values:
+        parts[1] = "was never"
     if point.censored:
         parts[0] = parts[0].replace(" ", f" {point.censored}", 1)
     return f"{shorten(point.key, 60)}  {', '.join(parts)}"

@@ -303,7 +303,9 @@ def _describe_left_out(count: int) -> str:
 
 
 def _tabulate_worst_points(variable: VariableResult) -> HtmlTable:
-    def format_value(value: float | None) -> str:
+    def format_value(value: float | None, is_never: bool = False) -> str:
+        if is_never:
+            return "never"
         if value is None:
             return ""
         return days_to_date(value).isoformat() if variable.dated else number(value)
@@ -316,9 +318,9 @@ def _tabulate_worst_points(variable: VariableResult) -> HtmlTable:
     rows = []
     for point in points:
         measured = (point.censored or "") + format_value(point.measured)
-        row = [point.key, measured, format_value(point.simulated)]
+        row = [point.key, measured, format_value(point.simulated, point.never)]
         if has_baseline:
-            row.append(format_value(point.baseline))
+            row.append(format_value(point.baseline, point.was_never))
         rows.append(row)
 
     caption = "Worst points"

@@ -9,8 +9,9 @@ from pytest_msd.cases.kinds import ConfigError
 from pytest_msd.cases.loosening import describe_change
 from pytest_msd.cases.scalars import TEXT, share
 from pytest_msd.errors import prefix_errors
+from pytest_msd.pairing.extra_columns import ExtraColumn
 from pytest_msd.pairing.point_scores import PointScores, mean_of_members
-from pytest_msd.pairing.rows import ExtraColumn, PairedRows
+from pytest_msd.pairing.rows import PairedRows
 from pytest_msd.rules.rule import Evidence, Key, NewStatistics, Rule, describe_loosened_keys
 from pytest_msd.tables.table import Floats
 
@@ -44,7 +45,8 @@ def normalise_residuals(paired: PairedRows, scores: PointScores) -> Floats:
     column = PREDICTION_VARIANCE.required(variable)
     # An offset moves a prediction, and leaves its variance as it is.
     variance = paired.extra_column(column, source, Conversion(scale=variable.scale**2))
-    residuals = source.means(source.values) - mean_of_members(scores.raw)
+    simulated = mean_of_members(scores.sample.count_never_as_late(scores.raw))
+    residuals = source.means(source.values) - simulated
     with prefix_errors(paired.case.place, "variables", variable.name, "prediction_variance"):
         return normalised_residuals(residuals, variance)
 

@@ -12,9 +12,10 @@ from pytest_msd.results import Failure, Statistics, VariableResult
 
 if TYPE_CHECKING:
     from pytest_msd.change.difference import Difference
+    from pytest_msd.pairing.extra_columns import ExtraColumn
     from pytest_msd.pairing.point_scores import PointScores
     from pytest_msd.pairing.protocol import Paired, Scores
-    from pytest_msd.pairing.rows import ExtraColumn, PairedRows
+    from pytest_msd.pairing.rows import PairedRows
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ import numpy as np
 from pytest_msd.cases.case import Variable
 from pytest_msd.cases.scalars import TEXT
 from pytest_msd.errors import InputError, plural
+from pytest_msd.pairing.extra_columns import ExtraColumn
 from pytest_msd.pairing.protocol import DomainError
-from pytest_msd.pairing.rows import ExtraColumn
 from pytest_msd.rules.domain import domain_failure
 from pytest_msd.rules.rule import Evidence, Finding, Key, NewStatistics, Rule
 from pytest_msd.stats.scores import score

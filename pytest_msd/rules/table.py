@@ -24,7 +24,7 @@ from pytest_msd.rules import (
 from pytest_msd.rules.rule import Key, Rule
 
 if TYPE_CHECKING:
-    from pytest_msd.pairing.rows import ExtraColumn
+    from pytest_msd.pairing.extra_columns import ExtraColumn
 
 RULES: tuple[Rule, ...] = (
     unmatched.RULE,

@@ -11,6 +11,9 @@ def test_a_direction_gets_wrap(cli, write, the_case, scores):
     write("obs.csv", "day,wd[degrees] 1,359 2,2")
     write("out.csv", "day,wd[degrees] 1,1 2,358")
     assert "rmsd 3.162" in cli("compare obs.csv out.csv").text
+    write("worse.csv", "day,wd[degrees] 1,9 2,12")
+    ranking = cli("compare obs.csv out.csv worse.csv").text
+    assert "model MSD SB MSV p out.csv 10 1 9 - worse.csv 100 100 0" in ranking
     assert "is a direction" in cli("init obs.csv out.csv").text
     assert scores() == {"wd[degrees]": (2, 10)}
     assert "nan" not in Path("msd.yaml").read_text()

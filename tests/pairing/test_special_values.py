@@ -146,3 +146,36 @@ def test_a_date_that_never_comes_counts_as_late_and_has_a_baseline(workspace):
     assert "unmatched" in workspace.rules({"day": [1], "y": ["1982-03-01"]})
     workspace.define(y={"if_never": "10d", **DRIFT})
     assert workspace.rules(once) == ["settings"]
+
+
+def test_a_corrected_date_is_not_blamed_on_a_model_that_never_gets_there(workspace):
+    workspace.define(FLOWERING, {"if_never": "30d", **DRIFT})
+    output = FLOWERING | {"y": [*FLOWERING["y"][:3], None]}
+    workspace.check(output, accept=True)
+    assert "9999-12-31" in workspace.baseline.read_text()
+    workspace.measure(FLOWERING | {"y": [*FLOWERING["y"][:3], "2002-04-10"]})
+    assert workspace.judge(output).drift.status == "unchanged"
+
+
+def test_an_event_that_stops_coming_is_told_as_never(workspace):
+    workspace.define(FLOWERING, {"if_never": "30d", **DRIFT})
+    workspace.check(FLOWERING, accept=True)
+    result = workspace.judge(FLOWERING | {"y": [*FLOWERING["y"][:3], None]})
+    assert (result.worst_points[0].never, result.worst_points[0].was_never) == (True, False)
+    assert result.drift.moved.mean == 30 / 4
+
+
+def test_a_grid_of_directions_keeps_only_its_flagged_cells(workspace):
+    xarray = pytest.importorskip("xarray")
+    times = {"time": np.array(["2020-01-01T00", "2020-01-01T12"], "datetime64[ns]"), "x": [1, 2]}
+
+    def make_grid(**columns):
+        return xarray.Dataset({key: (list(times), rows) for key, rows in columns.items()}, times)
+
+    make_grid(y=[[359.0, 90], [5, 10]], qc=[[0, 1], [0, 0]]).to_netcdf(workspace.folder / "obs.nc")
+    variable = {"wrap": 360, "where": {"qc": 0}, **ANY}
+    workspace.define(y=variable, keys=list(times), groups=["hour(time)"])
+    config = workspace.folder / "msd.yaml"
+    config.write_text(config.read_text().replace("obs.csv", "obs.nc"))
+    result = workspace.judge(make_grid(y=[[1.0, 0], [355, 10]]))
+    assert [group.statistics["bias"] for group in result.groups] == [2, -5]

@@ -14,9 +14,9 @@ from pytest_msd.change.snapshot import take_keys
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.config.loosened import Loosening
 from pytest_msd.errors import InputError, plural
+from pytest_msd.pairing.extra_columns import measured_column_at
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.replicates import Measured, measured_values
-from pytest_msd.pairing.rows import measured_column_at
 from pytest_msd.pairing.sample import Sample
 from pytest_msd.rules.skill import NAIVE
 from pytest_msd.sources import open_measured
