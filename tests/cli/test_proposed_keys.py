@@ -68,6 +68,19 @@ def test_a_wide_file_does_not_say_which_variable_it_holds(cli, write, scores):
     assert scores() == {"flow": (2, 5)}
 
 
+def test_depths_may_be_the_headings(cli, write, scores):
+    write("wide.csv", "day,10,20 1,1,10 2,2,20")
+    write("long.csv", "depth,day,water 10,1,2 10,2,3 20,1,13 20,2,23")
+    cli("init wide.csv long.csv")
+    assert scores() == {"water": (4, 5)}
+
+
+def test_different_quantities_are_not_stacked_into_one(cli, write):
+    write("obs.csv", "day,variable,value 1,lai,2 1,biomass,900")
+    write("out.csv", "day,lai,biomass 1,3,1000")
+    assert cli("init obs.csv out.csv").code == 2
+
+
 def write_series(name, column, values):
     lines = ["*GROWTH ASPECTS OUTPUT FILE", ""]
     lines += ["*RUN   1        : Rainfed                   MZCER048 DEMO2101    1"]

@@ -42,6 +42,9 @@ _ROLES = {
     "replicate": r"(rep|replicate|replication|plot|block|blk|sample)( ?(id|no|nr))?",
     # A flag of another column's quality.
     "quality": r".+ qc",
+    # What says which variable a row holds.
+    "quantity": r"(var|variable|param|parameter|trait|quantity|analyte|characteristic|measure|"
+    r"measurement)( ?(name|code|id))?",
     "member": r"seed|member|ensemble( member)?|reali[sz]ation",
 }
 # A name such as 'yield rep 2'.

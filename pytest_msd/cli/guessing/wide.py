@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
-from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
+from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind, InputFile
 from pytest_msd.cli.guessing.joining import FilePair
 from pytest_msd.cli.guessing.names import has_role, is_key_name, is_time_name
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import listing
-from pytest_msd.spelling import loose_form
+from pytest_msd.spelling import NUMBER, loose_form
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.wide import find_kept_columns, remove_unit
 
@@ -53,7 +53,12 @@ def _find_layout(
     if len(headings) < 2:
         return None
     others = [name for name in long.names if not wide.table.find(name)]
-    for key in long.select_columns(("text", *NUMBERS), others):
+    # Stacking different quantities would score them as one.
+    others = [name for name in others if not has_role(name, "quantity")]
+    kinds: list[ColumnKind] = ["text"]
+    if any(map(NUMBER.fullmatch, headings)):
+        kinds += NUMBERS
+    for key in long.select_columns(kinds, others):
         if long.classify(key) != "text" and not long.has_few_values(key):
             continue
         labels = long.read_labels(key)
