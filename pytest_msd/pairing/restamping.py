@@ -42,6 +42,8 @@ class Periods:
         own = self.layers[layer].spans
         nearest = own.take((own.starts.searchsorted(times, "right") - 1).clip(min=0))
         is_inside = (nearest.starts <= times) & (times < nearest.ends)
+        if is_inside.all():
+            return nearest
         further = find_enclosing_spans(times, self.period, own.starts[0])
         return further.replace_where(is_inside, nearest)
 

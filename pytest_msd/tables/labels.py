@@ -172,6 +172,8 @@ def _are_distinct(values: Array) -> bool:
         values = values.view(np.int64)
     if values.dtype.kind == "O" or len(values) < _FEW_VALUES:
         return len(set(values.tolist())) == len(values)
+    if (values[1:] > values[:-1]).all():
+        return True
     ordered = np.sort(values)
     return not (ordered[1:] == ordered[:-1]).any()
 

@@ -1,0 +1,100 @@
+"""Half-hourly output against daily measurements, beside gates written with pandas and polars."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from benchmarks.harness import Process, race
+from pytest_msd.outcome import Request
+from pytest_msd.run.project import Project
+
+SITES = 20
+DAYS = 3652
+STEPS = 48
+
+PANDAS = """\
+import sys
+import numpy as np
+import pandas as pd
+
+options = {"engine": sys.argv[1], "dtype": {"site": "category"}, "parse_dates": ["date"]}
+measured, output = (pd.read_csv(name, **options) for name in ("measured.csv", "simulated.csv"))
+output["date"] = output["date"].dt.as_unit("us")
+measured["date"] = measured["date"].dt.as_unit("us")
+days = output.set_index("date").groupby("site", observed=True)["gpp"].resample("D")
+daily = days.agg(["mean", "count"]).reset_index()
+pairs = measured.merge(daily, "left", ["site", "date"], validate="one_to_one")
+assert (pairs["count"] == 48).all() and np.isfinite(pairs["mean"]).all()
+squares = (pairs["mean"] - pairs["gpp"]) ** 2
+assert (squares.groupby(pairs["site"], observed=True).mean() < 9).all()
+print(squares.mean())
+"""
+POLARS = """\
+import polars as pl
+
+measured = pl.scan_csv("measured.csv", schema_overrides={"date": pl.Date})
+output = pl.scan_csv("simulated.csv", schema_overrides={"date": pl.Datetime})
+daily = output.group_by("site", pl.col("date").dt.date()).agg(
+    mean=pl.col("gpp").mean(), count=pl.col("gpp").count()
+)
+pairs = measured.join(daily, ["site", "date"], "left").collect()
+assert (pairs["count"] == 48).all() and pairs["mean"].is_finite().all()
+squares = pairs.select("site", square=(pl.col("mean") - pl.col("gpp")) ** 2)
+assert (squares.group_by("site").mean()["square"] < 9).all()
+print(squares["square"].mean())
+"""
+
+
+def write_csv(path: Path, columns: dict[str, np.ndarray]) -> None:
+    with path.open("wb") as file:
+        file.write(f"{','.join(columns)}\n".encode())
+        plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+        pyarrow.csv.write_csv(pa.table(columns), file, plain)
+
+
+def write_project(folder: Path) -> None:
+    random = np.random.default_rng(0)
+    sites = np.array([f"tower-{number:02}" for number in range(SITES)], object)
+    times = pd.date_range("2001-01-01", periods=DAYS * STEPS, freq="30min", unit="s").to_numpy()
+    flux = random.gamma(2, 3, (SITES, DAYS, STEPS)).round(4)
+    means = (flux.mean(axis=2) + random.normal(0, 1, (SITES, DAYS))).round(3)
+    for name, stamps, values in (
+        ("simulated", times, flux),
+        ("measured", times[::STEPS].astype("M8[D]"), means),
+    ):
+        keys = {"site": sites.repeat(len(stamps)), "date": np.tile(stamps, SITES)}
+        write_csv(folder / f"{name}.csv", keys | {"gpp": values.ravel()})
+    case = {
+        "measured": "measured.csv",
+        "simulated": "simulated.csv",
+        "keys": ["site", "date"],
+        "groups": ["site"],
+        "resample": "mean",
+        "variables": {"gpp": {"limits": {"max_msd": 9}, "group_limits": {"each": {"max_msd": 9}}}},
+    }
+    (folder / "msd.yaml").write_text(json.dumps({"cases": {"c": case}}))
+    (folder / "with_pandas.py").write_text(PANDAS)
+    (folder / "with_polars.py").write_text(POLARS)
+
+
+def rows(folder: Path):
+    write_project(folder)
+    result = Project(folder / "msd.yaml", folder).check("c", None, Request()).outcome.result
+    for script in (["with_pandas.py", "c"], ["with_polars.py"]):
+        theirs = subprocess.check_output([sys.executable, *script], cwd=folder)
+        np.testing.assert_allclose(result["gpp"].msd, float(theirs))
+
+    ours = Process(["-m", "pytest_msd.cli", "check"], folder)
+    work = "`pytest-msd check`, ten years of half hours at 20 sites against daily means"
+    with_pandas = {
+        "pandas, C parser": Process(["with_pandas.py", "c"], folder),
+        "pandas, pyarrow parser": Process(["with_pandas.py", "pyarrow"], folder),
+    }
+    yield race(work, ours, with_pandas, "2x", rounds=3)
+    yield race("The same", ours, {"polars": Process(["with_polars.py"], folder)}, "1x")
