@@ -17,6 +17,7 @@ _FLAGS_WITH_ONE_VALUE = {
     "replicate": ("COLUMN", "the column that tells replicates apart, or 'rows' if none does"),
     "members": ("COLUMN", "the column that tells apart the runs of a stochastic model"),
     "min-matched": ("SHARE", "excuse measurements with no output, down to a share such as 90%%"),
+    "resample": ("HOW", "combine the shorter periods over the longer: mean, sum, min or max"),
     "max-gap": ("GAP", "interpolate the output in time, across gaps of up to 2d, 0.5 or the like"),
     "hold": ("GAP", "keep each series' first and last value this far past its ends, such as 30d"),
     "along": ("COLUMN", "interpolate along this key, such as depth, and not in time"),

@@ -11,6 +11,7 @@ from pytest_msd.pairing.selection import select_rows
 from pytest_msd.tables.labels import take_rows
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Array, Batch, Table
+from pytest_msd.tables.times.timing import Timing
 
 
 def open_source(
@@ -46,6 +47,7 @@ class _SelectedRows(Table):
 
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
         whole = self._table.read(labels, numbers)
+        self.columns_with_hour_24 = self._table.columns_with_hour_24
         return Batch(
             start=0,
             size=len(self._rows),
@@ -72,6 +74,9 @@ class _SelectedRows(Table):
 
     def describe_column(self, name: str) -> str:
         return self._table.describe_column(name)
+
+    def find_timing(self, time: str, columns: Sequence[str]) -> Timing | None:
+        return self._table.find_timing(time, columns)
 
     def place(self, row: int) -> str:
         return self._table.place(int(self._rows[row]))

@@ -137,7 +137,7 @@ class Side:
         """Return the times of the rows that the case scores."""
         axis = self.table.list_axis(self.time)
         if axis is not None:
-            return _sort_times(axis)
+            return sort_times(axis)
         batch = read_case_columns(self._case, self.table)
         labels = batch.labels[self.time]
         is_scored = np.zeros(batch.size, bool)
@@ -148,17 +148,17 @@ class Side:
         # The extra place at the end is where an empty cell's -1 points.
         is_used = np.zeros(len(labels.values) + 1, bool)
         is_used[labels.codes[is_scored]] = True
-        return _sort_times(labels.values[is_used[:-1]])
+        return sort_times(labels.values[is_used[:-1]])
 
     def _read_first_times(self) -> Array:
         axis = self.table.list_axis(self.time)
         if axis is not None:
-            return _sort_times(axis)
+            return sort_times(axis)
         times = np.empty(0, "M8[us]")
         with closing(batch for batch in self.table.batches([self.time])) as batches:
             for batch in batches:
-                more = _sort_times(batch.labels[self.time].values)
-                times = _sort_times(np.concatenate((times, more)))
+                more = sort_times(batch.labels[self.time].values)
+                times = sort_times(np.concatenate((times, more)))
                 if len(times) >= _ENOUGH_TIMES and _has_few_holes(times):
                     break
         return times
@@ -206,7 +206,7 @@ def _refuse_keys_of_time(case: Case, simulated: Table) -> None:
         )
 
 
-def _sort_times(values: Array) -> Array:
+def sort_times(values: Array) -> Array:
     """Return the distinct times among some labels, which have none unless they are dates."""
     if values.dtype.kind != "M":
         return np.empty(0, "M8[us]")

@@ -18,6 +18,7 @@ from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
 from pytest_msd.cli.guessing.names import extract_words, has_role, is_time_name
+from pytest_msd.cli.guessing.periods import align_rows, settle_resample
 from pytest_msd.cli.guessing.places import (
     Depths,
     find_depths,
@@ -86,6 +87,8 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
         if getattr(options, key):
             guess.mapping[key] = getattr(options, key)
 
+    resampling = align_rows(guess, files, options)
+
     # 1. Set aside what is plainly a variable, so that it is not taken for a key.
     named_variables = [_parse_columns(files, text) for text in options.variables or ()]
     plain_variables = named_variables or find_marked_variables(files)
@@ -114,6 +117,7 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
 
     guess.mapping["variables"] = settings
     leave_out_spin_up(guess, join, variables)
+    settle_resample(guess, resampling, options)
     if not named_variables:
         _note_unused_columns(guess, join, variables)
 
@@ -275,7 +279,9 @@ def _name_keys_alike(guess: GuessedCase, join: RowJoin) -> None:
     for name, output_name in join.keys.items():
         if simulated.find(name) == output_name:
             guess.mapping["keys"].append(name)
-        elif output_name in simulated.derived and name not in measured.derived:
+        elif output_name in simulated.derived and (
+            name not in measured.derived or simulated.find(name)
+        ):
             # A date that was made from its parts keeps its name.
             guess.rename_column("measured", name, output_name)
             guess.mapping["keys"].append(output_name)

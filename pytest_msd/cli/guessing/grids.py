@@ -10,6 +10,7 @@ from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.guessed_case import GuessedCase, explain_self_comparison
 from pytest_msd.cli.guessing.input_file import is_same_source
 from pytest_msd.cli.guessing.names import has_role
+from pytest_msd.cli.guessing.periods import compare_axes, settle_resample
 from pytest_msd.cli.guessing.stations import lists_stations
 from pytest_msd.cli.source_flags import SourceMapping, ask_user
 from pytest_msd.errors import InputError, listing
@@ -76,6 +77,7 @@ def guess_from_grids(guess: GuessedCase, options: Namespace, gate: bool) -> Gues
         name: _build_settings(guess, measured, simulated, name, output_name)
         for name, output_name in variables.items()
     }
+    settle_resample(guess, compare_axes(guess, measured, simulated, keys, options), options)
     guess.assumed.append("All cells count equally. In msd.yaml, 'weights' can name their areas.")
     return guess
 

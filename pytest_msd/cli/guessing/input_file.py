@@ -1,7 +1,8 @@
 """One of the two files, as the guesses see it: its rows, and what each column appears to hold."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Literal
 
@@ -11,9 +12,9 @@ from pytest_msd.cli.guessing.names import extract_words, is_key_name
 from pytest_msd.cli.source_flags import SourceMapping, advise_flags
 from pytest_msd.cli.source_table import open_source
 from pytest_msd.errors import InputError
-from pytest_msd.tables.labels import sort_labels, take_rows
+from pytest_msd.tables.labels import sort_labels, take_rows, tidy_labels
 from pytest_msd.tables.numbers import split_limit
-from pytest_msd.tables.table import Floats, Labels, Table
+from pytest_msd.tables.table import Array, Floats, Labels, Mask, Table
 from pytest_msd.tables.times import dates_as_days
 
 ColumnKind = Literal["text", "date", "whole", "float", "empty", "faulty"]
@@ -36,6 +37,7 @@ class InputFile:
     Attributes:
         source: Its source, as msd.yaml will have it.
         rows: The rows of `table` that count. The methods return columns of these alone.
+        restamped: For a column of times, what turns them into the starts of their periods.
     """
 
     def __init__(
@@ -46,8 +48,10 @@ class InputFile:
     ) -> None:
         self._side = side
         self._kinds: dict[str, ColumnKind] = {}
+        self._every_step: Array | None = None
         self.source = source
         self.table = open_source(source, side, table)
+        self.restamped: dict[str, Callable[[Array], Array]] = {}
         self.origin = self.table.origin
         self.names = self.table.names
         with advise_flags(side):
@@ -73,6 +77,8 @@ class InputFile:
         """Return a column as a key."""
         with advise_flags(self._side):
             labels = self.table.read([name]).labels[name]
+            if name in self.restamped:
+                labels = tidy_labels(labels._replace(values=self.restamped[name](labels.values)))
             return sort_labels(take_rows(labels, self.rows))
 
     def read_numbers(self, name: str) -> Floats:
@@ -118,6 +124,18 @@ class InputFile:
             has_value |= ~np.isnan(self.read_numbers(name))
         if has_value.any():
             self.rows = self.rows[has_value]
+
+    def keep_steps(self, is_kept: Mask) -> None:
+        """Let some rows stand for the other steps of their periods."""
+        self._every_step = self.rows
+        self.rows = self.rows[is_kept]
+
+    def with_every_step(self) -> "InputFile":
+        """Return the file as it was before `keep_steps`."""
+        whole = copy(self)
+        if self._every_step is not None:
+            whole.rows = self._every_step
+        return whole
 
     def _work_out_kind(self, name: str) -> ColumnKind:
         try:

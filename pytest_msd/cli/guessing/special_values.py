@@ -96,7 +96,7 @@ def assume_lateness(guess: GuessedCase, name: str, never: int, largest_error: fl
 
 
 def _propose_where(guess: GuessedCase, join: RowJoin, variable: VariableColumns) -> dict[str, Any]:
-    measured = join.files.measured
+    measured = join.files.measured.with_every_step()
     column = _find_quality_column(measured, variable.name)
     if column is None or len(variable.measured) > 1:
         return {}
