@@ -10,6 +10,7 @@ from pytest_msd.grids.fields import Field
 from pytest_msd.grids.stacked import stack_tables
 from pytest_msd.grids.table import GridTable
 from pytest_msd.pairing.matching import GRID_POLICY
+from pytest_msd.spelling import find_name
 from pytest_msd.tables.globs import JoinedTable
 from pytest_msd.tables.table import Table
 
@@ -41,6 +42,37 @@ def _stack_members(case: Case, table: JoinedTable, columns: Sequence[str]) -> Ta
     if len(grids) < len(parts):
         return table
     return stack_tables(grids, table.origin) or table
+
+
+def require_single_profiles(case: Case, output: Table) -> None:
+    """Refuse a dimension, such as several lakes, whose layers would be taken for one profile.
+
+    Layers that move repeat no key, so nothing else would keep those from being mixed.
+    """
+    along = {each.along for own in case.variables for each in case.interpolations_of(own)} - {None}
+    if not along or not isinstance(output, GridTable):
+        return
+    names = [key for key in case.keys if not find_name(key, [name for name in along if name])]
+    if not case.nearest and not all(map(output.find, names)):
+        # Pairing says which key the output lacks.
+        return
+    if case.nearest:
+        from pytest_msd.pairing.stations import require_coordinates
+
+        names += require_coordinates(case, output)
+    if case.members:
+        names.append(case.members)
+    if case.simulated:
+        names += [condition.grouping.column for condition in case.simulated.where]
+    columns = filter(None, map(output.find, names))
+    named = {dim for column in columns for dim in output.fields[column].dims}
+    free = [dim for dim, size in output.sizes.items() if size > 1 and dim not in named]
+    if len(free) > len(along):
+        raise InputError(
+            f"{case.place('keys')}: no key tells apart the dimensions ({listing(free)}) of "
+            f"{output.origin}, so their profiles would be mixed. Add those that are not the layers "
+            "to 'keys' or 'members', or choose one of each with the 'where' of 'simulated'."
+        )
 
 
 def require_same_cells(case: Case, measured: Table, simulated: Table) -> None:

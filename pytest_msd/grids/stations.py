@@ -20,7 +20,7 @@ from pytest_msd.tables.table import Array, Codes, Mask
 
 _STATION = "nearest cell"
 """The dimension that takes the place of the map's."""
-_MOST_VALUES_READ = 1 << 21
+_MOST_VALUES_READ = 1 << 19
 _UNCHUNKED_TILE = (32, 1024)
 """In a file that has no chunks, the stations in a piece of the map of this size share one read."""
 

@@ -137,8 +137,17 @@ def read_stations(
     """
     coordinates = require_coordinates(case, measured)
     columns = {key: column_in(measured, key, case, "keys") for key in case.keys}
-    rows = np.flatnonzero(_mark_measured(case, measured, where))
-    batch = measured.read(list(dict.fromkeys(columns.values())))
+    value_columns = [
+        column_in(measured, name, case, "variables", variable.name, "measured_column")
+        for variable in case.variables
+        for name in variable.measured_columns
+    ]
+    # The table keeps these columns, so this is the only pass over its file.
+    batch = measured.read(
+        list(dict.fromkeys(columns.values())), list(dict.fromkeys([*value_columns, *coordinates]))
+    )
+    is_blank = reduce(np.logical_and, (np.isnan(batch.numbers[name]) for name in value_columns))
+    rows = np.flatnonzero(~is_blank & _mark_selected(case, measured, where, batch.size))
     for column in columns.values():
         # Pairing refuses an empty key, and names its row.
         rows = rows[batch.labels[column].codes[rows] >= 0]
@@ -182,20 +191,14 @@ def _find_coordinate(table: Table, kind: str) -> str | None:
     return by_unit[0] if len(by_unit) == 1 else None
 
 
-def _mark_measured(case: Case, table: Table, where: Selection) -> Mask:
-    columns = [
-        column_in(table, name, case, "variables", variable.name, "measured_column")
-        for variable in case.variables
-        for name in variable.measured_columns
-    ]
-    values = table.read(numbers=list(dict.fromkeys(columns))).numbers.values()
-    is_measured: Mask = ~reduce(np.logical_and, map(np.isnan, values))
+def _mark_selected(case: Case, table: Table, where: Selection, size: int) -> Mask:
+    is_selected = np.ones(size, bool)
     if case.measured.where:
         with prefix_errors(case.place, "measured", "where"):
-            is_measured &= select_rows(table, case.measured.where)
+            is_selected &= select_rows(table, case.measured.where)
     if where:
-        is_measured &= select_rows(table, where)
-    return is_measured
+        is_selected &= select_rows(table, where)
+    return is_selected
 
 
 def _read_places(table: Table, coordinates: Coordinates, rows: Codes) -> Places:

@@ -200,3 +200,32 @@ def test_a_stations_cell_may_be_resampled(workspace, form):
     workspace.define(measure_at(a=(51, 6)), resample="mean", **STATIONS)
     y = workspace.judge(FORMS[form](grid))
     assert (y.n, y.bias) == (3, pytest.approx((72 + 122 + 222) / 3))
+
+
+def test_dask_computes_only_the_chunks_that_hold_a_station(workspace):
+    def refuse_the_north(block):
+        assert not (block % 100 >= 20).any()
+        return block
+
+    grid = small_grid().chunk(lat=1)
+    grid["y"] = grid.y.copy(data=grid.y.data.map_blocks(refuse_the_north, meta=np.empty((0, 0, 0))))
+    workspace.define(measure_at(a=(50, 5), b=(50.5, 6)), **STATIONS)
+    assert workspace.judge(grid).bias == 106
+
+
+def test_a_map_too_large_for_memory_gives_its_stations(workspace):
+    side = 100_000
+    values = np.broadcast_to(np.float32(7), (3, side, side))
+    places = {"lat": np.linspace(-90, 90, side), "lon": np.arange(side) * 360 / side}
+    grid = xr.Dataset({"y": (("time", "lat", "lon"), values)}, {"time": DAYS, **places})
+    workspace.define(measure_at(a=(50, 5), b=(-3, -60)), **STATIONS)
+    assert workspace.judge(grid).bias == 7
+
+
+def test_a_station_may_have_a_profile(workspace):
+    grid = small_grid()
+    grid = xr.concat([grid, grid + 8], "depth").assign_coords(depth=[0, 4])
+    interpolate = {"along": "depth", "max_gap": 4}
+    case = STATIONS | {"keys": ["station", "time", "depth"], "interpolate": interpolate}
+    workspace.define(measure_at(a=(51, 6)) | {"depth": [1] * 3}, **case)
+    assert workspace.judge(grid).bias == 124

@@ -153,3 +153,14 @@ def test_fixed_layers_may_be_resampled_first_but_not_layers_that_move(workspace)
     assert workspace.judge(output | {"depth": [1, 3] * 4}).bias == 4
     workspace.define(interpolate=interpolate | {"layer_tops": "z"}, resample="mean", **PROFILES)
     assert "no series in time to combine" in workspace.error(output | {"z": [1, 3] * 4})
+
+
+def test_the_profiles_of_two_lakes_are_not_mixed(workspace):
+    measured = {"date": JUNE[:1], "depth": [3], "y": [0]}
+    interpolate = {"along": "depth", "layer_tops": "z", "max_gap": 9}
+    output = lake([[6, 8]], [[10, 20]]).expand_dims(lake=["a", "b"])
+    output = output.assign(z=output.z + 0.5 * (output.lake == "b"))
+    workspace.define(measured, interpolate=interpolate, **PROFILES)
+    assert "their profiles would be mixed" in workspace.error(output)
+    workspace.define(interpolate=interpolate, simulated={"where": {"lake": "a"}}, **PROFILES)
+    assert workspace.judge(output).bias == 15
