@@ -36,7 +36,11 @@ def open_simulated(case: Case, output: object, measured: Table) -> Table:
     table = _open_output(case, output, _find_row_labels(case, measured))
     if table.format != "netcdf":
         return table
-    from pytest_msd.grids.case_tables import narrow_to_variables, require_same_cells, require_single_profiles
+    from pytest_msd.grids.case_tables import (
+        narrow_to_variables,
+        require_same_cells,
+        require_single_profiles,
+    )
 
     columns = [variable.simulated_column for variable in case.variables]
     narrowed = narrow_to_variables(case, table, columns)
