@@ -79,8 +79,9 @@ def list_class_cells(variable: VariableResult) -> list[list[str]]:
         changes = [_format_ratio(ratio) for ratio in ratios]
     else:
         changes = _format_alike([each.mean for each in classes])
-        if variable.scored_unit:
-            heading += f" ({shorten(variable.scored_unit, _LONGEST_UNIT)})"
+        # The output is described before any transform, so this is not the unit of the scores.
+        if variable.unit:
+            heading += f" ({shorten(variable.unit, _LONGEST_UNIT)})"
     parts = _format_alike([each.msd for each in classes])
 
     rows = [["", "n", heading, "adds to MSD"]]

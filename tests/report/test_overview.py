@@ -33,6 +33,12 @@ class Model:
         self.define()
         self.simulate()
 
+    def edit(self, case, name, settings):
+        """Replace the settings of one variable."""
+        config = yaml.safe_load(Path("msd.yaml").read_text())
+        config["cases"][case]["variables"][name] = settings
+        Path("msd.yaml").write_text(yaml.safe_dump(config))
+
     def define(self, **limits):
         cases = {}
         for case in CASES:
@@ -197,3 +203,11 @@ def test_an_output_that_moved_with_the_same_msd_is_not_called_unchanged(model):
 def test_a_failure_says_that_the_output_has_not_changed(model):
     model.define(soy_v3={"max_msd": 0.5})
     assert "\nBaseline: the output has not changed.\n" in model.run("check")
+
+
+def test_classes_are_in_the_unit_of_the_output_before_its_transform(model):
+    model.edit("maize", "v0", {"drift": "5%", "unit": "C", "transform": "log"})
+    model.run("check", "--accept-worse", "a transform")
+    model.simulate(maize_v0=ERRORS + 3 * (DAYS > 10))
+    (line,) = [line for line in model.run("check").splitlines() if line.startswith("  output")]
+    assert line.split() == ["output", "(C)", "0", "+3.00"]
