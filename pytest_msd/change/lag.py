@@ -19,6 +19,7 @@ _SMOOTHER_FOR_SPREAD = 0.95
 _WORTH_A_FRACTION = 0.7
 """A fraction of a step is stated only if it leaves less than this share of what whole steps do."""
 _LEAST_FRACTION = 0.05
+_LEAST_LEFT_BY_OPPOSITE = 0.5
 
 
 class Lag(NamedTuple):
@@ -180,7 +181,21 @@ def _fit_fraction(movement: Movement, shifting: _Shifting, whole: int) -> _Blend
     if shifting.is_of_today:
         # Averaging two of today's values hides some of any noise in them, which no lag explains.
         unexplained /= fraction**2 + (1 - fraction) ** 2
-    return _Blend(whole, fraction, unexplained)
+    blend = _Blend(whole, fraction, unexplained)
+    if unexplained < _LEAST_LEFT_BY_OPPOSITE and _fits_either_way(movement, shifting, blend):
+        return None
+    return blend
+
+
+def _fits_either_way(movement: Movement, shifting: _Shifting, blend: _Blend) -> bool:
+    """Tell whether the opposite lag fits too, as when averaging two steps cancels a zigzag."""
+    rows = movement.sample.rows
+    opposite = (1 - blend.fraction) * shifting.shifted(rows, -blend.whole)
+    opposite += blend.fraction * shifting.shifted(rows, -blend.whole - 1)
+    is_known = np.isfinite(opposite)
+    residuals = (opposite - shifting.target[rows])[is_known]
+    change = movement.delta[rows][is_known]
+    return bool(residuals @ residuals < _LEAST_LEFT_BY_OPPOSITE * (change @ change))
 
 
 def _describe(

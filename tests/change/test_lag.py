@@ -83,3 +83,14 @@ def test_a_long_lag_of_a_smooth_series_is_followed_down_its_slope(workspace, lat
     workspace.check(growth(days), accept=True)
     text = workspace.judge(growth(days - late) | {"day": days}).drift.cause.text
     assert f" {abs(late)} days {'late' if late > 0 else 'early'}" in text
+
+
+@pytest.mark.parametrize("size", [0.3, 1, 5])
+def test_an_output_that_starts_to_zigzag_has_no_lag(workspace, size):
+    workspace.define(
+        {"day": ROWS, "y": wave(ROWS) + 0.1}, y={"drift": "5%"}, keys=["day"], time="day"
+    )
+    workspace.check({"day": ROWS, "y": wave(ROWS)}, accept=True)
+    found = workspace.judge({"day": ROWS, "y": wave(ROWS) + size * (-1) ** ROWS}).drift.cause
+    assert found.kind == "profile"
+    assert "lag" not in found.along
