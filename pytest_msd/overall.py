@@ -24,6 +24,13 @@ def has_changed(drift: Drift) -> bool:
     return not is_noise and abs(_clip_ratio(drift) - 1) > _LEAST_CHANGE
 
 
+def is_capped(drift: Drift) -> bool:
+    """Tell whether a variable's change counts for less in the overall one than it is."""
+    was = drift.baseline["msd"]
+    now = drift.now["msd"]
+    return has_changed(drift) and max(was, now) > _WIDEST_RATIO * min(was, now)
+
+
 def check_overall(
     checks: Sequence[CheckResult],
     limit: float,

@@ -28,6 +28,7 @@ STATUS_WORDS: dict[Status, str] = {
 }
 _RISE_FROM_ZERO = 9.0
 """Such a rise has no size, so it ranks as a tenfold one, as it does in the overall change."""
+_RULES_OF_MISSING_POINTS = ("unmatched", "lost_points", "not_finite", "domain")
 
 
 class ReportEntry(NamedTuple):
@@ -103,6 +104,19 @@ def weigh_change(drift: Drift) -> float:
 def has_total_drifted(variable: VariableResult) -> bool:
     """Tell whether the variable failed drift as a whole, and not only in some groups."""
     return any(failure.rule == "drift" and failure.group is None for failure in variable.failures)
+
+
+def has_missing_points(variable: VariableResult) -> bool:
+    """Tell whether it failed for values that are gone, which its change in MSD does not cover."""
+    return any(failure.rule in _RULES_OF_MISSING_POINTS for failure in variable.failures)
+
+
+def has_new_points(variable: VariableResult) -> bool:
+    """Tell whether it has a baseline, and scores points that the baseline lacks."""
+    if variable.drift is None:
+        return False
+    scored = sum(score["n"] for score in (variable.statistics, variable.calibration) if score)
+    return scored > variable.drift.now["n"]
 
 
 def headline(failure: Failure) -> str:

@@ -10,15 +10,22 @@ _LEAST_SHARE_BEFORE = 0.1
 """A start with fewer of the points before it is little more than the start of the data."""
 
 
-def locate_change(moves: Sequence[Moved | None]) -> str:
+def locate_change(moves: Sequence[Moved | None], *, is_all_compared: bool) -> str:
     """Return the words that follow 'The change lies', or nothing if it has no such bounds.
 
     Args:
         moves: The facts of each variable whose output moved. None stands for one that lacks them,
             as when its baseline keeps no values.
+        is_all_compared: False if some output of the run was not set against a baseline, and so
+            may have moved anywhere.
     """
     # A change to one experiment also begins when that does, which would be no news.
-    return _locate_in_groups(moves) or _locate_in_time(moves)
+    location = _locate_in_groups(moves) or _locate_in_time(moves)
+    if not location:
+        return ""
+    if is_all_compared:
+        return f"{location}."
+    return f"{location}, as far as the output could be compared."
 
 
 def _locate_in_groups(moves: Sequence[Moved | None]) -> str:
@@ -34,11 +41,11 @@ def _locate_in_groups(moves: Sequence[Moved | None]) -> str:
         if len(labels) > min(_MOST_LABELS, total / 2):
             continue
         if len(confined) == len(moves):
-            return f"only in {_join_labels(labels)}."
+            return f"only in {_join_labels(labels)}"
         if len(confined) >= _LEAST_SHARE_OF_VARIABLES * len(moves):
             return (
                 f"only in {_join_labels(labels)}, "
-                f"for {len(confined)} of the {len(moves)} variables that moved."
+                f"for {len(confined)} of the {len(moves)} variables that moved"
             )
     return ""
 
@@ -67,8 +74,8 @@ def _locate_in_time(moves: Sequence[Moved | None]) -> str:
         return ""
     when = f"time {start}" if _is_number(start) else start
     if len(timed) < len(moves):
-        return f"from {when} on, in the variables that have times."
-    return f"from {when} on; nothing moved before."
+        return f"from {when} on, in the variables that have times"
+    return f"from {when} on; nothing moved before"
 
 
 def _is_number(text: str) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pytest_msd.errors import listing, plural
-from pytest_msd.overall import has_changed
+from pytest_msd.overall import has_changed, is_capped
 from pytest_msd.report.account import has_output_moved, summarise_change
 from pytest_msd.report.digest import (
     ReportEntry,
+    has_missing_points,
+    has_new_points,
     has_total_drifted,
     headline,
     list_entries,
@@ -71,37 +73,62 @@ def build_overview(run: RunResult, *, verbose: bool = False) -> Overview:
         rows = [build_row(entry) for entry in news + quiet]
     else:
         rows = _pick_rows(news, verbose)
-    drifts = [entry.drift for entry in news if entry.drift and has_output_moved(entry.drift)]
     findings = []
-    location = locate_change([drift.moved for drift in drifts])
+    location = _locate_change_of_run(entries)
     # With one variable, its own row and account tell where it moved.
     if location and len(entries) > 1:
         findings.append(("The change lies", location))
     if not is_small:
         findings += _list_unchanged(entries, verbose)
-    has_hidden_moves = not all(has_changed(drift) for drift in drifts)
-    overall = describe_overall(run.overall, has_hidden_moves) if run.overall else ""
-    changed = [drift for drift in drifts if has_changed(drift)]
-    # Beside its only row, an overall change that was capped would look like a slip.
-    if run.overall and len(changed) == 1 and abs(changed[0].change - run.overall.change) > 1e-6:
-        overall += " A change counts as tenfold at most."
+    overall = _describe_overall(run.overall, entries) if run.overall else ""
     return Overview(overall, rows, findings)
 
 
-def describe_overall(overall: Overall, has_hidden_moves: bool) -> str:
-    """Say how all the variables changed together.
+def _locate_change_of_run(entries: Sequence[ReportEntry]) -> str:
+    variables = [entry.variable for entry in entries if entry.variable]
+    # Values that are gone are a change too, and may lie anywhere.
+    if any(has_missing_points(variable) for variable in variables):
+        return ""
+    drifts = [variable.drift for variable in variables if variable.drift]
+    moves = [drift.moved for drift in drifts if has_output_moved(drift)]
+    all_have_baselines = all(entry.drift or entry.status == "empty" for entry in entries)
+    is_all_compared = all_have_baselines and not any(map(has_new_points, variables))
+    return locate_change(moves, is_all_compared=is_all_compared)
 
-    Args:
-        overall: The change and the tallies.
-        has_hidden_moves: Whether an output moved although its MSD counts as unchanged.
-    """
+
+def _describe_overall(overall: Overall, entries: Sequence[ReportEntry]) -> str:
+    """Say how all the variables changed together, and which of them that does not count."""
+    drifts = []
+    has_hidden_change = False
+    left_out: Counter[str] = Counter()
+    for entry in entries:
+        variable = entry.variable
+        if variable is None or entry.status == "empty":
+            continue
+        if entry.check.is_expected_failure:
+            left_out["under xfail"] += 1
+        elif variable.drift is None:
+            left_out["not set against a baseline"] += 1
+        else:
+            drifts.append(variable.drift)
+            differs = has_output_moved(variable.drift) or has_missing_points(variable)
+            if differs and not has_changed(variable.drift):
+                has_hidden_change = True
+
     total = plural(overall.worse + overall.better + overall.unchanged, "variable")
     verb = "is" if overall.worse == 1 else "are"
-    unchanged = "unchanged in MSD" if has_hidden_moves else "unchanged"
-    return (
+    unchanged = "unchanged in MSD" if has_hidden_change else "unchanged"
+    text = (
         f"Overall {percent(overall.change)}: of {total}, {overall.worse} {verb} worse, "
         f"{overall.better} better and {overall.unchanged} {unchanged}."
     )
+    # Beside rows that are larger, an overall change that was capped would look like a slip.
+    if any(is_capped(drift) for drift in drifts):
+        text += " A change counts as tenfold at most."
+    if left_out:
+        parts = [f"{count} {reason}" for reason, count in left_out.items()]
+        text += f" That leaves out {' and '.join(parts)}."
+    return text
 
 
 def _describe_quiet_run(entries: Sequence[ReportEntry]) -> str:

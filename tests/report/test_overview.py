@@ -101,7 +101,7 @@ def test_the_worst_come_first_and_three_are_explained(model):
     assert explained == ["maize/v7", "maize/v6", "maize/v5"]
 
     overview = text[text.index("Overall ") :]
-    assert "of 24 variables, 8 are worse, 1 better and 15 unchanged.\n" in overview
+    assert "of 24 variables, 8 are worse, 1 better and 15 unchanged." in overview
     rows = list_rows(overview)
     assert rows[:2] == [["FAIL", "maize/v7", "+6400%"], ["FAIL", "maize/v6", "+4900%"]]
     assert rows[-1] == ["pass", "soy/v0", "-75.0%"]
@@ -174,8 +174,8 @@ def test_diff_ends_with_the_overview_and_gives_no_verdict(model):
     text = model.run("diff", "1", "2")
     assert text.startswith("maize/v7, 1 to 2: MSD 1 -> 65")
     assert text.count("SDSD  spread") == 3
-    overall, _, worst, *_, unchanged = text[text.index("Overall ") :].splitlines()
-    assert overall.endswith("8 are worse, 0 better and 16 unchanged.")
+    overall, _, _, worst, *_, unchanged = text[text.index("Overall ") :].splitlines()
+    assert "8 are worse, 0 better and 16 unchanged." in overall
     assert worst.split()[:2] == ["maize/v7", "+6400%"]
     assert unchanged == "Unchanged: all of soy, wheat."
     assert model.run("diff", "1", "2", "-v").count("SDSD  spread") == 8
@@ -211,3 +211,42 @@ def test_classes_are_in_the_unit_of_the_output_before_its_transform(model):
     model.simulate(maize_v0=ERRORS + 3 * (DAYS > 10))
     (line,) = [line for line in model.run("check").splitlines() if line.startswith("  output")]
     assert line.split() == ["output", "(C)", "0", "+3.00"]
+
+
+IN_SITE_C = ERRORS + 2 * (SITES == "c")
+
+
+def test_a_location_admits_a_case_that_could_not_be_checked(model):
+    model.simulate(maize_v0=IN_SITE_C)
+    Path("wheat.csv").unlink()
+    assert "only in site=c, as far as the output could be compared.\n" in model.overview()
+
+
+def test_a_variable_with_only_limits_is_not_spoken_for(model):
+    model.edit("wheat", "v0", {"limits": {"max_rmsd": 9}})
+    model.simulate(maize_v0=IN_SITE_C, wheat_v0=ERRORS + 3)
+    overview = " ".join(model.overview().split())
+    assert "22 unchanged. That leaves out 1 not set against a baseline." in overview
+    assert "only in site=c, as far as the output could be compared." in overview
+
+
+def test_a_change_is_not_located_while_other_values_turned_nan(model):
+    model.simulate(maize_v0=IN_SITE_C, soy_v1=np.where(SITES == "a", np.nan, ERRORS))
+    overview = model.overview()
+    assert "The change lies" not in overview
+    assert "23 unchanged in MSD." in overview
+
+
+def test_the_overall_change_says_that_it_leaves_out_expected_failures(model):
+    model.simulate(soy_v0=ERRORS + 1)
+    model.run("check", "--json", "run.json")
+    run = json.loads(Path("run.json").read_text())
+    run["cases"][1]["xfail"] = True
+    Path("run.json").write_text(json.dumps(run))
+    overview = " ".join(model.overview("report", "run.json").split())
+    assert "0 better and 16 unchanged. That leaves out 8 under xfail." in overview
+
+
+def test_the_cap_is_stated_whenever_it_applies(model):
+    model.simulate(maize_v0=ERRORS + 20, maize_v1=ERRORS + 30)
+    assert "A change counts as tenfold at most." in " ".join(model.overview().split())
