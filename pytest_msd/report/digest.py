@@ -29,6 +29,16 @@ STATUS_WORDS: dict[Status, str] = {
 _RISE_FROM_ZERO = 9.0
 """Such a rise has no size, so it ranks as a tenfold one, as it does in the overall change."""
 _RULES_OF_MISSING_POINTS = ("unmatched", "lost_points", "not_finite", "domain")
+_GROUNDS = {
+    "no_baseline": "a missing baseline",
+    "new_points": "large errors at new points",
+    "lost_points": "lost points",
+    "unmatched": "unmatched points",
+    "not_finite": "values that are not finite",
+    "domain": "the transform",
+    "settings": "a changed set-up",
+}
+"""Words for the rules that have no key in msd.yaml, and whose names a user has never written."""
 
 
 class ReportEntry(NamedTuple):
@@ -124,8 +134,21 @@ def headline(failure: Failure) -> str:
     return f"{find_rule_words(failure)}: {failure.text}"
 
 
-def name_fault(failure: Failure) -> str:
+def list_grounds(variable: VariableResult, failures: Sequence[Failure]) -> list[str]:
+    """Return what a variable fails on, once for each rule, such as 'drift' or 'lost points'."""
+    grounds = []
+    for rule in dict.fromkeys(failure.rule for failure in failures):
+        if rule == "no_baseline" and has_new_points(variable):
+            grounds.append("new points")
+        else:
+            grounds.append(_GROUNDS.get(rule, rule))
+    return grounds
+
+
+def name_fault(variable: VariableResult, failure: Failure) -> str:
     """Return a failure in a few words, such as 'has lost points' or 'misses max_rmsd'."""
+    if failure.rule == "no_baseline" and has_new_points(variable):
+        return "has new points"
     where = f" in {shorten(failure.group, 30)}" if failure.group else ""
     if failure.rule == "drift":
         return f"worse{where}"

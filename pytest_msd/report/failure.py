@@ -18,6 +18,7 @@ from pytest_msd.report.digest import (
     has_total_drifted,
     headline,
     list_entries,
+    list_grounds,
     rank_worst_first,
 )
 from pytest_msd.report.overview import build_row, format_rows
@@ -144,7 +145,7 @@ def explain_variable(check: CheckResult, variable: VariableResult, *, verbose: b
     failures = variable.failures if verbose else _merge_drifted_groups(variable)
     # New points are less news than anything that went wrong with the others.
     failures = sorted(failures, key=lambda failure: failure.rule == "no_baseline")
-    lines = _list_failures(shorten(name, 60), failures, room)
+    lines = _list_failures(shorten(name, 60), variable, failures, room)
     notes = [line for note in dict.fromkeys(variable.notes) for line in wrap(note, most=3)]
     room_for_notes = max(0, room - len(lines))
     return "\n".join(lines + notes[:room_for_notes] + body).rstrip()
@@ -189,7 +190,9 @@ def _merge_drifted_groups(variable: VariableResult) -> list[Failure]:
     return failures
 
 
-def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
+def _list_failures(
+    name: str, variable: VariableResult, failures: list[Failure], room: int
+) -> list[str]:
     """Describe as many failures as fit in `room` lines, and count the rest in a last line."""
     first, *waiting = failures
 
@@ -211,8 +214,8 @@ def _list_failures(name: str, failures: list[Failure], room: int) -> list[str]:
         lines += entry
         del waiting[0]
     if waiting:
-        rules = dict.fromkeys(failure.rule for failure in waiting)
-        lines += wrap(f"{len(waiting)} more: {', '.join(rules)}", "  and ", most=1)
+        grounds = list_grounds(variable, waiting)
+        lines += wrap(f"{len(waiting)} more: {', '.join(grounds)}", "  and ", most=1)
     return lines
 
 

@@ -15,6 +15,7 @@ from pytest_msd.report.digest import (
     has_total_drifted,
     headline,
     list_entries,
+    list_grounds,
     name_fault,
     rank_worst_first,
     weigh_change,
@@ -190,14 +191,13 @@ def _count_omitted(kind: str, entries: Sequence[ReportEntry]) -> str:
         return f"{text} that are better"
 
     failed = [entry.variable for entry in entries if entry.variable and entry.has_failed]
-    rules: Counter[str] = Counter()
+    grounds: Counter[str] = Counter()
     for variable in failed:
-        rules.update(dict.fromkeys((failure.rule for failure in variable.failures), 1))
-    tally = listing(f"{count} on {rule}" for rule, count in rules.most_common())
-    if len(rules) == 1:
-        tally = f" on {next(iter(rules))}"
+        grounds.update(list_grounds(variable, variable.failures))
+    if len(grounds) == 1:
+        tally = f" on {next(iter(grounds))}"
     else:
-        tally = f": {tally}"
+        tally = ": " + listing(f"{count} on {ground}" for ground, count in grounds.most_common())
     if kind == "failed":
         return f"{text} that fail{tally}"
     if not failed:
@@ -241,14 +241,16 @@ def _describe_briefly(variable: VariableResult) -> str:
     if failures and not summary and failures[0].rule != "no_baseline":
         parts.append(headline(failures[0]))
         failures = [failure for failure in failures if failure.rule != failures[0].rule]
-    rules = dict.fromkeys(failure.rule for failure in failures)
-    if len(rules) > 1:
+    grounds = list_grounds(variable, failures)
+    if len(grounds) > 1:
         # The rules' own words would leave no room for the summary.
-        parts.append(f"fails on {listing(rules, _MOST_RULES)}")
+        parts.append(f"fails on {listing(grounds, _MOST_RULES)}")
     elif failures:
-        parts.append(name_fault(failures[0]))
+        parts.append(name_fault(variable, failures[0]))
     if summary:
         parts.append(summary)
+    elif drift and grounds == ["new points"] and not has_output_moved(drift):
+        parts.append("the old ones are unchanged")
     if parts:
         return "; ".join(parts)
     if not variable.statistics:

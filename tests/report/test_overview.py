@@ -250,3 +250,12 @@ def test_the_overall_change_says_that_it_leaves_out_expected_failures(model):
 def test_the_cap_is_stated_whenever_it_applies(model):
     model.simulate(maize_v0=ERRORS + 20, maize_v1=ERRORS + 30)
     assert "A change counts as tenfold at most." in " ".join(model.overview().split())
+
+
+def test_new_points_are_named_as_that_and_not_by_their_rule(model):
+    for name in ("obs", *CASES):
+        with Path(f"{name}.csv").open("a") as file:
+            file.write("\na,21" + ",30" * len(NAMES))
+    overview = model.overview()
+    assert "FAIL  maize/v0  0.0%  has new points; the old ones are unchanged\n" in overview
+    assert "... and 21 more that fail on new points\n" in overview
