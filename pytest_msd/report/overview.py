@@ -275,10 +275,15 @@ def _list_unchanged(entries: Sequence[ReportEntry], verbose: bool) -> list[tuple
     partly = []
     for title, own in by_check.items():
         names = [each.variable.name for each in own if each.variable and _is_unchanged(each)]
+        others = [each.variable.name for each in own if each.variable and has_news(each)]
+        case = shorten(title, _LONGEST_NAME)
+        # 'All but' would pass over a variable of which nothing is known.
+        is_all_known = len(names) + len(others) == len(own)
         if len(names) == len(own):
             whole.append(title)
+        elif is_all_known and len(others) <= _MOST_VARIABLES < len(names):
+            partly.append(f"all but {list_names(others, _MOST_VARIABLES)} in {case}")
         elif names:
-            case = shorten(title, _LONGEST_NAME)
             partly.append(f"{list_names(names, _MOST_VARIABLES)} in {case}")
 
     parts = [f"all of {list_names(sorted(whole), _MOST_CASES)}"] if whole else []

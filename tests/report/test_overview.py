@@ -106,7 +106,7 @@ def test_the_worst_come_first_and_three_are_explained(model):
     assert rows[:2] == [["FAIL", "maize/v7", "+6400%"], ["FAIL", "maize/v6", "+4900%"]]
     assert rows[-1] == ["pass", "soy/v0", "-75.0%"]
     assert "... and 2 more that are worse, and fail on drift" in overview
-    assert "Unchanged: all of wheat; v1, v2, v3, v4, v5, v6 and 1 more in soy." in overview
+    assert "Unchanged: all of wheat; all but v0 in soy." in overview
     assert "The change lies" not in overview
     assert list_rows(model.overview("report", "run.json")) == rows
 
@@ -197,7 +197,7 @@ def test_an_output_that_moved_with_the_same_msd_is_not_called_unchanged(model):
     overview = model.overview()
     assert "0 are worse, 0 better and 24 unchanged in MSD." in overview
     assert list_rows(overview) == [["pass", "soy/v0", "0.0%"]]
-    assert "Unchanged: all of maize, wheat; v1," in overview
+    assert "Unchanged: all of maize, wheat; all but v0 in soy." in overview
 
 
 def test_a_failure_says_that_the_output_has_not_changed(model):
