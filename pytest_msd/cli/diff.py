@@ -125,6 +125,7 @@ def _gather_run(steps: Sequence[_VariableStep]) -> "RunResult":
 def _measure_step(name: str, case: "Case | None", old: _Release, new: _Release) -> _VariableStep:
     """Compare one variable's two outputs. `case` is None if msd.yaml no longer has it."""
     from pytest_msd.engine.replay import replay
+    from pytest_msd.report.account import has_output_moved
     from pytest_msd.report.failure import details
 
     old_msd = old.entry.statistics["msd"]
@@ -143,6 +144,9 @@ def _measure_step(name: str, case: "Case | None", old: _Release, new: _Release) 
 
     titles = (shorten(old.label, _TITLE_WIDTH), shorten(new.label, _TITLE_WIDTH))
     replayed = replay(case, new.entry, before, after) if case else None
+    if replayed and replayed.drift and not has_output_moved(replayed.drift):
+        lines.append("The output has not changed at the points that the versions share.")
+        return _VariableStep(new.entry, replayed, lines)
     if replayed and replayed.drift:
         change = percent(replayed.drift.change)
         lines += wrap(f"Against today's measurements, the model's own change is MSD {change}.")

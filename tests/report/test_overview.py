@@ -259,3 +259,12 @@ def test_new_points_are_named_as_that_and_not_by_their_rule(model):
     overview = model.overview()
     assert "FAIL  maize/v0  0.0%  has new points; the old ones are unchanged\n" in overview
     assert "... and 21 more that fail on new points\n" in overview
+
+
+def test_diff_has_no_table_for_an_output_that_was_only_measured_again(model):
+    model.run("check", "--record", "1")
+    write_table("obs.csv", dict.fromkeys(NAMES, MEASURED + 0.1))
+    model.run("check", "--record", "2", "--accept")
+    text = model.run("diff", "1", "2")
+    assert "The output has not changed at the points that the versions share." in text
+    assert "SDSD" not in text
