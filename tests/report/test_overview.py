@@ -268,3 +268,11 @@ def test_diff_has_no_table_for_an_output_that_was_only_measured_again(model):
     text = model.run("diff", "1", "2")
     assert "The output has not changed at the points that the versions share." in text
     assert "SDSD" not in text
+
+
+def test_the_page_says_once_that_a_variable_is_less_accurate(model):
+    model.simulate(maize_v0=ERRORS + 1)
+    model.run("check", "--html", "run.html")
+    page = Path("run.html").read_text("utf-8")
+    assert page.count("is less accurate") == 1
+    assert "and MSD in site=f +100%" in page
