@@ -317,7 +317,10 @@ def _describe_rise(was: float, now: float, best: float, limit: float) -> str:
         text = f"rose from 0 to {number(now)}"
     elif percent(change) == percent(limit):
         # More digits show why it failed.
-        text = f"{100 * change:+.6g}%"
+        digits = 3
+        while digits < 12 and f"{change:.{digits}g}" == f"{limit:.{digits}g}":
+            digits += 1
+        text = f"{100 * change:+.{digits}g}%"
     else:
         text = percent(change)
     since = " from its best" if best < was else ""

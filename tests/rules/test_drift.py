@@ -232,7 +232,11 @@ def test_refreshed_members_keep_the_names_of_the_runs_that_gave_them(workspace, 
 
 @pytest.mark.parametrize(
     ("limit", "msd", "text"),
-    [("0%", 1.2, "+20.0% (limit +0%)"), ("50%", 1.50001, "+50.001% (limit +50%)")],
+    [
+        ("0%", 1.2, "+20.0% (limit +0%)"),
+        ("50%", 1.50001, "+50.001% (limit +50%)"),
+        ("5%", 1.0501985, "+5.02% (limit +5%)"),
+    ],
 )
 def test_a_rise_in_a_group_is_stated_beside_its_own_limit(workspace, river, limit, msd, text):
     river.define(y={"drift": {"total": "20%", "group": limit}})
