@@ -144,13 +144,12 @@ def _measure_step(name: str, case: "Case | None", old: _Release, new: _Release) 
 
     titles = (shorten(old.label, _TITLE_WIDTH), shorten(new.label, _TITLE_WIDTH))
     replayed = replay(case, new.entry, before, after) if case else None
-    if replayed and replayed.drift and not has_output_moved(replayed.drift):
-        lines.append("The output has not changed at the points that the versions share.")
-        return _VariableStep(new.entry, replayed, lines)
     if replayed and replayed.drift:
         change = percent(replayed.drift.change)
         lines += wrap(f"Against today's measurements, the model's own change is MSD {change}.")
-        return _VariableStep(new.entry, replayed, lines + details(replayed, titles))
+        if has_output_moved(replayed.drift):
+            lines += details(replayed, titles)
+        return _VariableStep(new.entry, replayed, lines)
     lines += ["No cause can be named, since the two outputs cannot be scored again.", ""]
     lines += breakdown(new.entry.statistics, old.entry.statistics, new.entry.unit, titles=titles)
     caveat = f"as recorded, with other {other_change}" if other_change else "as recorded"

@@ -266,7 +266,7 @@ def test_diff_has_no_table_for_an_output_that_was_only_measured_again(model):
     write_table("obs.csv", dict.fromkeys(NAMES, MEASURED + 0.1))
     model.run("check", "--record", "2", "--accept")
     text = model.run("diff", "1", "2")
-    assert "The output has not changed at the points that the versions share." in text
+    assert "the model's own change is MSD 0.0%" in text
     assert "SDSD" not in text
 
 
