@@ -1,12 +1,11 @@
-"""Plain records of what was found, and their JSON: all that a report or a controller sees."""
+"""Plain records of what was found: all that a report or a controller sees."""
 
-import math
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import msgspec
 from msgspec import Struct
 
-from pytest_msd.errors import InputError, suggestion
+from pytest_msd.accountdata import Cause, Moved
+from pytest_msd.errors import suggestion
 from pytest_msd.plotdata import PlotData, TrialPlotData
 
 if TYPE_CHECKING:
@@ -18,9 +17,7 @@ else:
 
 
 SCHEMA = 1
-T = TypeVar("T")
 Statistics = dict[str, Number]
-CauseKind = Literal["offset", "scale", "amplitude", "lag", "group", "points", "profile", "unclear"]
 
 
 class Failure(Struct, kw_only=True):
@@ -164,62 +161,6 @@ class PairedTest(Struct, kw_only=True):
 
     p: Number
     method: Literal["sign-flip", "cosine", "too few"]
-
-
-class MovedGroups(Struct, kw_only=True):
-    """The few groups of one grouping outside which the output has not moved."""
-
-    grouping: str
-    """An entry of `groups` or a key, such as 'site'."""
-    labels: list[str]
-    """Such as 'site=Ames'."""
-    of: int
-    """How many groups the grouping has."""
-
-
-class Moved(Struct, kw_only=True):
-    """The facts of how an output differs from its baseline, at the points that they share."""
-
-    n: int
-    up: int
-    down: int
-    mean: float
-    """Of new - old."""
-    text: str = ""
-    """These facts in words."""
-    within: list[MovedGroups] = []
-    start: str | None = None
-    """The time of the first point that moved, as an ISO date or a number, if points have times."""
-    before_start: int = 0
-    """How many points are earlier than that."""
-
-
-class ChangeClass(Struct, kw_only=True):
-    """Some points that changed alike."""
-
-    label: str
-    """Such as 'depth=0..12', 'site=Ames,Boone' or 'site=Ames; month=3..5'."""
-    n: int
-    mean: float
-    """Of new - old."""
-    ratio: float | None = None
-    """The sum of new - old over that of old, where shares describe the change better than sizes."""
-    msd: float
-    """What these points add to the change in MSD."""
-
-
-class Cause(Struct, kw_only=True):
-    """What best explains the change from the baseline's output to today's."""
-
-    kind: CauseKind
-    text: str
-    """For a profile it includes the facts."""
-    summary: str = ""
-    """The change in a few words, for a line of a table."""
-    along: list[str] = []
-    """The dimensions of the classes, after 'lag' if a lag is a part of the change."""
-    classes: list[ChangeClass] = []
-    """They cover each shared point once. There is only one where no pattern was found."""
 
 
 class Drift(Struct, kw_only=True):
@@ -401,60 +342,3 @@ class RunResult(Struct, kw_only=True):
     cases: list[CheckResult]
     models: dict[str, dict[str, Statistics]] = {}
     """From `pytest-msd compare`: for each variable, the outputs from best to worst."""
-
-
-def to_json(record: object) -> bytes:
-    """Return a record as it is stored: indented, with 10 significant digits.
-
-    The last digits of a sum vary with the processor and its threads; the file must not.
-    """
-    return msgspec.json.format(msgspec.json.encode(to_plain(record)), indent=1) + b"\n"
-
-
-def to_plain(record: object) -> Any:
-    """Return a record as the dicts, lists and numbers that `to_json` writes."""
-    return _rounded(msgspec.to_builtins(record, enc_hook=_plain))
-
-
-def from_json(text: bytes | str, kind: type[T], origin: str) -> T:
-    """Read what `to_json` wrote."""
-    try:
-        return msgspec.json.decode(text, type=kind, dec_hook=_number)
-    except msgspec.DecodeError as error:
-        raise InputError(
-            f"{origin}: not a file that pytest-msd wrote, or a damaged one ({error}). "
-            "Restore it, or write it again."
-        ) from None
-
-
-def pack(record: object) -> bytes:
-    """Return a record with all of its digits, to send to another process."""
-    return msgspec.msgpack.encode(record, enc_hook=_plain)
-
-
-def unpack(data: bytes, kind: type[T]) -> T:
-    """Undo `pack`."""
-    return msgspec.msgpack.decode(data, type=kind, dec_hook=_number)
-
-
-class _Count(Number):
-    """A number that was read as an integer, and so is written as one again."""
-
-
-def _number(kind: type, value: Any) -> Any:
-    return (_Count if isinstance(value, int) else kind)(math.nan if value is None else value)
-
-
-def _plain(value: Any) -> float:
-    return int(value) if isinstance(value, _Count) else float(value)
-
-
-def _rounded(item: Any) -> Any:
-    if isinstance(item, float):
-        # Adding zero turns -0.0 into 0.0.
-        return float(f"{item:.10g}") + 0.0 if math.isfinite(item) else None
-    if isinstance(item, dict):
-        return {key: _rounded(value) for key, value in item.items()}
-    if isinstance(item, list | tuple):
-        return [_rounded(value) for value in item]
-    return item

@@ -5,6 +5,7 @@ the package's private modules, so that moving one of those changes a line here a
 """
 
 from pytest_msd import progress
+from pytest_msd.accountdata import Cause, ChangeClass, Moved, MovedGroups
 from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.api.plots import plot_variable
 from pytest_msd.cases import kinds
@@ -58,10 +59,9 @@ from pytest_msd.report.figures.bars import component_charts
 from pytest_msd.report.html import render_html
 from pytest_msd.report.markdown import render_markdown
 from pytest_msd.report.summary import summary_lines
+from pytest_msd.result_bytes import from_json, pack, to_json, unpack
 from pytest_msd.results import (
     SCHEMA,
-    Cause,
-    ChangeClass,
     CheckResult,
     Counts,
     Drift,
@@ -70,18 +70,12 @@ from pytest_msd.results import (
     FitTest,
     GroupResult,
     LimitResult,
-    Moved,
-    MovedGroups,
     Point,
     RunResult,
     TrialResult,
     VariableResult,
     Version,
     WrongWinner,
-    from_json,
-    pack,
-    to_json,
-    unpack,
 )
 from pytest_msd.rules.drift import DriftLimits
 from pytest_msd.rules.equivalence import EquivalenceSettings

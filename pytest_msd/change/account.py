@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pytest_msd.accountdata import Cause, ChangeClass, Moved
 from pytest_msd.change.cause import Candidate, describe_straight_line, find_cause
 from pytest_msd.change.cause_wording import describe_lag, describe_share, describe_shift_of_values
 from pytest_msd.change.facts import (
@@ -21,7 +22,6 @@ from pytest_msd.change.lag import Lag
 from pytest_msd.change.movement import Movement, Place, select_group
 from pytest_msd.change.profile import Profile, find_profile, profile_as_one_class, profile_of_place
 from pytest_msd.errors import plural
-from pytest_msd.results import Cause, ChangeClass, Moved
 from pytest_msd.tables.table import Codes, Mask
 from pytest_msd.text import shorten
 

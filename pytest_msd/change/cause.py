@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.accountdata import CauseKind, Moved
 from pytest_msd.change.cause_timing import EXACT
 from pytest_msd.change.cause_wording import (
     describe_lag,
@@ -24,7 +25,6 @@ from pytest_msd.change.facts import describe_place, name_place, name_points
 from pytest_msd.change.lag import Lag, find_lag
 from pytest_msd.change.movement import Movement, Place, select_group
 from pytest_msd.errors import plural
-from pytest_msd.results import CauseKind, Moved
 from pytest_msd.tables.table import Codes, Floats
 
 _FEWEST_POINTS = 5

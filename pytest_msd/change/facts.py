@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.accountdata import Moved, MovedGroups
 from pytest_msd.change.cause_wording import describe_share, describe_shift_of_values
 from pytest_msd.change.dimensions import format_time
 from pytest_msd.change.movement import Movement, Place
-from pytest_msd.results import Moved, MovedGroups
 from pytest_msd.tables.table import Codes, Mask
 from pytest_msd.text import shorten
 

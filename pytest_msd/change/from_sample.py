@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from pytest_msd.accountdata import Cause, Moved
 from pytest_msd.change import from_keys
 from pytest_msd.change.difference import SharedSample
 from pytest_msd.change.movement import Movement
@@ -10,7 +11,6 @@ from pytest_msd.pairing.events import count_as_late
 from pytest_msd.pairing.groups import apply_grouping, partition_of
 from pytest_msd.pairing.point_scores import mean_of_members
 from pytest_msd.pairing.protocol import Paired
-from pytest_msd.results import Cause, Moved
 from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.tables.labels import key_at, sort_labels
 from pytest_msd.tables.table import Floats

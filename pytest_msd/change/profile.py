@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.accountdata import ChangeClass
 from pytest_msd.change.dimensions import Dimension, list_dimensions, of_grouping, shorten_ranges
 from pytest_msd.change.movement import Movement, Place
 from pytest_msd.change.segments import (
@@ -18,7 +19,6 @@ from pytest_msd.change.segments import (
     sharpen,
 )
 from pytest_msd.pairing.groups import Partition
-from pytest_msd.results import ChangeClass
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 _MOST_CLASSES = 4

@@ -158,7 +158,8 @@ def _measure_step(name: str, case: "Case | None", old: _Release, new: _Release) 
 
 def _compare_as_recorded(old: "Entry", new: "Entry", caveat: str | None) -> "VariableResult":
     """Return a result from recorded statistics. `caveat` is None if the output is the same."""
-    from pytest_msd.results import Cause, Drift, VariableResult
+    from pytest_msd.accountdata import Cause
+    from pytest_msd.results import Drift, VariableResult
     from pytest_msd.rules.drift import relative_change
 
     change = relative_change(old.statistics["msd"], new.statistics["msd"])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from pytest_msd.accountdata import Cause
 from pytest_msd.change.account import give_account
 from pytest_msd.change.difference import Difference
 from pytest_msd.change.from_rows import build_movement
@@ -13,7 +14,7 @@ from pytest_msd.engine.figure_data import add_figure_data
 from pytest_msd.engine.judge import Judgement
 from pytest_msd.pairing.point_scores import PointScores
 from pytest_msd.pairing.rows import PairedRows
-from pytest_msd.results import Cause, GroupResult, Point, Statistics
+from pytest_msd.results import GroupResult, Point, Statistics
 from pytest_msd.rules.rule import add_finding
 from pytest_msd.stats.fit import regression_test
 

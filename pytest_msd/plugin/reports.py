@@ -16,7 +16,7 @@ def attach_outcomes(
     report: pytest.TestReport, outcomes: list["Outcome"], *, leaves_process: bool
 ) -> None:
     """Put outcomes in a report: as bytes, if it will be sent to another process."""
-    from pytest_msd.results import pack
+    from pytest_msd.result_bytes import pack
 
     vars(report)[_ATTRIBUTE] = pack(outcomes) if leaves_process else outcomes
 
@@ -26,9 +26,9 @@ def detach_outcomes(report: pytest.TestReport) -> list["Outcome"]:
     attached: bytes | list[Outcome] = vars(report).pop(_ATTRIBUTE, [])
     if not isinstance(attached, bytes):
         return attached
-    from pytest_msd import outcome, results
+    from pytest_msd import outcome, result_bytes
 
-    return results.unpack(attached, list[outcome.Outcome])
+    return result_bytes.unpack(attached, list[outcome.Outcome])
 
 
 def expects_failure(report: pytest.TestReport) -> bool:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from statistics import median
 
-from pytest_msd.results import Cause, Drift, GroupResult, VariableResult
+from pytest_msd.accountdata import Cause
+from pytest_msd.results import Drift, GroupResult, VariableResult
 from pytest_msd.text import WIDTH, measure_columns, number_pair, shorten, table, wrap
 
 _FEWEST_GROUPS = 5

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pytest_msd.results import Moved, MovedGroups
+from pytest_msd.accountdata import Moved, MovedGroups
 
 _MOST_LABELS = 5
 _LEAST_SHARE_OF_VARIABLES = 2 / 3

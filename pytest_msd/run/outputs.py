@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from pytest_msd.errors import InputError
 from pytest_msd.options import Options
-from pytest_msd.results import RunResult, to_json
+from pytest_msd.result_bytes import to_json
+from pytest_msd.results import RunResult
 from pytest_msd.store.files import write_whole
 
 UNFINISHED = "The run did not finish, so there is no verdict. See its log."

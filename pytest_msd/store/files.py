@@ -13,7 +13,7 @@ from typing import TypeVar
 from msgspec import Raw
 
 from pytest_msd.errors import InputError
-from pytest_msd.results import from_json
+from pytest_msd.result_bytes import from_json
 
 T = TypeVar("T")
 

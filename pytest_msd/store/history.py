@@ -16,7 +16,8 @@ from msgspec.structs import replace
 
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import EncodedBaseline
-from pytest_msd.results import Statistics, from_json, to_json
+from pytest_msd.result_bytes import from_json, to_json
+from pytest_msd.results import Statistics
 from pytest_msd.store.baseline import (
     Baseline,
     decode_baseline,

@@ -28,7 +28,8 @@ from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import DomainError
 from pytest_msd.pairing.replicates import measured_values
 from pytest_msd.pairing.sample import Sample
-from pytest_msd.results import Failure, VariableResult, to_json
+from pytest_msd.result_bytes import to_json
+from pytest_msd.results import Failure, VariableResult
 from pytest_msd.rules.drift import check_drift, keep_best
 from pytest_msd.rules.drift_keys import DRIFT, has_drift
 from pytest_msd.rules.lost_points import check_lost_points
