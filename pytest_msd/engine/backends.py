@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 from pytest_msd.cases.case import Case, Selection
 from pytest_msd.change.snapshot import has_same_measurements
-from pytest_msd.engine.periods import AlignedTables, align_periods
-from pytest_msd.engine.sides import Side, find_time
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.protocol import Paired
-from pytest_msd.pairing.rows import pair_rows
+from pytest_msd.pairing.rows import PairedRows, pair_rows
 from pytest_msd.rules.table import list_extra_columns, rules_of
 from pytest_msd.store import baseline as baseline_format
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.tables.table import Table
+from pytest_msd.tables.times.timing import have_short_gap
 
 if TYPE_CHECKING:
+    from pytest_msd.engine.periods import AlignedTables
     from pytest_msd.grids.table import GridTable
 
 
@@ -37,15 +37,8 @@ def pair_variables(
         baselines: Those that exist, by the variables' names.
         will_store: Whether a snapshot of the output may be taken, for a baseline or the history.
     """
-    time = find_time(case, measured, simulated, where)
-    if time is None:
-        return _pair_tables(case, measured, simulated, where, baselines, will_store)
 
-    def align() -> list[AlignedTables]:
-        sides = Side(case, "measured", measured, time), Side(case, "simulated", simulated, time)
-        return align_periods(case, *sides)
-
-    def pair(parts: list[AlignedTables]) -> list[Paired]:
+    def pair(parts: Sequence["AlignedTables"]) -> Sequence[Paired]:
         by_name = {
             paired.variable.name: paired
             for part in parts
@@ -53,15 +46,54 @@ def pair_variables(
         }
         return [by_name[variable.name] for variable in case.variables]
 
-    parts = align()
-    with_hour_24 = simulated.columns_with_hour_24
-    variables = pair(parts)
-    # Looking for a 24:00 beforehand would cost every other output a reading.
-    if simulated.columns_with_hour_24 != with_hour_24:
-        revised = align()
-        if revised != parts:
-            return pair(revised)
-    return variables
+    # Most cases have no periods. So the signs that only the rows give are looked for afterwards,
+    # when that costs no reading.
+    parts = None
+    if _mentions_periods(case, measured, simulated):
+        parts = _align(case, measured, simulated, where)
+        with_hour_24 = simulated.columns_with_hour_24
+        variables = pair(parts)
+        if simulated.columns_with_hour_24 == with_hour_24:
+            return variables
+    else:
+        variables = _pair_tables(case, measured, simulated, where, baselines, will_store)
+        if not _shows_signs_of_periods(variables[0], simulated):
+            return variables
+    revised = _align(case, measured, simulated, where)
+    if revised == parts or (parts is None and revised[0].simulated is simulated):
+        return variables
+    return pair(revised)
+
+
+def _mentions_periods(case: Case, measured: Table, simulated: Table) -> bool:
+    """Tell whether the case or the format of a file may say what a row stands for."""
+    for source in (case.measured, case.simulated):
+        if source and (source.period or source.stamp):
+            return True
+    if any(variable.resample for variable in case.variables):
+        return True
+    return measured.states_periods or simulated.states_periods or measured.format == "netcdf"
+
+
+def _shows_signs_of_periods(paired: Paired, simulated: Table) -> bool:
+    """Tell whether a file had the time 24:00, or the measured times may be of months or years."""
+    assert isinstance(paired, PairedRows)
+    if paired.time is None:
+        return False
+    times = paired.measurements.points.keys[paired.time].values
+    if times.dtype.kind != "M":
+        return False
+    if paired.measured.columns_with_hour_24 or simulated.columns_with_hour_24:
+        return True
+    return not have_short_gap(times)
+
+
+def _align(
+    case: Case, measured: Table, simulated: Table, where: Selection
+) -> Sequence["AlignedTables"]:
+    from pytest_msd.engine.periods import align_tables
+
+    return align_tables(case, measured, simulated, where)
 
 
 def _pair_tables(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_msd.cases.case import Case, Variable
-from pytest_msd.engine.sides import Side
+from pytest_msd.cases.case import Case, Selection, Variable
+from pytest_msd.engine.sides import Side, find_time
 from pytest_msd.engine.timings import (
     Timings,
     choose_timings,
@@ -36,12 +36,22 @@ class AlignedTables(NamedTuple):
     simulated: Table
 
 
-def align_periods(case: Case, measured: Side, simulated: Side) -> list[AlignedTables]:
+def align_tables(
+    case: Case, measured: Table, simulated: Table, where: Selection = ()
+) -> list[AlignedTables]:
     """Return the tables to pair. Variables that combine the output differently get their own.
 
     Raises:
         InputError: If the periods differ and the case does not say how to combine them.
     """
+    time = find_time(case, measured, simulated, where)
+    if time is None:
+        return [AlignedTables(case, measured, simulated)]
+    ours, theirs = Side(case, "measured", measured, time), Side(case, "simulated", simulated, time)
+    return _align_sides(case, ours, theirs)
+
+
+def _align_sides(case: Case, measured: Side, simulated: Side) -> list[AlignedTables]:
     resamples = any(variable.resample for variable in case.variables)
     if not len(measured.times):
         return [AlignedTables(case, measured.table, simulated.table)]
@@ -55,10 +65,10 @@ def align_periods(case: Case, measured: Side, simulated: Side) -> list[AlignedTa
 
     _require_resample(case, measured, simulated, timings)
     for variable in case.variables:
-        if variable.wrap:
+        if variable.wrap and variable.resample != "mean":
             raise InputError(
-                f"{case.place('variables', variable.name, 'wrap')}: 'resample' cannot combine "
-                "directions, since 350 and 10 would make 180. Score their components instead."
+                f"{case.place('variables', variable.name, 'wrap')}: directions have no "
+                f"{variable.resample}. Give this variable 'resample: mean'."
             )
     if timings.simulated.period.days < timings.measured.period.days:
         return list(_resample_output(case, measured, simulated, timings))
@@ -104,7 +114,7 @@ def _require_resample(case: Case, measured: Side, simulated: Side, timings: Timi
 
 def _restamp_output(case: Case, measured: Side, simulated: Side, timings: Timings) -> Table:
     """Return the output with the measured time of each period."""
-    periods = Periods(measured.times, timings.measured)
+    periods = Periods(measured.times, timings.measured, measured.origin)
     spans = timings.simulated.find_spans(simulated.times)
     found = periods.find_times(spans)
     if np.isnat(found).all():
@@ -142,15 +152,10 @@ def _require_nested(case: Case, steps: Spans, fine: Side, periods: Periods, coar
                 first = int(crosses.argmax())
                 raise InputError(
                     f"{case.place('keys')}: {fine.origin} has a period "
-                    f"{_spell_span(steps, first)}, which lies partly in that of {coarse.origin} "
-                    f"{_spell_span(own, int(following[first]))}. No value is split between "
+                    f"{steps.describe(first)}, which lies partly in that of {coarse.origin} "
+                    f"{own.describe(int(following[first]))}. No value is split between "
                     "periods. Check each source's 'period' and 'stamp', or write shorter steps."
                 )
-
-
-def _spell_span(spans: Spans, position: int) -> str:
-    start, end = (np.datetime_as_string(times[position], unit="auto") for times in spans)
-    return f"from {start} to {end}"
 
 
 def _count_steps(case: Case, fine: Side, timing: Timing, periods: Periods, coarse: Side) -> Steps:
@@ -171,7 +176,7 @@ def _resample_output(
             f"{case.place('resample')}: layers that move have no series in time to combine. Write "
             "the output at the measured periods or on fixed depths, or give samples their times."
         )
-    periods = Periods(measured.times, timings.measured)
+    periods = Periods(measured.times, timings.measured, measured.origin)
     steps = _count_steps(case, simulated, timings.simulated, periods, measured)
     table = simulated.table
     selected_by = [condition.grouping.column for condition in simulated.source.where]
@@ -181,8 +186,7 @@ def _resample_output(
 
     variables_by_combination: dict[Combination, list[Variable]] = {}
     for variable in case.variables:
-        assert variable.resample is not None
-        combination = Combination.of(variable.resample, variable.conversion)
+        combination = Combination.of(variable)
         variables_by_combination.setdefault(combination, []).append(variable)
     for combination, variables in variables_by_combination.items():
         output = ResampledOutput(table, simulated.time, keys, steps, periods, combination, averaged)
@@ -195,7 +199,7 @@ def _resample_output(
 def _resample_measurements(
     case: Case, measured: Side, simulated: Side, timings: Timings
 ) -> AlignedTables:
-    periods = Periods(simulated.times, timings.simulated)
+    periods = Periods(simulated.times, timings.simulated, simulated.origin)
     if len(periods.layers) > 1:
         raise InputError(
             f"{case.place('resample')}: the periods of {simulated.origin} overlap, so a "

@@ -9,7 +9,9 @@ from pytest_msd.cases.case import Case, Source, Variable
 from pytest_msd.cases.periods import PERIOD
 from pytest_msd.cases.selection import parse_where
 from pytest_msd.engine.check import make_check
+from pytest_msd.engine.periods import align_tables
 from pytest_msd.errors import InputError
+from pytest_msd.formats import as_table
 from pytest_msd.outcome import Request
 from pytest_msd.results import VariableResult
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
@@ -18,7 +20,7 @@ from pytest_msd.store.baseline import PAIRING_SETTINGS, Baseline
 from pytest_msd.store.history import Entry
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.period import INSTANT
-from pytest_msd.tables.table import Array, Labels
+from pytest_msd.tables.table import Array, Labels, Table
 from pytest_msd.tables.times import days_as_dates
 
 
@@ -58,6 +60,17 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
     except InputError:
         return None
     return replace(check.outcome.result[name], passed=True, failures=[], counts=None)
+
+
+def open_as_recorded(case: Case, recorded: Baseline) -> tuple[Case, Table]:
+    """Open the measurements of a case of one variable, resampled as they were for a baseline."""
+    measured = open_measured(case)
+    (variable,) = case.variables
+    if "measured" not in recorded.settings or variable.resample is None:
+        return case, measured
+    output = as_table(_as_output(recorded, variable.name, case), "the baseline")
+    aligned = align_tables(_keep_periods(case, variable, recorded), measured, output)[0]
+    return replace(case, resampled_to=aligned.case.resampled_to), aligned.measured
 
 
 def _drift_only(case: Case, variable: Variable) -> Case:

@@ -7,7 +7,7 @@ import numpy as np
 from pytest_msd.cases.case import Case, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.restamping import Periods, RestampedTable
-from pytest_msd.pairing.steps import Steps, accumulate
+from pytest_msd.pairing.steps import Steps, accumulate, convert_to_directions, convert_to_vectors
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Array, Codes, Floats, Table
 from pytest_msd.tables.times.timing import Spans
@@ -71,7 +71,11 @@ class MeasuredSteps(RestampedTable):
         least_share = 1 if how == "sum" else LEAST_SHARE_MEASURED
         is_measured = measured >= least_share * due * (1 - _ROUNDING)
 
-        if how == "mean":
+        if variable.wrap:
+            vectors = convert_to_vectors(values, variable.wrap) * lengths
+            sums = accumulate(how, vectors, groups, len(firsts))
+            combined = convert_to_directions(sums, variable.wrap)
+        elif how == "mean":
             combined = accumulate(how, values * lengths, groups, len(firsts)) / measured
         else:
             combined = accumulate(how, values, groups, len(firsts))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.cases.case import Conversion, Resample
+from pytest_msd.cases.case import Resample, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.pairing.restamping import Periods, TableView
-from pytest_msd.pairing.steps import Steps, accumulate
+from pytest_msd.pairing.steps import Steps, accumulate, convert_to_directions, convert_to_vectors
 from pytest_msd.progress import counted
 from pytest_msd.tables.labels import (
     cross_labels,
@@ -35,10 +35,16 @@ class Combination(NamedTuple):
 
     how: Resample
     added_per_step: float = 0.0
+    circle: float | None = None
+    """The full circle in the output's own unit, if the values are directions."""
 
     @classmethod
-    def of(cls, how: Resample, conversion: Conversion) -> "Combination":
+    def of(cls, variable: Variable) -> "Combination":
         """Return the one that gives what converting each step and then combining would."""
+        how, conversion = variable.resample, variable.conversion
+        assert how is not None
+        if variable.wrap:
+            return cls(how, circle=variable.wrap / abs(conversion.scale))
         if how == "sum":
             return cls(how, conversion.offset / conversion.scale)
         if how != "mean" and conversion.scale < 0:
@@ -124,6 +130,9 @@ class ResampledOutput(TableView):
     def _choose_how(self, column: str) -> Resample:
         return "mean" if column in self._averaged else self._combination.how
 
+    def _find_circle(self, column: str) -> float | None:
+        return None if column in self._averaged else self._combination.circle
+
     def _resample(self, keys: Sequence[str], numbers: Sequence[str]) -> Batch:
         layers: list[list[_PeriodTotals]] = [[] for _ in self._periods.layers]
         batches = self.source.batches(keys, numbers)
@@ -168,9 +177,11 @@ class ResampledOutput(TableView):
                     f"{self.origin}: column {name!r} holds dates, which 'resample' cannot combine. "
                     "Give that variable a case of its own."
                 )
+            circle = self._find_circle(name)
+            terms = convert_to_vectors(values, circle) if circle else values
             is_mean = self._choose_how(name) == "mean"
             with np.errstate(over="ignore", invalid="ignore"):
-                totals[name] = values * lengths if is_mean else values
+                totals[name] = terms * lengths if is_mean else terms
         checksums = spread_over_rows(self._make_checksums(steps), 0)
         return self._merge([_PeriodTotals(keys, np.ones(batch.size), lengths, checksums, totals)])
 
@@ -241,6 +252,9 @@ class ResampledOutput(TableView):
 
     def _finish_column(self, name: str, groups: _PeriodTotals) -> Floats:
         totals = groups.totals[name]
+        circle = self._find_circle(name)
+        if circle:
+            return convert_to_directions(totals, circle)
         if self._choose_how(name) == "mean":
             with np.errstate(invalid="ignore", divide="ignore"):
                 return totals / groups.steps

@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.errors import InputError
 from pytest_msd.tables.labels import tidy_labels
 from pytest_msd.tables.table import Array, Batch, Labels, Table
 from pytest_msd.tables.times import NOT_A_DATE
 from pytest_msd.tables.times.timing import Spans, Timing, are_bare_dates, find_enclosing_spans
+
+MOST_LAYERS = 100
+"""Each layer of periods costs a pass over the output's rows."""
 
 
 class Periods:
@@ -17,13 +21,14 @@ class Periods:
     Args:
         times: The side's distinct times, in order.
         timing: What they stand for.
+        origin: What messages call the side.
 
     Attributes:
         layers: The periods in order, split into as few lists as leave no overlap within any.
             There are several if sites have weeks that start on different days.
     """
 
-    def __init__(self, times: Array, timing: Timing) -> None:
+    def __init__(self, times: Array, timing: Timing, origin: str) -> None:
         self.period = timing.period
         spans = timing.find_spans(times)
         order = spans.starts.argsort(kind="stable")
@@ -32,9 +37,15 @@ class Periods:
         self.spans = spans.take(order)
         self._times = times[order]
         self._all_times = times
+        if not len(order):
+            raise InputError(
+                f"{origin}: by its bounds, no period has a length. Correct them, or give the "
+                "source a 'period'."
+            )
+        _refuse_shared_periods(self.spans, self._times, origin)
         self.layers = [
             _Layer(self.spans.take(positions), self._times[positions])
-            for positions in _split_overlaps(self.spans)
+            for positions in _split_overlaps(self.spans, origin)
         ]
 
     def find_enclosing(self, times: Array, layer: int = 0) -> Spans:
@@ -75,7 +86,18 @@ class _Layer(NamedTuple):
     times: Array
 
 
-def _split_overlaps(spans: Spans) -> list[Array]:
+def _refuse_shared_periods(spans: Spans, times: Array, origin: str) -> None:
+    is_same = (spans.starts[1:] == spans.starts[:-1]) & (spans.ends[1:] == spans.ends[:-1])
+    if is_same.any():
+        first = int(is_same.argmax())
+        one, other = np.datetime_as_string(times[first : first + 2], unit="auto")
+        raise InputError(
+            f"{origin}: {one} and {other} stand for the same period, "
+            f"{spans.describe(first)}. Correct the source's 'period', or stamp both alike."
+        )
+
+
+def _split_overlaps(spans: Spans, origin: str) -> list[Array]:
     """Return the positions of each layer of some periods, which are sorted by their starts."""
     if (spans.starts[1:] >= spans.ends[:-1]).all():
         return [np.arange(len(spans.starts))]
@@ -83,6 +105,11 @@ def _split_overlaps(spans: Spans) -> list[Array]:
     starts, ends = (times.view(np.int64).tolist() for times in spans)
     for position, start in enumerate(starts):
         free = next((layer for layer in layers if ends[layer[-1]] <= start), None)
+        if free is None and len(layers) == MOST_LAYERS:
+            raise InputError(
+                f"{origin}: over {MOST_LAYERS} of its periods overlap, such as that "
+                f"{spans.describe(position)}. Correct the source's 'period', or split the case."
+            )
         if free is None:
             layers.append([position])
         else:

@@ -36,8 +36,21 @@ class Steps(NamedTuple):
         return np.asarray(lengths / round(self.timing.period.days * MICROSECONDS_PER_DAY))
 
 
-def accumulate(how: Resample, values: Floats, groups: Codes, size: int) -> Floats:
+def convert_to_vectors(directions: Floats, circle: float) -> Array:
+    """Return directions as complex numbers of length 1, whose sum has their mean direction."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.exp(directions * (2j * np.pi / circle)))
+
+
+def convert_to_directions(vectors: Array, circle: float) -> Floats:
+    """Undo `convert_to_vectors`, for vectors of any length."""
+    return np.asarray(np.angle(vectors) * circle / (2 * np.pi) % circle)
+
+
+def accumulate(how: Resample, values: Array, groups: Codes, size: int) -> Array:
     """Return the least, the greatest or else the sum of each group's values. A NaN spreads."""
+    if values.dtype.kind == "c":
+        return np.bincount(groups, values.real, size) + 1j * np.bincount(groups, values.imag, size)
     if how not in ("min", "max"):
         return np.bincount(groups, values, size).astype(np.float64, copy=False)
     extremes = np.full(size, np.inf if how == "min" else -np.inf)

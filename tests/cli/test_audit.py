@@ -325,3 +325,24 @@ def test_a_baseline_made_anew_cannot_hide_values_that_are_not_finite(audit):
     BASELINE.unlink()
     assert main(["check", "--accept"]) == 0
     assert "made anew: the output is NaN, missing or infinite in 1 of its 13" in audit(1)
+
+
+def test_a_baseline_is_scored_against_measurements_that_are_resampled(audit):
+    hours = [
+        f"2020-01-0{day} {hour:02}:00,{day + hour % 2}" for day in (1, 2) for hour in range(24)
+    ]
+    Path("tower.csv").write_text("\n".join(["date,y", *hours]))
+    with Path("msd.yaml").open("a") as config:
+        config.write(
+            "  tower: {measured: tower.csv, simulated: days.csv, keys: [date], resample: mean, "
+            "variables: {y: {drift: 5%}}}\n"
+        )
+    Path("days.csv").write_text("date,y\n2020-01-01,1\n2020-01-02,2\n")
+    assert main(["check", "tower", "--accept"]) == 0
+    commit()
+    # This is closer to the days' means, and further from their first hours.
+    Path("days.csv").write_text("date,y\n2020-01-01,1.4\n2020-01-02,2.4\n")
+    assert main(["check", "tower", "--accept"]) == 0
+    audit(0)
+    edit("msd.yaml", "resample: mean", "resample: max")
+    assert "resample was changed from mean to max" in audit(1)

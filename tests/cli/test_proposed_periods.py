@@ -81,3 +81,17 @@ def test_the_time_at_which_a_daily_sample_was_taken_is_no_key(cli, write, time):
     write("obs.csv", f"date,time,y 2022-10-04,{time},9 2022-10-06,{time},8")
     write("out.csv", "date,y 2022-10-04,10 2022-10-05,0 2022-10-06,9")
     assert "n 2, rmsd 1" in cli("compare obs.csv out.csv").text
+
+
+@pytest.mark.parametrize("finer", ["obs.csv", "out.csv"])
+def test_diff_scores_recorded_versions_over_the_same_periods(cli, finer):
+    steps = half_hours(y=5)
+    days = steps.resample("D").mean()
+    measured, output = (steps, days) if finer == "obs.csv" else (days, steps)
+    measured.to_csv("obs.csv")
+    (output + 2).to_csv("out.csv")
+    cli("init obs.csv out.csv")
+    cli("check --record 1")
+    (output + 1).to_csv("out.csv")
+    cli("check --record 2")
+    assert "the model's own change is MSD -75" in cli("diff 1 2").text

@@ -418,3 +418,35 @@ def test_a_station_takes_the_resampled_series_of_its_nearest_cell(workspace):
     )
     result = workspace.judge(output)
     assert (result.n, result.msd) == (2, 0)
+
+
+def test_directions_are_averaged_round_the_circle(workspace):
+    hours = pd.Series([350.0, 20] * 24, pd.date_range("2020-01-01", periods=48, freq="h"))
+    days = pd.Series([8.0, 2], pd.date_range("2020-01-01", periods=2))
+    for measured, output in ((hours, days), (days, hours)):
+        define(workspace, measured, resample="mean", y=LOOSE | {"wrap": 360})
+        assert workspace.judge(table(output)).rmsd == pytest.approx(3)
+    define(workspace, days, resample="max", y=LOOSE | {"wrap": 360})
+    assert "directions have no max" in workspace.error(table(hours))
+
+
+@pytest.mark.parametrize(("period", "words"), [("month", "the same period"), ("200d", "overlap")])
+def test_a_period_that_is_far_longer_than_the_rows_is_refused(workspace, period, words):
+    daily = series("2020-01-01", 400, "D")
+    define(workspace, daily, {"period": period}, resample="mean")
+    assert words in workspace.error(table(daily))
+
+
+def test_months_count_by_their_lengths_in_a_yearly_mean(workspace):
+    daily = series("2019-01-01", 731, "D")
+    define(workspace, daily.resample("YS").mean(), {"period": "year"}, resample="mean")
+    assert workspace.judge(table(daily.resample("ME").mean())).msd == pytest.approx(0)
+
+
+def test_a_period_may_run_on_from_one_file_of_output_into_the_next(workspace):
+    output = series("2020-01-01", 96, "h")
+    for number, start in enumerate(range(0, 96, 10)):
+        output.iloc[start : start + 10].rename("y").to_csv(f"out{number}.csv", index_label="date")
+    define(workspace, output.resample("D").min() - 1, resample="min")
+    result = workspace.judge("out*.csv")
+    assert (result.n, result.msd) == (4, pytest.approx(1))

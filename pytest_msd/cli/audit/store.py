@@ -22,6 +22,7 @@ from pytest_msd.change.snapshot import has_same_measurements, summarise_for_base
 from pytest_msd.cli.audit.git import Snapshot
 from pytest_msd.cli.audit.measurements import find_measured_column
 from pytest_msd.config.loosened import Loosening
+from pytest_msd.engine.replay import open_as_recorded
 from pytest_msd.errors import InputError, listing
 from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.point_scores import PointScores, VariablePoints
@@ -37,7 +38,6 @@ from pytest_msd.rules.new_points import check_new_points
 from pytest_msd.rules.not_finite import check_not_finite
 from pytest_msd.rules.rule import add_finding
 from pytest_msd.rules.settings import check_settings
-from pytest_msd.sources import open_measured
 from pytest_msd.store.baseline import Baseline, list_stated_values_files, read_baseline
 from pytest_msd.store.files import display_path
 from pytest_msd.store.history import Recorded, RecordedOutputs, read_history
@@ -349,7 +349,7 @@ def _score_baseline(baseline: Baseline, old: Case, new: Case, name: str) -> Vari
         return None
     groups = tuple(crossing for crossing in new.groups if crossing in old.groups)
     case = replace(new, variables=(variable,), groups=groups, calibration=())
-    measurements = Measurements(case, open_measured(case))
+    measurements = Measurements(*open_as_recorded(case, baseline))
     measured = measured_values(measurements, variable)
     measured_weights = find_measured_column(measurements, measured, case.weights)
     if measured_weights is not None:

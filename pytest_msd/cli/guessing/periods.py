@@ -71,9 +71,9 @@ def align_rows(guess: GuessedCase, files: FilePair, options: Namespace) -> Resam
     if timings is None:
         return None
 
-    periods = Periods(measured.times, timings.measured)
+    periods = Periods(measured.times, timings.measured, measured.table.origin)
     if timings.simulated.period.days > timings.measured.period.days:
-        periods = Periods(simulated.times, timings.simulated)
+        periods = Periods(simulated.times, timings.simulated, simulated.table.origin)
     for (file, name), timing in zip(both, timings, strict=True):
         _keep_one_step(file, name, timing, periods)
     return resampling
@@ -137,7 +137,7 @@ def settle_resample(guess: GuessedCase, resampling: Resampling | None, options: 
     exceptions = ""
     for name, settings in guess.mapping["variables"].items():
         how = _choose_how(guess, name, settings.get("simulated_column", name), resampling.timings)
-        if how != "mean":
+        if how != "mean" and "wrap" not in settings:
             settings["resample"] = how
             exceptions += f", and the {how} for {name}"
     guess.assumed.append(

@@ -11,6 +11,7 @@ from pytest_msd.tables.table import Array, Mask
 
 ONE_DAY = np.timedelta64(1, "D")
 _NEW_YEAR = np.datetime64("1970-01-01", "us")
+_SHORTEST_MONTH = np.timedelta64(27, "D")
 _LEAST_MONTHS = 3
 """Fewer samples than this may well fall on the first of their months by chance."""
 
@@ -24,6 +25,11 @@ class Spans(NamedTuple):
     def take(self, positions: Array) -> "Spans":
         """Return some of them."""
         return Spans(self.starts[positions], self.ends[positions])
+
+    def describe(self, position: int) -> str:
+        """Return one of them as 'from 2020-01-01 to 2020-02-01'."""
+        start, end = (np.datetime_as_string(times[position], unit="auto") for times in self)
+        return f"from {start} to {end}"
 
     def replace_where(self, is_replaced: Mask, others: "Spans") -> "Spans":
         """Return them with the periods of `others` in the marked places."""
@@ -174,10 +180,14 @@ def find_step(times: Array) -> Period | None:
     return usual_gap if is_regular else None
 
 
+def have_short_gap(times: Array) -> bool:
+    """Tell at a glance that distinct times in order are not one a month, or fewer."""
+    return len(times) > 1 and bool(times[1] - times[0] < _SHORTEST_MONTH)
+
+
 def suspect_calendar_means(times: Array) -> Period | None:
     """Return a month or a year, if distinct times in order fall where such means are stamped."""
-    # This spares most tables the search for a step.
-    if len(times) < 2 or times[1] - times[0] < 27 * ONE_DAY:
+    if len(times) < 2 or have_short_gap(times):
         return None
     step = find_step(times)
     days = times.astype("M8[D]")
