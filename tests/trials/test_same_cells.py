@@ -77,13 +77,13 @@ def test_both_sort_by_the_rows_that_have_a_value(workspace):
     assert fit.genotypes == plot.genotypes.names == ["9", "10"]
 
 
-def test_both_take_dates_as_days(workspace):
+def test_both_take_dates_as_days_of_the_year(workspace):
     dates = ["1970-01-02", "1970-01-03", "1970-01-04", "1970-01-06"]
     define_case(workspace, OUTPUT | {"y": dates}, {})
     fit = ammi("obs.csv", **ROLES)
-    assert fit.fitted()["y"].tolist() == [1, 2, 3, 5]
+    assert fit.fitted()["y"].tolist() == [2, 3, 4, 6]
     y = workspace.judge(OUTPUT | {"y": np.array(dates, "datetime64[D]")})
-    assert y.trial.plot.genotypes.means == fit.genotype_scores["mean"].tolist() == [1.5, 4]
+    assert y.trial.plot.genotypes.means == fit.genotype_scores["mean"].tolist() == [2.5, 5]
 
 
 @pytest.mark.parametrize(
