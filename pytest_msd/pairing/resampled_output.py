@@ -9,7 +9,13 @@ from pytest_msd.cases.case import Resample, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.pairing.restamping import Periods, TableView
-from pytest_msd.pairing.steps import Steps, accumulate, convert_to_directions, convert_to_vectors
+from pytest_msd.pairing.steps import (
+    OPERATIONS,
+    Steps,
+    accumulate,
+    convert_to_directions,
+    convert_to_vectors,
+)
 from pytest_msd.progress import counted
 from pytest_msd.tables.labels import (
     cross_labels,
@@ -26,6 +32,7 @@ from pytest_msd.tables.times.timing import Spans
 
 _ROUNDING = 1e-9
 _GROUPS_BEFORE_MERGING = 1 << 20
+_SHORTEST_RUN = 4
 _MIXING_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 """2^64 over the golden ratio, whose multiples spread evenly."""
 
@@ -183,7 +190,30 @@ class ResampledOutput(TableView):
             with np.errstate(over="ignore", invalid="ignore"):
                 totals[name] = terms * lengths if is_mean else terms
         checksums = spread_over_rows(self._make_checksums(steps), 0)
-        return self._merge([_PeriodTotals(keys, np.ones(batch.size), lengths, checksums, totals)])
+        rows = _PeriodTotals(keys, np.ones(batch.size), lengths, checksums, totals)
+        return self._merge([self._merge_runs(rows)])
+
+    def _merge_runs(self, rows: _PeriodTotals) -> _PeriodTotals:
+        """Merge the neighbours that share their keys. In a sorted output, that leaves few rows."""
+        starts_run = np.zeros(len(rows.rows), bool)
+        starts_run[:1] = True
+        for labels in rows.keys.values():
+            starts_run[1:] |= labels.codes[1:] != labels.codes[:-1]
+        (starts,) = starts_run.nonzero()
+        if _SHORTEST_RUN * len(starts) >= len(starts_run):
+            return rows
+        with np.errstate(over="ignore", invalid="ignore"):
+            totals = {
+                name: OPERATIONS[self._choose_how(name)].reduceat(values, starts)
+                for name, values in rows.totals.items()
+            }
+        return _PeriodTotals(
+            keys={name: take_rows(labels, starts) for name, labels in rows.keys.items()},
+            rows=np.add.reduceat(rows.rows, starts),
+            steps=np.add.reduceat(rows.steps, starts),
+            checksums=np.add.reduceat(rows.checksums, starts),
+            totals=totals,
+        )
 
     def _require_times(self, batch: Batch) -> Labels:
         times = batch.labels[self._time]

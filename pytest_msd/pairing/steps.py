@@ -9,6 +9,12 @@ from pytest_msd.tables.table import Array, Codes, Floats
 from pytest_msd.tables.times import MICROSECONDS_PER_DAY
 from pytest_msd.tables.times.timing import ONE_DAY, Spans, Timing
 
+OPERATIONS: dict[Resample, np.ufunc] = {
+    "mean": np.add,
+    "sum": np.add,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 _WITHOUT_LEAP_DAYS = ("noleap", "365_day")
 _MARCH = 2
 _DAYS_BEFORE_LEAP_DAY = 59
@@ -55,5 +61,5 @@ def accumulate(how: Resample, values: Array, groups: Codes, size: int) -> Array:
         return np.bincount(groups, values, size).astype(np.float64, copy=False)
     extremes = np.full(size, np.inf if how == "min" else -np.inf)
     with np.errstate(invalid="ignore"):
-        (np.minimum if how == "min" else np.maximum).at(extremes, groups, values)
+        OPERATIONS[how].at(extremes, groups, values)
     return extremes
