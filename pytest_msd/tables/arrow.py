@@ -87,6 +87,15 @@ def take_coded_text(array: Any, shortcuts: Shortcuts) -> Labels:
     return Labels(_take_codes(array), values)
 
 
+def take_times(texts: Any, shortcuts: Shortcuts) -> Array | Labels:
+    """Do what `take_coded_text` does, for plain text that is likely to be distinct ISO times."""
+    if shortcuts.exact and len(texts) >= MANY_LABELS:
+        times = cast_to_dates(texts)
+        if times is not None:
+            return times
+    return take_coded_text(texts.dictionary_encode(), shortcuts)
+
+
 def take_values(array: Any) -> Array:
     """Return floats, dates or durations in days, with NaN or NaT where one is null."""
     kind = array.type

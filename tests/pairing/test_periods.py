@@ -450,3 +450,17 @@ def test_a_period_may_run_on_from_one_file_of_output_into_the_next(workspace):
     define(workspace, output.resample("D").min() - 1, resample="min")
     result = workspace.judge("out*.csv")
     assert (result.n, result.msd) == (4, pytest.approx(1))
+
+
+@pytest.mark.parametrize("midnight", ["24:00", "00:00"])
+def test_a_long_file_of_steps_means_what_a_short_one_does(workspace, midnight):
+    output = series("2000-01-01", 144 * 400, "10min")
+    ends = output.index + pd.Timedelta("10min")
+    stamps = np.datetime_as_string(ends.to_numpy(), "m").astype(object)
+    if midnight == "24:00":
+        stamps[143::144] = output.index[143::144].strftime("%Y-%m-%dT24:00")
+    output.set_axis(stamps).rename("y").to_csv("out.csv", index_label="date")
+    simulated = {} if midnight == "24:00" else {"stamp": "end"}
+    define(workspace, output.resample("D").sum() + 1, resample="sum", simulated=simulated)
+    result = workspace.judge("out.csv")
+    assert (result.n, result.msd) == (400, pytest.approx(1))

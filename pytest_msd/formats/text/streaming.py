@@ -24,7 +24,7 @@ from pytest_msd.formats.text.rows import (
     stops_short,
 )
 from pytest_msd.formats.text.splitting import ALIGNED, split_delimited
-from pytest_msd.tables.arrow import join_chunks, take_coded_text, take_values
+from pytest_msd.tables.arrow import join_chunks, take_coded_text, take_times, take_values
 from pytest_msd.tables.cells import Raw, take_column
 from pytest_msd.tables.column import Column, Role
 from pytest_msd.tables.conventions import AS_TEXT, Shortcuts
@@ -32,6 +32,7 @@ from pytest_msd.tables.decoding import decode_text, tidy_text
 from pytest_msd.tables.files import File
 from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Array
+from pytest_msd.tables.times.parsing import parse_iso_dates
 
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _NEWLINE = ord("\n")
@@ -109,6 +110,7 @@ class _ArrowSplitter:
     def __init__(self, layout: TextLayout) -> None:
         self._layout = layout
         self._is_aligned = layout.delimiter == ALIGNED
+        self._series_of_times = _find_series_of_times(layout)
         self._header = layout.header_line.encode()
         self._odd_line = re.compile(compile_odd_line(layout.delimiter).pattern.encode())
         delimiter = layout.delimiter.encode()
@@ -192,14 +194,18 @@ class _ArrowSplitter:
             array = join_chunks(table.column(str(position)))
             if position in floats:
                 columns[position] = take_values(array)
-            else:
+            elif array.type == _CODED_TEXT:
                 columns[position] = take_coded_text(array, shortcuts)
+            else:
+                columns[position] = take_times(array, shortcuts)
         return columns
 
     def _parse(self, content: bytes, wanted: WantedCells, floats: set[int]) -> Any:
         """Return an Arrow table whose columns are named by position, or None if that fails."""
         layout = self._layout
         types = {at: pa.float64() if at in floats else _CODED_TEXT for at in wanted}
+        for position in self._series_of_times.intersection(wanted) - floats:
+            types[position] = pa.string()
         if not types:
             types[0] = pa.binary()  # Asked for no column, pyarrow would convert all of them.
         # All columns of a file have the same mark and the same blanks.
@@ -231,6 +237,17 @@ class _ArrowSplitter:
             )
         except pa.ArrowInvalid:
             return None
+
+
+def _find_series_of_times(layout: TextLayout) -> set[int]:
+    """Return the columns that start with distinct times of day, which are not worth coding."""
+    found = set()
+    for position, first in enumerate(layout.sample[0] if layout.sample else ()):
+        if ":" in first:
+            cells = take_column(layout.sample, position)
+            if len(set(cells)) == len(cells) and parse_iso_dates(cells) is not None:
+                found.add(position)
+    return found
 
 
 def _take_last_line(content: bytes) -> bytes:
