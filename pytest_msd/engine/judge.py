@@ -64,7 +64,7 @@ def judge_variable(
     result = _start_result(paired)
     evidence = Evidence(paired, result)
     judgement = Judgement(evidence, baseline_path, baseline)
-    if baseline_path:
+    if baseline_path and not baseline:
         evidence.baseline_name = baseline_path.relative_to(paired.case.folder).as_posix()
     if baseline:
         evidence.baseline_points = int(baseline.statistics["n"])

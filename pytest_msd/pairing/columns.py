@@ -7,6 +7,8 @@ from pytest_msd.tables.table import Table
 
 def column_in(table: Table, name: str, case: Case, *path: str) -> str:
     """Return a column's own spelling, or an error at the place in the YAML that names it."""
+    if name in table.names:
+        return name
     with prefix_errors(case.place, *path):
         return table.require(name)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from pytest_msd.cases.case import Case, Variable
@@ -71,7 +72,7 @@ class Evidence:
         result: What the rules before this one have found. A rule does not change it.
         scores: Of the points that limits and tests judge: those not used for calibration. None if
             no point could be scored.
-        baseline_name: Where the variable's baseline belongs, from the YAML file's folder.
+        baseline_name: Where a baseline that is absent belongs, from the YAML file's folder.
         baseline_points: How many points its baseline has. None if there is no baseline.
         difference: From that baseline. None if there is none, or if no point could be scored.
     """
@@ -190,9 +191,13 @@ class Rule:
     case_conflicts: Callable[[Case], Iterable[ConfigError]] = _nothing
     loosened: Callable[[Case, Variable, Variable], Iterable[str]] | None = None
 
+    @cached_property
+    def _key_names(self) -> frozenset[str]:
+        return frozenset(key.name for key in self.keys)
+
     def is_set(self, variable: Variable) -> bool:
         """Tell whether a variable has any of its keys."""
-        return any(key.name in variable.rules for key in self.keys)
+        return not self._key_names.isdisjoint(variable.rules)
 
     def applies(self, case: Case, variable: Variable) -> bool:
         """Tell whether it judges a variable."""
