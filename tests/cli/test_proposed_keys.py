@@ -137,3 +137,10 @@ def test_a_folder_that_cannot_be_gated_is_refused(cli, write, arguments, fault):
     write("data/a.csv", "day,y 1,1")
     ran = cli(f"init {arguments}")
     assert (ran.code, fault in ran.text) == (2, True)
+
+
+def test_the_age_at_an_event_is_no_key(cli, write, the_case):
+    write("obs.csv", "trt,anthesis,DAP 1,2001-06-01,61 2,2002-06-11,71 3,2003-06-21,81")
+    write("out.csv", "trt,anthesis,DAP 1,2001-06-01,61 2,2002-06-13,73 3,2003-06-18,78")
+    assert cli("init obs.csv out.csv").code == 0
+    assert the_case()["keys"] == ["trt"]

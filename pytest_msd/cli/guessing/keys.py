@@ -126,6 +126,8 @@ def _find_best_match(files: FilePair, name: str, output_names: Iterable[str]) ->
 def _join_on_obvious_keys(files: FilePair, candidates: ColumnPairs) -> RowJoin:
     join = join_rows(files, {})
     for name in _list_obvious_keys(files, candidates):
+        if _is_age_at_event(join, name, candidates):
+            continue
         narrower = join.add_key(name, candidates[name])
         if not narrower.has_output.any():
             raise _explain_no_pairs(files, name, candidates[name])
@@ -134,6 +136,16 @@ def _join_on_obvious_keys(files: FilePair, candidates: ColumnPairs) -> RowJoin:
         if (is_key_name(name) and not may_be_redundant) or _pairs_differ(join, narrower):
             join = narrower
     return join
+
+
+def _is_age_at_event(join: RowJoin, name: str, candidates: ColumnPairs) -> bool:
+    """Tell whether a column such as 'DAP' is a result, like the date of an event beside it."""
+    if not (join.keys and has_role(name, "age")):
+        return False
+    measured = join.files.measured
+    dates = measured.select_columns(["date"], candidates)
+    has_event = any(not is_key_name(date) for date in dates)
+    return has_event and join.most_output_rows == 1 and join.points.size == len(measured.rows)
 
 
 def _list_obvious_keys(files: FilePair, candidates: ColumnPairs) -> list[str]:

@@ -28,6 +28,8 @@ _ROLES = {
     # A part of a date, or a count of time. 'ian', 'mo', 'jo' and 'jul' are those of STICS.
     "calendar": r"year|ian|month|mo|week|day|jo|doy|jul|das|dap|hour|minute|"
     r"time (s|min|h|d|days?)",
+    # Days after sowing or planting.
+    "age": r"das|dap",
     # What was measured, and where.
     "label": r"(site|station|location|treatment|genotype|variety|cultivar|layer|scenario|"
     r"experiment|rep|replicate|plot|block)( (id|no|nr|code))?",
