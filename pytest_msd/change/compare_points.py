@@ -216,7 +216,9 @@ def _check_measurements(
     elif fingerprint_matched(today, shared.new, shared_keys) != baseline.measurements:
         difference.corrected = True
         rms = root_mean_square(sample.source.values)
-        if max(rms, baseline.rms) > _UNIT_CHANGE * min(rms, baseline.rms):
+        has_other_size = max(rms, baseline.rms) > _UNIT_CHANGE * min(rms, baseline.rms)
+        # The size of a direction says nothing: 350 is also -10. A new unit needs a new `wrap`.
+        if has_other_size and not sample.variable.wrap:
             difference.changed_rms = rms
     return not (lists_all_points or difference.corrected)
 

@@ -179,3 +179,11 @@ def test_a_grid_of_directions_keeps_only_its_flagged_cells(workspace):
     config.write_text(config.read_text().replace("obs.csv", "obs.nc"))
     result = workspace.judge(make_grid(y=[[1.0, 0], [355, 10]]))
     assert [group.statistics["bias"] for group in result.groups] == [2, -5]
+
+
+def test_writing_directions_from_minus_180_is_no_change_of_units(workspace):
+    output = {"day": [1, 2, 3], "y": [352, 358, 14]}
+    workspace.define({"day": [1, 2, 3], "y": [350, 355, 10]}, y={"wrap": 360, "drift": "5%"})
+    assert workspace.rules(output, accept=True) == []
+    workspace.measure({"day": [1, 2, 3], "y": [-10, -5, 10]})
+    assert workspace.rules(output) == []
