@@ -17,6 +17,7 @@ from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import encode_cell
 from pytest_msd.store.format_1 import fingerprint_by_columns
 from pytest_msd.store.points import PointKeys, PointTable, StoredPoints, finish_hash
+from pytest_msd.tables.period import INSTANT
 from pytest_msd.tables.table import Array, Floats
 from pytest_msd.tables.times import dates_as_days, days_as_dates
 
@@ -37,6 +38,7 @@ def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str
         "nearest": case.nearest,
         "members": case.members,
         **_describe_resampling(case, variable),
+        "periods": describe_periods(case, variable),
         "weights": case.weights,
         "where": encode_cell(describe_where(variable.where)) or None,
         "censored": "true" if variable.censored else None,
@@ -46,6 +48,19 @@ def score_settings(case: Case, variable: Variable, dated: bool) -> dict[str, str
         "values": "dates" if dated else None,
     }
     return {name: str(value) for name, value in settings.items() if value is not None}
+
+
+def describe_periods(case: Case, variable: Variable) -> str | None:
+    """Return each `period` and `stamp` that a variable's sources are given, if there is any."""
+    stated = []
+    sources = {"measured": case.measured, "simulated": variable.simulated or case.simulated}
+    for role, source in sources.items():
+        # Samples are instants whether or not that is stated.
+        if source and source.period not in (None, INSTANT):
+            stated.append(f"{role}.period={source.period}")
+        if source and source.stamp:
+            stated.append(f"{role}.stamp={source.stamp}")
+    return ",".join(stated) or None
 
 
 def _describe_resampling(case: Case, variable: Variable) -> dict[str, str | None]:

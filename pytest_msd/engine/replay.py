@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pytest_msd.cases.case import Case, Source, Variable
 from pytest_msd.cases.periods import PERIOD
 from pytest_msd.cases.selection import parse_where
+from pytest_msd.change.snapshot import describe_periods
 from pytest_msd.engine.check import make_check
 from pytest_msd.engine.periods import align_tables
 from pytest_msd.errors import InputError
@@ -37,6 +38,7 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
     variable = next((variable for variable in case.variables if variable.name == name), None)
     if variable is None or before.points is None or after.points is None:
         return None
+    has_same_periods = before.settings.get("periods") == after.settings.get("periods")
     # The recorded values are paired already, so only a change in how they were paired counts.
     settings = {
         key: value
@@ -50,8 +52,13 @@ def replay(case: Case, new: Entry, before: Baseline, after: Baseline) -> Variabl
             variable = replace(variable, since=None)
             settings = {key: text for key, text in before.settings.items() if key != "since"}
             before = replace(before, settings=settings)
+        replayed = _keep_periods(_drift_only(case, variable), variable, after)
+        periods = describe_periods(replayed, replayed.variables[0])
+        if periods and has_same_periods:
+            # These only combine the measurements again, and are no change between the versions.
+            before = replace(before, settings=before.settings | {"periods": periods})
         check = make_check(
-            _keep_periods(_drift_only(case, variable), variable, after),
+            replayed,
             _as_output(after, name, case),
             Request(details=True),
             parse_where(new.where),

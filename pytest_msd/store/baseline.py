@@ -40,6 +40,7 @@ PAIRING_SETTINGS = (
     "interpolate",
     "nearest",
     "resample",
+    "periods",
 )
 """The settings that say how the output came to the points, where its values are stored."""
 _STORED_SETTINGS = (

@@ -84,13 +84,14 @@ def test_the_time_at_which_a_daily_sample_was_taken_is_no_key(cli, write, time):
 
 
 @pytest.mark.parametrize("finer", ["obs.csv", "out.csv"])
-def test_diff_scores_recorded_versions_over_the_same_periods(cli, finer):
+@pytest.mark.parametrize("flags", ["", "--measured-with stamp=start"])
+def test_diff_scores_recorded_versions_over_the_same_periods(cli, finer, flags):
     steps = half_hours(y=5)
     days = steps.resample("D").mean()
     measured, output = (steps, days) if finer == "obs.csv" else (days, steps)
     measured.to_csv("obs.csv")
     (output + 2).to_csv("out.csv")
-    cli("init obs.csv out.csv")
+    cli(f"init obs.csv out.csv {flags}")
     cli("check --record 1")
     (output + 1).to_csv("out.csv")
     cli("check --record 2")
