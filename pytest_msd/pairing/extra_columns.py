@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from pytest_msd.cases.case import Case
+import numpy as np
+
+from pytest_msd.cases.case import Case, Variable
 from pytest_msd.pairing.columns import column_in, output_column
 from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.replicates import Measured
+from pytest_msd.pairing.replicates import Measured, resample_like_variable
 from pytest_msd.pairing.resampled_measurements import MeasuredSteps, average_steps
 from pytest_msd.tables.table import Floats, Table
 from pytest_msd.tables.times import dates_as_days
@@ -48,12 +50,30 @@ def find_extra_columns(
     return in_output
 
 
-def measured_column_at(measurements: Measurements, measured: Measured, name: str) -> Floats:
-    """Return another column of the measurements at some points, averaged over their replicates."""
+def measured_column_at(
+    measurements: Measurements,
+    variable: Variable,
+    measured: Measured,
+    name: str,
+    is_prediction: bool = False,
+) -> Floats:
+    """Return another column of the measurements at some points, averaged over their replicates.
+
+    Args:
+        measurements: They have the column.
+        variable: Only the rows that count for it are used.
+        measured: Its values at those points.
+        name: The column.
+        is_prediction: Whether it predicts the variable, and so is resampled as that is.
+    """
     table = measurements.table
     column = table.require(name)
     values = dates_as_days(table.read(numbers=[column]).numbers[column])
-    if isinstance(table, MeasuredSteps):
+    if isinstance(table, MeasuredSteps) and is_prediction:
+        values = resample_like_variable(measurements, table, variable, values)
+    elif isinstance(table, MeasuredSteps):
         # A point has a row for each step, and `measured` names only the first.
-        return average_steps(values[measurements.rows], measurements.points.of_row)[measured.points]
+        own = [measurements.values(variable, each) for each in variable.measured_columns]
+        at_steps = np.where(np.isnan(own).all(axis=0), np.nan, values[measurements.rows])
+        return average_steps(at_steps, measurements.points.of_row)[measured.points]
     return measured.means(values[measured.rows])

@@ -265,6 +265,19 @@ def _resample(
     return combined, int(before - after)
 
 
+def resample_like_variable(
+    measurements: Measurements, table: MeasuredSteps, variable: Variable, column: Floats
+) -> Floats:
+    """Combine another column just as a variable's values are, and put each result in its row."""
+    columns = [measurements.values(variable, name) for name in variable.measured_columns]
+    entries = _collect_entries(measurements, variable, columns)
+    entries = entries._replace(values=column[entries.rows])
+    combined, _ = _resample(measurements, table, variable, entries)
+    by_row = np.full(len(column), np.nan)
+    by_row[combined.rows] = combined.values
+    return by_row
+
+
 def _number_replicates(entries: _Entries, width: int) -> Codes | None:
     """Return each value's replicate. Every column of a wide table is one more in each row."""
     if entries.columns is None:

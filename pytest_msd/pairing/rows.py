@@ -109,10 +109,19 @@ class PairedRows(Paired):
     def extra_column(
         self, name: str, measured: Measured, conversion: Conversion | None = None
     ) -> Floats:
-        """Return an extra column at some points. It is converted if it comes from the output."""
+        """Return an extra column at some points.
+
+        One with a `conversion` is a prediction. It is converted if it comes from the output.
+        """
         column = self._join.extra_columns.get(name)
         if column is None:
-            return measured_column_at(self.measurements, measured, name)
+            return measured_column_at(
+                self.measurements,
+                self.variable,
+                measured,
+                name,
+                is_prediction=conversion is not None,
+            )
         by_member = self._join.gathered.columns[column][measured.points]
         means: Floats = by_member.mean(axis=1)
         return conversion.apply(means) if conversion else means

@@ -84,12 +84,12 @@ def untracked_measurements(snapshot: Snapshot, old: Config) -> list[str]:
 
 
 def find_measured_column(
-    measurements: Measurements, measured: Measured, name: str | None
+    measurements: Measurements, variable: Variable, measured: Measured, name: str | None
 ) -> Floats | None:
     """Return another column at some points, if it is one of the measurements'."""
     if name is None or measurements.table.find(name) is None:
         return None
-    return measured_column_at(measurements, measured, name)
+    return measured_column_at(measurements, variable, measured, name)
 
 
 def _fold_keys(case: Case) -> list[str]:
@@ -167,15 +167,16 @@ def _list_traits(sample: Sample) -> dict[str, Array]:
     fitted = measurements.fitted
     source = sample.source
     naive = NAIVE.of(sample.variable)
+    variable = sample.variable
     traits = {
         "the number of replicates": sample.replicates.count,
         "the value": sample.replicates.mean,
         "the scatter": sample.replicates.variance,
         "the sign of a limit": None if source.sides is None else source.means(source.sides),
         _CALIBRATION: None if fitted is None else fitted[sample.points],
-        "the weight": find_measured_column(measurements, sample.source, sample.case.weights),
-        "the date of 'since'": find_measured_column(measurements, source, sample.variable.since),
-        "the naive prediction": find_measured_column(measurements, sample.source, naive),
+        "the weight": find_measured_column(measurements, variable, source, sample.case.weights),
+        "the date of 'since'": find_measured_column(measurements, variable, source, variable.since),
+        "the naive prediction": find_measured_column(measurements, variable, source, naive),
     }
     for partition in measurements.partitions:
         labels = np.array([fold_spelling(label) for label in partition.labels])

@@ -351,7 +351,7 @@ def _score_baseline(baseline: Baseline, old: Case, new: Case, name: str) -> Vari
     case = replace(new, variables=(variable,), groups=groups, calibration=())
     measurements = Measurements(*open_as_recorded(case, baseline))
     measured = measured_values(measurements, variable)
-    measured_weights = find_measured_column(measurements, measured, case.weights)
+    measured_weights = find_measured_column(measurements, variable, measured, case.weights)
     if measured_weights is not None:
         is_counted = measured_weights != 0
         measured, measured_weights = measured.only(is_counted), measured_weights[is_counted]
