@@ -15,10 +15,12 @@ from pytest_msd.engine.timings import (
     find_unstated_means,
 )
 from pytest_msd.errors import InputError
+from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.resampled_measurements import MeasuredSteps
 from pytest_msd.pairing.resampled_output import Combination, ResampledOutput
 from pytest_msd.pairing.restamping import Periods, RestampedTable
 from pytest_msd.pairing.steps import Steps
+from pytest_msd.spelling import find_name
 from pytest_msd.tables.table import Array, Table
 from pytest_msd.tables.times.timing import (
     Spans,
@@ -48,10 +50,12 @@ def align_tables(
     if time is None:
         return [AlignedTables(case, measured, simulated)]
     ours, theirs = Side(case, "measured", measured, time), Side(case, "simulated", simulated, time)
-    return _align_sides(case, ours, theirs)
+    return _align_sides(case, ours, theirs, where)
 
 
-def _align_sides(case: Case, measured: Side, simulated: Side) -> list[AlignedTables]:
+def _align_sides(
+    case: Case, measured: Side, simulated: Side, where: Selection
+) -> list[AlignedTables]:
     resamples = any(variable.resample for variable in case.variables)
     if not len(measured.times):
         return [AlignedTables(case, measured.table, simulated.table)]
@@ -72,6 +76,8 @@ def _align_sides(case: Case, measured: Side, simulated: Side) -> list[AlignedTab
             )
     if timings.simulated.period.days < timings.measured.period.days:
         return list(_resample_output(case, measured, simulated, timings))
+    if timings.simulated.period.days >= 1:
+        _refuse_choice_of_hours(case, where, measured.time)
     return [_resample_measurements(case, measured, simulated, timings)]
 
 
@@ -171,16 +177,12 @@ def _count_steps(case: Case, fine: Side, timing: Timing, periods: Periods, coars
 def _resample_output(
     case: Case, measured: Side, simulated: Side, timings: Timings
 ) -> Iterator[AlignedTables]:
-    if any(way.layer_tops for way in case.interpolations_of(case.variables[0])):
-        raise InputError(
-            f"{case.place('resample')}: layers that move have no series in time to combine. Write "
-            "the output at the measured periods or on fixed depths, or give samples their times."
-        )
+    _require_plain_output(case)
     periods = Periods(measured.times, timings.measured, measured.origin)
     steps = _count_steps(case, simulated, timings.simulated, periods, measured)
     table = simulated.table
-    selected_by = [condition.grouping.column for condition in simulated.source.where]
-    labels = [table.find(name) for name in (*case.keys, case.members, *selected_by) if name]
+    rows = OutputRows(case, table, ())
+    labels = [table.find(name) for name in (*case.keys, case.members) if name]
     keys = list(dict.fromkeys(name for name in labels if name))
     averaged = [table.find(name) for name in (*case.covariates, case.weights) if name]
 
@@ -189,7 +191,7 @@ def _resample_output(
         combination = Combination.of(variable)
         variables_by_combination.setdefault(combination, []).append(variable)
     for combination, variables in variables_by_combination.items():
-        output = ResampledOutput(table, simulated.time, keys, steps, periods, combination, averaged)
+        output = ResampledOutput(rows, simulated.time, keys, steps, periods, combination, averaged)
         others = [variable for variable in case.variables if variable not in variables]
         elsewhere = (*case.variables_elsewhere, *others)
         part = replace(case, variables=tuple(variables), variables_elsewhere=elsewhere)
@@ -216,6 +218,42 @@ def _resample_measurements(
     return AlignedTables(replace(case, resampled_to=periods.period), table, output)
 
 
+def _require_plain_output(case: Case) -> None:
+    """Refuse an output that cannot be combined over time."""
+    for variable in case.variables:
+        if any(way.layer_tops for way in case.interpolations_of(variable)):
+            raise InputError(
+                f"{case.place('resample')}: layers that move have no series in time to combine. "
+                "Write the output at the measured periods or on fixed depths, or give samples "
+                "their times."
+            )
+        if "prediction_variance" in variable.rules:
+            raise InputError(
+                f"{case.place('variables', variable.name)}: 'prediction_variance' describes single "
+                "rows, and is not known for the periods that 'resample' makes of them. Remove it, "
+                "or write the output at the measured periods."
+            )
+
+
+def _refuse_choice_of_hours(case: Case, where: Selection, time: str) -> None:
+    """Refuse a `where` on the hour, since each step of a day has the time of that day's start."""
+    selections: dict[tuple[str, ...], Selection] = {
+        ("resample",): where,
+        ("measured", "where"): case.measured.where,
+    }
+    for variable in case.variables:
+        selections["variables", variable.name, "where"] = variable.where
+    for path, selection in selections.items():
+        for condition in selection:
+            grouping = condition.grouping
+            if grouping.part == "hour" and find_name(grouping.column, [time]):
+                raise InputError(
+                    f"{case.place(*path)}: 'where' cannot select by {grouping}, since 'resample' "
+                    "combines all the hours of a period. Write the output at the measured step, "
+                    "and combine the selected hours with 'aggregate'."
+                )
+
+
 def _require_plain_steps(case: Case, measured: Table) -> None:
     """Refuse measurements that cannot be combined over time."""
     if case.replicate == "rows":
@@ -225,12 +263,13 @@ def _require_plain_steps(case: Case, measured: Table) -> None:
         )
     for variable in case.variables:
         place = case.place("variables", variable.name)
-        if variable.count or variable.censored:
-            key = "count" if variable.count else "censored"
-            raise InputError(
-                f"{place}: {key!r} describes single rows, and is not known for the periods that "
-                "'resample' makes of them. Remove it, or write the output at the measured step."
-            )
+        for key in ("count", "censored", "measurement_error"):
+            if getattr(variable, key):
+                raise InputError(
+                    f"{place}: {key!r} describes single rows, and is not known for the periods "
+                    "that 'resample' makes of them. Remove it, or write the output at the "
+                    "measured step."
+                )
         column = measured.require(variable.measured_columns[0])
         if measured.read(numbers=[column]).numbers[column].dtype.kind == "M":
             raise InputError(

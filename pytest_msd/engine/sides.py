@@ -98,6 +98,12 @@ class Side:
         """Whether no time has a time of day, so that each is a whole day."""
         return are_bare_dates(self.times)
 
+    @property
+    def has_zone(self) -> bool:
+        """Whether the times were written with a zone. They are in UTC here."""
+        with closing(batch for batch in self.table.batches([self.time])) as batches:
+            return next(batches).labels[self.time].zoned
+
     def assume(self, period: Period, stamp: Stamp = "start") -> Timing:
         """Return the stated timing, or else that of rows with this period.
 

@@ -10,6 +10,8 @@ from pytest_msd.errors import InputError
 from pytest_msd.tables.period import DAY, MONTH, Period
 from pytest_msd.tables.times.timing import (
     Timing,
+    allow_for_clock_changes,
+    are_bare_dates,
     are_mid_month,
     find_usual_gap,
     suspect_calendar_means,
@@ -46,7 +48,13 @@ def choose_timings(case: Case, measured: Side, simulated: Side, resamples: bool)
     if measured.period or resamples:
         if not len(simulated.times):
             return None
-        return _time_both_sides(case, measured, simulated, resamples)
+        timings = _time_both_sides(case, measured, simulated, resamples)
+        if timings is None or not timings.differ:
+            return timings
+        return Timings(
+            _follow_local_days(case, measured, timings.measured),
+            _follow_local_days(case, simulated, timings.simulated),
+        )
     if measured.stated is not None:
         return None
     return _time_samples(case, measured, simulated)
@@ -55,7 +63,7 @@ def choose_timings(case: Case, measured: Side, simulated: Side, resamples: bool)
 def _time_both_sides(
     case: Case, measured: Side, simulated: Side, resamples: bool
 ) -> Timings | None:
-    period = measured.period or _assume_measured_period(case, measured)
+    period = measured.period or _assume_measured_period(case, measured, simulated)
     ours = measured.assume(period)
     if simulated.period:
         return _keep_longer_unrounded(Timings(ours, simulated.assume(period)))
@@ -95,18 +103,53 @@ def _keep_longer_unrounded(timings: Timings) -> Timings:
     return timings
 
 
-def _assume_measured_period(case: Case, measured: Side) -> Period:
+def _follow_local_days(case: Case, side: Side, timing: Timing) -> Timing:
+    """Let days that are stamped in a time zone start with their stamps, and not with UTC's days."""
+    if timing.period.days < 1 or timing.bounds or side.has_bare_dates or not side.has_zone:
+        return timing
+    if timing.period.months:
+        if are_mid_month(side.times):
+            return timing
+        raise InputError(
+            f"{case.place(side.role)}: the times of {side.origin} have a zone, and in UTC some may "
+            "fall in another month. For 'resample', write the times of both sides without a zone."
+        )
+    are_at_noon = are_bare_dates(side.times + np.timedelta64(12, "h"))
+    if are_at_noon and not (side.stamp or side.period):
+        raise InputError(
+            f"{case.place(side.role)}: the times of {side.origin} are at 12:00 UTC, which may be "
+            f"the middle of a day or a local midnight. Give {side.role!r} a 'stamp': middle, "
+            "start or end."
+        )
+    return allow_for_clock_changes(timing._replace(is_rounded=False), side.times)
+
+
+def _assume_measured_period(case: Case, measured: Side, simulated: Side) -> Period:
     """Return the period of measurements that are to be resampled, or resampled to."""
     if measured.stated is None:
         means = suspect_calendar_means(measured.times)
         if means or measured.has_bare_dates:
             return means or DAY
+    elif _is_output_finer(measured, simulated):
+        if measured.has_bare_dates:
+            return DAY
+        raise InputError(
+            f"{case.place('resample')}: the rows of {measured.origin} are instants, so they have "
+            "no periods to combine the output over. Remove 'resample', or give 'measured' a "
+            "'period'."
+        )
     if measured.step is None:
         raise InputError(
             f"{case.place('resample')}: the times of {measured.origin} have no regular step, so "
             "they do not show what a row stands for. Give 'measured' a 'period', such as 30min."
         )
     return measured.step
+
+
+def _is_output_finer(measured: Side, simulated: Side) -> bool:
+    ours = find_usual_gap(measured.times)
+    theirs = simulated.period or find_usual_gap(simulated.times)
+    return ours is not None and theirs is not None and theirs.days < 0.9 * ours.days
 
 
 def _choose_output_step(measured: Side, simulated: Side, period: Period) -> Period | None:

@@ -29,7 +29,8 @@ class OutputRows:
         self.table = table
         self.keys = {name: column_in(table, name, case, "keys") for name in keys}
         self.members = case.members and column_in(table, case.members, case, "members")
-        self.selection = case.simulated.where if case.simulated else ()
+        is_selected = isinstance(table, TableView) and table.is_selected
+        self.selection = case.simulated.where if case.simulated and not is_selected else ()
         along = {
             each.along for variable in case.variables for each in case.interpolations_of(variable)
         }

@@ -7,6 +7,7 @@ import numpy as np
 
 from pytest_msd.cases.case import Resample, Variable
 from pytest_msd.errors import InputError
+from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.pairing.restamping import Periods, TableView
 from pytest_msd.pairing.steps import (
@@ -16,7 +17,6 @@ from pytest_msd.pairing.steps import (
     convert_to_directions,
     convert_to_vectors,
 )
-from pytest_msd.progress import counted
 from pytest_msd.tables.labels import (
     cross_labels,
     join_labels,
@@ -27,7 +27,7 @@ from pytest_msd.tables.labels import (
     take_rows,
     text_at,
 )
-from pytest_msd.tables.table import Array, Batch, Floats, Labels, Mask, Table
+from pytest_msd.tables.table import Array, Batch, Floats, Labels, Mask
 from pytest_msd.tables.times.timing import Spans
 
 _ROUNDING = 1e-9
@@ -83,7 +83,7 @@ class ResampledOutput(TableView):
     """A table with a row for each series and each period of which the output has every step.
 
     Args:
-        source: The output.
+        rows: The output, and the selection that chooses among its steps.
         time: Its time.
         keys: All the columns that tell its rows apart.
         steps: What its rows stand for.
@@ -92,9 +92,11 @@ class ResampledOutput(TableView):
         averaged: The columns to average whatever that says, such as weights.
     """
 
+    is_selected = True
+
     def __init__(
         self,
-        source: Table,
+        rows: OutputRows,
         time: str,
         keys: Sequence[str],
         steps: Steps,
@@ -102,7 +104,8 @@ class ResampledOutput(TableView):
         combination: Combination,
         averaged: Iterable[str | None],
     ) -> None:
-        super().__init__(source)
+        super().__init__(rows.table)
+        self._rows = rows
         self._time = time
         self._keys = list(keys)
         self._steps = steps
@@ -142,8 +145,7 @@ class ResampledOutput(TableView):
 
     def _resample(self, keys: Sequence[str], numbers: Sequence[str]) -> Batch:
         layers: list[list[_PeriodTotals]] = [[] for _ in self._periods.layers]
-        batches = self.source.batches(keys, numbers)
-        for batch in counted(batches, f"Reading {self.origin}", lambda batch: batch.size):
+        for batch in self._read_steps(keys, numbers):
             for layer, parts in enumerate(layers):
                 parts.append(self._group_batch(batch, layer))
                 # A grid's batch may hold one time alone, and so shrinks only beside later ones.
@@ -161,6 +163,16 @@ class ResampledOutput(TableView):
                 for name in numbers
             },
         )
+
+    def _read_steps(self, keys: Sequence[str], numbers: Sequence[str] = ()) -> Iterator[Batch]:
+        """Yield the output. A row that is not selected loses its time, and so is in no period."""
+        for batch in self._rows.batches(numbers, keys):
+            labels = {name: batch.labels[name] for name in keys}
+            if self._rows.selection:
+                times = labels[self._time]
+                codes = np.where(self._rows.selected(batch), times.codes, -1)
+                labels[self._time] = times._replace(codes=codes)
+            yield batch._replace(labels=labels)
 
     def _group_batch(self, batch: Batch, layer: int) -> _PeriodTotals:
         """Sum up a batch. All that concerns time is worked out once for each distinct time."""
@@ -314,7 +326,7 @@ class ResampledOutput(TableView):
     def _scan_for_steps(
         self, keys: dict[str, Labels], position: int, period: Spans
     ) -> Iterator[tuple[Array, Array, Array]]:
-        for batch in self.source.batches(list(keys)):
+        for batch in self._read_steps(list(keys)):
             times = self._require_times(batch)
             steps = self._steps.timing.find_spans(times.values)
             is_inside = (steps.starts >= period.starts) & (steps.starts < period.ends)

@@ -122,7 +122,10 @@ class TableView(Table):
 
     Attributes:
         source: That table.
+        is_selected: Whether the source's `where` has already been applied.
     """
+
+    is_selected = False
 
     def __init__(self, source: Table) -> None:
         self.source = source

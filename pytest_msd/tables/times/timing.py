@@ -127,6 +127,25 @@ def describe_bounds(times: Array, spans: Spans) -> Timing:
     return Timing(period, stamp, Bounds(times, spans))
 
 
+def allow_for_clock_changes(timing: Timing, times: Array) -> Timing:
+    """Let a local day last until the next starts, where summer time makes it 23 or 25 hours long.
+
+    Args:
+        timing: Of periods with a fixed length.
+        times: Their distinct times, in order.
+    """
+    starts, ends = timing.find_spans(times)
+    (changes,) = (abs(starts[1:] - ends[:-1]) == np.timedelta64(1, "h")).nonzero()
+    if not len(changes):
+        return timing
+    starts, ends = starts.copy(), ends.copy()
+    if timing.stamp == "end":
+        starts[changes + 1] = ends[changes]
+    else:
+        ends[changes] = starts[changes + 1]
+    return timing._replace(bounds=Bounds(times, Spans(starts, ends)))
+
+
 def join_timings(timings: Sequence[tuple[str, Timing | None]]) -> Timing | None:
     """Return the timing of several files as one table, given that of each and its name."""
     stated = [(origin, timing) for origin, timing in timings if timing]
@@ -202,8 +221,11 @@ def suspect_calendar_means(times: Array) -> Period | None:
 
 def are_mid_month(times: Array) -> bool:
     """Tell whether each time is on a day that some calendar has as the middle of the month."""
-    day_of_month = (times.astype("M8[D]") - times.astype("M8[M]")) // ONE_DAY + 1
-    return bool(((day_of_month >= 14) & (day_of_month <= 16)).all())
+    months = times.astype("M8[M]")
+    day_of_month = (times.astype("M8[D]") - months) // ONE_DAY + 1
+    is_february = months - months.astype("M8[Y]") == np.timedelta64(1, "M")
+    earliest = np.where(is_february, 14, 15)
+    return bool(((day_of_month >= earliest) & (day_of_month <= 16)).all())
 
 
 def has_round_starts(period: Period) -> bool:
