@@ -15,6 +15,8 @@ from pytest_msd.tables.options import WideLayout
 from pytest_msd.tables.table import Array, Batch, Labels, Table
 from pytest_msd.units import is_same_unit
 
+_CALENDAR_NAMES = ("year", "month", "week", "day", "doy", "hour", "minute")
+
 
 class WideTable(Table):
     """Each row of another table, repeated for each of its columns that is not kept.
@@ -172,12 +174,15 @@ def find_kept_columns(table: Table, keep: Sequence[str]) -> list[str]:
 
     They are those in `keep`, any date that is made from parts, and those that a pattern captures.
     The first column is one too if it holds dates, or if nothing else tells the rows apart.
+    So is one that is named for a part of the calendar.
     """
     kept = {table.require(name) for name in keep} | table.derived | set(table.list_date_parts())
     captured = table.captured if isinstance(table, JoinedTable) else ()
     first = next(name for name in table.names if name not in captured)
     if not kept or _holds_dates(table, first):
         kept.add(first)
+    # A year and a month make no date, and are no sites either.
+    kept |= {name for name in table.names if name.casefold() in _CALENDAR_NAMES}
     return [name for name in table.names if name in kept or name in captured]
 
 

@@ -94,3 +94,11 @@ def test_the_parts_of_a_date_and_the_kept_columns_are_no_sites(tmp_path):
 def test_a_table_that_is_not_soundly_wide_is_refused(workspace, text, fault):
     define_gauges(workspace, text)
     assert fault in workspace.error({"site": ["A"], "date": ["2020-01-01"], "y": [1]})
+
+
+def test_a_month_is_no_site_of_a_wide_table(tmp_path):
+    path = tmp_path / "flows.csv"
+    path.write_text("Year,Month,A,B\n2020,1,5,4\n2020,2,3,1\n")
+    table = pytest_msd.load(path, wide=WIDE)
+    assert list(table["site"]) == ["A", "B", "A", "B"]
+    assert list(table["Month"]) == [1, 1, 2, 2]
