@@ -10,6 +10,7 @@ from benchmarks.harness import Process, Row, best_times, race, tenfold
 from pytest_msd.outcome import Request
 from pytest_msd.report.failure import explain_check
 from pytest_msd.run.project import Project
+from pytest_msd.store.baseline import list_baseline_files
 
 MODEL = """\
 import numpy as np
@@ -141,7 +142,9 @@ def cost_of_failing(folder: Path, size: int) -> Row:
     project = Project(folder / "msd.yaml", folder)
     (write,) = project.check("c", good, Request(accept=True)).outcome.writes
     Path(write.path).parent.mkdir(parents=True)
-    Path(write.path).write_text(write.baseline.text)
+    for path, data in list_baseline_files(Path(write.path), write.baseline).items():
+        if data is not None:
+            path.write_bytes(data)
 
     def explained(output):
         return explain_check(project.check("c", output, Request()).outcome.result)

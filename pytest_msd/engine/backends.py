@@ -11,8 +11,9 @@ from pytest_msd.pairing.rows import PairedRows, pair_rows
 from pytest_msd.rules.table import list_extra_columns, rules_of
 from pytest_msd.store import baseline as baseline_format
 from pytest_msd.store.baseline import Baseline
+from pytest_msd.tables.labels import sort_labels, take_rows
 from pytest_msd.tables.table import Table
-from pytest_msd.tables.times.timing import have_short_gap
+from pytest_msd.tables.times.timing import have_short_gap, suspect_calendar_means
 
 if TYPE_CHECKING:
     from pytest_msd.engine.periods import AlignedTables
@@ -57,7 +58,7 @@ def pair_variables(
             return variables
     else:
         variables = _pair_tables(case, measured, simulated, where, baselines, will_store)
-        if not _shows_signs_of_periods(variables[0], simulated):
+        if not any(_shows_signs_of_periods(paired, simulated) for paired in variables):
             return variables
     revised = _align(case, measured, simulated, where)
     if revised == parts or (parts is None and revised[0].simulated is simulated):
@@ -80,12 +81,18 @@ def _shows_signs_of_periods(paired: Paired, simulated: Table) -> bool:
     assert isinstance(paired, PairedRows)
     if paired.time is None:
         return False
-    times = paired.measurements.points.keys[paired.time].values
-    if times.dtype.kind != "M":
+    key = paired.measurements.points.keys[paired.time]
+    if key.values.dtype.kind != "M":
         return False
     if paired.measured.columns_with_hour_24 or simulated.columns_with_hour_24:
         return True
-    return not have_short_gap(times)
+    if not have_short_gap(key.values):
+        return True
+    if paired.scores is None or len(paired.scores.raw) == len(key.codes):
+        return False
+    # One variable may be monthly in a file whose others are daily.
+    own = sort_labels(take_rows(key, paired.scores.sample.source.points))
+    return suspect_calendar_means(own.values) is not None
 
 
 def _align(

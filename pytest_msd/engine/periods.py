@@ -12,6 +12,7 @@ from pytest_msd.engine.timings import (
     Timings,
     choose_timings,
     describe_difference,
+    find_column_of_means,
     find_unstated_means,
 )
 from pytest_msd.errors import InputError
@@ -89,6 +90,17 @@ def _refuse_unstated_means(case: Case, measured: Side, simulated: Side) -> None:
             f"may be {period}ly means or totals, but each would pair with one step of "
             f"{simulated.origin}. Give 'measured' a 'period': {period}, with 'resample' on the "
             "case, or instant if these are samples.",
+            advised_key="period",
+            origin=measured.origin,
+        )
+    found = find_column_of_means(measured, simulated)
+    if found:
+        column, period = found
+        raise InputError(
+            f"{case.place('measured')}: {column!r} has one time a {period} in {measured.origin}, "
+            f"so its values may be {period}ly means or totals, but each would pair with one step "
+            f"of {simulated.origin}. Judge it in a case of its own, with 'period': {period} and "
+            "'resample', or give 'measured' a 'period': instant if these are samples.",
             advised_key="period",
             origin=measured.origin,
         )

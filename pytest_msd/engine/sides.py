@@ -1,5 +1,6 @@
 """What the times of each side of a case stand for: by msd.yaml, by the file, or by their step."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import Literal
@@ -139,15 +140,24 @@ class Side:
             return False
         return not any(":" in cell for cell in self.table.text(self.time)[:_CELLS_TO_INSPECT])
 
+    def list_times_by_column(self) -> Iterator[tuple[str, Array]]:
+        """Yield each measured column with its own times, where there are several columns."""
+        if len(self._columns) > 1 and self.table.list_axis(self.time) is None:
+            for column in self._columns:
+                yield column, self._read_times_with_values([column])
+
     def _read_measured_times(self) -> Array:
         """Return the times of the rows that the case scores."""
         axis = self.table.list_axis(self.time)
         if axis is not None:
             return sort_times(axis)
+        return self._read_times_with_values(self._columns)
+
+    def _read_times_with_values(self, columns: Sequence[str]) -> Array:
         batch = read_case_columns(self._case, self.table)
         labels = batch.labels[self.time]
         is_scored = np.zeros(batch.size, bool)
-        for column in self._columns:
+        for column in columns:
             is_scored |= ~np.isnan(batch.numbers[column])
         if self.source.where:
             is_scored &= select_rows(self.table, self.source.where)

@@ -8,6 +8,7 @@ from pytest_msd.cases.case import Case
 from pytest_msd.engine.sides import Side
 from pytest_msd.errors import InputError
 from pytest_msd.tables.period import DAY, MONTH, Period
+from pytest_msd.tables.table import Array
 from pytest_msd.tables.times.timing import (
     Timing,
     allow_for_clock_changes,
@@ -36,7 +37,21 @@ def find_unstated_means(measured: Side, simulated: Side) -> Period | None:
     """Return a month or a year, if the measurements may be such means and would pair with days."""
     if measured.stated is not None:
         return None
-    period = suspect_calendar_means(measured.times)
+    return _suspect_means(measured.times, simulated)
+
+
+def find_column_of_means(measured: Side, simulated: Side) -> tuple[str, Period] | None:
+    """Return a column that may hold monthly or yearly means, among others that are finer."""
+    if measured.stated is None:
+        for column, times in measured.list_times_by_column():
+            period = _suspect_means(times, simulated)
+            if period:
+                return column, period
+    return None
+
+
+def _suspect_means(times: Array, simulated: Side) -> Period | None:
+    period = suspect_calendar_means(times)
     if period is None:
         return None
     step = simulated.period or find_usual_gap(simulated.times)

@@ -464,3 +464,16 @@ def test_a_long_file_of_steps_means_what_a_short_one_does(workspace, midnight):
     define(workspace, output.resample("D").sum() + 1, resample="sum", simulated=simulated)
     result = workspace.judge("out.csv")
     assert (result.n, result.msd) == (400, pytest.approx(1))
+
+
+def test_a_column_of_monthly_means_is_refused_beside_daily_ones(workspace):
+    days = np.arange("2020-01-01", "2020-09-01", dtype="M8[D]")
+    monthly = [1 if day == day.astype("M8[M]") else None for day in days]
+    output = {"date": days, "y": np.ones(len(days)), "z": np.ones(len(days))}
+    keys = {"keys": "date", "variables": ["y", "z"], "drift": "5%"}
+    workspace.define(output | {"z": monthly}, **keys)
+    assert "'z' has one time a month in obs.csv" in workspace.error(output, accept=True)
+
+    config = workspace.folder / "msd.yaml"
+    config.write_text(config.read_text().replace("obs.csv", "{path: obs.csv, period: instant}"))
+    assert workspace.check(output, accept=True)["z"].counts.matched == 8
