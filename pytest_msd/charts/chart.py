@@ -76,6 +76,8 @@ class Chart:
     notes: list[str] = field(default_factory=list)
     square: bool = False
     """Whether a unit must be as long on one axis as on the other."""
+    groups: tuple[str, ...] = ()
+    """The labels of the groups whose own curve it shows, as in the variable's results."""
 
     @property
     def legend(self) -> list[Layer]:

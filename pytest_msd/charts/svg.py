@@ -14,7 +14,7 @@ from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line, Tag
 from pytest_msd.tables.table import Array, Floats
 from pytest_msd.text import printable
 
-# Units are small enough for whole numbers, which keeps paths short. page.css sets the font.
+# Units are small enough for whole numbers, which keeps paths short. figures.css sets the font.
 _PICTURE_WIDTH = 900
 _PLOT_HEIGHT = 540
 _TOP_MARGIN = 16

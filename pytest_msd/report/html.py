@@ -59,7 +59,7 @@ def render_html(run: RunResult) -> str:
     entries = digest.list_entries(run)
     variables = [entry.variable for entry in entries if entry.variable]
     cards = _render_cards(entries, templates.get_template("card.html"))
-    script = _read_asset("page.js")
+    script = _read_asset("page.js") + _read_asset("figures.js")
     return templates.get_template("page.html").render(
         run=run,
         verdict=digest.name_verdict(run, entries).capitalize(),
@@ -70,7 +70,7 @@ def render_html(run: RunResult) -> str:
         rankings=_build_rankings(run, variables),
         glossary=_build_glossary(variables),
         version=__version__,
-        style=_read_asset("page.css"),
+        style=_read_asset("page.css") + _read_asset("figures.css"),
         script=script,
         # The page's security policy lets only the script with this hash run.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -24,6 +24,17 @@ def chart_variable(variable: VariableResult) -> list[Chart]:
     return [*bars[:1], *graphs, *bars[1:]]
 
 
+def chart_group(variable: VariableResult, label: str) -> Chart | None:
+    """Return the old and the new curve of one group, if the results hold them."""
+    if variable.plot is None or label not in variable.plot.series_labels:
+        return None
+    points = DrawnPoints(variable, variable.plot)
+    if points.time is None:
+        return None
+    charts = series.chart_each_series(points, points.time)
+    return next((chart for chart in charts if label in chart.groups), None)
+
+
 def sketch_variable(variable: VariableResult) -> list[Chart]:
     """Return the one chart that stands for all of them where space is short, if there is any."""
     if variable.plot is None:

@@ -49,6 +49,7 @@ def chart_each_series(points: DrawnPoints, time: PlotAxis) -> Iterator[Chart]:
             place = f"Series {rank + 1} of {data.series_count:,}"
             chart.notes.append(f"{place}, from the largest MSD down.")
         chart.notes += _describe_thinning(points)
+        chart.groups = (label,) if label else ()
         yield chart
         # The points of a sample are not successive, so they cannot show a lag.
         if rank == 0 and data.close_up and not points.sampled_from:
