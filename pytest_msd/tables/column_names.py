@@ -15,7 +15,7 @@ from pytest_msd.tables.times.parts import (
     build_dates_from_day_of_year,
     build_logged_times,
 )
-from pytest_msd.units import is_unit
+from pytest_msd.units.names import split_unit
 
 MAX_COLUMNS = 20_000
 
@@ -28,7 +28,6 @@ _NAMES_OF_PARTS = {
     "minute": ("minute",),
 }
 _PART_BY_NAME = {name: part for part, names in _NAMES_OF_PARTS.items() for name in names}
-_UNIT_IN_NAME = re.compile(r".*?\S(?: ?\[([^\[\]]+)\]| \((.+)\))", re.DOTALL)
 
 
 class DerivedColumn(NamedTuple):
@@ -112,7 +111,7 @@ def _name_columns(
         if moment is not None:
             offered["datetime"] = moment
         for name in names:
-            unit = _find_unit(name)
+            _, unit = split_unit(name)
             if unit:
                 units[renamed.get(name, name)] = unit
     repeated = [name for name in copied if name not in renamed and f"{name} (2)" not in renamed]
@@ -132,15 +131,6 @@ def _make_names_unique(names: Sequence[str]) -> tuple[dict[str, int], list[str]]
             unique = f"{name} ({copies[name] + 1})"
         positions[unique] = position
     return positions, list(copies)
-
-
-def _find_unit(name: str) -> str:
-    match = _UNIT_IN_NAME.fullmatch(name) if name.endswith((")", "]")) else None
-    if match is None:
-        return ""
-    # Brackets may hold a remark, as in 'flow (observed)'.
-    text = (match[1] or match[2]).strip()
-    return text if is_unit(text) else ""
 
 
 def _find_name_to_rename(name: str, names: Sequence[str]) -> str:

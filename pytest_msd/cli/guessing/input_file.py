@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from pytest_msd.cli.guessing.names import extract_words, is_key_name
+from pytest_msd.cli.guessing.names import extract_words, is_key_name, strip_brackets
 from pytest_msd.cli.source_flags import SourceMapping, advise_flags
 from pytest_msd.cli.source_table import open_source
 from pytest_msd.errors import InputError
@@ -106,9 +106,14 @@ class InputFile:
         return 2 * len(np.unique(self.read_numbers(name))) <= len(self.rows)
 
     def require_column(self, text: str) -> str:
-        """Return the column that the user means, who may leave out its unit."""
+        """Return the column that the user means, who may leave out its brackets but add none."""
         if not self.table.find(text):
-            alike = [name for name in self.names if extract_words(name) == extract_words(text)]
+            words = extract_words(text)
+            alike = [name for name in self.names if extract_words(name) == words]
+            if not alike:
+                alike = [
+                    name for name in self.names if extract_words(strip_brackets(name)) == words
+                ]
             if len(alike) == 1:
                 return alike[0]
         return self.table.require(text)

@@ -12,7 +12,13 @@ from collections.abc import Collection, Iterable
 
 from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind
 from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, MatchedColumn, RowJoin, join_rows
-from pytest_msd.cli.guessing.names import extract_words, has_role, is_key_name, is_time_name
+from pytest_msd.cli.guessing.names import (
+    extract_words,
+    has_role,
+    is_key_name,
+    is_time_name,
+    strip_brackets,
+)
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError, listing
 from pytest_msd.pairing.repeats import contrast_rows
@@ -97,12 +103,9 @@ def _pair_differing_names(files: FilePair, shared: ColumnPairs) -> dict[str, str
 
 
 def _pair_synonyms(names: Iterable[str], output_names: Iterable[str]) -> dict[str, str]:
-    output_by_words = {extract_words(name): name for name in output_names}
-    return {
-        name: output_by_words[extract_words(name)]
-        for name in names
-        if is_key_name(name) and extract_words(name) in output_by_words
-    }
+    output_by_words = {extract_words(strip_brackets(name)): name for name in output_names}
+    words = {name: extract_words(strip_brackets(name)) for name in filter(is_key_name, names)}
+    return {name: output_by_words[own] for name, own in words.items() if own in output_by_words}
 
 
 def _find_best_match(files: FilePair, name: str, output_names: Iterable[str]) -> str | None:

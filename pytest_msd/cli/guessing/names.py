@@ -1,11 +1,13 @@
 """What the name of a column says of its role."""
 
 import re
+from functools import lru_cache
 
 from pytest_msd.spelling import fold_spelling
+from pytest_msd.units.names import split_unit
 
-# A unit in round brackets must follow a space, since 'lai(n)' is a whole name.
-_UNIT = re.compile(r"(?<=\S)\s*\[.*\]$|\s+\(.*\)$")
+# Round brackets must follow a space, since 'lai(n)' is a whole name.
+_BRACKETS = re.compile(r"(?<=\S)\s*\[.*\]$|\s+\(.*\)$")
 _WORD = re.compile(r"[^\W\d_]+|\d+|[#%]")
 _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SYNONYMS = {
@@ -56,9 +58,16 @@ _SUMMARIES = {"sd": r"sd|std|std ?dev", "count": r"n|count|n ?reps?"}
 
 def strip_unit(name: str) -> str:
     """Return 'rain' for 'rain [mm]'."""
-    return _UNIT.sub("", name)
+    stem, _ = split_unit(name)
+    return stem
 
 
+def strip_brackets(name: str) -> str:
+    """Return a name without the unit or the remark at its end: 'Date' for 'Date (UTC)'."""
+    return _BRACKETS.sub("", name)
+
+
+@lru_cache(maxsize=4096)
 def extract_words(name: str) -> str:
     """Return a name's words, without its unit: 'Leaf_weight [g]' gives 'leaf weight'."""
     without_unit = strip_unit(name)
@@ -72,7 +81,7 @@ def extract_words(name: str) -> str:
 
 def has_role(name: str, *roles: str) -> bool:
     """Tell whether a name is a usual one for any of these roles."""
-    words = extract_words(name)
+    words = extract_words(strip_brackets(name))
     return any(re.fullmatch(_ROLES[role], words) for role in roles)
 
 
