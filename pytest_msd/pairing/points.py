@@ -22,18 +22,22 @@ class _Ranks:
     """
 
     def __init__(self, numbers: Codes, span: int) -> None:
-        self._table: Array | None = None
-        if span > _largest_table(len(numbers)):
+        is_sparse = span > _largest_table(len(numbers))
+        if _are_rising(numbers):
+            distinct = numbers
+        elif is_sparse:
             ordered = np.sort(numbers)
-            self._distinct: Array = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-            self.size = len(self._distinct)
-            return
-        # The extra place at the end is where -1 points.
-        occurs = np.zeros(span + 1, bool)
-        occurs[numbers] = True
-        (distinct,) = occurs.nonzero()
+            distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        else:
+            occurs = np.zeros(span, bool)
+            occurs[numbers] = True
+            (distinct,) = occurs.nonzero()
         self.size = len(distinct)
-        # The narrowest type keeps more of the table in the cache.
+        self._table: Array | None = None
+        if is_sparse:
+            self._distinct = distinct
+            return
+        # The narrowest type keeps more of the table in the cache. Its last place is for -1.
         self._table = np.full(span + 1, -1, np.min_scalar_type(-self.size))
         self._table[distinct] = np.arange(self.size, dtype=self._table.dtype)
 
@@ -42,6 +46,10 @@ class _Ranks:
         if self._table is None:
             return find_sorted(self._distinct, numbers)
         return self._table.take(numbers).astype(np.intp)
+
+
+def _are_rising(numbers: Codes) -> bool:
+    return bool((numbers[1:] > numbers[:-1]).all())
 
 
 def _largest_table(rows: int) -> int:
@@ -68,6 +76,7 @@ class Points:
         of_row: Each row's point.
         example: One row of each point.
         keys: Each column, with a row for each point.
+        is_in_order: Whether the rows are the points already, one each and in order.
     """
 
     def __init__(self, columns: dict[str, Labels], rows: int) -> None:
@@ -90,8 +99,14 @@ class Points:
             span *= base
 
         self._ranks = _Ranks(numbers, span) if has_gaps else None
-        self.of_row = self._ranks.look_up(numbers) if self._ranks else numbers
         self.size = self._ranks.size if self._ranks else span
+        self.is_in_order = self.size == rows and _are_rising(numbers)
+        if self.is_in_order:
+            self.of_row: Codes = np.arange(rows)
+            self.example: Codes = self.of_row
+            self.keys = columns
+            return
+        self.of_row = self._ranks.look_up(numbers) if self._ranks else numbers
         self.example = np.empty(self.size, np.intp)
         self.example[self.of_row] = np.arange(rows)
         self.keys = {name: take_rows(labels, self.example) for name, labels in columns.items()}
@@ -103,6 +118,8 @@ class Points:
             Each row's former place, and whether two rows have the same point and replicate.
         """
         rows = len(self.of_row)
+        if self.is_in_order:
+            return self.of_row, False
         if self.size == rows:
             order = self.example
             self.of_row = self.example = np.arange(rows)

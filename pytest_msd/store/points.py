@@ -1,6 +1,6 @@
 """The points of a baseline in memory: keys as columns of codes, and the values beside them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple, cast
@@ -8,12 +8,15 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from pytest_msd.store.cells import encode_cell
-from pytest_msd.tables.labels import label_texts, take_rows
+from pytest_msd.tables.cells import objects
+from pytest_msd.tables.labels import label_texts, sort_labels, take_rows, tidy_labels
 from pytest_msd.tables.table import Array, Floats, Labels, Mask
 
 HASH_DIGITS = 16
 _BLOCK_ROWS = 1 << 16
 """How many points are spelt out at once."""
+_MOST_HASHED_LINES = 200_000
+"""The keys of more points are hashed by column, which is quicker. Format 1 never kept so many."""
 
 
 class PointKeys:
@@ -38,7 +41,7 @@ class PointKeys:
         return "".join(self._format_blocks()).split("\n")
 
     def start_hash(self) -> Any:
-        """Return a SHA-256 that has taken in the lines, and may take in more.
+        """Return a SHA-256 that has taken in the keys, and may take in more.
 
         It is of the labels' text, so it does not depend on the type that a file gave them.
         """
@@ -46,6 +49,8 @@ class PointKeys:
 
     @cached_property
     def _hash(self) -> Any:
+        if len(self) > _MOST_HASHED_LINES:
+            return hash_columns(map(_spell_floats, self.columns.values()))
         digest = sha256()
         for block in self._format_blocks():
             digest.update(block.encode())
@@ -66,14 +71,37 @@ class PointKeys:
             yield block.removeprefix("\n") if start == 0 else block
 
 
+def hash_columns(keys: Iterable[Labels]) -> Any:
+    """Return a SHA-256 that has taken in each key: its labels in order, and then its codes."""
+    digest = sha256()
+    for key in map(sort_labels, keys):
+        for start in range(0, len(key.values), _BLOCK_ROWS):
+            if start:
+                digest.update(b"\n")
+            cells = _spell_cells(key, key.values[start : start + _BLOCK_ROWS])
+            digest.update("\n".join(cells).encode())
+        digest.update(np.ascontiguousarray(key.codes, "<i4").data)
+    return digest
+
+
+def _spell_floats(key: Labels) -> Labels:
+    """Return a key of floats as the text in which it is stored, and any other as it is."""
+    if key.values.dtype.kind != "f":
+        return key
+    return tidy_labels(key._replace(values=objects(label_texts(key))))
+
+
+def _spell_cells(key: Labels, values: Array) -> list[str]:
+    """Return some of a key's values as a baseline's text has them."""
+    texts = label_texts(key._replace(values=values))
+    return list(map(encode_cell, texts)) if values.dtype.kind == "O" else texts
+
+
 def _make_speller(key: Labels, separator: str) -> Callable[[slice], list[str]]:
     """Return a function that gives the cells of some rows of a key, each after a separator."""
 
     def spell(values: Array) -> list[str]:
-        texts = label_texts(Labels(key.codes, values, key.zoned))
-        if values.dtype.kind == "O":
-            return [separator + encode_cell(text) for text in texts]
-        return [separator + text for text in texts]
+        return [separator + cell for cell in _spell_cells(key, values)]
 
     if 2 * len(key.values) > len(key.codes):
         # Its labels hardly repeat, so a list of them all would save nothing.
@@ -136,8 +164,10 @@ def assemble_table(
 def finish_hash(digest: Any, columns: list[Array]) -> str:
     """Add some columns of numbers to a hash, and return it as it is stored."""
     for column in columns:
-        # Adding zero turns -0.0 into 0.0.
-        digest.update((column + 0.0).astype("<f8", copy=False).data)
+        for start in range(0, len(column), _BLOCK_ROWS):
+            # Adding zero turns -0.0 into 0.0.
+            block = column[start : start + _BLOCK_ROWS] + 0.0
+            digest.update(block.astype("<f8", copy=False).data)
     return str(digest.hexdigest()[:HASH_DIGITS])
 
 

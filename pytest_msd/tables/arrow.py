@@ -15,7 +15,7 @@ from pytest_msd.tables.table import Array, Labels, Mask, Table
 from pytest_msd.tables.times.parsing import parse_iso_dates
 
 MANY_LABELS = 20_000
-"""From this many, Arrow's casts repay the import of its compute module."""
+"""From this many, Arrow's functions repay the import of its compute module."""
 _LARGEST_LABEL = 10**18 - 1
 """Text with more digits than this is a code, and no integer."""
 _NOT_A_TIME = np.iinfo(np.int64).min
@@ -54,6 +54,8 @@ def take_arrow(column: Any, shortcuts: Shortcuts = AS_TEXT) -> Raw:
         return take_values(array.cast(pa.string()).cast(pa.float64()))
     if pa.types.is_timestamp(kind) and kind.tz:
         return Labels(*number_values(take_values(array)), zoned=True)
+    if pa.types.is_date32(kind):
+        return take_days(array)
     is_time = pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind)
     if is_time or pa.types.is_floating(kind):
         return take_values(array)
@@ -94,6 +96,14 @@ def take_times(texts: Any, shortcuts: Shortcuts) -> Array | Labels:
         if times is not None:
             return times
     return take_coded_text(texts.dictionary_encode(), shortcuts)
+
+
+def take_days(array: Any) -> Array | Labels:
+    """Take dates that are stored as days. They repeat, so only the distinct ones are converted."""
+    if array.null_count:
+        return take_values(array)
+    codes, days = number_values(_view_buffer(array))
+    return Labels(codes.astype(np.int32), days.astype("M8[D]").astype("M8[us]"))
 
 
 def take_values(array: Any) -> Array:
@@ -151,14 +161,17 @@ def _take_dictionary(array: Any) -> Raw:
     if dictionary.null_count or dictionary.type not in (pa.string(), pa.large_string()):
         return take_objects(array.to_pylist())
     # The unused values are left out, since a fault in one of them would be no row's.
-    codes, used = number_values(_take_codes(array).astype(np.int64))
+    codes = _take_codes(array)
+    codes, used = number_values(codes if codes.dtype.kind == "i" else codes.astype(np.int64))
     if used[0] < 0:  # The -1 of the nulls was numbered too.
         codes = codes - 1
         used = used[1:]
-    if len(used) < len(dictionary):
+    if len(used) < MANY_LABELS:
+        texts = [dictionary[position].as_py() for position in used.tolist()]
+    else:
         rows = pa.Array.from_buffers(pa.int64(), len(used), [None, pa.py_buffer(used)])
-        dictionary = dictionary.take(rows)
-    return Labels(codes, objects(dictionary.to_pylist()))
+        texts = dictionary.take(rows).to_pylist()
+    return Labels(codes.astype(np.int32), objects(texts))
 
 
 def _take_codes(array: Any) -> Array:

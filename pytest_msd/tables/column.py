@@ -127,7 +127,7 @@ class Column:
                 return spelt_dates.values
             return self._blank_missing(self._numbers.read_text(raw))
         if raw.dtype.kind == "M":
-            return self._dates.blank_missing(raw)
+            return self._dates.read_stored(raw)
         values = self._blank_missing(raw.astype(np.float64, copy=False))
         dates = self._dates.read_numbers(values)
         return values if dates is None else dates
@@ -228,7 +228,7 @@ class Column:
     def _are_labels_already(self, distinct: Array) -> bool:
         """Tell whether stored values, in order, are labels as they stand."""
         if distinct.dtype.kind == "M":
-            return not np.isnat(self._dates.blank_missing(distinct)).any()
+            return not np.isnat(self._dates.read_stored(distinct)).any()
         may_change = bool(self._conventions.codes) or self._dates.takes_numbers
         return distinct.dtype == np.int64 and not may_change
 
@@ -263,7 +263,7 @@ class Column:
             return tidy_labels(coded._replace(values=texts))
 
         if kind == "M":
-            dates: Array | None = self._dates.blank_missing(values)
+            dates: Array | None = self._dates.read_stored(values)
         else:
             dates = self._dates.read_numbers(values)
         if dates is not None:

@@ -206,6 +206,8 @@ def sort_labels(labels: Labels) -> Labels:
     new_codes[labels.codes] = 1
     used = new_codes[:-1].nonzero()[0]
     order = used[_find_order(labels.values[used])]
+    if labels.codes.dtype == code_type and np.array_equal(order, np.arange(len(labels.values))):
+        return labels
     new_codes[order] = np.arange(len(order))
     new_codes[-1] = -1
     return Labels(new_codes.take(labels.codes), labels.values[order], labels.zoned)

@@ -13,7 +13,7 @@ from tests.support import read_baseline, write_whole
 KILLED = """
 import os, runpy
 os.fsync = lambda _: os._exit(9)
-runpy.run_module("pytest_msd.cli")
+runpy.run_module("pytest_msd.cli", run_name="__main__")
 """
 
 

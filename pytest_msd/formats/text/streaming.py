@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from pytest_msd.formats.row_kinds import COMMENT_SIGNS, RowKind, classify_row
-from pytest_msd.formats.text.blocks import LineBlock, map_in_threads, read_blocks
+from pytest_msd.formats.text.blocks import BLOCK_BYTES, LineBlock, map_in_threads, read_blocks
 from pytest_msd.formats.text.layout import TextLayout
 from pytest_msd.formats.text.rows import (
     LINES_FOR_WIDTH,
@@ -24,7 +24,7 @@ from pytest_msd.formats.text.rows import (
     stops_short,
 )
 from pytest_msd.formats.text.splitting import ALIGNED, split_delimited
-from pytest_msd.tables.arrow import join_chunks, take_coded_text, take_times, take_values
+from pytest_msd.tables.arrow import join_chunks, take_coded_text, take_days, take_times, take_values
 from pytest_msd.tables.cells import Raw, take_column
 from pytest_msd.tables.column import Column, Role
 from pytest_msd.tables.conventions import AS_TEXT, Shortcuts
@@ -91,7 +91,8 @@ class StreamedTable(SourceTable):
         """Yield the line numbers and the columns of each block that has rows."""
         split = partial(self._splitter.split_block, wanted)
         blocks = read_blocks(self._file, self._layout.lines_above)
-        results = map_in_threads(split, blocks) if self.is_large() else map(split, blocks)
+        has_several = self.is_large() or len(self._file.text) > 2 * BLOCK_BYTES
+        results = map_in_threads(split, blocks) if has_several else map(split, blocks)
         first_line = self._layout.lines_above + 1
         for line_count, columns, unsplit in results:
             line_numbers: Sequence[int] = range(first_line, first_line + line_count)
@@ -111,6 +112,7 @@ class _ArrowSplitter:
         self._layout = layout
         self._is_aligned = layout.delimiter == ALIGNED
         self._series_of_times = _find_series_of_times(layout)
+        self._days = _find_days(layout)
         self._header = layout.header_line.encode()
         self._odd_line = re.compile(compile_odd_line(layout.delimiter).pattern.encode())
         delimiter = layout.delimiter.encode()
@@ -183,10 +185,15 @@ class _ArrowSplitter:
     ) -> dict[int, Raw] | None:
         """Return the columns, unless pyarrow does not find one whole row on each line."""
         floats = {position for position, shortcuts in wanted.items() if shortcuts.floats}
-        table = self._parse(content, wanted, floats)
+        days = {position for position in self._days.intersection(wanted) if wanted[position].exact}
+        table = self._parse(content, wanted, floats, days)
+        if table is None and days:
+            # A column that has other cells among its dates is likely to have more of them.
+            self._days = set()
+            table = self._parse(content, wanted, floats, set())
         if table is None and floats:
             floats = set()
-            table = self._parse(content, wanted, floats)
+            table = self._parse(content, wanted, floats, set())
         if table is None or table.num_rows != line_count:
             return None
         columns: dict[int, Raw] = {}
@@ -194,18 +201,21 @@ class _ArrowSplitter:
             array = join_chunks(table.column(str(position)))
             if position in floats:
                 columns[position] = take_values(array)
+            elif array.type == pa.date32():
+                columns[position] = take_days(array)
             elif array.type == _CODED_TEXT:
                 columns[position] = take_coded_text(array, shortcuts)
             else:
                 columns[position] = take_times(array, shortcuts)
         return columns
 
-    def _parse(self, content: bytes, wanted: WantedCells, floats: set[int]) -> Any:
+    def _parse(self, content: bytes, wanted: WantedCells, floats: set[int], days: set[int]) -> Any:
         """Return an Arrow table whose columns are named by position, or None if that fails."""
         layout = self._layout
         types = {at: pa.float64() if at in floats else _CODED_TEXT for at in wanted}
         for position in self._series_of_times.intersection(wanted) - floats:
             types[position] = pa.string()
+        types.update(dict.fromkeys(days - floats, pa.date32()))
         if not types:
             types[0] = pa.binary()  # Asked for no column, pyarrow would convert all of them.
         # All columns of a file have the same mark and the same blanks.
@@ -247,6 +257,15 @@ def _find_series_of_times(layout: TextLayout) -> set[int]:
             cells = take_column(layout.sample, position)
             if len(set(cells)) == len(cells) and parse_iso_dates(cells) is not None:
                 found.add(position)
+    return found
+
+
+def _find_days(layout: TextLayout) -> set[int]:
+    """Return the columns that start with ISO dates, without a time of day."""
+    found = set()
+    for position, first in enumerate(layout.sample[0] if layout.sample else ()):
+        if len(first) == len("2001-01-01") and parse_iso_dates([first]) is not None:
+            found.add(position)
     return found
 
 

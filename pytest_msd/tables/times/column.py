@@ -90,6 +90,11 @@ class DateReader:
             return None
         return ParsedDates(self.blank_missing(dates.values), dates.zoned)
 
+    def read_stored(self, dates: Array) -> Array:
+        """Take cells that a splitter or a format gives as dates. Later text must be dates too."""
+        self.holds_dates = True
+        return self.blank_missing(dates)
+
     def blank_missing(self, dates: Array) -> Array:
         """Put NaT in place of the dates that are codes for no value, such as 1900-01-01."""
         for code in _parse_date_codes(self._missing.codes, self._named, self._format):
