@@ -103,7 +103,7 @@ def _pair_outputs(
         The keys of the points that both outputs have.
     """
     assert difference.baseline.points is not None
-    stored = difference.baseline.points.table
+    stored = difference.baseline.points.decode(table.keys)
     positions = find_stored_rows(stored.keys, table.keys)
     was_matched = (positions >= 0) & stored.mark_matched()[positions]
     is_matched = today.mark_matched()

@@ -14,6 +14,8 @@ def find_stored_rows(stored: PointKeys, today: PointKeys) -> Codes:
     Labels match exactly first, and then loosely but only one to one. The keys may be in another
     order or spelling.
     """
+    if stored is today:
+        return np.arange(len(today))
     positions = _match_rows(stored, today, loosely=False)
     is_unused = np.ones(len(stored), bool)
     is_unused[positions[positions >= 0]] = False

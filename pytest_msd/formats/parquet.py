@@ -1,6 +1,6 @@
 """Parquet files, which are read a batch of rows at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +11,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.tables.arrow import take_arrow
 from pytest_msd.tables.files import File, FileFormat
 from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
+from pytest_msd.tables.threads import read_ahead
 
 BATCH_ROWS = 1 << 18
 _PANDAS_INDEX = "__index_level_0__"
@@ -37,8 +38,11 @@ class ParquetTable(SourceTable):
 
     def find_cells(self, wanted: WantedCells) -> Iterator[RawPiece]:
         if not self._rows or not wanted:
-            yield RawPiece(self._rows, {position: [] for position in wanted})
-            return
+            return iter([RawPiece(self._rows, {position: [] for position in wanted})])
+        pieces = self._read_pieces(wanted)
+        return read_ahead(pieces) if self.is_large() else pieces
+
+    def _read_pieces(self, wanted: WantedCells) -> Generator[RawPiece, None, None]:
         names = {position: self._stored_names[position] for position in wanted}
         with _open_parquet(self._file, self._text_names) as stored:
             # One row group at a time, or pyarrow holds on to those that it has passed.

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pytest_msd.cases.case import Variable
 from pytest_msd.cases.interpolation import Interpolation
-from pytest_msd.pairing.interpolation import Filling, interpolate_output
 from pytest_msd.pairing.output import Gathered, Output
-from pytest_msd.pairing.timeline import Timeline
+
+if TYPE_CHECKING:
+    from pytest_msd.pairing.interpolation import Filling
+    from pytest_msd.pairing.timeline import Timeline
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Join:
     output: Output
     gathered: Gathered
     extra_columns: Mapping[str, str]
-    filling: Filling | None = None
+    filling: "Filling | None" = None
 
     def interpolate(self, variable: Variable) -> "Join":
         """Return the join with the points filled in that a variable's `interpolate` reaches."""
@@ -33,6 +36,8 @@ class Join:
         if not interpolations:
             return self
         if interpolations not in self._interpolated:
+            from pytest_msd.pairing.interpolation import interpolate_output
+
             owner = () if variable.interpolate is None else ("variables", variable.name)
             place = case.place(*owner, "interpolate")
             gathered, filling = interpolate_output(
@@ -48,6 +53,8 @@ class Join:
         return {}
 
     @cached_property
-    def timeline(self) -> Timeline:
+    def timeline(self) -> "Timeline":
         """The output as series in time. This reads it once more."""
+        from pytest_msd.pairing.timeline import Timeline
+
         return Timeline(self.output, list(self.gathered.columns))

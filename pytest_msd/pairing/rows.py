@@ -16,7 +16,6 @@ from pytest_msd.pairing.join import Join
 from pytest_msd.pairing.layers import add_depths
 from pytest_msd.pairing.matching import to_measured_precision
 from pytest_msd.pairing.measurements import Measurements
-from pytest_msd.pairing.nearest_row import describe_missing_step, describe_nearest_row
 from pytest_msd.pairing.output import Output
 from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import (
@@ -32,13 +31,13 @@ from pytest_msd.pairing.protocol import (
 from pytest_msd.pairing.replicates import Measured, measured_values
 from pytest_msd.pairing.resampled_output import ResampledOutput
 from pytest_msd.pairing.sample import Sample
-from pytest_msd.pairing.timeline import Timeline
 from pytest_msd.results import Counts, Share
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.table import Codes, Floats, Mask, Table
 
 if TYPE_CHECKING:
     from pytest_msd.pairing.stations import NearestCells
+    from pytest_msd.pairing.timeline import Timeline
 
 
 def pair_rows(
@@ -142,7 +141,7 @@ class PairedRows(Paired):
         gathered = self._join.gathered
         return gathered.not_finite[self.column].whole / gathered.present.size
 
-    def timeline(self) -> Timeline | None:
+    def timeline(self) -> "Timeline | None":
         """Return the output as series, if it has an order in time."""
         # Layers that move have no series in time at any one depth.
         is_layered = any(
@@ -309,6 +308,8 @@ class PairedRows(Paired):
         return matched
 
     def _explain_absence(self, point: int) -> str:
+        from pytest_msd.pairing.nearest_row import describe_missing_step, describe_nearest_row
+
         if self._nearest:
             (station,) = self._nearest.find_stations(
                 self.measurements.points.keys, np.array([point])

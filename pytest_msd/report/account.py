@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median
 
 from pytest_msd.accountdata import Cause
 from pytest_msd.results import Drift, GroupResult, VariableResult
@@ -181,6 +180,8 @@ def _summarise_grouping(groups: Sequence[GroupResult], dated: bool) -> str:
     if dated or len(pairs) < len(groups):
         pairs = [(math.sqrt(old["msd"]), math.sqrt(new["msd"])) for old, new in scores]
         statistic = "RMSD"
+    from statistics import median
+
     before = median(old for old, _ in pairs)
     after = median(new for _, new in pairs)
     return f"{text}; median {statistic} {number_pair(before, after, 2)}"

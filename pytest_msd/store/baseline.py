@@ -6,6 +6,7 @@ covers them through their hash. Of still more, only the groups' statistics and a
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -18,7 +19,7 @@ from pytest_msd.outcome import EncodedBaseline
 from pytest_msd.results import Share
 from pytest_msd.store.cells import decode_cells, encode_cell, escape_text, unescape_text
 from pytest_msd.store.files import display_path, has_conflict, read_stored
-from pytest_msd.store.points import HASH_DIGITS, PointTable, StoredPoints
+from pytest_msd.store.points import HASH_DIGITS, PointKeys, PointTable, StoredPoints, assemble_table
 from pytest_msd.store.points_text import format_heading, format_points, parse_points
 from pytest_msd.store.statistics_text import DIGITS, format_groups, format_statistics, parse_groups
 from pytest_msd.store.values_files import (
@@ -341,17 +342,23 @@ def _open_values(
     names = decode_cells(fields["columns"])
     digest = fields["digest"]
 
-    def decode() -> PointTable:
-        from pytest_msd.store.points_parquet import decode_files
+    def list_candidates(likely_keys: PointKeys | None) -> Iterator[PointTable]:
+        from pytest_msd.store.points_parquet import decode_keys, decode_numbers
 
+        numbers = decode_numbers(files, range(key_count, len(names)))
+        has_weights = "weights from" in fields
+        if likely_keys and len(likely_keys) == len(numbers[0]):
+            yield assemble_table(likely_keys, names[key_count:], numbers, has_weights)
+        keys = decode_keys(files, names[:key_count])
+        yield assemble_table(keys, names[key_count:], numbers, has_weights)
+
+    def decode(likely_keys: PointKeys | None) -> PointTable:
+        with suppress(ValueError, IndexError, OSError):
+            for table in list_candidates(likely_keys):
+                # An output with this digest passes unread, so it must be that of the values.
+                if table.compute_digest() == digest:
+                    return table
         place = f"{display_path(path)}: " if path else ""
-        try:
-            table = decode_files(files, names, key_count, "weights from" in fields)
-        except (ValueError, IndexError, OSError):
-            raise InputError(f"{place}{_DAMAGED}") from None
-        # An output that has this digest passes unread, so the values must be those that it is of.
-        if table.compute_digest() != digest:
-            raise InputError(f"{place}{_DAMAGED}")
-        return table
+        raise InputError(f"{place}{_DAMAGED}")
 
     return StoredPoints(names[:key_count], digest, decode)

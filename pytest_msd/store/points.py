@@ -174,25 +174,36 @@ def finish_hash(digest: Any, columns: list[Array]) -> str:
 class StoredPoints:
     """A table that is decoded only when it is needed. An output with its digest needs no more.
 
-    Attributes:
+    Args:
         key_names: The names of its keys.
         digest: What `compute_digest` gives for it.
+        decode: Returns the table. It may be given keys that are likely to be the table's own.
     """
 
-    def __init__(self, key_names: list[str], digest: str, decode: Callable[[], PointTable]) -> None:
+    def __init__(
+        self, key_names: list[str], digest: str, decode: Callable[[PointKeys | None], PointTable]
+    ) -> None:
         self.key_names = key_names
         self.digest = digest
         self._decode = decode
+        self._table: PointTable | None = None
 
     @classmethod
     def of_table(cls, table: PointTable) -> "StoredPoints":
         """Return a table that is in memory already, in this form."""
-        return cls(list(table.keys.columns), table.compute_digest(), lambda: table)
+        return cls(list(table.keys.columns), table.compute_digest(), lambda _: table)
 
-    @cached_property
+    @property
     def table(self) -> PointTable:
         """The points."""
-        return self._decode()
+        return self.decode()
+
+    def decode(self, likely_keys: PointKeys | None = None) -> PointTable:
+        """Return the points. Where the digest shows that they have these keys, it reads none."""
+        if self._table is None:
+            has_same_names = likely_keys and list(likely_keys.columns) == self.key_names
+            self._table = self._decode(likely_keys if has_same_names else None)
+        return self._table
 
     def is_same_as(self, table: PointTable) -> bool:
         """Tell whether a table has exactly these keys and numbers."""

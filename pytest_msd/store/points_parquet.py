@@ -11,11 +11,11 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile, write_table
 
 from pytest_msd.store.cells import escape_text, unescape_text
-from pytest_msd.store.points import PointKeys, PointTable, assemble_table
+from pytest_msd.store.points import PointKeys, PointTable
 from pytest_msd.tables.arrow import join_chunks, take_values
 from pytest_msd.tables.cells import objects
 from pytest_msd.tables.labels import join_labels, label_texts, number_values, sort_labels
-from pytest_msd.tables.table import Array, Labels
+from pytest_msd.tables.table import Array, Floats, Labels
 
 MOST_BYTES = 48_000_000
 """Of one file. GitHub warns of any above 50 MB."""
@@ -39,25 +39,27 @@ def encode_files(table: PointTable) -> list[bytes]:
         parts *= 2
 
 
-def decode_files(files: Sequence[bytes], names: list[str], keys: int, weighted: bool) -> PointTable:
-    """Undo `encode_files`.
-
-    Args:
-        files: Their contents.
-        names: Of the columns.
-        keys: How many of the columns are keys.
-        weighted: Whether the last column holds weights.
-    """
-    parts = [ParquetFile(pa.BufferReader(data)).read(use_threads=False) for data in files]
+def decode_keys(files: Sequence[bytes], names: list[str]) -> PointKeys:
+    """Return the keys that `encode_files` stored, which are the first columns, by these names."""
     columns = {
-        name: join_labels([_decode_key(join_chunks(part.column(position))) for part in parts])
-        for position, name in enumerate(names[:keys])
+        name: join_labels([_decode_key(_read_column(data, position)) for data in files])
+        for position, name in enumerate(names)
     }
-    numbers = [
-        np.concatenate([take_values(join_chunks(part.column(position))) for part in parts])
-        for position in range(keys, len(names))
+    return PointKeys(columns)
+
+
+def decode_numbers(files: Sequence[bytes], positions: range) -> list[Floats]:
+    """Return the columns of numbers that `encode_files` stored at these positions."""
+    return [
+        np.concatenate([take_values(_read_column(data, position)) for data in files])
+        for position in positions
     ]
-    return assemble_table(PointKeys(columns), names[keys:], numbers, weighted)
+
+
+def _read_column(data: bytes, position: int) -> Any:
+    stored = ParquetFile(pa.BufferReader(data))
+    name = stored.schema_arrow.names[position]
+    return join_chunks(stored.read([name], use_threads=False).column(0))
 
 
 def _encode_file(table: PointTable) -> bytes:

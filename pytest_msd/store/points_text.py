@@ -1,6 +1,5 @@
 """A baseline's points as lines of CSV, for as long as a person could review them."""
 
-from functools import partial
 from hashlib import sha256
 
 import numpy as np
@@ -50,8 +49,9 @@ def parse_points(
     weights = [_parse_numbers(columns.pop(), are_dates=False)] if has_weights else []
     numbers = [_parse_numbers(cells, are_dates) for cells in columns] + weights
     digest = finish_hash(sha256("\n".join(key_lines).encode()), numbers)
-    decode = partial(_decode_table, names, key_lines, numbers, has_weights)
-    return StoredPoints(key_names, digest, decode)
+    return StoredPoints(
+        key_names, digest, lambda _: _decode_table(names, key_lines, numbers, has_weights)
+    )
 
 
 def _format_numbers(values: Floats, are_dates: bool) -> list[str]:

@@ -203,7 +203,7 @@ def sort_labels(labels: Labels) -> Labels:
     code_type = np.intp if len(labels.codes) < _MANY_ROWS else np.int32
     # The extra place at the end is where an empty cell's -1 points.
     new_codes: Array = np.zeros(len(labels.values) + 1, code_type)
-    new_codes[labels.codes] = 1
+    new_codes[labels.codes.astype(np.intp, copy=False)] = 1
     used = new_codes[:-1].nonzero()[0]
     order = used[_find_order(labels.values[used])]
     if labels.codes.dtype == code_type and np.array_equal(order, np.arange(len(labels.values))):

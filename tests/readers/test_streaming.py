@@ -185,3 +185,38 @@ def test_any_text_gives_columns_of_one_length_or_an_input_error(tmp_path_factory
         assert message.startswith(str(path))
     else:
         assert len({len(values) for values in columns.values()}) == 1
+
+
+def daily(odd_cell):
+    """A column of days, with another cell in its place far down the file."""
+    days = (np.datetime64("2001-01-01") + np.arange(SIZE)).astype(str).tolist()
+    days[1200] = odd_cell
+    return "day,y\n" + "".join(f"{day},1.5\n" for day in days)
+
+
+@pytest.mark.parametrize(
+    ("cell", "meant"),
+    [
+        ("2030-05-06", "2030-05-06"),
+        (" 2030-05-06 ", "2030-05-06"),
+        ("2030-05-06 12:30", "2030-05-06T12:30"),
+        ("6 May 2030", "2030-05-06"),
+        ("NA", "NaT"),
+        ("", "NaT"),
+        ("1900-01-01", "NaT"),
+    ],
+)
+def test_a_late_cell_among_days_means_what_it_does_in_a_small_file(large, cell, meant):
+    expected = (np.datetime64("2001-01-01") + np.arange(SIZE)).astype("M8[us]")
+    expected[1200] = meant
+    table = large(daily(cell), missing=("1900-01-01",))
+    labels = table.read(["day"], ["y"]).labels["day"]
+    found = np.append(labels.values, np.datetime64("NaT", "us"))[labels.codes]
+    assert found.tolist() == expected.tolist()
+    assert table.read(numbers=["day"]).numbers["day"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("cell", ["2030-02-30", "soon"])
+def test_a_late_cell_among_days_that_is_no_date_is_refused(large, cell):
+    with pytest.raises(InputError, match=f"t.csv:1202: column 'day': '{cell}'"):
+        large(daily(cell)).read(["day"], ["y"])

@@ -94,7 +94,7 @@ def test_the_same_data_give_the_same_bytes_in_any_order_and_file(workspace, rive
 
 
 def test_an_unchanged_output_does_not_decode_the_values(workspace, river, values, monkeypatch):
-    monkeypatch.delattr(points_parquet, "decode_files")
+    monkeypatch.delattr(points_parquet, "decode_numbers")
     assert workspace.judge(river.output(1)).drift.status == "unchanged"
 
 
@@ -173,3 +173,21 @@ def test_two_recorded_versions_are_compared_by_their_values(workspace, river, va
     workspace.check(river.table(river.output(1)["y"] + 2), record="2", accept_worse="wetter")
     main(["diff", "1", "2"])
     assert "2 higher" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("sites", [["b", "a,1"], [0.5, np.inf]], ids=str)
+def test_over_200000_points_tell_a_change_from_a_correction(workspace, sites):
+    steps = 100_001
+    keys = {"site": np.repeat(sites, steps), "day": np.tile(np.arange(steps), 2)}
+    measured = keys["day"] % 7 + 0.0
+    workspace.define(keys | {"y": measured}, keys=["site", "day"], y={"drift": "5%"})
+    workspace.check(keys | {"y": measured + 1}, accept=True)
+
+    backwards = {name: column[::-1] for name, column in (keys | {"y": measured + 2}).items()}
+    drift = workspace.judge(backwards).drift
+    assert (drift.change, drift.measurements) == (pytest.approx(3), None)
+
+    # The last day of each site is renamed, so that the keys are as many but not the same.
+    keys["day"][steps - 1 :: steps] += 1
+    workspace.define(keys | {"y": measured}, keys=["site", "day"], y={"drift": "5%"})
+    assert "lost_points" in workspace.rules(keys | {"y": measured + 1})

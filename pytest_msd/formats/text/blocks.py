@@ -1,24 +1,18 @@
-"""A text file as blocks of whole lines, and work on several of them at once."""
+"""A text file as blocks of whole lines."""
 
-import os
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from pytest_msd.formats.text.rows import MAX_LINE
 from pytest_msd.tables.files import File
 
-BLOCK_BYTES = 2 << 20
-MAX_THREADS = 4
+BLOCK_BYTES = 1 << 20
 _LINE_END = re.compile(rb"\r{0,2}\n|\r")
 _MOST_LINES_IN_CELL = 100
 _CTRL_Z = b"\x1a"
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class LineBlock(NamedTuple):
@@ -49,21 +43,6 @@ def read_blocks(file: File, lines_above: int) -> Iterator[LineBlock]:
     rest = (rest + chunk).rstrip(_CTRL_Z)
     if rest:
         yield LineBlock(rest, is_last=True)
-
-
-def map_in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Yield what `map` would, from threads that keep only a few items ahead."""
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    threads = min(MAX_THREADS, os.cpu_count() or 1)
-    pending: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 def _read_chunks(file: File) -> Iterator[bytes]:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from pytest_msd.formats.row_kinds import COMMENT_SIGNS, RowKind, classify_row
-from pytest_msd.formats.text.blocks import BLOCK_BYTES, LineBlock, map_in_threads, read_blocks
+from pytest_msd.formats.text.blocks import BLOCK_BYTES, LineBlock, read_blocks
 from pytest_msd.formats.text.layout import TextLayout
 from pytest_msd.formats.text.rows import (
     LINES_FOR_WIDTH,
@@ -32,6 +32,7 @@ from pytest_msd.tables.decoding import decode_text, tidy_text
 from pytest_msd.tables.files import File
 from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Array
+from pytest_msd.tables.threads import map_in_threads
 from pytest_msd.tables.times.parsing import parse_iso_dates
 
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
