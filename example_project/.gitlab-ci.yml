@@ -1,5 +1,10 @@
 # Copy this to the top of the repository that holds msd.yaml.
-# Set the CI/CD variable PYTEST_MSD_URL to your copy of pytest-msd: git+URL@TAG, or a wheel's URL.
+# Then fill in PYTEST_MSD_URL.
+variables:
+  # Your copy of pytest-msd, as git+URL@TAG or a wheel's URL. It is written here, since
+  # a merge request does not get the project's protected variables.
+  PYTEST_MSD_URL: ""
+
 workflow:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
@@ -8,7 +13,7 @@ workflow:
 default:
   image: python:3.13
   before_script:
-    - python -m pip install "pytest-msd[report] @ ${PYTEST_MSD_URL:?set this variable}"
+    - python -m pip install "pytest-msd[report] @ ${PYTEST_MSD_URL:?fill it in at the top of this file}"
 
 gate:
   script:
@@ -29,4 +34,5 @@ audit:
   variables:
     GIT_DEPTH: "0"
   script:
-    - pytest-msd audit "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    # Merged results hold the target's latest commit, whose changes are not the request's.
+    - pytest-msd audit "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"

@@ -4,7 +4,7 @@ Tests go through the public names wherever they can. This is the only test modul
 the package's private modules, so that moving one of those changes a line here and nothing else.
 """
 
-from pytest_msd import progress
+from pytest_msd import progress, shell
 from pytest_msd.accountdata import Cause, ChangeClass, Moved, MovedGroups
 from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.api.plots import plot_variable

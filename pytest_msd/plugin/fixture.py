@@ -8,11 +8,10 @@ import pytest
 from pytest_msd.api.evaluation import Evaluation
 from pytest_msd.errors import InputError, public
 from pytest_msd.outcome import Outcome, Request
+from pytest_msd.plugin import junit
 from pytest_msd.report.failure import explain_check
-from pytest_msd.results import CheckResult
 from pytest_msd.run.project import Project
 from pytest_msd.sources import measured_columns
-from pytest_msd.text import printable
 
 _UNSET: Any = object()
 
@@ -65,8 +64,7 @@ class Msd:
         check = test.project.check(case, _as_output(simulated), self._request, where, variant)
         test.outcomes.append(check.outcome)
         result = check.outcome.result
-        if getattr(test.item.config.option, "xmlpath", None):
-            _add_junit_properties(test.item, result)
+        junit.add_to_test(test.item, result)
         if result.error is not None:
             raise InputError(explain_check(result))
         if not result.passed:
@@ -117,14 +115,3 @@ def _as_output(simulated: Any) -> Any:
         # Taking this for no argument would judge a stale file, and could pass.
         raise InputError("the output is None. Return it from the model, or pass its path.")
     return None if simulated is _UNSET else simulated
-
-
-def _add_junit_properties(item: pytest.Item, result: CheckResult) -> None:
-    properties = {}
-    for variable in result.variables:
-        for name, value in variable.statistics.items():
-            # pytest escapes a property's value for XML, but not its name.
-            properties[printable(f"{result.title}/{variable.name}.{name}")] = f"{value:.10g}"
-    # A test that is run again still has the properties of its first attempt.
-    others = [entry for entry in item.user_properties if entry[0] not in properties]
-    item.user_properties[:] = [*others, *properties.items()]

@@ -14,6 +14,7 @@ from pytest_msd.plugin import reports
 from pytest_msd.plugin.arguments import refuse_lost_rootdir, split_repeatable_arguments
 from pytest_msd.plugin.collection import Collection
 from pytest_msd.plugin.exit_guard import guard_exit_code
+from pytest_msd.plugin.junit import SuiteProperties
 from pytest_msd.plugin.ledger import Ledger, describe_caught_failures
 from pytest_msd.plugin.projects import Projects
 
@@ -40,6 +41,8 @@ class Session:
         self._unreported: dict[str, list[Outcome]] = {}
         self._was_interrupted = False
         self._summary: list[str] = []
+        self._junit = SuiteProperties(config)
+        config.pluginmanager.register(self._junit, "msd-junit")
         if any(self._options) and not self._is_worker:
             self._refuse_bad_options()
         # xdist runs the tests in workers, and itself reports one that ends too soon.
@@ -137,6 +140,7 @@ class Session:
             return
         has_conflict = False
         for outcome in outcomes:
+            self._junit.note_check(outcome.result)
             conflict = self._run.add(outcome, report.nodeid)
             if conflict:
                 has_conflict = True

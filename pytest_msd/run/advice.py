@@ -1,6 +1,5 @@
 """The one command that a run suggests at its end."""
 
-import shlex
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from pytest_msd.errors import listing
 from pytest_msd.options import PLACEHOLDER, spell_flag
 from pytest_msd.results import CheckResult, RunResult
 from pytest_msd.run.accepting import is_improvement, list_improved
+from pytest_msd.shell import join_words, quote_word
 from pytest_msd.text import LABEL_WIDTH, percent, printable, wrap
 
 _MOST_IMPROVED = 6
@@ -31,7 +31,7 @@ class Command(NamedTuple):
         operands = list(self.operands)
         if any(operand.startswith("-") for operand in operands):
             operands.insert(0, "--")
-        parts = [shlex.join(self.words), *options, shlex.join(operands)]
+        parts = [join_words(self.words), *options, join_words(operands)]
         return printable(" ".join(parts).rstrip())
 
 
@@ -73,7 +73,7 @@ def advise_on_failures(
     options = [f'{spell_flag("accept_worse", command.prefix)}="{PLACEHOLDER}"']
     only = spell_flag("only", command.prefix)
     for name in dict.fromkeys(names):
-        options.append(f"{only}={shlex.quote(name)}")
+        options.append(f"{only}={quote_word(name)}")
     return [_label("Intended?", command.with_options(options))]
 
 

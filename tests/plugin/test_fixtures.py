@@ -177,14 +177,18 @@ def test_a_missing_config_is_one_message(suite, fixtures):
     result.stdout.no_fnmatch_line("*session.py*")
 
 
-def test_junit_carries_the_statistics_of_the_last_attempt(suite):
+@pytest.mark.parametrize(("family", "owner"), [("xunit1", "testcase"), ("xunit2", "testsuite")])
+def test_junit_carries_the_statistics_of_the_last_attempt(suite, family, owner):
     suite.write("""
         errors = [4, 2]
         def test_crop(msd): msd.check("crop", model(errors.pop(0)), where={"year": 2001})
     """)
-    suite.run("-p", "rerunfailures", "--reruns=1", "--junitxml=out.xml", "--msd-accept")
-    test = list(ElementTree.parse(suite.path / "out.xml").iter("testcase"))[-1]
-    properties = [(entry.get("name"), entry.get("value")) for entry in test.iter("property")]
+    options = ("--reruns=1", "--junitxml=out.xml", f"-ojunit_family={family}", "--msd-accept")
+    suite.run("-p", "rerunfailures", *options)
+    tree = ElementTree.parse(suite.path / "out.xml")
+    assert {element.tag for element in tree.findall(".//properties/..")} == {owner}
+    entries = list(tree.iter(owner))[-1].iter("property")
+    properties = [(entry.get("name"), entry.get("value")) for entry in entries]
     assert [value for name, value in properties if name == "crop[year=2001]/y.msd"] == ["4"]
     assert ("crop[year=2001]/y.n", "6") in properties
 

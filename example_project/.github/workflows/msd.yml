@@ -1,5 +1,5 @@
 # Copy this to .github/workflows/ at the top of the repository that holds msd.yaml.
-# Set the repository variable PYTEST_MSD_URL to your copy of pytest-msd: git+URL@TAG, or a wheel's URL.
+# Then fill in PYTEST_MSD_URL.
 name: Model accuracy
 
 on:
@@ -11,17 +11,19 @@ permissions:
   contents: read
 
 env:
-  PYTEST_MSD_URL: ${{ vars.PYTEST_MSD_URL }}
+  # Your copy of pytest-msd, as git+URL@TAG or a wheel's URL. It is written here, since
+  # a pull request from a fork gets none of the repository's variables.
+  PYTEST_MSD_URL: ""
 
 jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: python -m pip install "pytest-msd[report] @ ${PYTEST_MSD_URL:?set this variable}"
+      - run: python -m pip install "pytest-msd[report] @ ${PYTEST_MSD_URL:?fill it in at the top of this file}"
       - name: Judge the models
         run: >-
           python -m pytest --msd-require-all --junitxml=msd-results/junit.xml
@@ -29,7 +31,7 @@ jobs:
       - name: Show the verdicts on the run's page
         if: ${{ !cancelled() && hashFiles('msd-results/summary.md') != '' }}
         run: cat msd-results/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: msd-results
@@ -40,12 +42,12 @@ jobs:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: python -m pip install "pytest-msd @ ${PYTEST_MSD_URL:?set this variable}"
+      - run: python -m pip install "pytest-msd @ ${PYTEST_MSD_URL:?fill it in at the top of this file}"
       - name: List what this branch loosens
         run: pytest-msd audit "$(git merge-base "origin/$GITHUB_BASE_REF" HEAD)"
