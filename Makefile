@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: $(VENV)/.core
 	cd example_project && BUG=$(BUG) "$(BIN)/python" -m pytest -q --msd-require-all
@@ -20,6 +20,9 @@ lint: $(VENV)/.lint
 		.github/workflows/*.yml example_project/.github/workflows/*.yml
 	"$(BIN)/check-jsonschema" --builtin-schema vendor.gitlab-ci example_project/.gitlab-ci.yml
 
+docs: $(VENV)/.docs
+	"$(BIN)/mkdocs" build --strict
+
 bench: $(VENV)/.bench
 	"$(BIN)/python" -m benchmarks $(ARGS)
 
@@ -33,6 +36,6 @@ $(VENV)/.test: $(VENV)/.core
 	"$(BIN)/python" -m pip install -q -e ".[report,grid]" --group test
 	touch $@
 
-$(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: $(VENV)/.test
+$(VENV)/.lint $(VENV)/.docs $(VENV)/.bench: $(VENV)/.%: $(VENV)/.test
 	"$(BIN)/python" -m pip install -q --group $*
 	touch $@

@@ -9,19 +9,46 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pytest_msd.api.arrays import compare
     from pytest_msd.api.assertions import assert_msd
-    from pytest_msd.api.cross_validation import cross_validation_summary, naive_predictions
-    from pytest_msd.api.fit import assert_equivalent, assert_f_test, equivalence_test, f_test
+    from pytest_msd.api.comparison import Comparison
+    from pytest_msd.api.cross_validation import (
+        CrossValidation,
+        cross_validation_summary,
+        naive_predictions,
+    )
+    from pytest_msd.api.evaluation import Evaluation, Findings
+    from pytest_msd.api.fit import (
+        EquivalenceResult,
+        FitResult,
+        assert_equivalent,
+        assert_f_test,
+        equivalence_test,
+        f_test,
+    )
     from pytest_msd.api.loading import load
-    from pytest_msd.api.models import compare_models
+    from pytest_msd.api.models import Ranking, compare_models
     from pytest_msd.api.published import from_regression, from_summary
-    from pytest_msd.api.response import assert_response, sensitivity
+    from pytest_msd.api.response import Elasticities, assert_response, sensitivity
     from pytest_msd.api.trials import ammi, gge, grand_mean_pca
     from pytest_msd.errors import InputError
+    from pytest_msd.plugin.fixture import Msd
+    from pytest_msd.trials.fit import Diagnosis, Disagreement, TrialFit
 
 __version__ = "1.0.0"
 
 __all__ = [
+    "Comparison",
+    "CrossValidation",
+    "Diagnosis",
+    "Disagreement",
+    "Elasticities",
+    "EquivalenceResult",
+    "Evaluation",
+    "Findings",
+    "FitResult",
     "InputError",
+    "Msd",
+    "Ranking",
+    "TrialFit",
     "ammi",
     "assert_equivalent",
     "assert_f_test",
@@ -45,13 +72,24 @@ _HOMES = {
     "errors": ("InputError",),
     "api.arrays": ("compare",),
     "api.assertions": ("assert_msd",),
-    "api.cross_validation": ("cross_validation_summary", "naive_predictions"),
-    "api.fit": ("assert_equivalent", "assert_f_test", "equivalence_test", "f_test"),
+    "api.comparison": ("Comparison",),
+    "api.cross_validation": ("CrossValidation", "cross_validation_summary", "naive_predictions"),
+    "api.evaluation": ("Evaluation", "Findings"),
+    "api.fit": (
+        "EquivalenceResult",
+        "FitResult",
+        "assert_equivalent",
+        "assert_f_test",
+        "equivalence_test",
+        "f_test",
+    ),
     "api.loading": ("load",),
-    "api.models": ("compare_models",),
+    "api.models": ("Ranking", "compare_models"),
     "api.published": ("from_regression", "from_summary"),
-    "api.response": ("assert_response", "sensitivity"),
+    "api.response": ("Elasticities", "assert_response", "sensitivity"),
     "api.trials": ("ammi", "gge", "grand_mean_pca"),
+    "plugin.fixture": ("Msd",),
+    "trials.fit": ("Diagnosis", "Disagreement", "TrialFit"),
 }
 
 

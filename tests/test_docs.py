@@ -92,7 +92,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("name", [name for name in pytest_msd.__all__ if name != "InputError"])
+@pytest.mark.parametrize("name", [name for name in pytest_msd.__all__ if name.islower()])
 def test_each_public_function_is_in_the_manual_and_has_an_example_that_runs(
     name, tmp_path, monkeypatch
 ):
@@ -106,6 +106,12 @@ def test_each_public_function_is_in_the_manual_and_has_an_example_that_runs(
     assert not failed
     assert attempted or any(f"{name}(" in body for body in executed)
     assert re.search(rf"\b{name}[`(]", manual)
+
+
+def test_the_api_page_has_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert sorted(re.findall(r"^::: pytest_msd\.(\w+)$", page, re.M)) == sorted(pytest_msd.__all__)
+    assert [getattr(pytest_msd, name).__name__ for name in pytest_msd.__all__] == pytest_msd.__all__
 
 
 def statistics_table():

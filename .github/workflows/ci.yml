@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: make lint
+      - run: make lint docs
 
   test:
     name: ${{ matrix.system }}, Python ${{ matrix.python }}, ${{ matrix.resolution }}

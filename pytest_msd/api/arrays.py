@@ -46,9 +46,10 @@ def compare(*, simulated: Any, measured: Any, by: Any = None, weights: Any = Non
     Raises:
         InputError: If the two do not pair, or a measured point has no finite simulated value.
 
-    >>> c = compare(simulated=[2, 4, 6], measured=[1, 2, 3])
-    >>> round(c.sb, 3), round(c.sdsd, 3), c.lcs
-    (4.0, 0.667, 0.0)
+    Examples:
+        >>> c = compare(simulated=[2, 4, 6], measured=[1, 2, 3])
+        >>> round(c.sb, 3), round(c.sdsd, 3), c.lcs
+        (4.0, 0.667, 0.0)
     """
     has_only_sides = by is None and weights is None
     if has_only_sides:

@@ -38,8 +38,9 @@ def assert_msd(
         AssertionError: If a limit is missed, or its statistic is undefined.
         InputError: If there is no limit, or the values cannot be paired.
 
-    >>> assert_msd(simulated=[1.1, 2.0, 2.9], measured=[1, 2, 3], max_rmsd=0.1, min_nse=0.9).n
-    3
+    Examples:
+        >>> assert_msd(simulated=[1.1, 2.0, 2.9], measured=[1, 2, 3], max_rmsd=0.1, min_nse=0.9).n
+        3
     """
     __tracebackhide__ = True
     overall = _read_limits(limits)

@@ -86,9 +86,10 @@ class Comparison:
         A statistic that needs the points themselves is left out if it is not known yet, and they
         are in a file or in Dask chunks, or have changed.
 
-        >>> from pytest_msd import compare
-        >>> compare(simulated=[2, 4], measured=[1, 3]).to_dict()["bias"]
-        1.0
+        Examples:
+            >>> from pytest_msd import compare
+            >>> compare(simulated=[2, 4], measured=[1, 3]).to_dict()["bias"]
+            1.0
         """
         if self._data:
             self._data.compute_for_export()

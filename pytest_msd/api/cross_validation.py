@@ -144,7 +144,7 @@ def cross_validation_summary(
         InputError: If the values do not pair, or if a measured point lacks its site, its date or a
             variance above zero.
 
-    Example:
+    Examples:
         >>> cross_validation_summary(simulated=[1, 2, 3, 5], measured=[1, 2, 3, 4],
         ...                          prediction_variance=0.25, naive={"mean": 2.5})
                       n  RMSD    R2  coverage of 95%
@@ -248,7 +248,7 @@ def naive_predictions(
         InputError: If a reference site is unknown or was measured twice on one date, a site has no
             coordinates, or the trend cannot be fitted.
 
-    Example:
+    Examples:
         >>> naive_predictions(
         ...     measured=[1, 3, 9], site=["A", "B", "C"], date=1, reference=["A", "B"],
         ...     coordinates={"A": (0, 0), "B": (4, 0), "C": (5, 0)},

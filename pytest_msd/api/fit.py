@@ -114,7 +114,7 @@ def f_test(
         InputError: If the values do not pair, the options conflict, or nothing gives the
             measurements' error.
 
-    Example:
+    Examples:
         >>> f_test(simulated=[12, 20], measured=[[9, 11], [19, 21]])
         Lack of fit: F = 2 on (2, 2) df, p = 0.333 (equal variance)
     """
@@ -156,7 +156,7 @@ def assert_f_test(
             at points with one replicate fails too.
         InputError: As for `f_test`, or if `alpha` is not between 0 and 1.
 
-    Example:
+    Examples:
         >>> round(assert_f_test(simulated=[12, 20], measured=[[9, 11], [19, 21]], alpha=0.05).p, 3)
         0.333
     """
@@ -212,7 +212,7 @@ def equivalence_test(
     Raises:
         InputError: As for `f_test`, or if `tolerance` or `alpha` is out of range.
 
-    Example:
+    Examples:
         >>> plots = [[9, 10, 11], [19, 20, 21], [29, 30, 31], [39, 40, 41]]
         >>> test = equivalence_test(simulated=[11, 19, 31, 39], measured=plots, tolerance=2)
         >>> test.verdict, round(test.msd_corrected, 3)
@@ -256,7 +256,7 @@ def assert_equivalent(
             worst point.
         InputError: As for `equivalence_test`.
 
-    Example:
+    Examples:
         >>> assert_equivalent(
         ...     simulated=[1, 2], measured=[1.1, 2], measurement_error=0.1, tolerance=1
         ... )

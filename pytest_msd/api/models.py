@@ -169,7 +169,7 @@ def compare_models(
         InputError: If a model's values do not pair, a time occurs twice, or both `cluster` and
             `time` are given.
 
-    Example:
+    Examples:
         >>> models = {"v1": [2, 3, 4], "v2": [1, 2, 4]}
         >>> ranking = compare_models(simulated=models, measured=[1, 2, 3])
         >>> list(ranking), ranking["v1"].msd

@@ -47,7 +47,7 @@ def from_regression(
     Raises:
         InputError: If a value is missing or out of range, or the signs of the slope and r differ.
 
-    Example:
+    Examples:
         >>> c = from_regression(slope=0.5, intercept=0, r=1, mean_measured=2, sd_measured=1)
         >>> c.sb, c.sdsd, c.lcs, c.msd
         (4.0, 1.0, 0.0, 5.0)
@@ -114,7 +114,7 @@ def from_summary(
     Raises:
         InputError: If a value is missing or out of range, or if a side has both a CV and an SD.
 
-    Example:
+    Examples:
         >>> c = from_summary(r=0.825, mean_simulated=7, mean_measured=7, sd_simulated=1.68,
         ...                  sd_measured=1.86)
         >>> round(c.sdsd, 4), round(c.lcs, 3)

@@ -74,7 +74,7 @@ def sensitivity(
         InputError: If the model cannot take these inputs, an input to probe is zero or no number,
             or the output is zero, is not finite or changes its shape.
 
-    Example:
+    Examples:
         >>> sensitivity(lambda rain, nitrogen: rain**2 * nitrogen, {"rain": 600, "nitrogen": 120})
         input     elasticity
         rain              +2
@@ -138,7 +138,7 @@ def assert_response(
         InputError: If the model cannot take these inputs, `vary` has too few values, or the output
             is not finite or changes its shape.
 
-    Example:
+    Examples:
         >>> def crop(rain, nitrogen):
         ...     return min(rain / 100, 2 + nitrogen / 20)
         >>> inputs = {"rain": 600, "nitrogen": 120}

@@ -42,9 +42,11 @@ def ammi(
     Raises:
         InputError: If a row cannot be used, or the cells do not make a trial that can be fitted.
 
-    Example:
+    Examples:
+        ```python
         fit = ammi("soy.csv", genotype="gen", environment="env", value="yield", replicate="rep")
         fit.winners(fit.diagnose().best)
+        ```
     """
     return _fit_family(
         AMMI, table, Design(genotype, environment, value, replicate, blocks, sd, count)
@@ -81,8 +83,10 @@ def gge(
     Raises:
         InputError: Where `ammi` does.
 
-    Example:
+    Examples:
+        ```python
         gge("wheat.csv", genotype="gen", environment="env", value="yield").winners(2)
+        ```
     """
     return _fit_family(
         GGE, table, Design(genotype, environment, value, replicate, blocks, sd, count)
@@ -119,8 +123,10 @@ def grand_mean_pca(
     Raises:
         InputError: Where `ammi` does.
 
-    Example:
+    Examples:
+        ```python
         grand_mean_pca("wheat.csv", genotype="gen", environment="env", value="yield").partition
+        ```
     """
     return _fit_family(
         PCA, table, Design(genotype, environment, value, replicate, blocks, sd, count)

@@ -75,10 +75,12 @@ class TrialFit:
         genotypes: Their names, sorted.
         environments: Their names, sorted.
 
-    Example:
+    Examples:
+        ```python
         fit = ammi("soy.csv", genotype="gen", environment="env", value="yield", replicate="rep")
         print(fit)  # The analysis of variance.
         fit.mega_environments(fit.diagnose().best)
+        ```
     """
 
     def __init__(self, trial: NamedTrial, family: Family) -> None:
@@ -248,8 +250,10 @@ class TrialFit:
         Raises:
             InputError: If `other` is not a fit of the same genotypes and environments.
 
-        Example:
+        Examples:
+            ```python
             fit.disagreement(1, gge(table, **columns), 2)  # AMMI1 against GGE2.
+            ```
         """
         if other is None:
             other = self
@@ -288,8 +292,10 @@ class TrialFit:
         Raises:
             InputError: If no cell has two plots.
 
-        Example:
+        Examples:
+            ```python
             fit.winners(fit.diagnose(splits=200).best)
+            ```
         """
         _require_whole_number("splits", splits, least=1)
         _require_whole_number("seed", seed, least=0)
@@ -310,8 +316,10 @@ class TrialFit:
         Raises:
             InputError: If the trial has no interaction, or Matplotlib is not installed.
 
-        Example:
+        Examples:
+            ```python
             fit.plot(unit="t/ha").savefig("trial.png")
+            ```
         """
         from pytest_msd.charts.style import sheet
         from pytest_msd.trials.figures import trial_figures
