@@ -82,6 +82,7 @@ from pytest_msd.rules.equivalence import EquivalenceSettings
 from pytest_msd.rules.f_test import FTestSettings
 from pytest_msd.rules.limit_keys import GroupLimits
 from pytest_msd.rules.realism import Realism
+from pytest_msd.run import capacity, sharing
 from pytest_msd.run.project import Project
 from pytest_msd.run.session import Run
 from pytest_msd.stats.fit import fit_failure, regression_failure, regression_test

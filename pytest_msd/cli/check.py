@@ -11,6 +11,7 @@ pytest-msd check                          every case in msd.yaml
 pytest-msd check wheat --html out.html    one case, with a report
 pytest-msd check --accept                 store new baselines and improvements
 pytest-msd check --record 2.1.0           add a release to the history"""
+_MOST_JOBS = 256
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     declare_options(parser.add_argument)
     parser.add_argument("-v", "--verbose", action="store_true", help=VERBOSE_HELP)
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        metavar="N",
+        type=_read_jobs,
+        help="check cases in N processes (default: one for each core, if the run is long enough)",
+    )
+
+
+def _read_jobs(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= _MOST_JOBS:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a number of processes. Give one from 1 to {_MOST_JOBS}."
+        )
+    return int(text)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -33,6 +49,7 @@ def run(options: argparse.Namespace) -> int:
     from pytest_msd.run.advice import Command
     from pytest_msd.run.project import Project
     from pytest_msd.run.session import Run
+    from pytest_msd.run.sharing import check_cases
     from pytest_msd.run.verdict import exit_code
 
     config = [f"--config={options.config}"] if options.config else []
@@ -48,8 +65,8 @@ def run(options: argparse.Namespace) -> int:
                 f"--accept-worse took the case {options.accept_worse!r} for its reason. "
                 'Give both: pytest-msd check CASE --accept-worse="why it is intended"'
             )
-    for name in names:
-        session.add(project.check(name, None, session.request).outcome)
+    for outcome in check_cases(project, names, session.request, options.jobs):
+        session.add(outcome)
     result = session.finish([path], ran_everything=not options.cases)
     for block in explain_run(result, verbose=options.verbose):
         print(block, end="\n\n")

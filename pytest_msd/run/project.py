@@ -10,6 +10,7 @@ from pytest_msd.config import load_config
 from pytest_msd.engine.check import Check, blank_result, make_check
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.outcome import Outcome, Request
+from pytest_msd.results import CheckResult
 from pytest_msd.store.files import display_path
 from pytest_msd.store.journal import mend_break
 from pytest_msd.store.names import BASELINES, HISTORY
@@ -24,6 +25,7 @@ class Project:
 
     def __init__(self, path: Path, root: Path) -> None:
         self.path = path
+        self.root = root
         self.cases = load_config(path, display_path(path)).cases
         self.name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
@@ -61,9 +63,16 @@ class Project:
                 mend_break(self.path.parent / HISTORY)
             check = make_check(self.case(name), output, request, selection, variant)
         except InputError as error:
-            result.passed = False
-            result.error = str(error)
-            check = Check(Outcome(result=result), {})
+            return self.fail_check(result, str(error))
+        return self._name_config(check)
+
+    def fail_check(self, result: CheckResult, error: str) -> Check:
+        """Return a check that could not be made, from its blank result and the reason."""
+        result.passed = False
+        result.error = error
+        return self._name_config(Check(Outcome(result=result), {}))
+
+    def _name_config(self, check: Check) -> Check:
         check.outcome.config = str(self.path)
         check.outcome.result.config = self.name
         return check
