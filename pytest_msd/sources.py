@@ -130,6 +130,10 @@ def _find_row_labels(case: Case, measured: Table) -> frozenset[str]:
     """
     if case.min_matched == 1 or measured.format == "netcdf":
         return frozenset()
+    return measured.remember(("row labels", case.keys), partial(_read_row_labels, case, measured))
+
+
+def _read_row_labels(case: Case, measured: Table) -> frozenset[str]:
     try:
         keys = measured.read([measured.require(key) for key in case.keys]).labels
     except InputError:

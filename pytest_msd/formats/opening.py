@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from threading import Lock
@@ -19,6 +20,8 @@ CACHE_FILES = 256
 _PATTERN_SIGNS = frozenset("*?[{")
 _SETTLED_NS = 3 * 10**9
 """Longer than the coarsest file system's tick, so that a later write must change the stamp."""
+_QUICKLY_COMPARED_BYTES = 1 << 18
+_FILES_OF_A_CASE = 2
 _PARSED_PER_BYTE = 12
 """About what split cells cost in memory, for each byte of their file."""
 
@@ -26,6 +29,8 @@ _PARSED_PER_BYTE = 12
 class _OpenedFile(NamedTuple):
     file: File
     table: Table
+    was_settled: bool
+    """Whether the file was last read so long after it was written that its stamp can be trusted."""
 
     def estimate_bytes(self) -> int:
         held = max(len(self.file.data or b""), self.file.bytes_taken_whole)
@@ -52,7 +57,7 @@ def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path =
         InputError: If there is no such file, or it holds no table.
     """
     if options.wide:
-        return _stack_columns(open_table(path, options._replace(wide=None), folder), options.wide)
+        return _stack_file(open_table(path, options._replace(wide=None), folder), options.wide)
     written = os.fspath(path)
     if not written or "\0" in written:
         raise InputError(f"{written!r} is not a path. Name a file.")
@@ -92,36 +97,53 @@ def _stack_columns(table: Table, layout: WideLayout) -> Table:
     return WideTable(table, layout)
 
 
+# The cases that share a wide file share its stacked columns too.
+_stack_file = lru_cache(maxsize=_FILES_OF_A_CASE)(_stack_columns)
+
+
 def forget_files() -> None:
     """Empty the cache, so that each file is parsed again."""
+    _stack_file.cache_clear()
     with _lock:
         _cache.clear()
         _sizes.clear()
 
 
 def _open_through_cache(path: Path, origin: str, options: ReadOptions) -> Table:
-    file = File(path.absolute(), origin, options)
-    key = (str(file.path), origin, options)
+    path = path.absolute()
+    key = (str(path), origin, options)
     with _lock:
         opened = _cache.pop(key, None)
         _sizes.pop(key, None)
-    if _may_change_unseen(file):
-        return open_file(file)
-    if opened is None or not _is_unchanged(opened.file, file):
-        opened = _OpenedFile(file, open_file(file))
+    if opened is None or not _is_unchanged_by_stamp(opened):
+        now = time.time_ns()
+        file = File(path, origin, options)
+        is_settled = now - max(file.stamp.modified, file.stamp.changed) >= _SETTLED_NS
+        if file.has_journal or (file.stored is None and not is_settled):
+            # A later write might leave nothing that `_is_unchanged` would notice.
+            return open_file(file)
+        if opened is None or not _is_unchanged(opened.file, file):
+            opened = _OpenedFile(file, open_file(file), is_settled)
+        else:
+            # The same content may have been written again.
+            opened.file.stamp = file.stamp
+            opened = opened._replace(was_settled=is_settled)
     with _lock:
         _cache[key] = opened
         _trim_cache()
     return opened.table
 
 
-def _may_change_unseen(file: File) -> bool:
-    """Tell whether a later write might leave nothing that `_is_unchanged` would notice."""
-    if file.has_journal:
-        return True
-    if file.stored is not None:
+def _is_unchanged_by_stamp(opened: _OpenedFile) -> bool:
+    """Tell whether a file need not be read again, which for each of many cases would be slow."""
+    file = opened.file
+    if not opened.was_settled or file.stamp.size <= _QUICKLY_COMPARED_BYTES or file.has_journal:
         return False
-    return time.time_ns() - max(file.stamp.modified, file.stamp.changed) < _SETTLED_NS
+    try:
+        file.require_unchanged()
+    except InputError:
+        return False
+    return True
 
 
 def _is_unchanged(before: File, now: File) -> bool:
@@ -132,12 +154,12 @@ def _is_unchanged(before: File, now: File) -> bool:
 
 
 def _trim_cache() -> None:
-    """Drop the entries that were used longest ago. The newest stays, whatever its size."""
+    """Drop the entries that were used longest ago. The newest two stay, whatever their size."""
     # A table grows as its columns are read, which is soon after it is opened.
     for key in islice(reversed(_cache), 3):
         _sizes[key] = _cache[key].estimate_bytes()
     total = sum(_sizes.values())
-    while len(_cache) > CACHE_FILES or (total > CACHE_BYTES and len(_cache) > 1):
+    while len(_cache) > CACHE_FILES or (total > CACHE_BYTES and len(_cache) > _FILES_OF_A_CASE):
         oldest = next(iter(_cache))
         del _cache[oldest]
         total -= _sizes.pop(oldest)

@@ -11,7 +11,7 @@ from pytest_msd.errors import InputError, prefix_errors
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.groups import Partition, apply_grouping, partition_of
 from pytest_msd.pairing.points import Points
-from pytest_msd.pairing.selection import select
+from pytest_msd.pairing.selection import RowFinder, select
 from pytest_msd.spelling import find_name
 from pytest_msd.tables.labels import sort_labels, take_rows, text_at
 from pytest_msd.tables.table import Array, Batch, Codes, Labels, Mask, Table
@@ -73,10 +73,18 @@ class Measurements:
         self._batch = read_case_columns(case, table, where)
 
         # Choose the rows.
-        self.case_rows = self._find_measured_rows()
-        with prefix_errors(case.place, "measured", "where"):
-            self.case_rows = self._narrow(self.case_rows, case.measured.where, "it")
-        rows = self._narrow(self.case_rows, where, "'where'")
+        if case.measured.where:
+            # Many cases may each select a few rows of one table.
+            self.case_rows, finder = table.remember(
+                ("measured rows", *self._batch.numbers),
+                lambda: (self._find_measured_rows(), RowFinder()),
+            )
+            self.case_rows = self._apply_source_selection(finder)
+        else:
+            self.case_rows = self._find_measured_rows()
+        rows = self.case_rows
+        if where:
+            rows = self._require_some(rows[self._mark_selected(rows, where)], "'where'")
         self.excluded: dict[str, int] = {}
         self._counts_for: dict[str, Mask] = {}
         if any(variable.where for variable in _list_variables(case)):
@@ -105,10 +113,10 @@ class Measurements:
 
     def is_measured(self, variable: Variable) -> bool:
         """Tell whether the case as a whole has any value of a variable."""
-        is_measured = self._count_values(variable) > 0
+        is_measured = self._count_values(variable, self.case_rows) > 0
         if variable.where:
-            is_measured &= self._counts_for[variable.name]
-        return bool(is_measured[self.case_rows].any())
+            is_measured &= self._counts_for[variable.name][self.case_rows]
+        return bool(is_measured.any())
 
     def whole(self, name: str) -> Labels | None:
         """Return a key at all the case's rows, or None unless `where` has narrowed the case."""
@@ -195,39 +203,48 @@ class Measurements:
             )
         return rows
 
-    def _count_values(self, variable: Variable) -> Array:
-        """Return how many values of a variable each row of the table has."""
-        counts = np.zeros(self._batch.size, np.intp)
+    def _apply_source_selection(self, finder: RowFinder) -> Array:
+        """Return those of `case_rows` that the `where` of the case's source keeps."""
+        read_grouping = partial(self._read_grouping, rows=self.case_rows)
+        with prefix_errors(self.case.place, "measured", "where"):
+            kept = finder.find_rows(self.case.measured.where, read_grouping, self.table.origin)
+            return self._require_some(self.case_rows[kept], "it")
+
+    def _count_values(self, variable: Variable, rows: Array) -> Array:
+        """Return how many values of a variable each of some rows has."""
+        counts = np.zeros(len(rows), np.intp)
         for name in variable.measured_columns:
-            counts[~np.isnan(self._batch.numbers[self.value_names[name]])] += 1
+            counts[~np.isnan(self._batch.numbers[self.value_names[name]][rows])] += 1
         return counts
 
     def _apply_own_selections(self, rows: Array) -> Array:
         """Note what each variable's `where` keeps, and drop the rows that count for no variable."""
-        counts_for_any = np.zeros(self._batch.size, bool)
+        counts_for_any = np.zeros(len(self.case_rows), bool)
         for variable in _list_variables(self.case):
-            counts = self._count_values(variable)
-            is_kept = counts > 0
+            is_kept = self._count_values(variable, self.case_rows) > 0
             if variable.where:
                 with prefix_errors(self.case.place, "variables", variable.name, "where"):
-                    is_kept &= self._mark_selected(np.arange(len(counts)), variable.where)
-                    if counts[self.case_rows].any():
-                        self._require_some(self.case_rows[is_kept[self.case_rows]], "it")
-                self._counts_for[variable.name] = is_kept
-                self.excluded[variable.name] = int(counts[rows[~is_kept[rows]]].sum())
+                    is_selected = self._mark_in_table(variable.where)
+                    if is_kept.any():
+                        is_kept &= is_selected[self.case_rows]
+                        self._require_some(self.case_rows[is_kept], "it")
+                self._counts_for[variable.name] = is_selected
+                left_out = rows[~is_selected[rows]]
+                self.excluded[variable.name] = int(self._count_values(variable, left_out).sum())
             counts_for_any |= is_kept
-        self.case_rows = self.case_rows[counts_for_any[self.case_rows]]
-        return self._require_some(rows[counts_for_any[rows]], "'where'")
+        rows = rows[counts_for_any[self.case_rows.searchsorted(rows)]]
+        self.case_rows = self.case_rows[counts_for_any]
+        return self._require_some(rows, "'where'")
+
+    def _mark_in_table(self, selection: Selection) -> Mask:
+        """Tell which of all the table's rows a selection keeps."""
+        return self.table.remember(
+            selection, lambda: self._mark_selected(np.arange(self._batch.size), selection)
+        )
 
     def _mark_selected(self, rows: Array, selection: Selection) -> Mask:
         read_grouping = partial(self._read_grouping, rows=rows)
         return select(selection, read_grouping, len(rows), self.table.origin)
-
-    def _narrow(self, rows: Array, selection: Selection, subject: str) -> Array:
-        """Return the rows that a selection keeps. `subject` is what an error calls it."""
-        if not selection:
-            return rows
-        return self._require_some(rows[self._mark_selected(rows, selection)], subject)
 
     def _require_some(self, kept: Array, subject: str) -> Array:
         if not len(kept):

@@ -77,7 +77,7 @@ class _Slots:
 
     def fill(self, slots: Codes, batch: Batch, rows: Codes) -> None:
         """Put some rows of a batch in their slots, and note the first slot that is filled twice."""
-        table_rows = rows + batch.start
+        table_rows = batch.find_table_rows(rows)
         earlier_rows = self.rows[slots]
         self.rows[slots] = table_rows
         if self.repeat is None:
@@ -146,7 +146,7 @@ class Output(OutputRows):
         return self._locate_selected(batch, points, self._select(batch))
 
     def _select(self, batch: Batch) -> Mask | None:
-        return self.selected(batch) if self.selection or self.layer_keys else None
+        return self.selected(batch) if self.layer_keys else None
 
     def _locate_selected(self, batch: Batch, points: Points, selected: Mask | None) -> Codes:
         columns = []
@@ -170,7 +170,7 @@ class Output(OutputRows):
         selected = self.selected(batch)
         is_unnamed = selected & (labels.codes < 0)
         if is_unnamed.any():
-            place = self.table.place(batch.start + int(is_unnamed.argmax()))
+            place = self.table.place(int(batch.find_table_rows(is_unnamed.nonzero()[0])[0]))
             raise InputError(f"{place}: column {self.members!r} is empty. Name each row's run.")
 
         labels = sort_labels(labels._replace(codes=np.where(selected, labels.codes, -1)))

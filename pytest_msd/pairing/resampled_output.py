@@ -165,14 +165,9 @@ class ResampledOutput(TableView):
         )
 
     def _read_steps(self, keys: Sequence[str], numbers: Sequence[str] = ()) -> Iterator[Batch]:
-        """Yield the output. A row that is not selected loses its time, and so is in no period."""
+        """Yield the selected rows of the output, with only these keys."""
         for batch in self._rows.batches(numbers, keys):
-            labels = {name: batch.labels[name] for name in keys}
-            if self._rows.selection:
-                times = labels[self._time]
-                codes = np.where(self._rows.selected(batch), times.codes, -1)
-                labels[self._time] = times._replace(codes=codes)
-            yield batch._replace(labels=labels)
+            yield batch._replace(labels={name: batch.labels[name] for name in keys})
 
     def _group_batch(self, batch: Batch, layer: int) -> _PeriodTotals:
         """Sum up a batch. All that concerns time is worked out once for each distinct time."""
@@ -336,7 +331,7 @@ class ResampledOutput(TableView):
                 texts = np.array([*label_texts(labels), ""], object)
                 is_wanted &= (texts == text_at(keys[name], position))[labels.codes]
             (rows,) = is_wanted.nonzero()
-            yield rows + batch.start, *steps.take(times.codes[rows])
+            yield batch.find_table_rows(rows), *steps.take(times.codes[rows])
 
 
 def _take_batch(keys: dict[str, Labels], numbers: dict[str, Floats], is_kept: Mask) -> Batch:

@@ -1,8 +1,9 @@
 """The rows that a `where` or a `calibration` selects."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import cached_property
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from pytest_msd.errors import InputError, suggestion
 from pytest_msd.pairing.groups import apply_grouping, as_numbers
 from pytest_msd.spelling import loose_form
 from pytest_msd.tables.labels import label_texts
-from pytest_msd.tables.table import Labels, Mask, Table
+from pytest_msd.tables.table import Codes, Labels, Mask, Table
 
 _LENGTH_OF_DATE = len("2013-05-26")
+_FEW_CODES = 8
+"""An index is quicker than a scan for a selection of up to one value in this many."""
 
 
 def select_rows(table: Table, selection: Selection) -> Mask:
@@ -42,36 +45,102 @@ def select(
     """
     kept = np.ones(size, bool)
     for condition in selection:
-        labels = read_labels(condition.grouping)
-        if condition.values:
-            # Excluding a value that is not there does no harm.
-            is_named = _find_values(labels, condition, None if condition.negated else origin)
-        else:
-            is_named = _find_range(labels, condition.low, condition.high, condition.grouping)
-        # An empty cell's code is -1, which picks the last element.
-        rows = np.append(is_named, False)[labels.codes]
-        kept &= ~rows if condition.negated else rows
+        column = _SearchedColumn(read_labels(condition.grouping))
+        kept &= column.mark_codes(condition, origin)[column.labels.codes]
     return kept
 
 
-def _find_values(labels: Labels, condition: Condition, origin: str | None) -> Mask:
-    """Tell which of a column's distinct values the condition lists."""
-    is_listed = np.zeros(len(labels.values), bool)
-    texts = label_texts(labels)
-    for value in condition.values:
-        if labels.values.dtype.kind == "M":
-            matches = _find_range(labels, value, value, condition.grouping)
-        elif value in texts:
-            matches = np.array(texts, object) == value
-        else:
-            matches = np.array([loose_form(text) for text in texts], object) == loose_form(value)
-        if origin is not None and not matches.any():
-            raise InputError(
-                f"{origin} has no row where {condition.grouping} is {value!r}. "
-                + suggestion(value, texts)
+class RowFinder:
+    """Finds what each of many selections keeps of the same rows, without going through them all."""
+
+    def __init__(self) -> None:
+        self._columns: dict[Grouping, _SearchedColumn] = {}
+
+    def find_rows(
+        self, selection: Selection, read_labels: Callable[[Grouping], Labels], origin: str | None
+    ) -> Codes:
+        """Return, in order, the rows that `select` marks. There must be a condition."""
+        tests = []
+        for condition in selection:
+            grouping = condition.grouping
+            if grouping not in self._columns:
+                self._columns[grouping] = _SearchedColumn(read_labels(grouping))
+            column = self._columns[grouping]
+            tests.append((column, column.mark_codes(condition, origin)))
+        # The condition that keeps the least share of its values leaves the others little to test.
+        tests.sort(key=lambda test: np.count_nonzero(test[1]) / len(test[1]))
+        column, is_kept = tests[0]
+        rows = column.find_rows(is_kept)
+        for column, is_kept in tests[1:]:
+            rows = rows[is_kept[column.labels.codes[rows]]]
+        return rows
+
+
+class _SearchedColumn:
+    """A column that conditions test, with the indexes that a repeated search repays."""
+
+    def __init__(self, labels: Labels) -> None:
+        self.labels = labels
+        self._was_scanned = False
+
+    def mark_codes(self, condition: Condition, origin: str | None) -> Mask:
+        """Tell which distinct values meet a condition. The last place is an empty cell's, -1."""
+        is_named = np.zeros(len(self.labels.values) + 1, bool)
+        if not condition.values:
+            is_named[:-1] = _find_range(
+                self.labels, condition.low, condition.high, condition.grouping
             )
-        is_listed |= matches
-    return is_listed
+        for value in condition.values:
+            codes = self._find_value(value, condition.grouping)
+            # Excluding a value that is not there does no harm.
+            if not codes and origin is not None and not condition.negated:
+                raise InputError(
+                    f"{origin} has no row where {condition.grouping} is {value!r}. "
+                    + suggestion(value, label_texts(self.labels))
+                )
+            is_named[codes] = True
+        return ~is_named if condition.negated else is_named
+
+    def find_rows(self, is_kept: Mask) -> Codes:
+        """Return, in order, the rows whose codes are marked."""
+        (codes,) = is_kept.nonzero()
+        if not self._was_scanned or not 0 < _FEW_CODES * len(codes) <= len(is_kept):
+            self._was_scanned = True
+            return np.flatnonzero(is_kept[self.labels.codes])
+        rows, starts = self._rows_by_code
+        runs = [rows[starts[code] : starts[code + 1]] for code in codes.tolist()]
+        return np.sort(np.concatenate(runs))
+
+    @cached_property
+    def _rows_by_code(self) -> tuple[Codes, Codes]:
+        """The rows in the order of their codes, with empty cells last, and each code's start."""
+        places = len(self.labels.values) + 1
+        codes = self.labels.codes.astype(np.intp) % places
+        return codes.argsort(), np.append(0, np.bincount(codes, minlength=places).cumsum())
+
+    def _find_value(self, value: str, grouping: Grouping) -> list[int]:
+        """Return the codes of a value as it is spelt, or else in any spelling."""
+        if self.labels.values.dtype.kind == "M":
+            codes: list[int] = (
+                _find_range(self.labels, value, value, grouping).nonzero()[0].tolist()
+            )
+            return codes
+        return self._codes_of_text.get(value) or self._codes_of_form.get(loose_form(value), [])
+
+    @cached_property
+    def _codes_of_text(self) -> dict[str, list[int]]:
+        return _list_positions(label_texts(self.labels))
+
+    @cached_property
+    def _codes_of_form(self) -> dict[str, list[int]]:
+        return _list_positions(map(loose_form, label_texts(self.labels)))
+
+
+def _list_positions(texts: Iterable[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, text in enumerate(texts):
+        positions.setdefault(text, []).append(position)
+    return positions
 
 
 def _find_range(labels: Labels, low: str | None, high: str | None, grouping: Grouping) -> Mask:

@@ -90,7 +90,7 @@ def _read_batch(
     return SeriesRows(
         series=series_of_row[rows] + series.size * members,
         places={key: values[rows] for key, values in places.items()},
-        rows=rows + batch.start,
+        rows=batch.find_table_rows(rows),
         columns={name: dates_as_days(batch.numbers[name][rows]) for name in columns},
         instants=instants,
     )

@@ -5,9 +5,10 @@ as a measurement, `NA` is missing and the two are one number. So callers ask for
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+T = TypeVar("T")
+_MOST_REMEMBERED = 32
 
 
 class Labels(NamedTuple):
@@ -37,7 +40,7 @@ class Labels(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Some columns of consecutive rows."""
+    """Some columns of consecutive rows, or of those among them that a selection keeps."""
 
     start: int
     """The first row's position in the table."""
@@ -45,6 +48,12 @@ class Batch(NamedTuple):
     labels: Mapping[str, Labels]
     numbers: Mapping[str, Array]
     """float64 with NaN for missing, or datetime64[us] with NaT for a column of dates."""
+    kept: Codes | None = None
+    """Each row's position after `start`, if some have been left out."""
+
+    def find_table_rows(self, rows: Codes) -> Codes:
+        """Return the positions in the table of some rows of the batch."""
+        return self.start + (rows if self.kept is None else self.kept[rows])
 
 
 class Table(ABC):
@@ -114,6 +123,27 @@ class Table(ABC):
     def describe_column(self, name: str) -> str:
         """Return what the file says that a column is, or '' if it says nothing."""
         return ""
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return what `compute` does, once for all the cases that share this table.
+
+        Args:
+            key: Stands for all that the result depends on, besides the table.
+            compute: Works it out, unless it is among the last few results that were asked for.
+        """
+        known = self._remembered
+        # Each step holds even if another thread is checking a case of this table.
+        result: T | None = known.pop(key, None)
+        if result is None:
+            result = compute()
+        known[key] = result
+        for oldest in list(known)[:-_MOST_REMEMBERED]:
+            known.pop(oldest, None)
+        return result
+
+    @cached_property
+    def _remembered(self) -> dict[Hashable, Any]:
+        return {}
 
     def find(self, name: str) -> str | None:
         """Return the column of that name, or else the only one that differs just in spelling."""

@@ -47,9 +47,12 @@ class WideTable(Table):
         self._headings = [remove_unit(table, name) for name in self.stacked]
 
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
-        batch = self._table.read(*self._list_needed(labels, numbers))
-        self.columns_with_hour_24 = self._table.columns_with_hour_24
-        return self._stack_batch(batch, labels, numbers)
+        def stack() -> Batch:
+            batch = self._table.read(*self._list_needed(labels, numbers))
+            self.columns_with_hour_24 = self._table.columns_with_hour_24
+            return self._stack_batch(batch, labels, numbers)
+
+        return self.remember(("stacked", tuple(labels), tuple(numbers)), stack)
 
     def batches(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Iterator[Batch]:
         for batch in self._table.batches(*self._list_needed(labels, numbers)):
