@@ -1,6 +1,7 @@
 """Opening the two tables of a case."""
 
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -15,7 +16,7 @@ from pytest_msd.formats.row_kinds import select_doubtful_labels
 from pytest_msd.pairing.selection import select_rows
 from pytest_msd.tables.export import columns_of
 from pytest_msd.tables.options import ReadOptions
-from pytest_msd.tables.table import Array, Table
+from pytest_msd.tables.table import Array, Batch, Table
 
 _DAY_SECONDS = 24 * 60 * 60
 
@@ -49,6 +50,43 @@ def open_simulated(case: Case, output: object, measured: Table) -> Table:
     if case.nearest is None:
         require_same_cells(case, measured, narrowed)
     return narrowed
+
+
+def settle_century(case: Case, measured: Table, simulated: Table) -> Table:
+    """Return the measurements, with DSSAT's two-digit years in the century of the output."""
+    if measured.format != "dssat":
+        return measured
+    from pytest_msd.formats.simulators.dssat_dates import find_early_years
+
+    try:
+        keys = [measured.require(key) for key in case.keys]
+        names = [measured.require(variable.measured_columns[0]) for variable in case.variables]
+        own = measured.read(keys, names)
+        output_keys = [
+            simulated.require(key) for key in keys if own.labels[key].values.dtype.kind == "M"
+        ]
+        events = [
+            simulated.require(variable.simulated_column)
+            for variable, name in zip(case.variables, names, strict=True)
+            if own.numbers[name].dtype.kind == "M"
+        ]
+        years = find_early_years(
+            _list_columns([own]), _list_columns(simulated.batches(output_keys, events))
+        )
+    except InputError:
+        # Pairing reports it, with the place in msd.yaml.
+        return measured
+    if not years:
+        return measured
+    options = ReadOptions.of(case.measured)._replace(early_years=years)
+    return open_table(case.measured.path, options, case.folder)
+
+
+def _list_columns(batches: Iterable[Batch]) -> Iterator[Array]:
+    for batch in batches:
+        for labels in batch.labels.values():
+            yield labels.values
+        yield from batch.numbers.values()
 
 
 def split_by_output(case: Case, output: object) -> list[tuple[Case, object]]:

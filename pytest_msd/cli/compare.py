@@ -38,6 +38,7 @@ def run(options: argparse.Namespace) -> int:
     withdraw_reports(read_options(options), Path.cwd())
 
     from pytest_msd.cli.guessing.case import format_assumptions, guess_case
+    from pytest_msd.cli.guessing.first_check import doubt_units
     from pytest_msd.cli.project import case_name, finish_reports
     from pytest_msd.config import parse_case
     from pytest_msd.engine.check import make_check
@@ -66,6 +67,7 @@ def run(options: argparse.Namespace) -> int:
     result = RunResult(passed=False, cases=[check.outcome.result for check in checks.values()])
     give_verdict(result)
 
+    guess.assumed += doubt_units(result.cases[0])
     blocks = []
     if guess.assumed:
         blocks.append("\n".join(["Assumed:", *format_assumptions(guess)]))

@@ -7,7 +7,6 @@ option that settles it.
 
 import argparse
 import os
-import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from pytest_msd.cli.pairing_flags import add_pairing_flags, list_given_flags
 from pytest_msd.cli.source_flags import advise_side_flags, ask_user
 from pytest_msd.errors import InputError
 from pytest_msd.options import some_text
+from pytest_msd.shell import join_words
 from pytest_msd.text import printable, wrap
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def run(options: argparse.Namespace) -> int:
         these = "this case" if len(guesses) == 1 else "these cases"
         raise InputError(
             f"{_CONFIG} exists, and init overwrites nothing. To add {these}, paste the\n"
-            f"lines above under 'cases', and run: pytest-msd check {shlex.join(guesses)} --accept"
+            f"lines above under 'cases', and run: pytest-msd check {join_words(guesses)} --accept"
         )
     _write_all_or_none(
         {**baselines, _TEST: _TEST_TEXT.encode(), _CONFIG: (PREAMBLE + cases_text).encode()}

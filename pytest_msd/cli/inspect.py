@@ -20,10 +20,10 @@ pytest-msd inspect "obs/{site}.csv" --date-format %d/%m/%Y
 
 _TYPE_NAMES = {"f": "number", "i": "integer", "M": "date", "O": "text"}
 """By numpy's letter for the kind of an array."""
-# With these, a line of the summary fits the screen.
-_NAME_WIDTH = 22
-_UNIT_WIDTH = 10
-_RANGE_WIDTH = 24
+_NAME_WIDTH = 1000
+"""Names and units are there to be copied, so only one that is no name at all is cut."""
+_ALIGNED_NAME_WIDTH = 60
+"""A longer name gets a line of its own, so that it does not widen every other."""
 _CELL_WIDTH = 26
 _COLUMN_GAP = 2
 
@@ -68,19 +68,29 @@ def _summarise_columns(table: "Table", columns: Mapping[str, "Array"]) -> list[s
     import numpy as np
 
     rows = [["column", "type", "unit", "missing", "values"]]
+    long_names = {}
     for name, values in columns.items():
         type_name = _TYPE_NAMES[values.dtype.kind]
         is_missing = values == "" if type_name == "text" else np.isnan(values)
+        shown = text.shorten(name, _NAME_WIDTH)
+        if len(shown) > _ALIGNED_NAME_WIDTH:
+            long_names[len(rows)] = shown
+            shown = ""
         rows.append(
             [
-                text.shorten(name, _NAME_WIDTH),
+                shown,
                 type_name,
-                text.shorten(table.units.get(name, ""), _UNIT_WIDTH),
+                text.shorten(table.units.get(name, ""), _ALIGNED_NAME_WIDTH),
                 str(is_missing.sum()),
-                text.shorten(_describe_range(values[~is_missing], type_name), _RANGE_WIDTH),
+                _describe_range(values[~is_missing], type_name),
             ]
         )
-    return text.table(rows, "<<<><")
+    lines = []
+    for row, line in enumerate(text.table(rows, "<<<><")):
+        if row in long_names:
+            lines.append(long_names[row])
+        lines.append(line)
+    return lines
 
 
 def _describe_range(values: "Array", type_name: str) -> str:
@@ -99,7 +109,7 @@ def _show_first_rows(columns: Mapping[str, "Array"], count: int) -> Iterator[str
     panels: list[list[list[str]]] = []
     room = 0
     for name, values in columns.items():
-        cells = [text.shorten(cell, _CELL_WIDTH) for cell in (name, *_format_cells(values[:count]))]
+        cells = [text.shorten(name, _NAME_WIDTH), *_shorten_cells(_format_cells(values[:count]))]
         width = max(len(cell) for cell in cells)
         if width > room:
             panels.append([])
@@ -110,6 +120,14 @@ def _show_first_rows(columns: Mapping[str, "Array"], count: int) -> Iterator[str
         rows = zip(*panel, strict=True)
         yield ""
         yield from text.table(rows, "")
+
+
+def _shorten_cells(cells: list[str]) -> list[str]:
+    """Cut long cells, unless two would then look alike."""
+    short = [text.shorten(cell, _CELL_WIDTH) for cell in cells]
+    if len(set(short)) == len(set(cells)):
+        return short
+    return [text.shorten(cell, _NAME_WIDTH) for cell in cells]
 
 
 def _format_cells(values: "Array") -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 
 from pytest_msd.cases.kinds import Schema
 from pytest_msd.cases.sources import SOURCE_KEYS
+from pytest_msd.cli.where_flag import add_selection
 from pytest_msd.errors import InputError
 from pytest_msd.options import spell_flag
 from pytest_msd.text import printable, wrap
@@ -67,7 +68,9 @@ def read_source_settings(path: str, settings: Sequence[str] | None) -> SourceMap
                 f"{setting!r} is not a setting such as missing=-99, sheet=2012, rename=OLD:NEW or "
                 "where=COLUMN:VALUE."
             )
-        if _takes_mapping(key):
+        if key == "where":
+            add_selection(source.setdefault(key, {}), value)
+        elif _takes_mapping(key):
             _add_entry(source.setdefault(key, {}), key, value)
         elif _takes_list(key):
             source.setdefault(key, []).append(value)

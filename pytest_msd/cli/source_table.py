@@ -44,6 +44,7 @@ class _SelectedRows(Table):
         self.names = table.names
         self.units = table.units
         self.derived = table.derived
+        self.partial_names = table.partial_names
 
     def read(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Batch:
         whole = self._table.read(labels, numbers)

@@ -13,7 +13,13 @@ from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.results import CheckResult
 from pytest_msd.rules.drift_keys import has_drift
-from pytest_msd.sources import is_over_a_day_old, open_measured, open_simulated, split_by_output
+from pytest_msd.sources import (
+    is_over_a_day_old,
+    open_measured,
+    open_simulated,
+    settle_century,
+    split_by_output,
+)
 from pytest_msd.store.baseline import Baseline, encode_baseline
 from pytest_msd.store.names import baseline_path
 from pytest_msd.store.reading import read_whole_baseline
@@ -114,7 +120,8 @@ def make_check(
             from pytest_msd.engine.nearest import pair_at_stations
 
             pair = pair_at_stations
-        for paired in pair(part, measured, simulated, where, baselines, will_store):
+        dated = settle_century(part, measured, simulated)
+        for paired in pair(part, dated, simulated, where, baselines, will_store):
             by_name[paired.variable.name] = paired
     judgements = {}
     for variable in case.variables:

@@ -22,6 +22,10 @@ def _may_be_apsim(file: File) -> bool:
     return file.head_text.startswith("Apsim") or bool(_UNITS_ROW.search(file.head_text))
 
 
+def _may_be_dssat(file: File) -> bool:
+    return "@" in file.head_text or "*" in file.head_text or "RUN" in file.head_text[:2000]
+
+
 def _may_be_stics(file: File) -> bool:
     top = file.head_text[:2000].lower()
     return "ian" in top or "p_usm" in top
@@ -43,9 +47,7 @@ FORMATS = {
     ),
     "apsimx": _ListedFormat("simulators.apsim_next", lambda file: file.is_database),
     "sqlite": _ListedFormat("sqlite", lambda file: file.is_database),
-    "dssat": _ListedFormat(
-        "simulators.dssat", lambda file: "@" in file.head_text or "*" in file.head_text
-    ),
+    "dssat": _ListedFormat("simulators.dssat", _may_be_dssat),
     "apsim": _ListedFormat("simulators.apsim", _may_be_apsim),
     "stics": _ListedFormat("simulators.stics", _may_be_stics),
     "usgs": _ListedFormat("simulators.usgs", _may_be_usgs),

@@ -1,6 +1,7 @@
 """Several files as one table. In a pattern, braces capture part of each path as a column."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -132,8 +133,13 @@ class JoinedTable(PiecewiseTable):
         self._conventions = Conventions(date_format=options.date_format)
         self._stated_units: dict[str, dict[str, str]] = {}
         """For each column, the first file that states each unit."""
+        self._file_counts: Counter[str] = Counter()
+        """How many files have each name, with its spelling folded."""
         for path in members:
             self._add_columns(path, open_member(path))
+        self.partial_names = frozenset(
+            name for name in self.names if 0 < self._file_counts[fold_spelling(name)] < len(members)
+        )
         self.units = {name: next(iter(units)) for name, units in self._stated_units.items()}
 
     def is_large(self) -> bool:
@@ -198,8 +204,11 @@ class JoinedTable(PiecewiseTable):
                     "Capture it by another name, or write * instead."
                 )
         self.format = table.format
-        known = set(map(fold_spelling, self.names))
-        self.names += tuple(name for name in table.names if fold_spelling(name) not in known)
+        folded = [fold_spelling(name) for name in table.names]
+        for name, spelling in zip(table.names, folded, strict=True):
+            if spelling not in self._file_counts:
+                self.names += (name,)
+        self._file_counts.update(set(folded))
         self.derived |= table.derived
         self.states_periods |= table.states_periods
         for name, unit in table.units.items():

@@ -2,6 +2,9 @@
 
 from typing import Literal, NamedTuple, Protocol
 
+_FROM_OTHER = ("row_labels", "early_years")
+"""The options that come from the other table of a case."""
+
 
 class WideLayout(Protocol):
     """The `wide` of a source: the names of the two new columns, and the columns that stay."""
@@ -29,11 +32,13 @@ class ReadOptions(NamedTuple):
     wide: WideLayout | None = None
     row_labels: frozenset[str] = frozenset()
     """Labels, with their spelling folded, that make a line a row even if it reads like a note."""
+    early_years: frozenset[int] = frozenset()
+    """Years before 1936 that DSSAT's two digits stand for, since the output has them."""
 
     @classmethod
     def of(cls, source: object) -> "ReadOptions":
         """Take the options from anything with these attributes, such as a case's source."""
-        return cls(**{key: getattr(source, key) for key in cls._fields if key != "row_labels"})
+        return cls(**{key: getattr(source, key) for key in cls._fields if key not in _FROM_OTHER})
 
 
 DEFAULTS = ReadOptions()

@@ -67,6 +67,8 @@ class Table(ABC):
     """The units that the file states, by column."""
     derived: frozenset[str] = frozenset()
     """The names that are not the file's own, such as a date made from its parts."""
+    partial_names: frozenset[str] = frozenset()
+    """The names that only some of its files have."""
     paths: Sequence[Path] = ()
     """The files that it is read from, if any."""
     is_grid = False

@@ -76,8 +76,14 @@ def test_an_apsim_database_pairs_by_simulation_and_day(cli, scores, write):
 @pytest.mark.parametrize(
     ("folder", "measured", "simulated", "keys", "variables"),
     [
-        ("dssat/pineapple", "*.PIT", "PlantGro.OUT", "TRNO date", "LAID LWAD SWAD CWAD L#SD"),
-        ("dssat/pineapple", "*.PIA", "Summary.OUT", "TRNO", "LAIX HDAT MDAT CWAM"),
+        (
+            "dssat/pineapple",
+            "*.PIT",
+            "PlantGro.OUT",
+            "EXNAME TRNO date",
+            "LAID LWAD SWAD CWAD L#SD",
+        ),
+        ("dssat/pineapple", "*.PIA", "Summary.OUT", "EXNAME TRNO", "LAIX HDAT MDAT CWAM"),
         ("stics", "SC_*.obs", "mod_sSC_*.sti", "date usm", "mafruit masec(n) lai(n)"),
     ],
 )

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.cli.guessing.conversions import settle_units
+from pytest_msd.cli.guessing.dssat import (
+    explain_no_codes,
+    guess_codes,
+    is_dssat_pair,
+    list_measured_codes,
+)
 from pytest_msd.cli.guessing.grids import guess_from_grids
+from pytest_msd.cli.guessing.groups import propose_groups
 from pytest_msd.cli.guessing.guessed_case import (
     GuessedCase,
     VariableColumns,
@@ -17,7 +24,8 @@ from pytest_msd.cli.guessing.guessed_case import (
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
-from pytest_msd.cli.guessing.names import extract_words, has_role, is_time_name
+from pytest_msd.cli.guessing.named_columns import parse_columns, parse_variable
+from pytest_msd.cli.guessing.names import has_role
 from pytest_msd.cli.guessing.periods import align_rows, settle_resample
 from pytest_msd.cli.guessing.places import (
     Depths,
@@ -29,16 +37,17 @@ from pytest_msd.cli.guessing.places import (
 from pytest_msd.cli.guessing.replicates import RepeatedRows, find_summary_columns
 from pytest_msd.cli.guessing.special_values import propose_special_keys, propose_wrap
 from pytest_msd.cli.guessing.stations import open_output_part
-from pytest_msd.cli.guessing.variables import find_marked_variables, guess_variables
+from pytest_msd.cli.guessing.variables import (
+    drop_unsimulated,
+    find_marked_variables,
+    guess_variables,
+    refuse_dates_on_one_side,
+)
 from pytest_msd.cli.guessing.wide import stack_wide_file
 from pytest_msd.cli.source_flags import read_source_settings
 from pytest_msd.errors import listing
 from pytest_msd.text import wrap
 
-_LEAST_POINTS_IN_GROUP = 5
-"""On average. A key that splits the points more finely is no grouping, unless it names sites."""
-_MOST_DECIMAL_GROUPS = 100
-"""A key with more decimal values than this is a coordinate, and no label."""
 _MOST_UNUSED_LISTED = 20
 
 _Settings = dict[str, dict[str, Any]]
@@ -80,7 +89,8 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
     # The keys come next in msd.yaml, though their names are settled late.
     guess.mapping["keys"] = []
     output = open_output_part(guess, options, measured)
-    files = FilePair(measured, InputFile("simulated", guess.mapping["simulated"], output.table))
+    simulated = InputFile("simulated", guess.mapping["simulated"], output.table)
+    files = FilePair(measured.settle_century([simulated]), simulated)
     files = stack_wide_file(guess, files, options.variables)
     files.measured.drop_rows_without_values()
     for key in ("replicate", "members", "groups", "min_matched"):
@@ -90,8 +100,12 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
     resampling = align_rows(guess, files, options)
 
     # 1. Set aside what is plainly a variable, so that it is not taken for a key.
-    named_variables = [_parse_columns(files, text) for text in options.variables or ()]
-    plain_variables = named_variables or find_marked_variables(files)
+    # Several outputs cannot all be served by one file beside the first.
+    has_one_output = gate or len(options.simulated) == 1
+    named_variables = [
+        parse_variable(guess, files, text, has_one_output) for text in options.variables or ()
+    ]
+    plain_variables = named_variables or _find_plain_variables(guess, files, has_one_output)
 
     # 2. Pair the rows.
     runs = _settle_members(guess, files, gate)
@@ -103,6 +117,7 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
     # 3. Choose the variables, and see whether their measurements have replicates.
     variables = named_variables or _settle_variables(guess, join, plain_variables)
     _refuse_self_comparison(files, variables)
+    refuse_dates_on_one_side(files, variables)
     settings = {variable.name: _build_settings(guess, files, variable) for variable in variables}
     _settle_replicates(guess, join, variables, settings, gate)
     for variable in variables:
@@ -113,30 +128,21 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
     _settle_time(guess, join, is_needed=bool(options.max_gap or options.hold) and depths is None)
     settle_interpolation(guess, join, depths, options)
     if gate and not options.groups:
-        guess.assume_groups(_propose_groups(guess.mapping["keys"], join))
+        guess.assume_groups(propose_groups(guess.mapping["keys"], join))
 
     guess.mapping["variables"] = settings
-    leave_out_spin_up(guess, join, variables)
+    leave_out_spin_up(guess, join, [each for each in variables if not each.has_own_output])
     settle_resample(guess, resampling, options)
     if not named_variables:
         _note_unused_columns(guess, join, variables)
 
 
-def _parse_columns(files: FilePair, text: str) -> VariableColumns:
-    """Read NAME, MEASURED=SIMULATED or REP1,REP2=SIMULATED."""
-    table = files.measured.table
-    # A column's own name may hold '=' or ',', so the text is split only if it names none.
-    if table.find(text):
-        name, output_name = text, ""
-    else:
-        name, _, output_name = text.partition("=")
-    names = [name]
-    if output_name and not table.find(name):
-        names = name.split(",")
-    return VariableColumns(
-        measured=[files.measured.require_column(each_name) for each_name in names],
-        simulated=files.simulated.require_column(output_name or name),
-    )
+def _find_plain_variables(
+    guess: GuessedCase, files: FilePair, has_one_output: bool
+) -> list[VariableColumns]:
+    if is_dssat_pair(files):
+        return guess_codes(guess, files, may_look_beside=has_one_output)
+    return find_marked_variables(files)
 
 
 def _settle_members(guess: GuessedCase, files: FilePair, gate: bool) -> int:
@@ -177,7 +183,7 @@ def _settle_keys(
             if depths and text == depths.measured:
                 keys[text] = depths.simulated
             else:
-                columns = _parse_columns(files, text)
+                columns = parse_columns(files, text)
                 keys[columns.name] = columns.simulated
         if depths:
             keys.setdefault(depths.measured, depths.simulated)
@@ -198,7 +204,11 @@ def _settle_join(
 ) -> RowJoin:
     """Pair the rows on these keys, or else on guessed ones."""
     if not keys:
-        keys = guess_keys(files, collect_columns(variables), runs)
+        not_keys = collect_columns(variables)
+        if is_dssat_pair(files):
+            # A treatment's name is typed afresh in each file, and its number is what counts.
+            not_keys.update(list_measured_codes(files.measured))
+        keys = guess_keys(files, not_keys, runs)
         guess.note_pairs("Rows are paired on", keys)
     join = join_rows(files, keys)
     refuse_repeated_output(join, runs)
@@ -214,7 +224,12 @@ def _settle_variables(
             column = guess.mapping[role]
             taken[column] = column
     marked = [variable for variable in marked if variable.name not in taken]
-    variables = guess_variables(join, taken, marked, guess.assumed)
+    if not is_dssat_pair(join.files):
+        variables = guess_variables(join, taken, marked, guess.assumed)
+    elif marked:
+        variables = drop_unsimulated(join, marked, guess.assumed)
+    else:
+        raise explain_no_codes(guess, join.files)
     described = ", ".join(variable.describe() for variable in variables)
     guess.assumed.append(f"The variables are: {described}.")
     return variables
@@ -238,7 +253,7 @@ def _build_settings(
     simulated_unit = files.simulated.table.units.get(variable.simulated)
     if files.measured.classify(variable.measured[0]) != "date":
         guess.stated_units[variable.name] = (measured_unit, simulated_unit)
-    return settings
+    return settings | dict(variable.settings)
 
 
 def _settle_replicates(
@@ -304,33 +319,12 @@ def _settle_time(guess: GuessedCase, join: RowJoin, is_needed: bool) -> None:
         guess.assumed.append(f"{time!r} orders each series in time.")
 
 
-def _propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
-    """Return the sites, and the labels and years that split the points into sizeable groups."""
-    groupings = []
-    for name, (column, labels) in zip(keys, join.points.keys.items(), strict=True):
-        most_groups = join.points.size // _LEAST_POINTS_IN_GROUP
-        if labels.values.dtype.kind == "M":
-            grouping = f"year({name})"
-            count = len(np.unique(labels.values.astype("datetime64[Y]")))
-        elif is_time_name(name) and extract_words(name) != "year":
-            continue
-        else:
-            grouping = name
-            count = len(labels.values)
-            if has_role(name, "site"):
-                most_groups = count
-            elif join.files.measured.classify(column) == "float":
-                most_groups = min(most_groups, _MOST_DECIMAL_GROUPS)
-        if 1 < count <= most_groups:
-            groupings.append(grouping)
-    return groupings
-
-
 def _note_unused_columns(
     guess: GuessedCase, join: RowJoin, variables: Sequence[VariableColumns]
 ) -> None:
     measured = join.files.measured
     used = {*join.keys, guess.mapping.get("replicate"), *collect_columns(variables)}
+    used.update(guess.left_out)
     for settings in guess.mapping["variables"].values():
         used |= {settings.get("sd"), settings.get("count"), settings.get("since")}
         used |= set(settings.get("where", ()))
@@ -341,7 +335,14 @@ def _note_unused_columns(
         and name not in measured.table.derived
         and not join.files.simulated.table.find(name)
     ]
-    unused = measured.select_columns(("text", *NUMBERS, "date", "faulty"), candidates)
+    unused = measured.select_columns(("text", *NUMBERS, "date", "faulty", "partial"), candidates)
+    partial = [
+        name
+        for name, output_name in join.files.find_shared_columns().items()
+        if "partial" in (measured.classify(name), join.files.simulated.classify(output_name))
+    ]
+    if partial:
+        guess.assumed.append(f"In only some of the files, and so not used: {listing(partial)}.")
     if unused:
         listed = listing(unused, _MOST_UNUSED_LISTED)
         guess.assumed.append(f"Measured, but not in the output: {listed}.")

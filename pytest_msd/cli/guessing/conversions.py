@@ -1,6 +1,5 @@
-"""Each variable's unit, and the `scale` and `offset` that the user gave it. None is guessed."""
+"""Each variable's unit, and the `scale` and `offset` that the user gave it."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Collection, Sequence
 
@@ -10,6 +9,7 @@ from pytest_msd.cli.guessing.names import strip_unit
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.config.variables import VARIABLE_KEYS
 from pytest_msd.errors import InputError, suggestion
+from pytest_msd.shell import quote_word
 from pytest_msd.spelling import find_name
 from pytest_msd.text import format_cell
 from pytest_msd.units import find_conversion, is_same_unit
@@ -21,9 +21,12 @@ def settle_units(guess: GuessedCase, options: Namespace) -> None:
     for key in ("scale", "offset"):
         for text in getattr(options, key) or ():
             name, value = _parse_assignment(key, text, variables)
-            if key in variables[name]:
+            if key == "scale" and name in guess.assumed_scales:
+                del guess.assumed_scales[name]
+            elif key in variables[name]:
                 raise InputError(f"--{key} is given twice for {name!r}. Give it once.")
             variables[name][key] = value
+    guess.assumed += guess.assumed_scales.values()
 
     differences = []
     flags = []
@@ -76,5 +79,5 @@ def _match_variables(written: str, names: Collection[str]) -> Sequence[str]:
 
 def _propose_flags(name: str, measured: str, simulated: str) -> str:
     keys = find_conversion(simulated, measured) or {"scale": "FACTOR"}
-    flags = [f"--{key} {shlex.quote(f'{name}={value}')}" for key, value in keys.items()]
+    flags = [f"--{key} {quote_word(f'{name}={value}')}" for key, value in keys.items()]
     return "  " + " ".join(flags)

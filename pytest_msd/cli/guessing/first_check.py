@@ -41,7 +41,7 @@ def run_first_check(
     result, baselines = _check_as_written(name, guess, config_path)
     if _excuse_gaps(guess, result):
         result, baselines = _check_as_written(name, guess, config_path)
-    guess.assumed += _doubt_units(result)
+    guess.assumed += doubt_units(result)
     return result, baselines
 
 
@@ -164,7 +164,7 @@ def _strip_punctuation(label: str) -> str:
     return re.sub(r"[\W_]", "", fold_spelling(label))
 
 
-def _doubt_units(result: CheckResult) -> Iterator[str]:
+def doubt_units(result: CheckResult) -> Iterator[str]:
     """Point out a fit so poor that the columns or their units are probably wrong."""
     for variable in result.variables:
         statistics = variable.statistics
@@ -176,5 +176,5 @@ def _doubt_units(result: CheckResult) -> Iterator[str]:
             yield (
                 f"Both sides of {variable.name} have one unit, although it is about "
                 f"{number(measured, 2)} as measured and {number(simulated, 2)} as simulated. If "
-                "they do not, give it a 'scale' in msd.yaml."
+                "they do not, give it a 'scale', or add --scale."
             )

@@ -71,7 +71,7 @@ def _find_dssat_cases(folder: Path, output_folder: Path) -> list[FolderCase]:
             raise InputError(
                 f"{path} differs from other files in the letter case of its ending. Rename it."
             )
-        outputs = [pattern for each in names for pattern in _locate(output_folder, each)]
+        outputs = [pattern for each in names for pattern in _locate_dssat(output_folder, each)]
         measured = (folder / f"*{path.suffix}").as_posix()
         cases[path.suffix] = FolderCase(name, measured, outputs, keys, names[0])
     return list(cases.values())
@@ -91,6 +91,11 @@ def _is_dssat(path: Path) -> bool:
     except InputError:
         # The fault is reported when the crop's files are read together.
         return path.is_file()
+
+
+def _locate_dssat(folder: Path, name: str) -> list[str]:
+    """Return the pattern of an output, or else of the CSV that DSSAT writes in its place."""
+    return _locate(folder, name) or _locate(folder, name.lower().replace(".out", ".csv"))
 
 
 def _locate(folder: Path, name: str) -> list[str]:

@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from pytest_msd.cli.guessing.dssat import NotSimulated, list_measured_codes, pair_code
 from pytest_msd.cli.guessing.first_check import find_least_percent_matched
 from pytest_msd.cli.guessing.folder_layouts import FolderCase, find_folder_cases
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
-from pytest_msd.cli.guessing.names import is_key_name
 from pytest_msd.cli.guessing.special_values import assume_lateness
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.config import parse_case
 from pytest_msd.engine.check import make_check
 from pytest_msd.errors import InputError, listing, plural
-from pytest_msd.formats import open_table
 from pytest_msd.outcome import Request
 from pytest_msd.pairing.protocol import Paired
 from pytest_msd.results import Counts
@@ -23,7 +22,7 @@ from pytest_msd.spelling import loose_form
 from pytest_msd.tables.labels import cross_labels, label_texts
 from pytest_msd.tables.table import Table
 
-_HOLD = "30d"
+_HOLD_DAYS = 30
 """How long after the simulated season a sample may be, and still be of its last day."""
 _MOST_LISTED = 200
 
@@ -56,7 +55,8 @@ def guess_folder(folder: Path, output_folder: Path) -> tuple[dict[str, GuessedCa
 
 def _guess_case(layout: FolderCase) -> GuessedCase:
     measured = InputFile("measured", {"path": layout.measured})
-    outputs = {path: open_table(path) for path in layout.outputs}
+    outputs = [InputFile("simulated", {"path": path}) for path in layout.outputs]
+    measured = measured.settle_century(outputs[:1])
     guess = GuessedCase(
         {
             "measured": {"path": layout.measured},
@@ -65,13 +65,17 @@ def _guess_case(layout: FolderCase) -> GuessedCase:
             "groups": layout.keys[:1],
         }
     )
-    _note_experiments(guess, measured, outputs[layout.outputs[0]], layout.keys[0])
+    if "date" in layout.keys and not measured.table.find("date"):
+        if not measured.table.find("DAP"):
+            guess.assumed.append("It has neither a DATE nor a DAP.")
+            guess.mapping["variables"] = {}
+            return guess
+        guess.mapping |= {"keys": [*layout.keys[:-1], "DAP"], "time": "DAP"}
+        guess.assumed.append("Samples have no date, and pair by their days after planting (DAP).")
+    _note_experiments(guess, measured, outputs[0].table, layout.keys[0])
 
-    candidates = [
-        name for name in measured.names if name not in layout.keys and not is_key_name(name)
-    ]
-    names = measured.select_columns((*NUMBERS, "date", "text", "faulty"), candidates)
-    if _has_repeats(measured, layout.keys, names):
+    names = list_measured_codes(measured)
+    if _has_repeats(measured, guess.mapping["keys"], names):
         guess.mapping["replicate"] = "rows"
         guess.assumed.append("Rows with the same keys are replicates.")
 
@@ -79,16 +83,16 @@ def _guess_case(layout: FolderCase) -> GuessedCase:
     counts = []
     absent = []
     for name in names:
-        settings = _find_output(name, outputs)
-        if settings is None:
-            absent.append(name)
-            continue
         try:
+            settings = dict(pair_code(guess, measured, name, outputs).settings)
             counts.append(_settle_variable(guess, name, settings))
+        except NotSimulated:
+            absent.append(name)
         except InputError as error:
             guess.assumed.append(f"{name} is left out: {str(error).splitlines()[0]}")
         else:
             variables[name] = settings
+    guess.assumed += guess.assumed_scales.values()
     if absent:
         guess.assumed.append(f"Measured, but in no output: {listing(absent, _MOST_LISTED)}.")
     _note_coverage(guess, dict(zip(variables, counts, strict=True)))
@@ -119,19 +123,6 @@ def _has_repeats(measured: InputFile, keys: list[str], names: list[str]) -> bool
     return False
 
 
-def _find_output(name: str, outputs: dict[str, Table]) -> dict[str, Any] | None:
-    """Return the keys that lead a variable to its column, or None if no output has one."""
-    for position, (path, table) in enumerate(outputs.items()):
-        source = {"simulated": path} if position else {}
-        # This file has each variable twice, as simulated and as measured.
-        if path.endswith("Evaluate.OUT"):
-            if table.find(f"{name}S"):
-                return source | {"simulated_column": f"{name}S"}
-        elif table.find(name):
-            return source
-    return None
-
-
 def _settle_variable(guess: GuessedCase, name: str, settings: dict[str, Any]) -> Counts:
     """Add to a variable's settings what more of its points need, and count those points.
 
@@ -153,7 +144,8 @@ def _settle_variable(guess: GuessedCase, name: str, settings: dict[str, Any]) ->
         )
     counts = paired.counts
     if paired.faults.absent and paired.time:
-        holding = {"interpolate": {"hold": _HOLD}}
+        hold = _HOLD_DAYS if "time" in guess.mapping else f"{_HOLD_DAYS}d"
+        holding = {"interpolate": {"hold": hold}}
         held = _pair_alone(guess, name, settings | holding)
         if held.counts and held.counts.held and not held.faults.not_finite:
             settings |= holding
@@ -174,7 +166,7 @@ def _note_coverage(guess: GuessedCase, counts: dict[str, Counts]) -> None:
     held = sum(count.held for count in counts.values())
     if held:
         guess.assumed.append(
-            f"{plural(held, 'sample')} from up to {_HOLD} outside the simulated season "
+            f"{plural(held, 'sample')} from up to {_HOLD_DAYS}d outside the simulated season "
             "take its first or last value (hold)."
         )
     lacking = [

@@ -1,6 +1,6 @@
 """The case that is being guessed, and the steps that tables and grids share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,11 +16,24 @@ class VariableColumns:
 
     measured: Sequence[str]
     simulated: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Keys of msd.yaml that a simulator's conventions call for."""
+
+    @property
+    def has_own_output(self) -> bool:
+        """Whether its column is in another file than the case's output."""
+        return "simulated" in self.settings
 
     @property
     def name(self) -> str:
         """What the variable is called."""
         return self.measured[0] if len(self.measured) == 1 else self.simulated
+
+    def spell(self) -> str:
+        """Name the columns as --variables takes them."""
+        if list(self.measured) == [self.simulated]:
+            return self.simulated
+        return f"{','.join(self.measured)}={self.simulated}"
 
     def describe(self) -> str:
         """Name the columns for the list of assumptions."""
@@ -41,6 +54,10 @@ class GuessedCase:
     """How the rows pair. None for grids, whose values are not read."""
     stated_units: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     """For each variable, the unit that the measurements state and the one that the output does."""
+    assumed_scales: dict[str, str] = field(default_factory=dict)
+    """For each variable whose `scale` is a guess, the sentence that says so."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """For each measured column that cannot be scored, the sentence that says why."""
 
     def note_pairs(self, lead: str, pairs: ColumnPairs) -> None:
         """Say which columns were paired, after a lead such as 'Rows are paired on'."""

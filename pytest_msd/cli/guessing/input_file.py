@@ -8,18 +8,23 @@ from typing import Literal
 
 import numpy as np
 
+from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.names import extract_words, is_key_name, strip_brackets
 from pytest_msd.cli.source_flags import SourceMapping, advise_flags
 from pytest_msd.cli.source_table import open_source
 from pytest_msd.errors import InputError
-from pytest_msd.tables.labels import sort_labels, take_rows, tidy_labels
+from pytest_msd.formats import open_table
+from pytest_msd.tables.labels import number_labels, sort_labels, take_rows, tidy_labels, trim_labels
 from pytest_msd.tables.numbers import split_limit
+from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Array, Floats, Labels, Mask, Table
 from pytest_msd.tables.times import dates_as_days
 
-ColumnKind = Literal["text", "date", "whole", "float", "empty", "faulty"]
-"""What a column appears to hold. A faulty one has a cell that cannot be read."""
+ColumnKind = Literal["text", "date", "whole", "float", "empty", "faulty", "partial"]
+"""What a column appears to hold. A faulty one has a cell that cannot be read, and a partial one is
+in too few files of a pattern for a case to use it."""
 NUMBERS: tuple[ColumnKind, ...] = ("whole", "float")
+_SIMULATORS = ("dssat", "stics", "apsim", "apsimx", "usgs", "fluxnet")
 
 
 def is_same_source(first: SourceMapping, second: SourceMapping) -> bool:
@@ -76,7 +81,10 @@ class InputFile:
     def read_labels(self, name: str) -> Labels:
         """Return a column as a key."""
         with advise_flags(self._side):
-            labels = self.table.read([name]).labels[name]
+            if self._may_be_absent(name):
+                labels = trim_labels(number_labels(self.table.column(name)))
+            else:
+                labels = self.table.read([name]).labels[name]
             if name in self.restamped:
                 labels = tidy_labels(labels._replace(values=self.restamped[name](labels.values)))
             return sort_labels(take_rows(labels, self.rows))
@@ -142,7 +150,33 @@ class InputFile:
             whole.rows = self._every_step
         return whole
 
+    def settle_century(self, outputs: Iterable["InputFile"]) -> "InputFile":
+        """Return these measurements, with DSSAT's two-digit years in the outputs' century."""
+        if self.table.format != "dssat":
+            return self
+        from pytest_msd.formats.simulators.dssat_dates import find_early_years
+
+        output_dates = (dates for output in outputs for dates in output._list_dates())
+        years = find_early_years(self._list_dates(), output_dates)
+        if not years:
+            return self
+        source = parse_source(self.source)
+        table = open_table(source.path, ReadOptions.of(source)._replace(early_years=years))
+        return InputFile(self._side, self.source, table)
+
+    def _list_dates(self) -> list[Array]:
+        # Beside its date, a daily file has hundreds of columns and no event.
+        names = ["date"] if "date" in self.names else self.names
+        return [self.table.column(name) for name in self.select_columns(["date"], names)]
+
+    def _may_be_absent(self, name: str) -> bool:
+        """Tell whether some files lack a column that is not plainly a key."""
+        return name in self.table.partial_names and not is_key_name(name)
+
     def _work_out_kind(self, name: str) -> ColumnKind:
+        # A simulator's files list only what was measured, and a case allows for that.
+        if self._may_be_absent(name) and self.table.format not in _SIMULATORS:
+            return "partial"
         try:
             values = self.table.column(name)
         except InputError:

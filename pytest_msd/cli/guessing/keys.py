@@ -1,17 +1,23 @@
 """Which columns pair the rows of the two files.
 
-Text, and names such as 'date' or 'year', are keys unless they say nothing new. Any other column
-must earn it: the pairs need it, and it matches as a key does and a variable does not.
+Every label that both files have is a key, even if the rows would pair without it: the output could
+otherwise swap two labels and pass. So are names such as 'date' or 'year'. Any other column must
+earn it: the pairs need it, and it matches as a key does and a variable does not.
 
 Throughout, `runs` is how many rows the output may have for one point: 1, or the number of runs of
 a stochastic model.
 """
 
-import shlex
 from collections.abc import Collection, Iterable
 
 from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind
 from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, MatchedColumn, RowJoin, join_rows
+from pytest_msd.cli.guessing.label_conflicts import (
+    add_identifiers,
+    explain_no_pairs,
+    refuse_simulated_labels,
+    tells_same_rows_apart,
+)
 from pytest_msd.cli.guessing.names import (
     extract_words,
     has_role,
@@ -20,13 +26,13 @@ from pytest_msd.cli.guessing.names import (
     strip_brackets,
 )
 from pytest_msd.cli.source_flags import ask_user
-from pytest_msd.errors import InputError, listing
+from pytest_msd.errors import listing
 from pytest_msd.pairing.repeats import contrast_rows
+from pytest_msd.shell import quote_word
 from pytest_msd.tables.labels import label_texts
 
 _LEAST_SHARE_MATCHED = 0.8
 """Unless its name says that it is a key, a column must match this share of one side's rows."""
-_LABELS_SHOWN = 3
 
 
 def guess_keys(files: FilePair, variables: Collection[str], runs: int) -> dict[str, str]:
@@ -38,6 +44,8 @@ def guess_keys(files: FilePair, variables: Collection[str], runs: int) -> dict[s
     obvious = _join_on_obvious_keys(files, candidates)
     join = _add_needed_keys(obvious, candidates, runs)
     join = _drop_needless_keys(join, obvious.keys, runs)
+    if join.keys:
+        join = add_identifiers(join, candidates)
     if not join.keys:
         raise ask_user(
             f"no column pairs the rows of {files.measured.origin} "
@@ -46,7 +54,7 @@ def guess_keys(files: FilePair, variables: Collection[str], runs: int) -> dict[s
             "they differ:",
             "  --keys site date=Time",
         )
-    _refuse_simulated_labels(join, runs)
+    refuse_simulated_labels(join, runs)
     return {name: join.keys[name] for name in files.measured.names if name in join.keys}
 
 
@@ -57,9 +65,21 @@ def refuse_repeated_output(join: RowJoin, runs: int) -> None:
     output = join.files.simulated
     point = int(join.output_rows_per_point.argmax())
     first_row, second_row = output.rows[join.point_of_output_row == point][:2].tolist()
+    fault = f"{output.origin} has two rows for {join.points.key(point)}."
+    contrast = contrast_rows(output.table, first_row, second_row).split("\n")
+    paths = {output.table.place(row).rpartition(":")[0] for row in (first_row, second_row)}
+    if len(paths) > 1 and "*" in output.source["path"]:
+        raise ask_user(
+            fault,
+            *contrast,
+            "They are in two files. Write a name in braces for the * that differs, in each",
+            "pattern that has it, so that it becomes a column:",
+            f"  {quote_word(output.source['path'].replace('*', '{site}', 1))}",
+            "Or, if they are two models, give compare each of them, without quotes.",
+        )
     raise ask_user(
-        f"{output.origin} has two rows for {join.points.key(point)}.",
-        *contrast_rows(output.table, first_row, second_row).split("\n"),
+        fault,
+        *contrast,
         "Write one row for each point, or say what the column that differs is:",
         "  --keys MEASURED=SIMULATED ...          a key; name all the keys",
         "  --simulated-with where=COLUMN:VALUE    a choice, of which one was measured",
@@ -128,15 +148,16 @@ def _find_best_match(files: FilePair, name: str, output_names: Iterable[str]) ->
 
 def _join_on_obvious_keys(files: FilePair, candidates: ColumnPairs) -> RowJoin:
     join = join_rows(files, {})
-    for name in _list_obvious_keys(files, candidates):
+    obvious = {name: candidates[name] for name in _list_obvious_keys(files, candidates)}
+    for name in obvious:
         if _is_age_at_event(join, name, candidates):
             continue
         narrower = join.add_key(name, candidates[name])
         if not narrower.has_output.any():
-            raise _explain_no_pairs(files, name, candidates[name])
-        # After the first key, a time such as 'year' may only repeat what a date has said.
-        may_be_redundant = bool(join.keys) and is_time_name(name)
-        if (is_key_name(name) and not may_be_redundant) or _pairs_differ(join, narrower):
+            raise explain_no_pairs(join, name, obvious)
+        # A time such as 'year' may only repeat what a date has said.
+        may_be_redundant = is_time_name(name) and any(map(is_time_name, join.keys))
+        if not may_be_redundant or _pairs_differ(join, narrower):
             join = narrower
     return join
 
@@ -176,7 +197,7 @@ def _is_label(files: FilePair, name: str, output_name: str) -> bool:
         texts = label_texts(files.measured.read_labels(name))
         if not all(text.isdigit() for text in texts):
             return False
-    elif output_kind != "text":
+    elif output_kind != "text" or output_name in files.simulated.table.partial_names:
         return False
     return not files.match_column(name, output_name).has_empty_cells()
 
@@ -186,16 +207,6 @@ def _pairs_differ(first: RowJoin, second: RowJoin) -> bool:
         first.points.size != second.points.size
         or first.matched_measured_rows != second.matched_measured_rows
         or first.matched_output_rows != second.matched_output_rows
-    )
-
-
-def _explain_no_pairs(files: FilePair, name: str, output_name: str) -> InputError:
-    measured = listing(label_texts(files.measured.read_labels(name)), _LABELS_SHOWN)
-    simulated = listing(label_texts(files.simulated.read_labels(output_name)), _LABELS_SHOWN)
-    return ask_user(
-        f"no row pairs: {name!r} is {measured} in {files.measured.origin}, but "
-        f"{simulated or 'empty'} in {files.simulated.origin}. Check that the "
-        "files belong together. If that column is no key, name those that are with --keys."
     )
 
 
@@ -269,28 +280,6 @@ def _drop_needless_keys(join: RowJoin, obvious: Collection[str], runs: int) -> R
     for name in added:
         if len(join.keys) > 1:
             wider = join.drop_key(name)
-            if _tells_same_rows_apart(wider, join, runs):
+            if tells_same_rows_apart(wider, join, runs):
                 join = wider
     return join
-
-
-def _tells_same_rows_apart(wider: RowJoin, join: RowJoin, runs: int) -> bool:
-    return wider.most_output_rows <= runs and wider.points.size == join.points.size
-
-
-def _refuse_simulated_labels(join: RowJoin, runs: int) -> None:
-    """Keep a result such as a growth stage from dropping just the rows where it is wrong."""
-    if len(join.keys) == 1 or join.has_output.all():
-        return
-    for name, output_name in join.keys.items():
-        wider = join.drop_key(name)
-        if not _tells_same_rows_apart(wider, join, runs):
-            continue
-        lost = wider.has_output & ~join.has_output
-        if not join.files.match_column(name, output_name).find_unsimulated_rows()[lost].all():
-            raise ask_user(
-                f"the rows pair on {', '.join(wider.keys)}, but then {name!r} differs in "
-                f"{lost.sum()} of them. Say whether it is a key:",
-                f"  --keys {shlex.join(join.keys)}",
-                f"  --keys {shlex.join(wider.keys)}",
-            )

@@ -35,6 +35,18 @@ _ROLES = {
     # What was measured, and where.
     "label": r"(site|station|location|treatment|genotype|variety|cultivar|layer|scenario|"
     r"experiment|rep|replicate|plot|block)( (id|no|nr|code))?",
+    # What labels a row if both files agree on it, though it may be a number.
+    "identifier": r"(?!sample|record|row|obs).+ (id|code)|"
+    r"(sim|simulation|case|zone|trial|exp|study|env|"
+    r"environment|entry|line|hru|reach|rch|subbasin|unit|pot|cell|node|grid|point|patch|paddock|"
+    r"trtnum|treat|season|group|subject)( ?(no|nr|num|number|#))?",
+    # What numbers its treatments afresh.
+    "experiment": r"(ex|exp|expt|experiment|trial|study)( ?(name|id|no|nr|code))?",
+    "treatment": r"(treatment|treat|trt|trtno|trtnum|tn)( ?(id|no|nr|num|number|#))?",
+    # What a model is given, and so may pass on to its output unchanged.
+    "input": r"(.* )?(rain(fall)?|precip\w*|prcp|pet|etp|tmax|tmin|maxt|mint|tair|radn|srad|"
+    r"radiation|irrigation|lat|latitude|lon|long|longitude|elev|elevation|altitude|area)|"
+    r"pdat|sown|planted|(sowing|planting|sow)( date)?",
     # A place, which is gated by itself however few points it has.
     "site": r"(.* )?(site|station|stn|location|loc|basin|catchment|watershed|gau?ge|well|lake|"
     r"river|tower|field|farm)( ?(id|no|nr|number|code|name))?",
@@ -93,6 +105,11 @@ def is_time_name(name: str) -> bool:
 def is_key_name(name: str) -> bool:
     """Tell whether a name says which row this is, and not what was found there."""
     return has_role(name, "moment", "calendar", "label")
+
+
+def is_variable_name(name: str) -> bool:
+    """Tell whether a name may be that of a result, and not of a key, a row number or a flag."""
+    return not (is_key_name(name) or has_role(name, "serial", "replicate", "quality"))
 
 
 def is_marked_measured(name: str) -> bool:

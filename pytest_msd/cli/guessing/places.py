@@ -1,6 +1,5 @@
 """Measurements that lie between the output's layers or cells, or before its first values."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from pytest_msd.cli.guessing.names import extract_words, has_role, is_key_name, 
 from pytest_msd.cli.guessing.stations import round_up
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.pairing.points import Points
+from pytest_msd.shell import quote_word
 from pytest_msd.tables.labels import label_texts, number_values
 from pytest_msd.tables.table import Labels, Mask
 
@@ -210,8 +210,8 @@ def _are_layer_tops(output: InputFile, name: str, output_name: str) -> bool:
     raise ask_user(
         f"the measured {name!r} lies between the layers of {output.origin}, which does not say "
         f"what {output_name!r} is. Add one of:",
-        f"  --along {shlex.quote(name)}    it is a depth too",
-        f"  --layer-tops {shlex.quote(output_name)}    the height of each layer's top",
+        f"  --along {quote_word(name)}    it is a depth too",
+        f"  --layer-tops {quote_word(output_name)}    the height of each layer's top",
     )
 
 

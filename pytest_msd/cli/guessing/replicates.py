@@ -1,6 +1,5 @@
 """Whether the measurements have replicates: as rows with the same keys, or as an SD and a count."""
 
-import shlex
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.repeats import contrast_rows
+from pytest_msd.shell import quote_word
 from pytest_msd.tables.labels import cross_labels, number_values, take_rows
 from pytest_msd.tables.table import Labels, Mask
 
@@ -71,7 +71,7 @@ class RepeatedRows:
         rows = measured.rows[self._rows & (self._points.of_row == first_point)]
         return ask_user(
             f"{measured.origin}: {self._points.key(first_point)} is measured twice. {advice}",
-            f"  --replicate {shlex.quote(replicate)}",
+            f"  --replicate {quote_word(replicate)}",
             "The first such rows are:",
             *contrast_rows(measured.table, int(rows[0]), int(rows[1])).split("\n"),
         )

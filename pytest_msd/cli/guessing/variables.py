@@ -10,9 +10,9 @@ from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind, InputFile
 from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, RowJoin
 from pytest_msd.cli.guessing.names import (
     has_role,
-    is_key_name,
     is_marked_measured,
     is_marked_simulated,
+    is_variable_name,
     strip_measured_mark,
     strip_replicate_mark,
     strip_simulated_mark,
@@ -20,11 +20,15 @@ from pytest_msd.cli.guessing.names import (
 )
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import listing
+from pytest_msd.shell import join_words
+from pytest_msd.units import is_same_unit
 
 _VALUE_KINDS: tuple[ColumnKind, ...] = (*NUMBERS, "date", "faulty")
 """A faulty column is kept, so that its fault is shown and no variable is lost to it."""
 _COPY_TOLERANCE = 1e-9
 """Values whose relative difference is below this are copies of each other."""
+_MOST_DECIMALS_HIT = 20
+"""No model hits more different decimal values than this, unless it was given them."""
 
 
 def find_marked_variables(files: FilePair) -> list[VariableColumns]:
@@ -40,8 +44,22 @@ def find_marked_variables(files: FilePair) -> list[VariableColumns]:
     else:
         marked = [name for name in output_names if is_marked_simulated(name)]
         marked = files.simulated.select_columns(_VALUE_KINDS, marked)
-        variables = _pair_by_quantity([name for name in names if name not in marked], marked)
+        unmarked = [name for name in names if name not in marked]
+        variables = _pair_by_quantity(files, unmarked, marked)
+        variables += _pair_marked_with_plain(files, collect_columns(variables))
     return [variable for variable in variables if _holds_values(files, variable)]
+
+
+def _pair_marked_with_plain(files: FilePair, used: Collection[str]) -> list[VariableColumns]:
+    """Pair 'Q (observed)' with the output's 'Q', where a 'Q' beside it is an earlier run's."""
+    names = [name for name in files.measured.names if is_marked_measured(name)]
+    names = [name for name in names if name not in used and strip_measured_mark(name)]
+    output_names = [
+        output_name
+        for name, output_name in files.find_shared_columns().items()
+        if is_variable_name(name) and not is_marked_measured(name) and output_name not in used
+    ]
+    return _pair_by_quantity(files, names, output_names)
 
 
 def guess_variables(
@@ -62,7 +80,7 @@ def guess_variables(
     shared = {
         name: output_name
         for name, output_name in files.find_shared_columns().items()
-        if name not in taken and name not in marked_columns
+        if name not in taken and name not in marked_columns and output_name not in marked_columns
     }
     differing, copies = _sort_shared_columns(join, shared, assumed)
     variables = [*marked, *differing]
@@ -71,7 +89,7 @@ def guess_variables(
     used = {*taken, *taken.values(), *shared, *shared.values(), *marked_columns}
     measured_left = _list_possible_variables(files.measured, used)
     output_left = _list_possible_variables(files.simulated, used)
-    variables += _pair_by_quantity(measured_left, output_left)
+    variables += _pair_by_quantity(files, measured_left, output_left)
 
     # 3. Failing those, the only columns that are left, or else the copies.
     if not variables:
@@ -83,11 +101,11 @@ def guess_variables(
         if not variables and not measured_left:
             assumed.append("The output is meant to equal the measurements exactly, as it does.")
             variables = copies
-        elif copies:
-            inputs = listing(copy.name for copy in copies)
-            assumed.append(f"Equal on both sides, so taken for inputs and not scored: {inputs}.")
+        elif variables:
+            variables += _keep_exact_hits(join, copies, assumed)
 
     if not variables:
+        _refuse_partial_columns(files)
         raise ask_user(
             f"cannot tell which column of {files.measured.origin} "
             f"({listing(measured_left or files.measured.names)}) to score against which of "
@@ -96,7 +114,63 @@ def guess_variables(
             "  --variables MEASURED=SIMULATED",
             "  --variables REP1,REP2,REP3=SIMULATED    if several columns are replicates",
         )
-    return _drop_unsimulated(join, variables, assumed)
+    return drop_unsimulated(join, variables, assumed)
+
+
+def refuse_dates_on_one_side(files: FilePair, variables: Sequence[VariableColumns]) -> None:
+    """Stop at a variable that holds dates in one file, and numbers in the other."""
+    for variable in variables:
+        kinds = {
+            files.measured.classify(variable.measured[0]): files.measured.origin,
+            files.simulated.classify(variable.simulated): files.simulated.origin,
+        }
+        numbers = [kinds[kind] for kind in NUMBERS if kind in kinds]
+        if "date" in kinds and numbers:
+            others = [other.spell() for other in variables if other is not variable]
+            way_out = [f"  --variables {join_words(others)}"] if others else []
+            raise ask_user(
+                f"{variable.name!r} holds dates in {kinds['date']}, but numbers in {numbers[0]}. "
+                "Give both as dates or both as numbers, or name the variables without it.",
+                *way_out,
+            )
+
+
+def _refuse_partial_columns(files: FilePair) -> None:
+    """Name the file that lacks a column, if that is why nothing is left to score."""
+    for name, output_name in files.find_shared_columns().items():
+        for file, column in ((files.measured, name), (files.simulated, output_name)):
+            if file.classify(column) == "partial":
+                file.read_numbers(column)
+
+
+def _keep_exact_hits(
+    join: RowJoin, copies: Sequence[VariableColumns], assumed: list[str]
+) -> list[VariableColumns]:
+    """Return the columns that are equal on both sides, unless they are plainly inputs.
+
+    A model may well hit every date or count. To gate an input by mistake hides nothing, and to
+    leave out a result does.
+    """
+    hits = []
+    inputs = []
+    date_parts = join.files.measured.table.list_date_parts()
+    for copy in copies:
+        if copy.name in date_parts:
+            continue
+        measured, _ = join.pair_values(copy.name, copy.simulated)
+        is_beyond_chance = len(np.unique(measured[measured % 1 != 0])) > _MOST_DECIMALS_HIT
+        if is_beyond_chance or has_role(copy.name, "input") or is_marked_measured(copy.name):
+            inputs.append(copy.name)
+        else:
+            hits.append(copy)
+    if inputs:
+        assumed.append(
+            f"Equal on both sides, so taken for inputs and not scored: {listing(inputs)}."
+        )
+    if hits:
+        names = listing(hit.name for hit in hits)
+        assumed.append(f"Equal on both sides, and scored so that they stay so: {names}.")
+    return hits
 
 
 def _sort_shared_columns(
@@ -108,7 +182,7 @@ def _sort_shared_columns(
     differing_labels = []
     for name, output_name in shared.items():
         variable = VariableColumns([name], output_name)
-        if _is_variable_name(name) and _holds_values(join.files, variable):
+        if is_variable_name(name) and _holds_values(join.files, variable):
             if _is_copy(join, variable):
                 copies.append(variable)
             else:
@@ -122,13 +196,9 @@ def _sort_shared_columns(
 
 
 def _list_possible_variables(file: InputFile, used: Collection[str]) -> list[str]:
-    unused = [name for name in file.names if name not in used and _is_variable_name(name)]
+    unused = [name for name in file.names if name not in used and is_variable_name(name)]
     with_values = set(file.select_columns(_VALUE_KINDS, unused))
     return [name for name in unused if name in with_values or file.has_limits(name)]
-
-
-def _is_variable_name(name: str) -> bool:
-    return not (is_key_name(name) or has_role(name, "serial", "replicate", "quality"))
 
 
 def _holds_values(files: FilePair, variable: VariableColumns) -> bool:
@@ -136,7 +206,8 @@ def _holds_values(files: FilePair, variable: VariableColumns) -> bool:
     if measured_kind == "text":
         # Text against numbers is a variable with cells such as '<0.1'.
         return files.simulated.classify(variable.simulated) in NUMBERS
-    return measured_kind in _VALUE_KINDS
+    is_partial = files.simulated.classify(variable.simulated) == "partial"
+    return measured_kind in _VALUE_KINDS and not is_partial
 
 
 def _is_copy(join: RowJoin, variable: VariableColumns) -> bool:
@@ -144,7 +215,9 @@ def _is_copy(join: RowJoin, variable: VariableColumns) -> bool:
     return len(measured) > 0 and np.allclose(measured, simulated, rtol=_COPY_TOLERANCE, atol=0)
 
 
-def _pair_by_quantity(names: Sequence[str], output_names: Sequence[str]) -> list[VariableColumns]:
+def _pair_by_quantity(
+    files: FilePair, names: Sequence[str], output_names: Sequence[str]
+) -> list[VariableColumns]:
     """Pair the names that are the same but for marks and units, wherever that is one-to-one."""
     columns = _group_names(names, strip_measured_mark)
     replicates = _group_names(names, strip_replicate_mark)
@@ -155,11 +228,19 @@ def _pair_by_quantity(names: Sequence[str], output_names: Sequence[str]) -> list
         # 'Q_obs' is preferred to a plain 'Q'.
         marked = [name for name in columns[quantity] if is_marked_measured(name)]
         candidates = marked or columns[quantity]
+        if len(candidates) > 1:
+            candidates = [name for name in candidates if _have_one_unit(files, name, outputs[0])]
         if len(replicates[quantity]) > 1:
             variables.append(VariableColumns(replicates[quantity], outputs[0]))
         elif len(candidates) == 1:
             variables.append(VariableColumns(candidates, outputs[0]))
     return variables
+
+
+def _have_one_unit(files: FilePair, name: str, output_name: str) -> bool:
+    unit = files.measured.table.units.get(name)
+    output_unit = files.simulated.table.units.get(output_name)
+    return bool(unit and output_unit and is_same_unit(unit, output_unit))
 
 
 def _group_names(
@@ -190,11 +271,13 @@ def _is_summary_name(name: str) -> bool:
     return any(strip_summary_mark(name, summary) is not None for summary in ("sd", "count"))
 
 
-def _drop_unsimulated(
+def drop_unsimulated(
     join: RowJoin, variables: list[VariableColumns], assumed: list[str]
 ) -> list[VariableColumns]:
     """Leave out what was never simulated where it was measured, unless that is everything."""
-    kept = [variable for variable in variables if _has_output(join, variable)]
+    kept = [
+        variable for variable in variables if variable.has_own_output or _has_output(join, variable)
+    ]
     if not kept:
         return variables
     dropped = [variable.name for variable in variables if variable not in kept]

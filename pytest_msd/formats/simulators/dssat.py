@@ -1,4 +1,4 @@
-"""DSSAT's A and T files, its time-series outputs, Summary.OUT and Evaluate.OUT."""
+"""DSSAT's A and T files, and its outputs: the time series, the summary and the evaluation."""
 
 import re
 from collections import defaultdict
@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from pytest_msd.errors import InputError
+from pytest_msd.formats.simulators.dssat_csv import find_csv_blocks, is_csv_output
 from pytest_msd.formats.simulators.dssat_dates import add_dates
 from pytest_msd.formats.simulators.lines import RowBlock, TextLines, find_rows_under, soften_spaces
 from pytest_msd.formats.simulators.spaced import SpacedWords
@@ -26,7 +27,8 @@ _KEYS_IN_RUN_HEADING = {
     "TRNO": re.compile(r"^ TREATMENT *(\d+)|^\*RUN.* (\d{4,5}) *$(?=[^@]* TREATMENT\*)", re.M),
     "EXNAME": re.compile(r"^ EXPERIMENT[ :]+(\S+)", re.M),
 }
-_CODES = ("-99", "-99.", "-99.0")
+_CODES = ("-99", "-99.", "-99.0", "-99.9", "-99.9000015")
+"""The last is -99.9 in single precision, as the CSV outputs print it."""
 _EXPERIMENT_NAME_LENGTH = 8
 _ASCII_BYTES = bytes(range(128))
 
@@ -36,10 +38,12 @@ def _is_dssat(file: File) -> bool:
     first_header = 0 if text.startswith("@") else text.find("\n@") + 1
     if _HEADER.match(text, first_header) or _TITLE.match(text):
         return True
-    return "\n*DSSAT Cropping" in text
+    return "\n*DSSAT Cropping" in text or is_csv_output(text)
 
 
 def _open_dssat(file: File) -> Table:
+    if is_csv_output(file.head_text):
+        return _open_csv(file)
     lines = TextLines(file.origin, _restore_alignment(file.text))
     headers = lines.find_lines_starting("@")
     if not headers or not _HEADER.match(lines[headers[0]] + " "):
@@ -59,6 +63,14 @@ def _open_dssat(file: File) -> Table:
         _refuse_cut_row(lines, words, headers[-1], stack.rows[-1])
         _add_keys(stack, [title for title in titles if lines[title].startswith("*RUN")])
     add_dates(stack, is_measured)
+    return stack.make_table("dssat")
+
+
+def _open_csv(file: File) -> Table:
+    lines = TextLines(file.origin, file.text)
+    stack = BlockStack(file, lines, find_csv_blocks(lines), _CODES)
+    _add_keys(stack, runs=[])
+    add_dates(stack, is_measured=False)
     return stack.make_table("dssat")
 
 
@@ -158,9 +170,10 @@ def _refuse_cut_row(lines: TextLines, words: SpacedWords, header: int, last_row:
 
 def _add_keys(stack: BlockStack, runs: list[int]) -> None:
     """Give every output the keys of Summary.OUT, from other columns or from its *RUN lines."""
-    stack.add_alias("TRNO", "TN")
+    stack.add_alias("TRNO", "TRTNUM", "TN", "TR")
+    stack.add_alias("EXNAME", "EXP")
     stack.add_alias("RUNNO", "RUN")
-    if "EXCODE" in stack and "EXNAME" not in stack:
+    if "EXCODE" in stack and stack.is_free("EXNAME"):
         stack.set_column("EXNAME", partial(_read_experiment_names, stack))
     for name, pattern in _KEYS_IN_RUN_HEADING.items():
         if runs and name not in stack:

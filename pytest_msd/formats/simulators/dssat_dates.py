@@ -1,6 +1,7 @@
 """DSSAT's dates: a year and a day of the year, in one number or in two."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -29,33 +30,72 @@ def add_dates(stack: BlockStack, is_measured: bool) -> None:
     if "YEAR" in stack and "DOY" in stack:
         stack.set_column("date", partial(_read_year_and_day, stack))
         return
+    early = stack.file.options.early_years
     if "DATE" in stack:
-        stack.set_column("DATE", lambda: _decode_dates(stack.read_values("DATE")))
+        stack.set_column("DATE", lambda: _decode_dates(stack.read_values("DATE"), early))
         stack.add_alias("date", "DATE")
     elif "DOY" in stack and is_measured and (stack.read_numbers("DOY") >= _ONE_YEAR).any():
-        stack.set_column("date", lambda: _decode_dates(stack.read_numbers("DOY")))
+        stack.set_column("date", lambda: _decode_dates(stack.read_numbers("DOY"), early))
     for name in filter(_EVENT.fullmatch, stack.names):
         stack.set_column(name, partial(_read_events, stack, name, is_measured))
 
 
+def find_early_years(measured: Iterable[Array], simulated: Iterable[Array]) -> frozenset[int]:
+    """Return the years before 1936 that measured dates of two-digit years must stand for.
+
+    DSSAT takes the century from its weather files, so only its output shows it.
+
+    Args:
+        measured: Columns as they are read by default. Those that hold no dates are ignored.
+        simulated: Columns of the output, likewise. They are not read unless they could matter.
+    """
+    doubtful = {
+        year for year in _list_years(measured) if 2000 <= year <= 2000 + _LAST_YEAR_AFTER_2000
+    }
+    if not doubtful:
+        return frozenset()
+    output_years = _list_years(simulated)
+    # A sample may be from just before or after the simulated season.
+    near = {year + step for year in output_years for step in (-1, 0, 1)}
+    return frozenset(year - 100 for year in doubtful if year - 100 in near and year not in near)
+
+
+def _list_years(columns: Iterable[Array]) -> set[int]:
+    years: set[int] = set()
+    for column in columns:
+        if column.dtype.kind == "M":
+            since_1970 = column[~np.isnat(column)].astype("M8[Y]").astype(int)
+            years.update((np.unique(since_1970) + 1970).tolist())
+    return years
+
+
 def _read_year_and_day(stack: BlockStack) -> Array:
-    return build_dates_from_day_of_year(stack.read_numbers("YEAR"), stack.read_numbers("DOY"))
+    # DSSAT prints two digits if its weather file has no more.
+    years = _add_century(stack.read_numbers("YEAR"), frozenset())
+    return build_dates_from_day_of_year(years, stack.read_numbers("DOY"))
 
 
-def _split_year_and_day(values: Array) -> tuple[Array, Array]:
+def _add_century(years: Array, early_years: frozenset[int]) -> Array:
+    """Return years in which those of two digits have four."""
+    is_recent = years <= _LAST_YEAR_AFTER_2000
+    if early_years:
+        is_recent &= ~np.isin(years + 1900, list(early_years))
+    centuries = np.where(is_recent, 2000, 1900)
+    return np.where((years >= 0) & (years < 100), years + centuries, years)
+
+
+def _split_year_and_day(values: Array, early_years: frozenset[int]) -> tuple[Array, Array]:
     """Split YYDDD and YYYYDDD, whose leading zeros may be lost. Zero or less means no date."""
     # An infinity would make NaN, and pass as no date.
     known = np.where(values > 0, values.clip(max=1e9), np.nan)
     year, day = np.divmod(known, _ONE_YEAR)
-    year[year <= _LAST_YEAR_AFTER_2000] += 2000
-    year[year < 100] += 1900
-    return year, day
+    return _add_century(year, early_years), day
 
 
-def _decode_dates(values: Array) -> Array:
+def _decode_dates(values: Array, early_years: frozenset[int]) -> Array:
     if values.dtype.kind == "M":
         return values
-    year, day = _split_year_and_day(values)
+    year, day = _split_year_and_day(values, early_years)
     is_bad = (year < 1000) | (year > 9999)
     if is_bad.any():
         row = is_bad.argmax()
@@ -72,13 +112,14 @@ def _read_events(stack: BlockStack, name: str, is_measured: bool) -> Array | lis
     values = stack.read_values(name)
     if values.dtype.kind == "M":
         return values
+    early = stack.file.options.early_years
     lacks_year = (values > 0) & (values < _ONE_YEAR)
     if not lacks_year.any():
-        return _decode_dates(values)
+        return _decode_dates(values, early)
     cells = stack.read_cells(name)
     # With its zeros, 00123 is a day of the year 2000.
     lacks_year &= np.array([not _DAY_OF_2000.match(cell) for cell in cells])
-    dates = _decode_dates(np.where(lacks_year, np.nan, values))
+    dates = _decode_dates(np.where(lacks_year, np.nan, values), early)
     if not lacks_year.any():
         return dates
 
@@ -88,7 +129,7 @@ def _read_events(stack: BlockStack, name: str, is_measured: bool) -> Array | lis
         any_start = starts[min(starts)]
         treatments = stack.read_numbers("TRNO").tolist()
         row_starts = np.array([starts.get(treatment, any_start) for treatment in treatments])
-        following = _find_next_days(values, np.where(lacks_year, row_starts, np.nan))
+        following = _find_next_days(values, np.where(lacks_year, row_starts, np.nan), early)
         return np.where(lacks_year, following, dates)
     if np.isnat(dates).all():
         return ["" if value <= 0 else cell for value, cell in zip(values, cells, strict=True)]
@@ -100,9 +141,9 @@ def _read_events(stack: BlockStack, name: str, is_measured: bool) -> Array | lis
     )
 
 
-def _find_next_days(days_of_year: Array, starts: Array) -> Array:
+def _find_next_days(days_of_year: Array, starts: Array, early_years: frozenset[int]) -> Array:
     """Return the first such day after each start, as DSSAT does. A start is YYDDD, or NaN."""
-    year, start_day = _split_year_and_day(starts)
+    year, start_day = _split_year_and_day(starts, early_years)
     year[days_of_year <= start_day] += 1
     days = np.where(np.isnan(starts), np.nan, days_of_year)
     seconds = np.rint((days - 1) * 86_400).astype("m8[s]")

@@ -129,8 +129,13 @@ class BlockStack:
     def add_alias(self, alias: str, *names: str) -> None:
         """Offer the first of these columns that exists under a second name, if that is free."""
         for name in names:
-            if name in self:
-                self._sources.setdefault(_ColumnKey(alias), self._sources[_ColumnKey(name)])
+            if name in self and self.is_free(alias):
+                self._sources[_ColumnKey(alias)] = self._sources[_ColumnKey(name)]
+
+    def is_free(self, name: str) -> bool:
+        """Tell whether no column has a name, either in the file or by the user's `rename`."""
+        renamed = dict(self.file.options.rename)
+        return name not in self and (name in renamed or name not in renamed.values())
 
     def make_table(
         self,

@@ -1,6 +1,7 @@
 """STICS's observations (.obs, .sd), daily outputs (mod_s*.sti) and report (mod_rapport.sti)."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _HEADER = re.compile(
 )
 _HEAD = re.compile(ABOVE_HEADER + _HEADER.pattern, _HEADER.flags)
 _USM_IN_FILE_NAME = re.compile(r"mod_s(.+)\.sti|(.+)\.(?:obs|sd)", re.IGNORECASE)
+_OTHER_PLANT = {"p": "a", "a": "p"}
 _CODES = ("-999.99", "-999,99", "-999")
 
 
@@ -48,10 +50,32 @@ def _open_stics(file: File) -> Table:
     if "date" not in stack:
         _add_date(stack)
     stack.add_alias("usm", "P_usm")
-    usm = _USM_IN_FILE_NAME.fullmatch(file.path.name.removesuffix(".gz"))
+    usm = _name_usm(file.path)
     if usm:
-        stack.add_constant("usm", usm[1] or usm[2])
+        stack.add_constant("usm", usm)
     return stack.make_table("stics")
+
+
+def _name_usm(path: Path) -> str | None:
+    """Return the name that a simulation's observations and its output have in common.
+
+    The principal and the associated crop of an intercrop are observed in USMp.obs and USMa.obs, and
+    simulated in mod_spUSM.sti and mod_saUSM.sti. Only the files beside an output tell such a
+    letter from the start of a name such as 'pea'.
+    """
+    match = _USM_IN_FILE_NAME.fullmatch(path.name.removesuffix(".gz"))
+    if match is None:
+        return None
+    if match[2]:
+        return match[2]
+    name = match[1]
+    plant, usm = name[0], name[1:]
+    if plant not in _OTHER_PLANT or not usm or path.with_name(f"{name}.obs").exists():
+        return name
+    twin = path.name[: match.start(1)] + _OTHER_PLANT[plant] + path.name[match.start(1) + 1 :]
+    if path.with_name(twin).exists() or path.with_name(f"{usm}{plant}.obs").exists():
+        return usm + plant
+    return name
 
 
 def _add_date(stack: BlockStack) -> None:
