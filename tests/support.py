@@ -42,6 +42,7 @@ from pytest_msd.formats.opening import forget_files
 from pytest_msd.formats.registry import recognise_format
 from pytest_msd.formats.simulators import parsing
 from pytest_msd.formats.simulators.parsing import parse_floats
+from pytest_msd.formats.sqlite import spell_address
 from pytest_msd.formats.text import blocks, delimited
 from pytest_msd.grids import choice as backend_choice
 from pytest_msd.grids import chunks

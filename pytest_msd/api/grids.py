@@ -24,6 +24,7 @@ from pytest_msd.grids.dask import compute_if_lazy, is_dask
 from pytest_msd.grids.fields import MOST_FLAT
 from pytest_msd.grids.reading import Reading, read_mean
 from pytest_msd.grids.tally import Fault, Job, Tally
+from pytest_msd.grids.unread import read_if_unread
 from pytest_msd.pairing.matching import TABLE_POLICY, XARRAY_POLICY, MatchPolicy
 from pytest_msd.stats.scores import LARGEST
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
@@ -203,7 +204,7 @@ class _GridData(ScoredData):
 
 def compare_grids(simulated: Any, measured: Any, by: Any, weights: Any) -> Comparison | None:
     """Score chunk by chunk. Return None for replicates, dates and whatever else is not a grid."""
-    arguments = _lay_arguments(simulated, measured, by, weights)
+    arguments = _lay_arguments(*map(read_if_unread, (simulated, measured, by, weights)))
     if arguments is None or not arguments.are_numeric_cells():
         return None
 

@@ -16,6 +16,7 @@ from pytest_msd.api.values import (
     to_floats,
 )
 from pytest_msd.errors import InputError, plural
+from pytest_msd.grids.unread import read_if_unread
 from pytest_msd.pairing.matching import TABLE_POLICY, XARRAY_POLICY, to_measured_precision
 from pytest_msd.stats.replicates import Replicates, summarise_replicate_table
 from pytest_msd.tables.table import Array, Floats, Mask
@@ -83,10 +84,13 @@ def pair_arrays(simulated: Any, measured: Any, by: Any = None, **alongside: Any)
     Raises:
         InputError: If the two do not pair, or a measured point has no finite simulated value.
     """
+    simulated, measured = read_if_unread(simulated), read_if_unread(measured)
     policy = XARRAY_POLICY if is_xarray(measured) or is_xarray(simulated) else TABLE_POLICY
     group_column = LabelColumn("by", by)
     optional = {"by": group_column.to_pair, **alongside}
-    given = {name: values for name, values in optional.items() if values is not None}
+    given = {
+        name: read_if_unread(values) for name, values in optional.items() if values is not None
+    }
     ordered = _put_in_measured_order(measured, {"simulated": simulated, **given})
     pairs = _pair_by_position(ordered.measured, ordered.others, ordered.axes)
     if by is None:

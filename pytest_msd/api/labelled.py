@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,8 +61,8 @@ class Frame:
 
     def __init__(self, simulated: Any, measured: Any) -> None:
         self.sides = {
-            "measured": _as_data_array(measured, "measured"),
-            "simulated": _as_data_array(simulated, "simulated"),
+            "measured": _as_data_array(measured, "measured", _list_dims(simulated)),
+            "simulated": _as_data_array(simulated, "simulated", _list_dims(measured)),
         }
         self._labelled = [
             side for side in self.sides.values() if isinstance(side, xarray.DataArray)
@@ -83,7 +83,7 @@ class Frame:
         if isinstance(values, str):
             values = self._find_coordinate(values, name)
         else:
-            values = _as_data_array(values, name)
+            values = _as_data_array(values, name, self.dims)
         if not isinstance(values, xarray.DataArray):
             return None
         field = Field(values.variable, name, find_blanks(values.variable))
@@ -292,14 +292,19 @@ def _are_identical(one: Array, other: Array) -> bool:
     return type(one[0]) is type(other[0]) and np.array_equal(one, other)
 
 
-def _as_data_array(values: Any, name: str) -> Any:
-    """Return what has labels as a decoded DataArray, and anything else as it is."""
+def _as_data_array(values: Any, name: str, dims: Sequence[Hashable]) -> Any:
+    """Return what has labels as a decoded DataArray, and anything else as it is.
+
+    A Series whose index has no name takes it from `dims`, if the other side has only one.
+    """
     if isinstance(values, xarray.Dataset):
         example = next(iter(values.data_vars), "name")
         raise InputError(f"{name} is a Dataset. Pass one of its variables: {name}[{example!r}].")
     if isinstance(values, pandas.Series | pandas.DataFrame) and _has_labels(values):
         if values.index.nlevels > 1 and values.index.has_duplicates:
             raise InputError(f"{name} has a label twice. Index it by the full key.")
+        if values.ndim == len(dims) == 1 and values.index.names == [None]:
+            values = values.rename_axis(dims[0])
         values = xarray.DataArray(values).unstack()
     if not isinstance(values, xarray.DataArray):
         return values
@@ -312,6 +317,14 @@ def _as_data_array(values: Any, name: str) -> Any:
 
 def _has_labels(values: Any) -> bool:
     """Tell whether a pandas object has an index other than the one that merely counts."""
-    return any(
-        not isinstance(axis, pandas.RangeIndex) or axis.name is not None for axis in values.axes
-    )
+    return not all(map(_merely_counts, values.axes))
+
+
+def _merely_counts(index: Any) -> bool:
+    # pandas 3 holds any evenly spaced integers, such as years, as a range.
+    is_from_zero = isinstance(index, pandas.RangeIndex) and (index.start, index.step) == (0, 1)
+    return is_from_zero and index.name is None
+
+
+def _list_dims(values: Any) -> tuple[Hashable, ...]:
+    return values.dims if isinstance(values, xarray.DataArray) else ()

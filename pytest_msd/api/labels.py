@@ -7,6 +7,7 @@ import numpy as np
 
 from pytest_msd.api.values import as_array, is_pandas
 from pytest_msd.errors import InputError
+from pytest_msd.grids.unread import read_if_unread
 from pytest_msd.pairing.groups import EMPTY_GROUP
 from pytest_msd.pairing.matching import MatchPolicy
 from pytest_msd.stats.cross_validation import Runs
@@ -45,6 +46,7 @@ class LabelColumn:
     """
 
     def __init__(self, name: str, labels: Any) -> None:
+        labels = read_if_unread(labels)
         self.name = name
         self.to_pair = labels
         self._coded_values: Array | None = None

@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_msd.errors import InputError, Spoilt
 from pytest_msd.grids.dask import compute_if_lazy, is_dask
+from pytest_msd.grids.unread import read_if_unread
 from pytest_msd.tables.cells import is_missing
 from pytest_msd.tables.table import Array, Floats
 from pytest_msd.tables.times import dates_as_days
@@ -69,11 +70,12 @@ def to_floats(values: Any, name: str) -> Floats:
 
 def as_array(values: Any, name: str) -> Array:
     """Return a numpy array of the values' own type. Masks stay, and dates become datetime64."""
+    values = read_if_unread(values)
     if is_pandas(values):
         plain = values.to_numpy()
         values = values.to_numpy(na_value=np.nan) if plain.dtype == object else plain
-    elif isinstance(values, list | tuple) and values and np.ma.isMaskedArray(values[0]):
-        values = np.ma.array(values)
+    elif isinstance(values, list | tuple) and values and hasattr(values[0], "shape"):
+        values = _keep_masks(values)
     elif is_dask(values):
         values = np.asarray(compute_if_lazy(values))
     try:
@@ -115,6 +117,15 @@ def name_places(places: Array, shape: tuple[int, ...], axes: Sequence[Any]) -> s
         f"[{', '.join(map(format_cell, place))}]" for place in zip(*parts, strict=True)
     )
     return f"{names} and more" if len(places) > _PLACES_NAMED else names
+
+
+def _keep_masks(rows: Sequence[Any]) -> Any:
+    """Return a list of arrays as a masked array if any of them has a mask."""
+    if all(issubclass(kind, np.generic) or kind is np.ndarray for kind in set(map(type, rows))):
+        return rows
+    rows = list(map(read_if_unread, rows))
+    is_ragged = len(set(map(np.shape, rows))) > 1
+    return np.ma.stack(rows) if any(map(np.ma.isMaskedArray, rows)) and not is_ragged else rows
 
 
 def _holds_dates(objects: Array) -> bool:

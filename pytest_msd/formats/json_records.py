@@ -5,18 +5,23 @@ import re
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from pytest_msd.errors import InputError
 from pytest_msd.formats.memory import wrap_columns, wrap_records
-from pytest_msd.tables.files import File, FileFormat
+from pytest_msd.tables.files import BYTES_PER_CELL, File, FileFormat
 from pytest_msd.tables.source import PLAIN_FILE
 from pytest_msd.tables.table import Table
-from pytest_msd.tables.times.parsing import is_date
+from pytest_msd.tables.times.column import is_named_as_date
+from pytest_msd.tables.times.parsing import is_date, parse_dates_as
 
 _START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
 _NOT_SPACE = re.compile(r"\S")
-_MILLISECONDS = re.compile(r"[0-9]{9,10}000")
-_BYTES_PER_CELL = 8
+_INTEGER = re.compile(r"-?[0-9]{1,15}")
+_DIGITS = "%Y%m%d%H%M"
+_DAY = 86_400_000
+_LATEST = 10**13
+"""In milliseconds. pandas' usual dates lie within this much of 1970."""
 
 
 def _is_json(file: File) -> bool:
@@ -28,13 +33,56 @@ def _open_json(file: File) -> Table:
     if isinstance(data, dict):
         data = _find_table(data, file)
     if isinstance(data, dict):
-        return wrap_columns(list(data.items()), file.origin, "json", file.options, PLAIN_FILE)
+        columns = [(name, _decode_dates(name, cells)) for name, cells in data.items()]
+        return wrap_columns(columns, file.origin, "json", file.options, PLAIN_FILE)
     if data != [] and not _are_records(data):
         raise InputError(
             f"{file.origin} is JSON, but no table. Write a list of records, such as "
             '[{"site": "A", "yield": 7.4}].'
         )
+    names = set().union(*data)
+    _limit_cells(file, len(data), len(names))
+    for name in filter(is_named_as_date, names):
+        cells = [record.get(name) for record in data]
+        dates = _decode_dates(name, cells)
+        if dates is not cells:
+            for record, date in zip(data, dates, strict=True):
+                record[name] = date
     return wrap_records(data, file.origin, "json", file.options, PLAIN_FILE)
+
+
+def _limit_cells(file: File, rows: int, columns: int) -> None:
+    """Refuse rows that have so few names in common that their table would be huge."""
+    size = BYTES_PER_CELL * rows * columns
+    advice = "Give every row the same names."
+    file.limit_expansion(size, f"{rows:,} rows of {columns:,} columns", advice)
+    file.reserve_memory(size)
+
+
+def _decode_dates(name: str, cells: Any) -> Any:
+    """Return a column of dates that pandas wrote as datetime64, and any other column itself."""
+    if isinstance(cells, list) and is_named_as_date(name) and _are_milliseconds(cells):
+        return np.array(cells, "M8[ms]")
+    return cells
+
+
+def _are_milliseconds(cells: list[Any]) -> bool:
+    """Tell milliseconds since 1970 from other numbers, and from dates such as 201212310630."""
+    if not set(map(type, cells)) <= {int, type(None)}:
+        return False
+    numbers = set(cells) - {None}
+    if not _DAY <= max(map(abs, numbers), default=0) < _LATEST:
+        return False
+    if all(number % _DAY == 0 for number in numbers):
+        return True
+    if any(number % 1000 for number in numbers):
+        return False
+    return not all(map(_spells_date, numbers))
+
+
+def _spells_date(number: int) -> bool:
+    """Tell whether a number's digits are a year, a month, a day, an hour and a minute."""
+    return len(str(number)) == 12 and not np.isnat(parse_dates_as([str(number)], _DIGITS).values[0])
 
 
 def _find_table(data: dict[str, Any], file: File) -> Any:
@@ -51,7 +99,7 @@ def _find_table(data: dict[str, Any], file: File) -> Any:
     if data and all(isinstance(value, dict) for value in data.values()):
         # By default, pandas writes each column as an object whose keys are the rows.
         index = list(dict.fromkeys(row for column in data.values() for row in column))
-        file.reserve_memory(_BYTES_PER_CELL * len(index) * len(data))
+        _limit_cells(file, len(index), len(data))
         columns = {name: list(map(column.get, index)) for name, column in data.items()}
         return _keep_dated_index(index) | columns
     if any(isinstance(value, list) for value in data.values()):
@@ -63,8 +111,12 @@ def _keep_dated_index(index: Any) -> dict[str, list[Any]]:
     """Return pandas' index as a column if it holds dates, as text or as milliseconds since 1970."""
     if not isinstance(index, list) or not index:
         return {}
-    first = str(index[0])
-    return {"date": index} if is_date(first) or _MILLISECONDS.fullmatch(first) else {}
+    if is_date(str(index[0])):
+        return {"date": index}
+    if not all(_INTEGER.fullmatch(str(label)) for label in index):
+        return {}
+    numbers = list(map(int, index))
+    return {"date": numbers} if _are_milliseconds(numbers) else {}
 
 
 def _are_records(value: Any) -> bool:

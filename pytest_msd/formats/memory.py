@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.errors import InputError, plural
+from pytest_msd.grids.unread import read_if_unread
 from pytest_msd.tables.cells import Raw, take_array, take_objects
 from pytest_msd.tables.conventions import Shortcuts
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.pandas_periods import are_years, convert_periods, is_period_type
 from pytest_msd.tables.source import IN_MEMORY, ArrayTable, TableTraits
 from pytest_msd.tables.table import Labels, Table
 
@@ -19,6 +21,7 @@ _NOT_COLUMNS = (str, bytes, Mapping, set, frozenset)
 
 def wrap_object(data: Any, origin: str, options: ReadOptions) -> Table:
     """Return a table over an object. Its columns are converted only when they are asked for."""
+    data = read_if_unread(data)
     # Libraries are known by name, so that none is imported for a user who lacks it.
     library = type(data).__module__.partition(".")[0]
     if library == "xarray":
@@ -58,7 +61,7 @@ def wrap_columns(
     if not columns:
         raise InputError(f"{origin} is empty: it has no columns.")
     names = [str(name) for name, _ in columns]
-    values = [column for _, column in columns]
+    values = [read_if_unread(column) for _, column in columns]
     size = _count_rows(names, values, origin)
 
     def fetch(position: int) -> Raw:
@@ -155,7 +158,7 @@ def _list_pandas_columns(frame: Any) -> list[tuple[Any, Any]]:
     columns = list(frame.items()) if frame.ndim == 2 else [(frame.name or "value", frame)]
     taken = {name for name, _ in columns}
     index = frame.index
-    if index.names == [None] and index.dtype.kind == "M" and "date" not in taken:
+    if index.names == [None] and _holds_dates(index) and "date" not in taken:
         return [("date", index), *columns]
     levels = [
         (name, index.get_level_values(level))
@@ -165,7 +168,15 @@ def _list_pandas_columns(frame: Any) -> list[tuple[Any, Any]]:
     return levels + columns
 
 
+def _holds_dates(index: Any) -> bool:
+    if is_period_type(index.dtype):
+        return not are_years(index.dtype)
+    return index.dtype.kind == "M" or index.inferred_type in ("date", "datetime")
+
+
 def _take_pandas_column(column: Any) -> Raw:
+    if is_period_type(column.dtype):
+        return convert_periods(column)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return take_array(column.to_numpy())
     if getattr(column.dtype, "tz", None):

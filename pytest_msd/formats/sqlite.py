@@ -1,10 +1,13 @@
 """A table or view of an SQLite database, which is opened read-only."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import chain
+from itertools import chain, count
+from pathlib import PurePath
 from typing import Any
+from urllib.parse import quote
 
 from pytest_msd.errors import InputError
 from pytest_msd.tables.cells import take_objects
@@ -14,6 +17,11 @@ from pytest_msd.tables.source import PLAIN_FILE, RawPiece, SourceTable, TableTra
 BATCH_ROWS = 1 << 16
 _FETCHED_ROWS = 256
 """Few enough that the rows are gone before the garbage collector looks at them."""
+_FREE_STEPS = 5_000_000
+_STEPS_PER_BYTE = 200
+"""With `_FREE_STEPS`, how many of SQLite's instructions a reading may take. A table takes under one
+for each byte, but a view may never end."""
+_STEPS_PER_CHECK = 100_000
 
 
 def quote_name(name: str) -> str:
@@ -30,19 +38,60 @@ def connect(file: File) -> Iterator[sqlite3.Connection]:
     # SQLite reads the lost part of a last page as empty cells.
     if file.is_database and file.stamp.size % _read_page_size(file.head):
         raise InputError(f"{file.origin} is a truncated database. Copy or write it again.")
-    address = f"{file.path.resolve().as_uri()}?mode=ro"
+    address = f"{spell_address(file.path.resolve())}?mode=ro"
     is_in_wal_mode = file.head[18:19] == b"\x02"
     if is_in_wal_mode and not file.has_journal:
         # Otherwise SQLite leaves files beside the database, even to read it.
         address += "&immutable=1"
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
+            _limit_steps(database)
             yield database
     except (sqlite3.Error, UnicodeError) as error:
-        raise InputError(
-            f"{file.origin} cannot be read as an SQLite database ({error}). "
-            "If it is truncated or damaged, copy or write it again."
-        ) from None
+        raise InputError(_explain_error(error, file.origin)) from None
+
+
+def spell_address(path: PurePath) -> str:
+    """Return an absolute path as a URI. SQLite takes no host, so a UNC path stays in the path."""
+    text = path.as_posix()
+    if not text.startswith("/"):
+        text = f"/{text}"
+    return f"file://{quote(os.fsencode(text), safe='/:')}"
+
+
+def _limit_steps(database: sqlite3.Connection) -> None:
+    """Have SQLite stop work that is out of all proportion to the size of the database."""
+    (pages,) = database.execute("PRAGMA page_count").fetchone()
+    (page_size,) = database.execute("PRAGMA page_size").fetchone()
+    most = _FREE_STEPS + _STEPS_PER_BYTE * pages * page_size
+    steps = count(_STEPS_PER_CHECK, _STEPS_PER_CHECK)
+    database.set_progress_handler(lambda: next(steps) > most, _STEPS_PER_CHECK)
+
+
+def _explain_error(error: Exception, origin: str) -> str:
+    code = getattr(error, "sqlite_errorname", "")
+    if code == "SQLITE_INTERRUPT":
+        return (
+            f"{origin} has a view that takes over {_FREE_STEPS:,} steps and {_STEPS_PER_BYTE} more "
+            "for each byte of the database, which is the limit. If the view has an end, store its "
+            "rows with CREATE TABLE ... AS SELECT, and name that as 'table'."
+        )
+    if code.startswith("SQLITE_BUSY"):
+        return f"{origin} is locked. Wait for the program that writes it to finish."
+    if code.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+        return (
+            f"{origin} has a journal that cannot be applied without writing ({error}). Open and "
+            "close it once with SQLite, in a folder that can be written."
+        )
+    if code == "SQLITE_ERROR":
+        return (
+            f"{origin} has a table or view that SQLite cannot run ({error}). Correct it, or name "
+            "another as 'table'."
+        )
+    return (
+        f"{origin} cannot be read as an SQLite database ({error}). "
+        "If it is truncated or damaged, copy or write it again."
+    )
 
 
 def list_tables(database: sqlite3.Connection) -> list[str]:

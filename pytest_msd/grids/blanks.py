@@ -1,21 +1,13 @@
 """The numbers in a NetCDF variable that stand for no value, and that xarray leaves unmasked."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pytest_msd.tables.table import Array
-
-# What NetCDF leaves in a cell that was never written, unless the variable names its own value.
-_UNWRITTEN_FLOAT = 15 * 2.0**119
-_UNWRITTEN_BY_TYPE = {
-    "i2": -32767,
-    "u2": 65535,
-    "i4": -2147483647,
-    "f4": _UNWRITTEN_FLOAT,
-    "f8": _UNWRITTEN_FLOAT,
-}
 
 
 class Blanks(NamedTuple):
@@ -61,12 +53,31 @@ def find_blanks(variable: Any, missing: Sequence[float] = (), as_stored: bool = 
     return Blanks(codes, *_find_valid_range(variable, stored_type))
 
 
+def find_default_fill(variable: Any) -> float | None:
+    """Return what NetCDF leaves in a variable's unwritten cells, unless it names its own value."""
+    encoding = variable.encoding
+    if "source" not in encoding or "_FillValue" in encoding or "_FillValue" in variable.attrs:
+        return None
+    stored_type = np.dtype(encoding.get("dtype", variable.dtype))
+    # The NetCDF User Guide makes every value of a byte a valid one.
+    if stored_type.itemsize == 1 or stored_type.kind not in "fiu" or not find_spec("netCDF4"):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        from netCDF4 import default_fillvals
+
+    fills: Mapping[str, Any] = default_fillvals
+    return fills.get(f"{stored_type.kind}{stored_type.itemsize}")
+
+
 def _find_unmasked_codes(variable: Any, stored_type: np.dtype[Any]) -> list[float]:
     """Return the file's codes that xarray has not masked, as they are after unpacking."""
     encoding = variable.encoding
     codes = _find_mistyped_codes(encoding, stored_type)
-    unwritten = _UNWRITTEN_BY_TYPE.get(f"{stored_type.kind}{stored_type.itemsize}")
-    if unwritten and "source" in encoding and "_FillValue" not in encoding:
+    if encoding.get("_Unsigned") == "true":
+        stated = np.ravel(encoding.get("missing_value", ()))
+        codes += [_as_unsigned(code, stored_type) for code in stated if code.dtype.kind == "i"]
+    unwritten = find_default_fill(variable)
+    if unwritten is not None:
         codes.append(unwritten)
     # To equal the values, the codes must be rounded and unpacked in the values' own precision.
     read_type = variable.dtype if variable.dtype.kind == "f" else float
@@ -91,29 +102,40 @@ def _find_mistyped_codes(encoding: Mapping[str, Any], stored_type: np.dtype[Any]
     return codes
 
 
+@np.errstate(over="ignore")
 def _find_valid_range(variable: Any, stored_type: np.dtype[Any]) -> tuple[float, float]:
     """Return the least and the greatest value that the attributes allow."""
     attrs = variable.attrs
     encoding = variable.encoding
     stated = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
-    # With `_Unsigned`, the bounds may be written as signed numbers or not.
-    if np.shape(stated) != (2,) or "_Unsigned" in encoding:
+    if np.shape(stated) != (2,):
         return -np.inf, np.inf
-
-    def read_bound(bound: Any, room: float, default: float) -> float:
-        kind = np.asarray(bound).dtype.kind
-        if kind not in "iuf":
-            return default
-        is_packed = kind != "f" and stored_type.kind != "f"
-        if is_packed:
-            return float(_unpack(float(bound) + room, encoding))
-        return float(bound)
-
-    # Half a step of room keeps the rounding of unpacking from hiding an end value.
-    ends = (read_bound(stated[0], -0.5, -np.inf), read_bound(stated[1], 0.5, np.inf))
+    kinds = [np.asarray(bound).dtype.kind for bound in stated]
+    low, high = (
+        float(bound) if kind in "iuf" else default
+        for bound, kind, default in zip(stated, kinds, (-np.inf, np.inf), strict=True)
+    )
+    if stored_type.kind == "f":
+        # An end value is unpacked in the values' own precision, as they are.
+        ends = np.array([low, high]).astype(stored_type).astype(variable.dtype)
+    elif "f" in kinds:
+        # CF asks for bounds of the stored type. Floats for integers are meant as unpacked ones.
+        return min(low, high), max(low, high)
+    else:
+        if encoding.get("_Unsigned") == "true":
+            low, high = _as_unsigned(low, stored_type), _as_unsigned(high, stored_type)
+        # Half a step of room keeps the rounding of unpacking from hiding an end value.
+        ends = np.array([low - 0.5, high + 0.5])
     # A negative `scale_factor` swaps them.
-    low, high = sorted(ends)
+    low, high = sorted(_unpack(ends, encoding).tolist())
     return low, high
+
+
+def _as_unsigned(number: float, stored_type: np.dtype[Any]) -> float:
+    """Return what an attribute of an unsigned variable means, if it is stored with a sign."""
+    if -np.inf < number < 0:
+        return float(number) + 2.0 ** (8 * stored_type.itemsize)
+    return float(number)
 
 
 def _unpack(stored: Any, encoding: Mapping[str, Any]) -> Any:

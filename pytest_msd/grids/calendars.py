@@ -8,6 +8,8 @@ from pytest_msd.tables.table import Array, Mask
 
 DAY = 86_400_000
 """In milliseconds. Times that were stored as floats are no more exact than one of those."""
+LONGEST_MONTH = 62
+"""In days. A file may define a calendar whose months are longer than ours."""
 
 
 class Times(NamedTuple):
@@ -19,7 +21,7 @@ class Times(NamedTuple):
     @property
     def ticks(self) -> Array:
         """Numbers that order the times and tell them apart, in any calendar."""
-        return np.asarray(self.months.view(np.int64) * (31 * DAY) + self.offsets)
+        return np.asarray(self.months.view(np.int64) * (LONGEST_MONTH * DAY) + self.offsets)
 
     @property
     def standard(self) -> Mask:
@@ -43,12 +45,13 @@ class Times(NamedTuple):
 
     def texts(self) -> list[str]:
         """Spell the times as a date column prints."""
-        # January has every day that any month has, so spell the day and the clock as of January.
-        in_january = np.datetime_as_string(self.offsets.astype("M8[ms]"), unit="auto").tolist()
+        days, clocks = np.divmod(self.offsets, DAY)
+        # numpy spells only the days that our months have, so the clock is spelt as of one day.
+        on_first_day = np.datetime_as_string(clocks.astype("M8[ms]"), unit="auto").tolist()
         months = np.datetime_as_string(self.months).tolist()
         return [
-            month + text.removeprefix("1970-01")
-            for month, text in zip(months, in_january, strict=True)
+            f"{month}-{day + 1:02}{text.removeprefix('1970-01-01')}"
+            for month, day, text in zip(months, days.tolist(), on_first_day, strict=True)
         ]
 
     def _measure_months(self) -> Array:

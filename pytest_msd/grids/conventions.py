@@ -1,65 +1,60 @@
-"""The CF conventions as models really follow them: packing, fill values and units of time."""
+"""The CF conventions. xarray decodes them, once whatever it does not know has been restated."""
 
-import re
 import warnings
 from collections.abc import Hashable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from pytest_msd.errors import InputError
+from pytest_msd.grids.blanks import find_default_fill
+from pytest_msd.grids.calendars import times_of
 from pytest_msd.grids.classic import require_whole
-from pytest_msd.tables.table import Array
+from pytest_msd.grids.time_units import (
+    TimeUnits,
+    counts_leap_seconds,
+    decode_own_calendar,
+    has_own_calendar,
+    is_cheap_to_read,
+    parse_time_units,
+    remove_leap_seconds,
+    restate_times,
+)
+from pytest_msd.tables.pandas_periods import convert_periods, is_period_type
+from pytest_msd.tables.table import Array, Mask
 
-_PACKING_ATTRIBUTES = ("_FillValue", "missing_value", "scale_factor", "add_offset")
-_SINCE_A_DATE = re.compile(r"\s*(?P<unit>.+?)s? since\s+(?P<date>-?\d.*)")
-_SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60}
-_MONTHS_IN = {"month": 1, "year": 12}
-# The steps, in seconds, that times are likely to be multiples of. The roundest comes first.
-_ROUND_STEPS = (1800, 300, 60, 1)
+_TIME_ATTRIBUTES = ("units", "calendar", "month_lengths", "leap_year", "leap_month")
 
 
 def decode_dataset(dataset: Any, origin: str) -> Any:
-    """Apply whatever fill values, packing and calendars an xarray Dataset has not yet had.
+    """Apply whatever conventions an xarray Dataset has not yet had, and give it numpy's types.
 
     Args:
         dataset: The Dataset, which is not changed.
         origin: What messages call it.
 
     Returns:
-        A decoded copy, or the Dataset itself if there is nothing to apply.
+        A decoded copy, or the Dataset itself if it has no attributes to apply.
 
     Raises:
         InputError: If its file is truncated, or an attribute cannot be applied.
     """
-    variables = dataset.variables
-    for source in {variable.encoding.get("source") for variable in variables.values()} - {None}:
+    dataset = _convert_pandas_types(dataset)
+    variables = dataset.variables.values()
+    sources = {variable.encoding.get("source") for variable in variables} - {None}
+    for source in sources:
         require_whole(source, origin)
-
-    date_names = []
-    # 'days since sowing' is a plain number, which xarray would take for a faulty date.
-    plain_units = {}
-    for name, variable in variables.items():
-        units = str(variable.attrs.get("units", ""))
-        if _SINCE_A_DATE.match(units):
-            date_names.append(name)
-        elif "since" in units:
-            plain_units[name] = units
-    is_packed = any(variable.attrs.keys() & _PACKING_ATTRIBUTES for variable in variables.values())
-    if not (date_names or plain_units or is_packed):
+    if not (sources or dataset.attrs or any(variable.attrs for variable in variables)):
         return dataset
-
-    dataset = dataset.copy()
-    for name in plain_units:
-        del dataset.variables[name].attrs["units"]
-    for name in date_names:
-        _share_units_with_bounds(dataset.variables, name)
-    for name in date_names:
-        dataset = dataset.assign(_mend_times(dataset.variables, name))
-    dataset = _decode_with_xarray(dataset, origin)
-    for name, units in plain_units.items():
-        dataset.variables[name].attrs["units"] = units
-    return dataset
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _decode(dataset.copy())
+    except (ValueError, OverflowError, TypeError) as error:
+        # What follows is advice about xarray's own arguments.
+        reason, _, _ = str(error).partition(". Try")
+        raise InputError(
+            f"{origin} breaks the CF conventions: {reason}. Correct that attribute."
+        ) from None
 
 
 def bounds_name(variable: Any) -> Hashable:
@@ -69,55 +64,167 @@ def bounds_name(variable: Any) -> Hashable:
     return name
 
 
-def _share_units_with_bounds(variables: Mapping[Hashable, Any], name: Hashable) -> None:
-    """Give bounds the units of their times, which xarray does not do for a climatology."""
-    times = variables[name]
+def _decode(dataset: Any) -> Any:
+    """Decode a Dataset whose attributes may be changed."""
+    import xarray
+
+    stored = dict(dataset.variables)
+    for variable in stored.values():
+        _share_units_with_bounds(variable, stored)
+        _restate_unsigned(variable)
+    times = {}
+    for name, variable in stored.items():
+        units = parse_time_units(variable.attrs)
+        if units and variable.dtype.kind in "fiu":
+            times[name] = units
+    restated = {}
+    gaps = {}
+    for name, units in times.items():
+        filled, gaps[name] = _fill_gaps(stored[name])
+        restated[name] = restate_times(filled, units)
+
+    # xarray decodes only the times that it can, since it takes any units with 'since' for dates.
+    as_dates = {
+        name: name in times and not has_own_calendar(variable.attrs, times[name])
+        for name, variable in stored.items()
+    }
+    decoded = xarray.decode_cf(
+        dataset.assign(restated) if restated else dataset,
+        decode_times=cast(Any, as_dates),
+        decode_timedelta=False,
+    )
+    changed = {}
+    for name, variable in decoded.variables.items():
+        if name in times:
+            dates = _apply_calendar(variable, stored[name].attrs, times[name])
+            changed[name] = _restore_gaps(dates, gaps[name], name)
+        # Decoding wraps even an array that is in memory, which would then count as unread.
+        elif not _is_unchanged(stored[name], variable):
+            changed[name] = variable
+    if changed:
+        dataset = dataset.assign(changed)
+    return dataset.set_coords(list(decoded.coords))
+
+
+def _is_unchanged(stored: Any, decoded: Any) -> bool:
+    """Tell whether decoding found nothing to apply. It takes away each attribute that it uses."""
+    has_same_form = stored.dims == decoded.dims and stored.dtype == decoded.dtype
+    return bool(has_same_form and stored.attrs.keys() == decoded.attrs.keys())
+
+
+def _share_units_with_bounds(times: Any, variables: Mapping[Hashable, Any]) -> None:
+    """Give bounds the units and the calendar of their times, which they need not repeat."""
     bounds = variables.get(bounds_name(times))
-    if bounds is not None and bounds.dtype.kind in "fiu":
-        shared = {key: times.attrs[key] for key in ("units", "calendar") if key in times.attrs}
+    if bounds is not None and bounds.dtype.kind in "fiu" and parse_time_units(times.attrs):
+        shared = {key: times.attrs[key] for key in _TIME_ATTRIBUTES if key in times.attrs}
         bounds.attrs = shared | bounds.attrs
 
 
-def _decode_with_xarray(dataset: Any, origin: str) -> Any:
+def _restate_unsigned(variable: Any) -> None:
+    """Mark integers as unsigned in the one way that xarray knows. A valid range can say so too."""
+    attrs = variable.attrs
+    if variable.dtype.kind != "i":
+        return
+    if "_Unsigned" in attrs:
+        attrs["_Unsigned"] = str(attrs["_Unsigned"]).lower()
+        return
+    stated = np.ravel(
+        attrs.get("valid_range", (attrs.get("valid_min", 0), attrs.get("valid_max", 0)))
+    )
+    is_stored = "source" in variable.encoding and "_Unsigned" not in variable.encoding
+    if (
+        is_stored
+        and stated.dtype.kind in "iu"
+        and len(stated) == 2
+        and variable.dtype.itemsize <= 2
+    ):
+        low, high = stated.tolist()
+        largest = np.iinfo(variable.dtype).max
+        if low >= 0 and largest < high <= 2 * largest + 1:
+            attrs["_Unsigned"] = "true"
+
+
+def _fill_gaps(times: Any) -> tuple[Any, Mask | None]:
+    """Return undecoded times with a real one in each gap, and the gaps if there are any.
+
+    In a model's calendar, xarray would decode a gap as the reference date.
+    """
+    filled = times.to_base_variable()
+    unwritten = find_default_fill(times)
+    if unwritten is not None:
+        filled.attrs["_FillValue"] = times.dtype.type(unwritten)
+    if not is_cheap_to_read(times):
+        return filled, None
+    values = times.values
+    is_gap = np.isnan(values)
+    for key in ("_FillValue", "missing_value"):
+        is_gap |= np.isin(values, filled.attrs.pop(key, ()))
+    if not is_gap.any():
+        return filled, None
+    known = values[~is_gap]
+    stand_in = known[0] if known.size else 0
+    return filled.copy(data=np.where(is_gap, stand_in, values)), is_gap
+
+
+def _restore_gaps(variable: Any, is_gap: Mask | None, name: Hashable) -> Any:
+    """Return decoded times as datetime64, with NaT in their gaps."""
+    if is_gap is None:
+        return variable
+    times = times_of(variable.values)
+    assert times is not None
+    if not times.standard.all():
+        raise ValueError(f"{name!r} has a _FillValue among dates such as 30 February")
+    return variable.copy(data=np.where(is_gap, np.datetime64("NaT", "us"), times.dates()))
+
+
+def _is_axis(variable: Any) -> bool:
+    return bool(variable.dims == (getattr(variable, "name", None),))
+
+
+def _apply_calendar(variable: Any, stored_attrs: Mapping[str, Any], units: TimeUnits) -> Any:
+    """Finish decoding times whose calendar xarray does not have."""
+    variable = variable.to_base_variable()
+    if has_own_calendar(stored_attrs, units):
+        variable = variable.copy(data=decode_own_calendar(variable.values, stored_attrs, units))
+        del variable.attrs["units"]
+    elif counts_leap_seconds(stored_attrs, units) and variable.dtype.kind == "M":
+        variable = variable.copy(data=remove_leap_seconds(variable.values, units))
+    return variable
+
+
+def _convert_pandas_types(dataset: Any) -> Any:
+    """Return a Dataset with numpy's types in place of nullable ones, zoned times and the like."""
     import xarray
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return xarray.decode_cf(dataset, decode_timedelta=False)
-    except (ValueError, OverflowError, TypeError) as error:
-        # What follows is advice about xarray's own arguments.
-        reason, _, _ = str(error).partition(". Try")
-        raise InputError(
-            f"{origin} breaks the CF conventions: {reason}. Correct that attribute."
-        ) from None
+    converted = {
+        name: xarray.Variable(
+            variable.dims, _convert_to_numpy(variable).reshape(variable.shape), variable.attrs
+        )
+        for name, variable in dataset.variables.items()
+        if not isinstance(variable.dtype, np.dtype) or is_period_type(_find_index_type(variable))
+    }
+    return dataset.assign(converted) if converted else dataset
 
 
-def _mend_times(variables: Mapping[Hashable, Any], name: Hashable) -> dict[Hashable, Any]:
-    """Return an axis of times, and its bounds, if xarray cannot decode them as they were meant."""
-    axis = variables[name]
-    units = _SINCE_A_DATE.match(str(axis.attrs["units"]))
-    if not units or axis.dims != (name,) or axis.dtype.kind not in "fiu":
-        return {}
-    unit = units["unit"].lower()
-    mended = {}
-    for part in (name, bounds_name(axis)):
-        if part not in variables:
-            continue
-        variable = variables[part].to_base_variable()
-        if unit in _MONTHS_IN:
-            # Calendar months are meant, and only in this calendar are all of them as long.
-            mended[part] = variable.copy(data=variable.values * float(_MONTHS_IN[unit]))
-            mended[part].attrs |= {"units": f"months since {units['date']}", "calendar": "360_day"}
-        elif unit in _SECONDS_IN and variable.dtype == np.float32:
-            mended[part] = variable.copy(data=_undo_rounding(variable.values, _SECONDS_IN[unit]))
-    return mended
+def _find_index_type(variable: Any) -> Any:
+    """Return the type of an axis, which older xarray hides behind numpy's objects."""
+    if variable.dtype == object and _is_axis(variable):
+        return variable.to_index().dtype
+    return variable.dtype
 
 
-def _undo_rounding(values: Array, seconds_in_unit: int) -> Array:
-    """Return the round times that these float32 stand for: 07:00, and not 06:59:59.999."""
-    seconds = values.astype(float) * seconds_in_unit
-    for step in _ROUND_STEPS:
-        meant = np.round(seconds / step) * step / seconds_in_unit
-        if (abs(meant - values) <= np.spacing(abs(values))).all():
-            return np.asarray(meant)
-    return values
+def _convert_to_numpy(variable: Any) -> Array:
+    import pandas
+
+    values = pandas.Series(variable.to_index() if variable.ndim == 1 else variable.values.ravel())
+    if is_period_type(values.dtype):
+        return convert_periods(values)
+    if isinstance(values.dtype, pandas.CategoricalDtype):
+        values = pandas.Series(np.asarray(values))
+    if values.dtype.kind == "M":
+        return np.asarray(values.to_numpy("M8[us]"))
+    if values.dtype.kind in "fiub" and values.hasnans:
+        return np.asarray(values.to_numpy(float, na_value=np.nan))
+    if values.dtype.kind in "fiub":
+        return np.asarray(values.to_numpy(getattr(values.dtype, "numpy_dtype", None)))
+    return np.asarray(values.to_numpy(object, na_value=None))

@@ -13,6 +13,7 @@ from pytest_msd.grids.calendars import times_of
 from pytest_msd.grids.conventions import bounds_name, decode_dataset
 from pytest_msd.grids.fields import MOST_FLAT, Field
 from pytest_msd.grids.periods import name_calendar, read_timing
+from pytest_msd.grids.ragged import spread_over_samples
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.cells import Raw, objects, take_array, text_of
 from pytest_msd.tables.column_names import name_columns
@@ -215,13 +216,10 @@ def of_dataset(
         data = data.to_dataset(name="value" if data.name is None else data.name)
     if not isinstance(data, xarray.Dataset):
         raise InputError(f"{origin} is a {type(data).__name__}. Give one Dataset.")
-    data = decode_dataset(data, origin)
+    data = spread_over_samples(decode_dataset(data, origin), origin)
     variables = _list_variables(data)
     if not variables:
-        raise InputError(
-            f"{origin} has no variables. If they are in a group, name it as 'table'.",
-            advised_key="table",
-        )
+        raise InputError(f"{origin} is empty: it has no variables.")
     names = name_columns(origin, list(map(str, variables)), options.rename).offered
     missing = parse_numeric_codes(options.missing)
     fields = {}
@@ -232,6 +230,9 @@ def of_dataset(
             blanks = find_blanks(variable, missing, release is not None)
         elif stored_name in data.coords:
             coordinates.append(name)
+            if variable.dims != (stored_name,):
+                # Unlike an axis, a coordinate such as the stations' latitudes may have gaps.
+                blanks = find_blanks(variable)
         fields[name] = Field(variable, f"{origin}: {name!r}", blanks)
 
     bounds = set(map(bounds_name, variables.values()))

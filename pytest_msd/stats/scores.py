@@ -178,7 +178,9 @@ def _compute_core(moments: Moments) -> dict[str, Value]:
     # The MSD that unrelated x and y would have. Both indices of agreement are undefined at zero.
     msd_if_unrelated = var_x + var_y + sb
     ccc = 2 * covariance / choose(msd_if_unrelated > 0, msd_if_unrelated, nan)
-    willmott_d = 1 - msd / choose(msd_if_unrelated > 0, moments.potential * per_point, nan)
+    # Until a grid's second reading, its potential error is only a stand-in, which may be 0.
+    potential = moments.potential * per_point
+    willmott_d = 1 - msd / choose((msd_if_unrelated > 0) & (potential > 0), potential, nan)
 
     return {
         "n": moments.n,

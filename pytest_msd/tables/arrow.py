@@ -10,6 +10,7 @@ from pytest_msd.tables.cells import Raw, objects, spread_over_rows, take_objects
 from pytest_msd.tables.conventions import AS_TEXT, Shortcuts
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.pandas_periods import take_stored_periods
 from pytest_msd.tables.source import IN_MEMORY, ArrayTable
 from pytest_msd.tables.table import Array, Labels, Mask, Table
 from pytest_msd.tables.times.parsing import parse_iso_dates
@@ -59,6 +60,8 @@ def take_arrow(column: Any, shortcuts: Shortcuts = AS_TEXT) -> Raw:
     is_time = pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind)
     if is_time or pa.types.is_floating(kind):
         return take_values(array)
+    if getattr(kind, "extension_name", None) == "pandas.period":
+        return take_stored_periods(array, f"period[{kind.freq}]")
     if not pa.types.is_integer(kind):
         return take_objects(array.to_pylist())
     if not array.null_count:

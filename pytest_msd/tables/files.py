@@ -22,6 +22,9 @@ HELD_BYTES = 8 << 20
 HEAD_BYTES = 1 << 16
 MAX_WHOLE_BYTES = 1 << 30
 MAX_EXPANSION = 200
+ALWAYS_UNPACKED_BYTES = 100 << 20
+"""A table may declare this size however small its file is."""
+BYTES_PER_CELL = 8
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _SQLITE_SIGNATURE = b"SQLite format 3\0"
 
@@ -101,7 +104,8 @@ class File:
     @property
     def has_journal(self) -> bool:
         """Whether some of a database's content may be in a second file."""
-        return self.is_database and self.path.with_name(f"{self.path.name}-wal").exists()
+        # The journal lies beside the database itself, and not beside a link to it.
+        return self.is_database and Path(f"{self.path.resolve()}-wal").exists()
 
     def read_top(self, size: int) -> str:
         """Return the text of about this many bytes of a file that is too large to hold."""
@@ -153,7 +157,25 @@ class File:
         if size > MAX_WHOLE_BYTES:
             raise InputError(
                 f"{self.origin} holds over {MAX_WHOLE_BYTES >> 20} MB, the limit for its format. "
-                "Save it as CSV or Parquet, which have no limit."
+                "Save it as CSV or Parquet, which are read in batches."
+            )
+
+    def limit_expansion(
+        self, size: int, content: str, advice: str, most: int = MAX_EXPANSION
+    ) -> None:
+        """Refuse a small file that declares a huge table, before any of that is read.
+
+        Args:
+            size: The bytes that the table would take.
+            content: What the file declares, such as '1,000 rows'.
+            advice: What to do about it.
+            most: How many times the file's own size the table may take.
+        """
+        if size > max(ALWAYS_UNPACKED_BYTES, most * self.stamp.size):
+            raise InputError(
+                f"{self.origin} declares {content} in only {self.stamp.size:,} bytes. That is "
+                f"{size >> 20:,} MB unpacked, and past {ALWAYS_UNPACKED_BYTES >> 20} MB the limit "
+                f"is {most:,} times the file's size. {advice}"
             )
 
     def require_unchanged(self) -> None:

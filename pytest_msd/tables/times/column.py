@@ -33,7 +33,7 @@ _SAMPLE_CELLS = 8
 
 
 @lru_cache(maxsize=1024)
-def _is_named_as_date(name: str) -> bool:
+def is_named_as_date(name: str) -> bool:
     """Tell whether a column's name says that numbers such as 20121231 in it are dates."""
     return bool(_DATE_NAME.search(name))
 
@@ -45,7 +45,7 @@ class DateReader:
         self, name: str, conventions: Conventions, missing: MissingCells, survey: Survey
     ) -> None:
         self._name = name
-        self._named = _is_named_as_date(name)
+        self._named = is_named_as_date(name)
         self._format = conventions.date_format
         self._day_first = conventions.day_first
         self._missing = missing
