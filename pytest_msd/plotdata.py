@@ -83,13 +83,59 @@ class PlotAxis(Struct, kw_only=True):
     """For text: some of those numbers, evenly spaced, with what they stand for."""
     density: Density | None = None
     """Of the errors against this axis."""
+    names: dict[int, str] = {}
+    """For text: what each number among the values stands for."""
+    is_covariate: bool = False
+
+
+class GroupCurve(Struct, kw_only=True):
+    """The points that show one group: those of its series that changed most, in order of time."""
+
+    label: str
+    rows: Packed
+    """Positions in the arrays of the plot data."""
+    n: int
+    """How many points those were thinned from."""
+    series: str = ""
+    series_count: int = 1
+    """How many series have points in the group."""
+
+
+class Section(Struct, kw_only=True):
+    """Means in cells of time and depth, in the order of a density's. An empty cell is NaN."""
+
+    depth: str
+    """The name of that axis."""
+    site: str
+    """The other keys, where there is more than one profile."""
+    times: Packed
+    depths: Packed
+    """With `times`, the middles of the cells."""
+    measured: Packed
+    simulated: Packed
+    change: Packed | None = None
+    """Of the output since the baseline."""
+
+
+class ChangeProfile(Struct, kw_only=True):
+    """Today's output less the baseline's, in bins of a dimension, and before any transform."""
+
+    along: PlotAxis
+    """The middle of each bin."""
+    n: Packed
+    mean: Packed
+    low: Packed
+    high: Packed
+    """With `low`, the range of the middle 80% of the points."""
+    total: int
+    """How many bins there are, of which those that changed most are kept."""
 
 
 class PlotData(Struct, kw_only=True):
     """What the figures of one variable need. The arrays have one value for each point kept.
 
     Of more than MOST_POINTS, those kept are the worst, the close-up, and the peaks and troughs of
-    the series in `series_labels`. The densities then stand for the rest.
+    the series in `series_labels` and `group_curves`. The densities then stand for the rest.
     """
 
     n: int
@@ -105,15 +151,21 @@ class PlotData(Struct, kw_only=True):
     calibration: Packed | None = None
     """1 for a point that the model was fitted to, and otherwise 0."""
     worst: list[tuple[int, str]] = []
-    """Positions in the arrays, each with its key, from the largest error down."""
+    """Positions in the arrays, each with its key, from the worst down."""
+    worst_grew: bool = False
+    """Whether those are the points whose error grew most, and not those where it is largest."""
     axes: list[PlotAxis] = []
     time: str | None = None
     """The axis that orders a series."""
     series: Packed | None = None
-    """The rank of each point's series, from 0 for the one with the largest MSD."""
+    """The rank of each point's series, from 0 for the one that changed most or is worst."""
     series_labels: list[str] = []
     """Of the first few ranks."""
     series_count: int = 1
+    moved_series: int = 0
+    """How many differ from the baseline. If any does, the ranks follow the change in error."""
+    has_whole_series: bool = False
+    """Whether every point of the series in `series_labels` is kept."""
     close_up: list[int] = []
     """Positions of successive points around the worst of the worst series, if that is long."""
     grew: bool = False
@@ -125,6 +177,17 @@ class PlotData(Struct, kw_only=True):
     quantiles: Curve | None = None
     """Of the normalised residuals against those of a normal distribution."""
     rmsd_by_time: Curve | None = None
+    """Along `age`, if there is one."""
+    age: str | None = None
+    """The axis that counts days from the start of each series, if the series are seasons."""
+    whole_outputs: dict[str, Curve] = {}
+    """The output against the time, also between the measurements, by the label of its series."""
+    group_curves: list[GroupCurve] = []
+    """If the output has moved: from the group that changed most down."""
+    section: Section | None = None
+    change_profiles: list[ChangeProfile] = []
+    combined: str | None = None
+    """What the points are under `aggregate`, such as 'monthly means'."""
 
 
 class Markers(Struct, kw_only=True):
@@ -162,3 +225,5 @@ class TrialPlotData(Struct, kw_only=True):
     validation: Validation | None = None
     wrong: list[str] = []
     """The environments drawn in which the simulator picks the wrong genotype."""
+    calibrated: list[str] = []
+    """The environments that are left out, since the simulator was calibrated on them."""

@@ -10,6 +10,11 @@ _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9]))?")
 _LONGEST_NUMBER = 40
 """A longer text stays text, even if it is all digits."""
 DEPTH_NAMES = ("depth", "z", "level", "lev", "layer", "pressure", "plev")
+IDENTIFIER_NAMES = re.compile(
+    r"(^|[_ .])(site|station|basin|catchment|gauge|gage|well|plot|field|location|id|no|code)(id)?$",
+    re.I,
+)
+"""What keys are usually called whose numbers only name things, so that their order is nothing."""
 LATITUDE_NAMES = ("lat", "latitude", "nav_lat", "xlat")
 LONGITUDE_NAMES = ("lon", "longitude", "long", "lng", "nav_lon", "xlong")
 

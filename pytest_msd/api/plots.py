@@ -88,7 +88,7 @@ def models_html(models: Mapping[str, Statistics]) -> str:
 
 def _draw_figure(charts: Iterable[Chart], more_panels: Sequence[Panel] = ()) -> "Figure":
     require_extra()
-    from pytest_msd.charts.paper import convert_to_panel
+    from pytest_msd.charts.paper import convert_to_panels
 
-    panels = [convert_to_panel(chart) for chart in charts]
+    panels = [panel for chart in charts for panel in convert_to_panels(chart)]
     return sheet([*panels, *more_panels])

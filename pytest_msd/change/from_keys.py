@@ -9,6 +9,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.pairing.directions import gather_members, turn_towards
 from pytest_msd.pairing.groups import Partition, as_numbers, partition_of
 from pytest_msd.pairing.point_scores import mean_of_members
+from pytest_msd.spelling import IDENTIFIER_NAMES
 from pytest_msd.tables.table import Floats, Labels
 from pytest_msd.units import has_arbitrary_zero
 
@@ -19,11 +20,6 @@ _NAMES_OF_LEVELS = re.compile(
     r"temp|^(t|tas|ts|sst|ta|tair|tsoil|tmin|tmax|tmean|ph|stage|head|elevation|level)(_|$)", re.I
 )
 """What quantities with an arbitrary zero are usually called, for files that state no unit."""
-_NAMES_OF_IDENTIFIERS = re.compile(
-    r"(^|[_ .])(site|station|basin|catchment|gauge|gage|well|plot|field|location|id|no|code)(id)?$",
-    re.I,
-)
-"""What keys are usually called whose numbers only name things, so that their order is nothing."""
 
 
 def average_outputs(variable: Variable, old: Floats, new: Floats) -> tuple[Floats, Floats]:
@@ -90,7 +86,7 @@ def list_numeric_keys(keys: Keys, time: str | None) -> Iterator[NumberColumn]:
 
 def _as_quantities(key: Labels, name: str) -> Floats | None:
     """Return the distinct values of a key as numbers, or None if they only name things."""
-    if _NAMES_OF_IDENTIFIERS.search(name):
+    if IDENTIFIER_NAMES.search(name):
         return None
     return _as_numbers(key, name)
 

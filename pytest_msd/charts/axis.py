@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.charts.names import fit_names_apart
 from pytest_msd.tables.table import Floats
-from pytest_msd.text import shorten
 
 _LONGEST_NAME = 20
 _MOST_STEPS = 7
@@ -110,11 +110,12 @@ def build_name_axis(label: str, names: Sequence[tuple[int, str]], last: float) -
     # An axis of one or two names is padded to this length, so that a bar does not fill the chart.
     shortest_axis = 2.6
     margin = max(0.6, last * 0.03, (shortest_axis - last) / 2)
-    ticks = [Tick(float(place), shorten(name, _LONGEST_NAME)) for place, name in names]
+    texts = fit_names_apart([name for _, name in names], _LONGEST_NAME)
+    ticks = [Tick(float(place), text) for (place, _), text in zip(names, texts, strict=True)]
     return Axis(label, -margin, last + margin, ticks)
 
 
-def _round_step_up(step: float) -> float:
+def round_step_up(step: float) -> float:
     """Return the smallest of 1, 2 and 5, times a power of ten, that is at least `step`."""
     power = 10.0 ** math.floor(math.log10(step))
     return next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= step)
@@ -122,7 +123,7 @@ def _round_step_up(step: float) -> float:
 
 def _place_number_ticks(low: float, high: float, least: float = sys.float_info.min) -> list[Tick]:
     """Return ticks at round numbers that are at least `least` apart."""
-    step = _round_step_up(max((high - low) / _MOST_STEPS, least))
+    step = round_step_up(max((high - low) / _MOST_STEPS, least))
     needs_exponent = not 1e-4 <= step < 1e6
     decimals = max(0, -math.floor(math.log10(step)))
     ticks = []
@@ -168,5 +169,5 @@ def _choose_date_step(days: float) -> tuple[str, int]:
         for step in unit.steps:
             if days <= _MOST_DATE_STEPS * unit.days * step:
                 return unit.code, step
-    years = _round_step_up(days / _DAYS_PER_YEAR / _MOST_STEPS)
+    years = round_step_up(days / _DAYS_PER_YEAR / _MOST_STEPS)
     return "Y", max(1, int(years))

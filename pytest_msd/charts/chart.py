@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pytest_msd.charts.axis import Axis
+from pytest_msd.charts.names import measure_width
+from pytest_msd.charts.readout import Readout
 from pytest_msd.tables.table import Floats
 
 TagSide = Literal["left", "above", "right"]
@@ -78,6 +80,11 @@ class Chart:
     """Whether a unit must be as long on one axis as on the other."""
     groups: tuple[str, ...] = ()
     """The labels of the groups whose own curve it shows, as in the variable's results."""
+    readout: Readout | None = None
+    zooms: bool = False
+    """Whether it is a long series, of which a page can show a part. It has no boxes."""
+    numbers: list[list[str]] = field(default_factory=list)
+    """A table to set under it, with its heading first."""
 
     @property
     def legend(self) -> list[Layer]:
@@ -90,7 +97,7 @@ class Chart:
         ticks = self.x.ticks
         if len(ticks) < 2:
             return False
-        letters_along_axis = 35 if self.square else 50
+        letters_along_axis = 33 if self.square else 46
         share_of_axis = (ticks[1].place - ticks[0].place) / (self.x.high - self.x.low)
-        letters_needed = max(len(tick.text) for tick in ticks) + len(" ")
+        letters_needed = max(measure_width(tick.text) for tick in ticks) + len(" ")
         return letters_needed > share_of_axis * letters_along_axis

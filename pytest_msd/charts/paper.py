@@ -1,5 +1,6 @@
 """Charts on Matplotlib, for notebooks and papers."""
 
+import math
 import textwrap
 from functools import partial
 
@@ -11,15 +12,35 @@ from matplotlib.collections import PolyCollection
 
 from pytest_msd.charts.axis import Axis
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Tag
+from pytest_msd.charts.names import fit_names_apart
 from pytest_msd.charts.style import INK, MUTED, Panel
 from pytest_msd.text import printable
 
 _NOTE_COLUMNS = 56
+_TITLE_COLUMNS = 40
+_LEGEND_LETTERS = 60
+"""What a row of the legend holds, where an entry's swatch counts as five."""
+_MOST_TABLE_ROWS = 18
 
 
-def convert_to_panel(chart: Chart) -> Panel:
-    """Return a chart in the form that `style.sheet` takes."""
-    return printable(chart.title), partial(_draw_chart, chart)
+def convert_to_panels(chart: Chart) -> list[Panel]:
+    """Return a chart, and any table of its numbers, in the form that `style.sheet` takes."""
+    title = printable(chart.title)
+    panels: list[Panel] = [(title, partial(_draw_chart, chart))]
+    if chart.numbers:
+        panels.append((f"{title}: the numbers", partial(_draw_numbers, chart.numbers)))
+    return panels
+
+
+def _draw_numbers(numbers: list[list[str]], axes: Axes) -> None:
+    heading, *rows = numbers
+    rows = rows[-_MOST_TABLE_ROWS:]
+    names = fit_names_apart([row[0] for row in rows], 14)
+    cells = [[name, *row[1:]] for name, row in zip(names, rows, strict=True)]
+    axes.set_axis_off()
+    table = axes.table(cells, colLabels=heading, loc="upper left", edges="open", colLoc="right")
+    table.auto_set_font_size(False)
+    table.set_fontsize(8)
 
 
 def _draw_chart(chart: Chart, axes: Axes) -> None:
@@ -40,10 +61,13 @@ def _draw_chart(chart: Chart, axes: Axes) -> None:
     if chart.square:
         axes.set_aspect("equal", anchor="W")
 
+    names = [layer.name for layer in chart.legend]
+    legend_rows = max(1, math.ceil(sum(len(name) + 5 for name in names) / _LEGEND_LETTERS))
     # The padding leaves room for the legend, between the title and the plot.
-    axes.set_title(printable(chart.title), pad=20)
+    title = textwrap.fill(printable(chart.title), _TITLE_COLUMNS)
+    axes.set_title(title, pad=8 + 12 * legend_rows)
     if legend_artists:
-        _draw_legend(legend_artists, [layer.name for layer in chart.legend], axes)
+        _draw_legend(legend_artists, names, legend_rows, axes)
     if chart.notes:
         _draw_notes(chart.notes, axes)
 
@@ -89,14 +113,14 @@ def _draw_tag(tag: Tag, axes: Axes, depth: int) -> None:
     )
 
 
-def _draw_legend(artists: list[Artist], names: list[str], axes: Axes) -> None:
-    """Put the legend in one row above the plot, where it hides no data."""
+def _draw_legend(artists: list[Artist], names: list[str], rows: int, axes: Axes) -> None:
+    """Put the legend above the plot, where it hides no data."""
     axes.legend(
         artists,
         names,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=len(names),
+        ncols=math.ceil(len(names) / rows),
         borderaxespad=0,
         columnspacing=0.9,
         handlelength=1.4,

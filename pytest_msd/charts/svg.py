@@ -4,6 +4,7 @@ Matplotlib takes hundreds of times as long over a chart, and about ten times the
 price a large report could show the figures of only a few variables.
 """
 
+import json
 from collections.abc import Iterator
 from html import escape
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from pytest_msd.charts.axis import Axis
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line, Tag
+from pytest_msd.charts.names import fit_name, measure_width
 from pytest_msd.tables.table import Array, Floats
 from pytest_msd.text import printable
 
@@ -28,8 +30,12 @@ _Y_LABEL_WIDTH = 66
 _X_LABEL_HEIGHT = 50
 _TICK_TEXT_HEIGHT = 40
 # How far a slanted text reaches down and to the left, as shares of its length.
-_SLANT_DOWN = 0.62
-_SLANT_LEFT = 0.75
+_SLANT_DOWN = 0.7
+_SLANT_LEFT = 0.8
+_LONGEST_Y_LABEL = 40
+_LONGEST_X_LABEL = 48
+_ZOOM_STEPS = (100, 10)
+"""A chart that zooms places its points to these parts of a unit, along it and up it."""
 
 
 class _PlotArea:
@@ -37,6 +43,7 @@ class _PlotArea:
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
+        self.steps = _ZOOM_STEPS if chart.zooms else (1, 1)
         self.is_slanted = chart.needs_slanted_ticks
         longest_y_text = max((len(tick.text) for tick in chart.y.ticks), default=0)
         self.left = _Y_LABEL_WIDTH + _LETTER_WIDTH * max(longest_y_text, 3)
@@ -51,26 +58,29 @@ class _PlotArea:
 
     def _make_room_for_slanted_ticks(self) -> None:
         axis = self.chart.x
-        longest_text = max(len(tick.text) for tick in axis.ticks)
+        longest_text = max(measure_width(tick.text) for tick in axis.ticks)
         self.picture_height += int(_SLANT_DOWN * _LETTER_WIDTH * longest_text)
         # The first text must not leave the picture. The axis spans about 70% of the width.
         first = axis.ticks[0]
         from_y_axis = (first.place - axis.low) / (axis.high - axis.low) * 0.7 * _PICTURE_WIDTH
-        overhang = int(_SLANT_LEFT * _LETTER_WIDTH * len(first.text) - from_y_axis)
+        overhang = int(_SLANT_LEFT * _LETTER_WIDTH * measure_width(first.text) - from_y_axis)
         self.left = max(self.left, overhang)
 
-    def locate_x(self, values: Floats | float) -> Array:
-        """Convert values of the x axis to units of the picture."""
-        return _rescale(values, self.chart.x, self.left, self.right)
+    def locate_x(self, values: Floats | float, steps: int = 1) -> Array:
+        """Convert values of the x axis to units of the picture, each of so many steps."""
+        return _rescale(values, self.chart.x, self.left, self.right, steps)
 
-    def locate_y(self, values: Floats | float) -> Array:
-        """Convert values of the y axis to units of the picture."""
-        return _rescale(values, self.chart.y, self.bottom, _TOP_MARGIN)
+    def locate_y(self, values: Floats | float, steps: int = 1) -> Array:
+        """Convert values of the y axis to units of the picture, each of so many steps."""
+        return _rescale(values, self.chart.y, self.bottom, _TOP_MARGIN, steps)
 
 
-def _rescale(values: Floats | float, axis: Axis, start: int, end: int) -> Array:
+def _rescale(values: Floats | float, axis: Axis, start: int, end: int, steps: int) -> Array:
     share = (np.asarray(values) - axis.low) / (axis.high - axis.low)
-    return np.asarray(start + share * (end - start)).round().astype(int)
+    places = start + share * (end - start)
+    if steps == 1:
+        return np.asarray(places.round().astype(int))
+    return np.asarray((places * steps).round() / steps)
 
 
 def render_chart(chart: Chart) -> str:
@@ -78,13 +88,39 @@ def render_chart(chart: Chart) -> str:
     area = _PlotArea(chart)
     parts = [
         f'<svg class="chart" viewBox="0 0 {_PICTURE_WIDTH} {area.picture_height}" role="img" '
-        f'aria-label="{_escape(chart.title)}">'
+        f'aria-label="{_escape(chart.title)}"{_render_readout(area)}>'
     ]
     parts += [_render_path(layer, _trace_layer(layer, area)) for layer in chart.layers]
     parts += _render_axes(area)
     parts += [_render_tag(tag, area) for tag in chart.tags]
     parts.append("</svg>")
     return "".join(parts)
+
+
+def _render_readout(area: _PlotArea) -> str:
+    """Return the attributes from which figures.js names the points, if the chart has any."""
+    chart = area.chart
+    readout = chart.readout
+    if readout is None:
+        return ""
+    view = {
+        "box": [area.left, area.right, area.bottom, _TOP_MARGIN],
+        "range": [chart.x.low, chart.x.high, chart.y.low, chart.y.high],
+        "x": readout.x,
+        "y": readout.y,
+        "table": readout.table.digest,
+    }
+    attributes = f" tabindex=\"0\" data-view='{_encode_attribute(view)}'"
+    if not readout.is_borrowed:
+        attributes += f' data-table="{readout.table.digest}"'
+        attributes += f" data-points='{_encode_attribute(readout.table.encoded)}'"
+    return attributes
+
+
+def _encode_attribute(value: object) -> str:
+    """Return JSON that can stand between single quotes, where its own quotes need no escape."""
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return escape(text, quote=False).replace("'", "&#39;")
 
 
 def render_swatch(layer: Layer) -> str:
@@ -117,8 +153,9 @@ def _trace_layer(layer: Layer, area: _PlotArea) -> str:
     if isinstance(layer, Boxes):
         return _trace_boxes(layer, area)
     is_present = np.isfinite(layer.x) & np.isfinite(layer.y)
-    xs = area.locate_x(layer.x[is_present]).tolist()
-    ys = area.locate_y(layer.y[is_present]).tolist()
+    x_steps, y_steps = area.steps
+    xs = area.locate_x(layer.x[is_present], x_steps).tolist()
+    ys = area.locate_y(layer.y[is_present], y_steps).tolist()
     if isinstance(layer, Dots):
         distinct_places = dict.fromkeys(zip(xs, ys, strict=True))
         # The cap of a tiny line is the shortest way to write a marker. A PDF needs some length.
@@ -163,9 +200,10 @@ def _render_axes(area: _PlotArea) -> Iterator[str]:
         yield _render_text(tick.text, area.left - 15, y + _HALF_LETTER_HEIGHT)
     yield "</g>"
 
-    yield _render_text(x_axis.label, (area.left + area.right) // 2, area.picture_height - 12)
+    x_label = fit_name(x_axis.label, _LONGEST_X_LABEL)
+    yield _render_text(x_label, (area.left + area.right) // 2, area.picture_height - 12)
     turn = f"translate(28 {_TOP_MARGIN + _PLOT_HEIGHT // 2})rotate(-90)"
-    yield f'<text transform="{turn}">{_escape(y_axis.label)}</text>'
+    yield f'<text transform="{turn}">{_escape(fit_name(y_axis.label, _LONGEST_Y_LABEL))}</text>'
 
 
 def _render_text(text: str, x: int, y: int) -> str:
@@ -175,7 +213,11 @@ def _render_text(text: str, x: int, y: int) -> str:
 def _render_tag(tag: Tag, area: _PlotArea) -> str:
     x = int(area.locate_x(tag.x))
     y = int(area.locate_y(tag.y))
-    ring = f'<circle cx="{x}" cy="{y}" r="14"/>' if tag.ring else ""
+    ring = ""
+    if tag.ring:
+        x_steps, y_steps = area.steps
+        centre = f'cx="{area.locate_x(tag.x, x_steps)}" cy="{area.locate_y(tag.y, y_steps)}"'
+        ring = f'<circle {centre} r="14"/>'
     if tag.side == "above":
         y -= 20 if tag.ring else 10
     else:

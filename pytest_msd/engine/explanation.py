@@ -9,14 +9,17 @@ from pytest_msd.change.account import give_account
 from pytest_msd.change.difference import Difference
 from pytest_msd.change.from_rows import build_movement
 from pytest_msd.change.from_sample import build_movement_of_sample, qualify_account
+from pytest_msd.change.movement import Movement
 from pytest_msd.change.significance import run_paired_test
 from pytest_msd.engine.figure_data import add_figure_data
 from pytest_msd.engine.judge import Judgement
 from pytest_msd.pairing.point_scores import PointScores
 from pytest_msd.pairing.rows import PairedRows
-from pytest_msd.results import GroupResult, Point, Statistics
+from pytest_msd.results import Drift, GroupResult, Point, Statistics
 from pytest_msd.rules.rule import add_finding
 from pytest_msd.stats.fit import regression_test
+from pytest_msd.stats.worst import find_worst
+from pytest_msd.tables.table import Floats
 
 _NOT_ABOUT_WINNERS = ("no_baseline", "realism")
 
@@ -25,16 +28,10 @@ def add_account(judgement: Judgement) -> None:
     """Say how an output has moved from its baseline. This may read the output once more."""
     result = judgement.result
     paired = judgement.evidence.paired
-    difference = judgement.evidence.difference
     drift = result.drift
     assert drift is not None
-    assert difference is not None
-    if difference.points:
-        assert isinstance(paired, PairedRows)
-        movement = build_movement(paired, difference.points, result.unit)
-    elif difference.sample:
-        movement = build_movement_of_sample(paired, difference.sample, result.unit)
-    else:
+    movement = _build_movement(judgement)
+    if movement is None:
         text = "unclear, since its baseline keeps no values"
         drift.cause = Cause(kind="unclear", text=text, summary="the baseline keeps no values")
         return
@@ -51,6 +48,19 @@ def add_account(judgement: Judgement) -> None:
     drift.moved, drift.cause = give_account(movement, is_reseeded)
     if movement.is_sampled:
         drift.moved, drift.cause = qualify_account(drift.moved, drift.cause)
+
+
+def _build_movement(judgement: Judgement) -> Movement | None:
+    """Return the two outputs, or None if the baseline keeps no values."""
+    paired = judgement.evidence.paired
+    difference = judgement.evidence.difference
+    assert difference is not None
+    if difference.points:
+        assert isinstance(paired, PairedRows)
+        return build_movement(paired, difference.points, judgement.result.unit)
+    if difference.sample:
+        return build_movement_of_sample(paired, difference.sample, judgement.result.unit)
+    return None
 
 
 def _add_paired_test(judgement: Judgement) -> None:
@@ -117,7 +127,15 @@ def add_figures(judgement: Judgement) -> None:
     if result.drift and evidence.scores is not all_scores:
         old_groups = _score_old_groups(evidence.difference)
         result.drift.groups = _with_baselines(all_scores.groups(complete=True), old_groups)
-    add_figure_data(result, evidence.paired, evidence.difference)
+    add_figure_data(result, evidence.paired, evidence.difference, _locate_worst_points(judgement))
+    drift = result.drift
+    if drift and drift.moved and drift.cause:
+        from pytest_msd.engine.figure_profiles import profile_movement
+
+        movement = _build_movement(judgement)
+        assert movement is not None
+        assert result.plot is not None
+        result.plot.change_profiles = profile_movement(movement, drift.cause, drift.moved)
 
 
 def _score_old_groups(difference: Difference | None) -> Mapping[str, Statistics]:
@@ -140,15 +158,38 @@ def _with_baselines(groups: list[GroupResult], old: Mapping[str, Statistics]) ->
 
 def _find_worst_points(judgement: Judgement) -> list[Point]:
     """Return the points whose error grew most or, if MSD has not changed, is largest."""
-    result = judgement.result
     scores = judgement.evidence.scores
     assert scores is not None
+    if not isinstance(scores, PointScores):
+        return scores.worst_points()
+    scores, measured, old = _choose_blamed_scores(judgement, scores)
+    return scores.list_worst_points(measured, old)
+
+
+def _locate_worst_points(judgement: Judgement) -> list[int]:
+    """Return the case's points that those are, or nothing for a large grid."""
+    scores = judgement.evidence.scores
+    if not isinstance(scores, PointScores):
+        return []
+    scores, measured, old = _choose_blamed_scores(judgement, scores)
+    rows = find_worst(scores.simulated, measured, old.simulated if old else None)
+    return [int(scores.sample.points[row]) for row in rows]
+
+
+def _choose_blamed_scores(
+    judgement: Judgement, judged: PointScores
+) -> tuple[PointScores, Floats, PointScores | None]:
+    """Return the output that has the worst points, its measurements, and any earlier output."""
+    result = judgement.result
     difference = judgement.evidence.difference
-    if difference and difference.points and result.drift and result.drift.status != "unchanged":
+    if difference and difference.points and result.drift and _has_error_changed(result.drift):
         old, new, _ = difference.points
-        return new.list_worst_points(new.sample.measured, old)
+        return new, new.sample.measured, old
     if result.trial and result.trial.denoised:
         # A point is shown with what was measured there, and never with a fit of it.
-        assert isinstance(scores, PointScores)
-        return scores.list_worst_points(scores.sample.replicates.mean)
-    return scores.worst_points()
+        return judged, judged.sample.replicates.mean, None
+    return judged, judged.sample.measured, None
+
+
+def _has_error_changed(drift: Drift) -> bool:
+    return drift.status != "unchanged" or drift.moved is not None

@@ -87,6 +87,22 @@ class Timeline:
             values = column[before] + bracket.share * (column[after] - column[before])
         return np.where(self._are_in_series(bracket.series, before, after), values, np.nan)
 
+    def find_starts(self, points: Codes) -> Floats:
+        """Return the time at which the output starts, in the series of each of these points."""
+        series = number_series(self._output, self._output.measurements.series, points)[:, 0]
+        return self._times[self._sort_keys.searchsorted(series * len(self._instants))]
+
+    def read_series(self, name: str, point: int) -> tuple[Floats, Floats]:
+        """Return the times of a point's whole series, and the members' mean of a column there."""
+        (members,) = number_series(
+            self._output, self._output.measurements.series, np.array([point])
+        )
+        starts = self._sort_keys.searchsorted(members * len(self._instants))
+        ends = self._sort_keys.searchsorted((members + 1) * len(self._instants))
+        rows = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
+        times, codes = np.unique(self._times[rows], return_inverse=True)
+        return times, np.bincount(codes, self._columns[name][rows]) / np.bincount(codes)
+
     def step(self) -> tuple[float, str]:
         """Return the usual time from one row to the next, such as (30, 'minute')."""
         within_series = self._series[1:] == self._series[:-1]

@@ -1,7 +1,7 @@
 """Reduce the points of a variable, however many, to the bounded data that its figures need."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import NormalDist
 from types import MappingProxyType
 from typing import NamedTuple
@@ -14,22 +14,21 @@ from pytest_msd.plotdata import (
     MOST_POINTS,
     AxisKind,
     Curve,
+    GroupCurve,
     Packed,
     PlotAxis,
     PlotData,
 )
+from pytest_msd.spelling import IDENTIFIER_NAMES, NUMBER
+from pytest_msd.stats import plot_series
 from pytest_msd.stats.density import Binned, bin_values, count_density
+from pytest_msd.stats.worst import find_worst
 from pytest_msd.tables.table import Array, Codes, Floats, Labels
 
-_MOST_LABELLED = 3
-"""How many of the worst points are named by their keys."""
-_MOST_SERIES = 6
 _MOST_TICKS = 16
 _MOST_STEPS = 400
 """Of a QQ plot, or of RMSD through time."""
 _DENSITY_BINS = 48
-_CLOSE_UP_STEPS = 15
-"""On each side of the worst point."""
 
 
 class _NumericColumn(NamedTuple):
@@ -37,23 +36,20 @@ class _NumericColumn(NamedTuple):
 
     kind: AxisKind
     values: Floats
-    ticks: list[tuple[int, str]]
-    bins: int = _DENSITY_BINS
+    labels: Array | None = None
+    """For text: what the numbers stand for."""
 
     def pack(self, name: str, rows: Codes | slice) -> PlotAxis:
         """Return the column at some of its rows."""
-        values = Packed.of(self.values[rows])
-        return PlotAxis(name=name, kind=self.kind, values=values, ticks=self.ticks)
-
-
-class _RankedSeries(NamedTuple):
-    """The series of a variable, from the largest MSD down."""
-
-    ranks: Codes | None
-    """The rank of each point's series, or None if the points were not divided into series."""
-    labels: list[str]
-    """Of the first few."""
-    total: int
+        values = self.values[rows]
+        axis = PlotAxis(name=name, kind=self.kind, values=Packed.of(values))
+        labels = self.labels
+        if labels is not None:
+            step = max(1, math.ceil(len(labels) / _MOST_TICKS))
+            axis.ticks = [(code, str(labels[code])) for code in range(0, len(labels), step)]
+            used_codes = np.unique(values[~np.isnan(values)]).astype(np.intp).tolist()
+            axis.names = {code: str(labels[code]) for code in used_codes}
+        return axis
 
 
 def plot_data(
@@ -67,6 +63,10 @@ def plot_data(
     axes: Mapping[str, Labels | Floats] = MappingProxyType({}),
     time: str | None = None,
     series: Labels | None = None,
+    age: str | None = None,
+    covariates: Collection[str] = (),
+    groups: Sequence[Labels] = (),
+    worst: Sequence[int] | None = None,
     key: Callable[[int], str],
 ) -> PlotData:
     """Return what the figures need, from arrays with one value for each scored point.
@@ -81,33 +81,57 @@ def plot_data(
         axes: The keys and covariates, by name. Labels must be sorted.
         time: The name of the axis that orders a series.
         series: The label of each point's series.
+        age: The name of the axis that counts from the start of each series, if one does.
+        covariates: The names of the axes that are no keys.
+        groups: The label of each point's group, for each grouping.
+        worst: The points to ring. By default, those whose error grew most or else is largest.
         key: A function that names the point at an index.
     """
     error = simulated - measured
     is_dense = len(error) > MOST_POINTS
-    worst = _find_largest(np.abs(error), MOST_DOTS if is_dense else _MOST_LABELLED)
-    ranked = _rank_series(series, error)
+    changes = plot_series.measure_changes(simulated, measured, baseline)
+    ranked = plot_series.rank_series(series, error, changes)
+    dotted = _find_largest(np.abs(error), MOST_DOTS) if is_dense else np.arange(len(error))
+    if worst is None and changes:
+        worst = find_worst(simulated, measured, baseline)
+    elif worst is None:
+        worst = dotted[find_worst(simulated[dotted], measured[dotted], None)].tolist()
 
+    times = None
     series_rows = []
     rmsd_by_time = None
     if time is not None:
-        times = _convert_to_numbers(axes[time]).values
+        times = convert_to_numbers(axes[time])
         for rank in range(len(ranked.labels)):
-            series_rows.append(find_series_rows(times, ranked.ranks, rank))
+            series_rows.append(plot_series.find_series_rows(times, ranked.ranks, rank))
         if ranked.total > 1:
-            rmsd_by_time = _compute_rmsd_by_time(times, error)
+            places = convert_to_numbers(axes[age]) if age else times
+            rmsd_by_time = _compute_rmsd_by_time(places, error)
 
     close_up: Codes = np.empty(0, np.intp)
     grew = False
     if series_rows and len(series_rows[0]) > CROWDED:
-        close_up, grew = _find_close_up(series_rows[0], error, measured, baseline)
+        close_up, grew = plot_series.find_close_up(series_rows[0], error, changes)
 
+    shapes = (measured, simulated, changes.growth if changes else error)
+    group_rows = []
+    if changes and groups:
+        # If each series is a single point, one of them cannot stand for a group.
+        has_long_series = ranked.total < len(error)
+        long_series = series if has_long_series else None
+        group_rows = plot_series.find_group_rows(groups, long_series, times, changes)
+    outlines = [
+        plot_series.thin_rows(group.rows, shapes, plot_series.allow_group_points(len(group_rows)))
+        for group in group_rows
+    ]
+
+    allowed = plot_series.allow_series_points(len(ranked.labels), changes is not None)
+    kept = dotted
     if is_dense:
-        outline = _find_outline(series_rows, (measured, simulated, error))
-        kept = np.unique(np.concatenate([worst, close_up, outline]))
-    else:
-        kept = np.arange(len(error))
-    labelled = [row for row in worst[:_MOST_LABELLED].tolist() if error[row] != 0]
+        parts = [dotted, np.array(worst, np.intp), close_up, *outlines]
+        for rows in series_rows:
+            parts.append(plot_series.thin_rows(rows, shapes, allowed))
+        kept = np.unique(np.concatenate(parts))
 
     data = PlotData(
         n=len(error),
@@ -118,35 +142,61 @@ def plot_data(
         standard_error=_pack_if_present(standard_error, kept),
         calibration=_pack_if_present(calibration, kept),
         # A row's position among the kept ones is found by a search, since those are sorted.
-        worst=[(int(kept.searchsorted(row)), key(row)) for row in labelled],
+        worst=[(int(kept.searchsorted(row)), key(row)) for row in worst],
+        worst_grew=bool(changes and worst and changes.growth[worst[0]] > 0),
         time=time,
+        age=age,
         series=_pack_if_present(ranked.ranks, kept),
         series_labels=ranked.labels,
         series_count=ranked.total,
+        moved_series=ranked.moved,
+        has_whole_series=all(len(rows) <= allowed for rows in series_rows),
         close_up=kept.searchsorted(close_up).tolist(),
         grew=grew,
         quantiles=None if normalised is None else _compute_quantiles(normalised),
         rmsd_by_time=rmsd_by_time,
     )
+    for group, outline in zip(group_rows, outlines, strict=True):
+        data.group_curves.append(
+            GroupCurve(
+                label=group.label,
+                rows=Packed.of(kept.searchsorted(outline).astype(np.float64)),
+                n=len(group.rows),
+                series=group.series,
+                series_count=group.series_count,
+            )
+        )
     binned_error = None
     if is_dense:
         binned_error = bin_values(error, _DENSITY_BINS)
         binned_simulated = bin_values(simulated, _DENSITY_BINS)
         data.pair_density = count_density(binned_simulated, bin_values(measured, _DENSITY_BINS))
         data.error_density = count_density(binned_simulated, binned_error)
-    data.axes = [_reduce_axis(name, column, kept, binned_error) for name, column in axes.items()]
+    for name, column in axes.items():
+        is_identifier = name != time and IDENTIFIER_NAMES.search(name) is not None
+        axis = _reduce_axis(name, _read_column(column, is_identifier), kept, binned_error)
+        axis.is_covariate = name in covariates
+        data.axes.append(axis)
     return data
 
 
 def pack_axis(name: str, column: Labels) -> PlotAxis:
     """Return a short column, whole, as an axis."""
-    return _convert_to_numbers(column).pack(name, slice(None))
+    return _read_column(column).pack(name, slice(None))
 
 
-def find_series_rows(times: Floats, ranks: Array | None, rank: int) -> Codes:
-    """Return the rows of the series of one rank, in order of time. Without ranks there is one."""
-    rows = np.arange(len(times)) if ranks is None else np.flatnonzero(ranks == rank)
-    return rows[np.argsort(times[rows], kind="stable")]
+def convert_to_numbers(column: Labels | Floats) -> Floats:
+    """Return the places of a column's values along its axis."""
+    return _read_column(column).values
+
+
+def holds_numbers(column: Labels) -> bool:
+    """Tell whether a key is numbers. A text file's decimals, such as depths, are read as text."""
+    if column.values.dtype.kind != "O":
+        return column.values.dtype.kind in "iuf"
+    texts = column.values.tolist()
+    are_numbers = all(NUMBER.fullmatch(str(text)) for text in texts)
+    return are_numbers and any("." in str(text) for text in texts)
 
 
 def _pack_if_present(values: Array | None, rows: Codes) -> Packed | None:
@@ -156,21 +206,23 @@ def _pack_if_present(values: Array | None, rows: Codes) -> Packed | None:
 
 
 def _reduce_axis(
-    name: str, column: Labels | Floats, kept: Codes, binned_error: Binned | None
+    name: str, numbers: _NumericColumn, kept: Codes, binned_error: Binned | None
 ) -> PlotAxis:
     """Return a column at the kept rows, with the density of the errors if those were binned."""
-    numbers = _convert_to_numbers(column)
     axis = numbers.pack(name, kept)
     if binned_error is not None:
-        binned = bin_values(numbers.values, numbers.bins, whole=numbers.kind == "text")
+        bins = _DENSITY_BINS
+        if numbers.labels is not None:
+            bins = max(1, min(len(numbers.labels), bins))
+        binned = bin_values(numbers.values, bins, whole=numbers.kind == "text")
         axis.density = count_density(binned, binned_error)
     return axis
 
 
-def _convert_to_numbers(column: Labels | Floats) -> _NumericColumn:
-    """Turn dates into days since 1970, and text into its position in sorted order."""
+def _read_column(column: Labels | Floats, is_identifier: bool = False) -> _NumericColumn:
+    """Turn dates into days since 1970, and text or identifiers into their sorted positions."""
     if not isinstance(column, Labels):
-        return _NumericColumn("number", column, ticks=[])
+        return _NumericColumn("number", column)
     labels = column.values
 
     def look_up(label_numbers: Array) -> Floats:
@@ -179,13 +231,10 @@ def _convert_to_numbers(column: Labels | Floats) -> _NumericColumn:
 
     if labels.dtype.kind == "M":
         days = (labels - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-        return _NumericColumn("date", look_up(days), ticks=[])
-    if labels.dtype.kind in "iuf":
-        return _NumericColumn("number", look_up(labels), ticks=[])
-    step = max(1, math.ceil(len(labels) / _MOST_TICKS))
-    ticks = [(code, str(labels[code])) for code in range(0, len(labels), step)]
-    bins = max(1, min(len(labels), _DENSITY_BINS))
-    return _NumericColumn("text", look_up(np.arange(len(labels))), ticks, bins)
+        return _NumericColumn("date", look_up(days))
+    if not is_identifier and holds_numbers(column):
+        return _NumericColumn("number", look_up(labels))
+    return _NumericColumn("text", look_up(np.arange(len(labels))), labels)
 
 
 def _find_largest(sizes: Floats, most: int) -> Codes:
@@ -197,58 +246,6 @@ def _find_largest(sizes: Floats, most: int) -> Codes:
     tied = np.flatnonzero(sizes == threshold)[:most]
     rows = np.concatenate([above, tied])
     return rows[np.argsort(-sizes[rows], kind="stable")][:most]
-
-
-def _rank_series(series: Labels | None, error: Floats) -> _RankedSeries:
-    if series is None:
-        return _RankedSeries(ranks=None, labels=[""], total=1)
-    counts = np.bincount(series.codes)
-    used_codes = np.flatnonzero(counts)
-    squares = np.bincount(series.codes, weights=error * error)
-    msd = squares[used_codes] / counts[used_codes]
-    worst_first = used_codes[np.argsort(-msd, kind="stable")]
-    rank_by_code = np.zeros(len(counts), np.int32)
-    rank_by_code[worst_first] = np.arange(len(worst_first))
-    labels = [str(series.values[code]) for code in worst_first[:_MOST_SERIES]]
-    return _RankedSeries(rank_by_code[series.codes], labels, total=len(worst_first))
-
-
-def _find_close_up(
-    rows: Codes, error: Floats, measured: Floats, baseline: Floats | None
-) -> tuple[Codes, bool]:
-    """Return the rows around the error that grew most or else is largest, and whether it grew."""
-    squares = error[rows] ** 2
-    middle = int(squares.argmax())
-    grew = False
-    if baseline is not None:
-        growth = np.nan_to_num(squares - (baseline[rows] - measured[rows]) ** 2)
-        # A change in the last digits is the processor's, and not the model's.
-        grew = bool(growth.max() > 1e-6 * squares.max())
-        if grew:
-            middle = int(growth.argmax())
-    start = max(middle - _CLOSE_UP_STEPS, 0)
-    return rows[start : middle + _CLOSE_UP_STEPS + 1], grew
-
-
-def _find_outline(series_rows: list[Codes], columns: tuple[Floats, ...]) -> Codes:
-    """Return the rows that hold the shape of some series.
-
-    A short series is kept whole. A long one is cut into stretches, and keeps its two ends and the
-    lowest and the highest point of each column in each stretch.
-    """
-    outline: list[int] = []
-    for rows in series_rows:
-        allowed = MOST_POINTS // len(series_rows)
-        if len(rows) <= allowed:
-            outline += rows.tolist()
-            continue
-        outline += [rows[0], rows[-1]]
-        kept_per_stretch = 2 * len(columns)
-        for stretch in np.array_split(rows, allowed // kept_per_stretch):
-            for column in columns:
-                values = column[stretch]
-                outline += [stretch[values.argmin()], stretch[values.argmax()]]
-    return np.array(outline, np.intp)
 
 
 def _compute_quantiles(residuals: Floats) -> Curve | None:

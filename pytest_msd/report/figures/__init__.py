@@ -8,31 +8,46 @@ from collections.abc import Iterator
 from pytest_msd.charts.chart import Chart
 from pytest_msd.charts.style import Panel
 from pytest_msd.report.digest import format_unit
-from pytest_msd.report.figures import scatter, series
+from pytest_msd.report.figures import change, scatter, series
 from pytest_msd.report.figures.bars import component_charts
 from pytest_msd.report.figures.points import DrawnPoints
+from pytest_msd.report.figures.skill import chart_skill
 from pytest_msd.results import VariableResult
 from pytest_msd.trials.figures import trial_figures
 
 
 def chart_variable(variable: VariableResult) -> list[Chart]:
-    """Return the bars of the whole variable, the graphs of its points, and then the other bars."""
+    """Return the bars of the whole variable, what changed, its points, and then the other bars."""
     bars = list(component_charts(variable)) if variable.statistics else []
-    if variable.plot is None:
-        return bars
-    graphs = _chart_points(DrawnPoints(variable, variable.plot), format_unit(variable, "rmsd"))
-    return [*bars[:1], *graphs, *bars[1:]]
+    charts = bars[:1]
+    if variable.plot:
+        points = DrawnPoints(variable, variable.plot)
+        for profile in variable.plot.change_profiles:
+            charts.append(change.chart_change_profile(profile, variable.unit or ""))
+        # The curves are where a change is seen, so they come first if there is one.
+        curves = list(_chart_curves(points))
+        one_to_one = scatter.chart_one_to_one(points)
+        charts += [*curves, one_to_one] if points.has_moved else [one_to_one, *curves]
+        charts += _chart_errors(points, format_unit(variable, "rmsd"))
+    skill = chart_skill(variable)
+    if skill:
+        charts.append(skill)
+    return charts + bars[1:]
 
 
 def chart_group(variable: VariableResult, label: str) -> Chart | None:
     """Return the old and the new curve of one group, if the results hold them."""
-    if variable.plot is None or label not in variable.plot.series_labels:
+    data = variable.plot
+    if data is None:
         return None
-    points = DrawnPoints(variable, variable.plot)
-    if points.time is None:
-        return None
-    charts = series.chart_each_series(points, points.time)
-    return next((chart for chart in charts if label in chart.groups), None)
+    if label in data.series_labels and data.time and data.series_count < data.n:
+        points = DrawnPoints(variable, data)
+        assert points.time is not None
+        return series.chart_series(points, points.time, data.series_labels.index(label))
+    for curve in data.group_curves:
+        if curve.label == label:
+            return series.chart_group_curve(DrawnPoints(variable, data), curve)
+    return None
 
 
 def sketch_variable(variable: VariableResult) -> list[Chart]:
@@ -49,26 +64,31 @@ def list_trial_panels(variable: VariableResult) -> list[Panel]:
     return trial_figures(variable.trial.plot, variable.scored_unit)
 
 
-def _chart_points(points: DrawnPoints, rmsd_unit: str) -> Iterator[Chart]:
+def _chart_curves(points: DrawnPoints) -> Iterator[Chart]:
+    """Yield the output over the measurements: by depth and time, and series by series."""
+    data = points.data
+    if points.time and data.section:
+        yield from change.chart_sections(data.section, points.time, points.error_unit)
+    if points.time and points.has_long_series:
+        yield from series.chart_each_series(points, points.time)
+    elif not points.is_dense and data.n > 1:
+        yield series.chart_in_order_of_size(points)
+
+
+def _chart_errors(points: DrawnPoints, rmsd_unit: str) -> Iterator[Chart]:
     """Yield those that the data allow of the graphs that Huang, Yang and Wang (2003) ask for.
 
     RMSD through time and the QQ plot are two more checks.
     """
     data = points.data
     time = points.time
-    # If each series is a single point, there is nothing to join with a line.
-    has_long_series = data.series_count < data.n
-
-    yield scatter.chart_one_to_one(points)
-    if time and has_long_series:
-        yield from series.chart_each_series(points, time)
-    elif not points.is_dense:
-        yield series.chart_in_order_of_size(points)
+    if data.n == 1 or not points.error.any():
+        return
     yield scatter.chart_errors_by_simulated(points)
     yield from scatter.chart_errors_by_columns(points)
-    if time and has_long_series:
+    if time and points.has_long_series:
         yield series.chart_trajectories(points, time)
     if time and data.rmsd_by_time:
-        yield series.chart_rmsd(time, data.rmsd_by_time, rmsd_unit)
+        yield series.chart_rmsd(points.age or time, data.rmsd_by_time, rmsd_unit)
     if data.quantiles:
         yield scatter.chart_quantiles(data.quantiles)

@@ -8,9 +8,11 @@ import numpy as np
 
 from pytest_msd.charts.axis import build_name_axis, build_size_axis
 from pytest_msd.charts.chart import Boxes, Chart, Layer, Line, Tag
+from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
 from pytest_msd.charts.style import BLUE, GREEN, INK, MUTED, ORANGE
 from pytest_msd.report.digest import describe_scope, format_label, format_unit, pick_worst_groups
 from pytest_msd.results import GroupResult, Statistics, VariableResult
+from pytest_msd.tables.table import Floats
 from pytest_msd.text import number
 
 COMPONENT_COLOURS = {"sb": BLUE, "sdsd": ORANGE, "lcs": GREEN}
@@ -127,6 +129,9 @@ def _chart_groupings(
     for group in groups:
         by_grouping.setdefault(group.grouping, []).append(group)
     for grouping, members in by_grouping.items():
+        # The bar of an only group is that of the whole variable.
+        if len(members) == 1:
+            continue
         bars = [
             Bar(group.label.removeprefix(f"{grouping}="), group.statistics, group.baseline)
             for group in pick_worst_groups(variable, members, MOST_BARS)
@@ -140,10 +145,8 @@ def _chart_groupings(
 
 
 def _chart_history(variable: VariableResult, unit: str) -> Chart:
-    # One place is kept for today's bar.
-    versions = variable.history[-(MOST_BARS - 1) :]
     bars = []
-    for version in versions:
+    for version in variable.history:
         mark = "*" if version.measurements_changed else ""
         bars.append(Bar(version.label + mark, version.statistics))
     # A version is scored as drift is: on all points, and against the measurements as they are.
@@ -151,11 +154,15 @@ def _chart_history(variable: VariableResult, unit: str) -> Chart:
         bars.append(Bar("now", variable.drift.now))
     elif not variable.calibration:
         bars.append(Bar("now", _get_raw_score(variable)))
-    chart = _chart_bars("MSD by version", bars, unit, x_label="version")
-    if any(version.measurements_changed for version in versions):
+    chart = _chart_bars("MSD by version", bars[-MOST_BARS:], unit, x_label="version")
+    names = ["msd", *COMPONENT_COLOURS]
+    chart.numbers = [["version", *(name.upper() for name in names)]]
+    for bar in bars:
+        chart.numbers.append([bar.name, *(number(bar.statistics[name], 3) for name in names)])
+    if any(version.measurements_changed for version in variable.history):
         chart.notes.append("* The measurements had changed.")
-    if len(versions) < len(variable.history):
-        chart.notes.append(f"The last {len(versions)} of {len(variable.history)} versions.")
+    if len(bars) > MOST_BARS:
+        chart.notes.append(f"The last {MOST_BARS} of {len(bars)} are drawn.")
     return chart
 
 
@@ -186,7 +193,24 @@ def _chart_bars(title: str, bars: Sequence[Bar], unit: str, x_label: str = "") -
     names = list(enumerate(bar.name for bar in bars))
     x_axis = build_name_axis(x_label, names, last=len(bars) - 1)
     y_axis = build_size_axis(format_label("MSD", unit), np.concatenate(heights))
-    return Chart(title, x_axis, y_axis, layers, tags, notes)
+    readout = _read_out_bars(bars, x_label or "bar", kinds[-1][1].offset, heights[-1])
+    return Chart(title, x_axis, y_axis, layers, tags, notes, readout=readout)
+
+
+def _read_out_bars(bars: Sequence[Bar], name: str, offset: float, tops: Floats) -> Readout:
+    places = np.arange(len(bars), dtype=np.float64)
+    facts = [
+        ReadoutColumn("", places + offset),
+        ReadoutColumn("", tops),
+        ReadoutColumn(name, places, "text", dict(enumerate(bar.name for bar in bars))),
+    ]
+    for statistic in ("msd", *COMPONENT_COLOURS):
+        values = np.array([bar.statistics.get(statistic, np.nan) for bar in bars])
+        facts.append(ReadoutColumn(statistic.upper(), values))
+    if any(bar.baseline for bar in bars):
+        before = np.array([(bar.baseline or {}).get("msd", np.nan) for bar in bars])
+        facts.append(ReadoutColumn("baseline's MSD", before))
+    return Readout(PointTable(facts), 0, (1,))
 
 
 def _stack_components(scores: Sequence[Statistics], look: _BarLook) -> list[Boxes]:

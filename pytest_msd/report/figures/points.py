@@ -1,17 +1,20 @@
 """The points of one variable, unpacked for drawing, and the parts that their charts share."""
 
+from functools import cached_property
+
 import numpy as np
 
 from pytest_msd.charts.axis import Axis, build_key_axis, build_name_axis, build_value_axis
 from pytest_msd.charts.chart import Line, Tag, TagSide
+from pytest_msd.charts.names import fit_name
+from pytest_msd.charts.readout import PointTable, ReadoutColumn
 from pytest_msd.charts.style import MUTED
-from pytest_msd.plotdata import MOST_DOTS, Density, Packed, PlotAxis, PlotData
+from pytest_msd.plotdata import MOST_DOTS, AxisKind, Density, Packed, PlotAxis, PlotData
 from pytest_msd.report.digest import format_label, format_unit
 from pytest_msd.results import VariableResult
 from pytest_msd.tables.table import Codes, Floats
-from pytest_msd.text import shorten
 
-LONGEST_COLUMN_NAME = 24
+LONGEST_COLUMN_NAME = 40
 LONGEST_KEY = 90
 """Of a point or a series, in the notes under a chart."""
 _DAYS_IN_LEAP_YEAR = 366
@@ -23,13 +26,17 @@ class DrawnPoints:
     Attributes:
         baseline: The baseline's output, and NaN where there is none.
         standard_error: Of each measurement, and NaN where there is none.
-        series_rank: The rank of each point's series, from 0 for the one with the largest MSD.
+        series_rank: The rank of each point's series, from 0 for the one that changed most or is worst.
         is_calibration: Whether the model was fitted to the point.
         has_moved: Whether the output differs from the baseline's anywhere.
         is_dense: Whether there are so many points that scatter plots show their density.
-        dotted_rows: The points that scatter plots show as dots.
+        has_long_series: Whether any series has several points, for a line to join.
         sampled_from: How many points there are in all, if the data are only a sample of them.
         time: The column that orders a series, if there is one.
+        age: The column that counts from the start of each series, if they are seasons.
+        columns: The values of each key and covariate, by its name.
+        group_labels: Those of the variable's groups.
+        error_unit: Of their differences.
         unit: Of the values as they are drawn.
     """
 
@@ -48,23 +55,66 @@ class DrawnPoints:
         rounding = 1e-6 * np.ptp(self.simulated)
         self.has_moved = bool((np.abs(self.baseline - self.simulated) > rounding).any())
         self.is_dense = data.pair_density is not None
-        self.dotted_rows: Codes = np.arange(len(self.error))
-        if self.is_dense:
-            self.dotted_rows = np.argsort(-np.abs(self.error), kind="stable")[:MOST_DOTS]
-        self.sampled_from: int | None = None
-        if variable.counts and variable.counts.matched > data.n:
-            self.sampled_from = variable.counts.matched
+        self.has_long_series = data.series_count < data.n
+        self.sampled_from = _count_if_sampled(variable, data)
         self.time = next((axis for axis in data.axes if axis.name == data.time), None)
+        self.age = next((axis for axis in data.axes if axis.name == data.age), None)
+        self.columns = {axis.name: axis.values.unpack() for axis in data.axes}
+        drift_groups = variable.drift.groups if variable.drift else []
+        self.group_labels = {group.label for group in [*variable.groups, *drift_groups]}
 
-        self._error_unit = format_unit(variable, "bias")
+        self.error_unit = format_unit(variable, "bias")
         self._shows_dates = variable.dated
-        self.unit = "" if variable.dated else self._error_unit
+        self.unit = "" if variable.dated else self.error_unit
         if data.date_scale:
             self.unit = data.date_scale
             self._shows_dates = False
         # Stored results may have dates of several years, among which a week cannot be seen.
         elif variable.dated and not self.is_dense and np.ptp(self.measured) > _DAYS_IN_LEAP_YEAR:
             self._convert_to_days_of_year()
+
+    @cached_property
+    def dotted_rows(self) -> Codes:
+        """The points that scatter plots show as dots."""
+        if not self.is_dense:
+            return np.arange(len(self.error))
+        largest = np.argsort(-np.abs(self.error), kind="stable")[:MOST_DOTS]
+        return np.union1d(largest, self.ringed_rows)
+
+    @property
+    def ringed_rows(self) -> Codes:
+        """The worst points, which have the same number in every chart."""
+        return np.array([row for row, _ in self.data.worst], np.intp)
+
+    @cached_property
+    def dotted_table(self) -> PointTable:
+        """What a page says of the dots. The chart of measured against simulated holds it."""
+        return PointTable(self.list_facts(self.dotted_rows))
+
+    def list_facts(self, rows: Codes, *, with_error: bool = True) -> list[ReadoutColumn]:
+        """Return each axis at some points, then measured, simulated, the error and the baseline."""
+        facts = []
+        for axis in self.data.axes:
+            values = self.columns[axis.name][rows]
+            names = {}
+            if axis.kind == "text":
+                # Release 1.0 stored only the names of the ticks.
+                known = axis.names or dict(axis.ticks)
+                used = set(values.tolist())
+                names = {code: name for code, name in known.items() if code in used}
+            facts.append(ReadoutColumn(axis.name, values, axis.kind, names))
+        kind: AxisKind = "date" if self._shows_dates else "number"
+        facts.append(ReadoutColumn("measured", self.measured[rows], kind))
+        facts.append(ReadoutColumn("simulated", self.simulated[rows], kind))
+        if with_error:
+            facts.append(ReadoutColumn("error", self.error[rows]))
+        if self.has_moved:
+            facts.append(ReadoutColumn("baseline", self.baseline[rows], kind))
+        return facts
+
+    def locate_fact(self, name: str) -> int:
+        """Return the place of 'measured', 'simulated' or 'error' among the facts of a point."""
+        return len(self.data.axes) + ("measured", "simulated", "error").index(name)
 
     def _unpack_or_fill(self, packed: Packed | None, fill: float) -> Floats:
         if packed is None:
@@ -85,10 +135,10 @@ class DrawnPoints:
         """Return an axis, in the variable's unit, that holds these columns of its values."""
         return build_value_axis(format_label(name, self.unit), *columns, dates=self._shows_dates)
 
-    def build_error_axis(self) -> Axis:
+    def build_error_axis(self, *more_errors: Floats) -> Axis:
         """Return one symmetrical range for all charts of errors, so that they can be compared."""
-        label = format_label("simulated \N{MINUS SIGN} measured", self._error_unit)
-        return build_value_axis(label, self.error, -self.error)
+        label = format_label("simulated \N{MINUS SIGN} measured", self.error_unit)
+        return build_value_axis(label, self.error, -self.error, *more_errors)
 
     def tag_worst(self, x: Floats, y: Floats, x_axis: Axis, drawn_rows: Codes) -> list[Tag]:
         """Ring and number those of the worst points that a chart shows.
@@ -108,6 +158,16 @@ class DrawnPoints:
         return [tag._replace(side=side) for tag, side in zip(tags, sides, strict=True)]
 
 
+def _count_if_sampled(variable: VariableResult, data: PlotData) -> int | None:
+    """Return how many points there are, if the data are a sample of them and do not combine them."""
+    if variable.counts is None or variable.counts.matched <= data.n or data.combined:
+        return None
+    # Release 1.0 did not say that points were combined, but it scored no more than it drew.
+    scored = sum(score["n"] for score in (variable.statistics, variable.calibration) if score)
+    is_sample = scored > data.n or data.pair_density is not None
+    return variable.counts.matched if is_sample else None
+
+
 def _choose_sides(places: list[float], axis: Axis) -> list[TagSide]:
     """Give tags, from left to right, different sides of their rings in case those lie together."""
     if not places:
@@ -125,7 +185,7 @@ def _choose_sides(places: list[float], axis: Axis) -> list[TagSide]:
 
 def build_column_axis(column: PlotAxis, values: Floats) -> Axis:
     """Return the axis of a key or a covariate, wide enough for these values and for its density."""
-    label = shorten(column.name, LONGEST_COLUMN_NAME)
+    label = fit_name(column.name, LONGEST_COLUMN_NAME)
     if column.kind == "date":
         return build_value_axis(label, values, *list_x_edges(column.density), dates=True)
     if column.kind == "number":

@@ -1,123 +1,236 @@
 """Charts of points in order: the output over the measurements, and errors through time."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from pytest_msd.charts.axis import Axis, build_key_axis, build_size_axis
 from pytest_msd.charts.chart import Chart, Dots, Layer, Line
+from pytest_msd.charts.names import fit_name, fit_names_apart
+from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
 from pytest_msd.charts.style import BLUE, GREY, INK, ORANGE, SILVER
-from pytest_msd.plotdata import CROWDED, Curve, PlotAxis
+from pytest_msd.plotdata import CROWDED, Curve, GroupCurve, PlotAxis
 from pytest_msd.report.digest import format_label
 from pytest_msd.report.figures.points import (
-    LONGEST_COLUMN_NAME,
     LONGEST_KEY,
     DrawnPoints,
     build_column_axis,
     draw_zero_line,
 )
-from pytest_msd.stats.plotting import find_series_rows
+from pytest_msd.stats.plot_series import find_series_rows
 from pytest_msd.tables.table import Codes, Floats
-from pytest_msd.text import shorten
 
 _OVERLAY_TITLE = "Output over the measurements"
-_LONGEST_TITLE = 38
+_LONGEST_TITLE = 72
+_LONGEST_VARIABLE_NAME = 22
 _THICK_LINE = 1.5
 _THIN_LINE = 0.8
 _MOST_THICK_ERROR_BARS = 100
+_SHORTEST_ZOOM = 40
+"""A series of more points than this can be zoomed."""
+_GAP_IN_STEPS = 20
+"""A group's curve breaks where this many of its usual steps pass without a point."""
+
+
+class _Course(NamedTuple):
+    """Some points from left to right, and their places along a chart."""
+
+    rows: Codes
+    x: Floats
+    axis: Axis
+    fact: int | None = None
+    """Which of a point's facts `x` is, if any."""
+    is_joined: bool = False
+    """Whether an output is drawn as a line, and not as squares."""
+    whole: tuple[Floats, Floats] | None = None
+    """Today's output between the points too."""
+    breaks: tuple[int, ...] = ()
+    """The points that a line does not join to the one before."""
 
 
 def chart_in_order_of_size(points: DrawnPoints) -> Chart:
     """Return the output over the measurements, for points that have no order in time."""
-    rows: Codes = np.lexsort((points.simulated, points.measured))
-    ranks = rows.argsort().astype(np.float64) + 1
-    x_axis = build_key_axis("points, from the lowest measurement up", ranks)
-    return _chart_overlay(points, _OVERLAY_TITLE, ranks, x_axis, rows, joined=False)
+    course = _order_by_size(points, np.arange(len(points.error)))
+    return _chart_overlay(points, _OVERLAY_TITLE, course)
 
 
 def chart_each_series(points: DrawnPoints, time: PlotAxis) -> Iterator[Chart]:
-    """Yield the output over the measurements for the worst series, and a close-up of the first."""
-    data = points.data
-    times = time.values.unpack()
-    for rank, label in enumerate(data.series_labels):
-        rows = find_series_rows(times, points.series_rank, rank)
-        title = shorten(label, _LONGEST_TITLE) if label else _OVERLAY_TITLE
-        x_axis = build_column_axis(time, times[rows])
-        chart = _chart_overlay(points, title, times, x_axis, rows, joined=len(rows) > 1)
-        if data.series_count > len(data.series_labels):
-            place = f"Series {rank + 1} of {data.series_count:,}"
-            chart.notes.append(f"{place}, from the largest MSD down.")
-        chart.notes += _describe_thinning(points)
-        chart.groups = (label,) if label else ()
-        yield chart
+    """Yield the series that changed most or else are worst, and a close-up of the first."""
+    for rank in range(len(points.data.series_labels)):
+        yield chart_series(points, time, rank)
         # The points of a sample are not successive, so they cannot show a lag.
-        if rank == 0 and data.close_up and not points.sampled_from:
+        if rank == 0 and points.data.close_up and not points.sampled_from:
             yield _chart_close_up(points, time)
 
 
+def chart_series(points: DrawnPoints, time: PlotAxis, rank: int) -> Chart:
+    """Return the output over the measurements in the series of one rank."""
+    data = points.data
+    label = data.series_labels[rank]
+    rows = find_series_rows(points.columns[time.name], points.series_rank, rank)
+    title = fit_names_apart(data.series_labels, _LONGEST_TITLE)[rank] or _OVERLAY_TITLE
+    chart = _chart_overlay(points, title, _order_by_time(points, time, rows, label))
+    if data.moved_series and data.series_count > 1:
+        moved = f"{data.moved_series:,} of {data.series_count:,} series moved"
+        chart.notes.append(f"{moved}. By its change in error, this is number {rank + 1}.")
+    elif data.series_count > len(data.series_labels):
+        chart.notes.append(
+            f"Series {rank + 1} of {data.series_count:,}, from the largest MSD down."
+        )
+    chart.notes += _describe_thinning(points)
+
+    groups = [label] if label in points.group_labels else []
+    for curve in data.group_curves:
+        if curve.series == label and curve.n == len(rows) and curve.label != label:
+            groups.append(curve.label)
+    chart.groups = tuple(groups)
+    return chart
+
+
+def chart_group_curve(points: DrawnPoints, curve: GroupCurve) -> Chart:
+    """Return the old and the new output over the measurements of one group."""
+    rows = curve.rows.unpack().round().astype(np.intp)
+    if points.time and points.has_long_series:
+        course = _order_by_time(points, points.time, rows, curve.series)
+        course = course._replace(breaks=_find_gaps(course.x))
+    else:
+        course = _order_by_size(points, rows)
+    chart = _chart_overlay(points, fit_name(curve.label, _LONGEST_TITLE), course)
+    if curve.series_count > 1:
+        series = fit_name(curve.series, LONGEST_KEY)
+        chart.notes.append(f"Of its {curve.series_count:,} series, {series} changed most.")
+    if len(rows) < curve.n:
+        chart.notes.append(f"Thinned to {len(rows):,} of {curve.n:,} points, with the extremes.")
+    chart.groups = (curve.label,)
+    return chart
+
+
+def _order_by_size(points: DrawnPoints, rows: Codes) -> _Course:
+    rows = rows[np.lexsort((points.simulated[rows], points.measured[rows]))]
+    ranks = np.arange(len(rows), dtype=np.float64) + 1
+    return _Course(rows, ranks, build_key_axis("points, from the lowest measurement up", ranks))
+
+
+def _order_by_time(points: DrawnPoints, time: PlotAxis, rows: Codes, series: str) -> _Course:
+    """Return points of one series along its time, or along the days of its season."""
+    column = points.age or time
+    x = points.columns[column.name][rows]
+    whole = None
+    reach = x
+    curve = points.data.whole_outputs.get(series)
+    if curve:
+        start = points.columns[time.name][rows[0]] - x[0]
+        whole = (curve.x.unpack() - start, curve.y.unpack())
+        reach = np.concatenate([x, whole[0]])
+    # With its density, the axis would span all the series.
+    axis = build_column_axis(replace(column, density=None), reach)
+    is_joined = len(rows) > 1 or whole is not None
+    return _Course(rows, x, axis, points.data.axes.index(column), is_joined, whole)
+
+
+def _find_gaps(x: Floats) -> tuple[int, ...]:
+    """Return where a group, such as a month of each year, resumes after a long pause."""
+    steps = np.diff(x)
+    if len(steps) == 0:
+        return ()
+    longest = max(_GAP_IN_STEPS * np.median(steps), np.ptp(x) / 50)
+    return tuple((np.flatnonzero(steps > longest) + 1).tolist())
+
+
 def _chart_close_up(points: DrawnPoints, time: PlotAxis) -> Chart:
-    """Return the stretch of the worst series around its worst point, in which a lag can be seen."""
-    times = time.values.unpack()
-    rows = np.array(points.data.close_up)
+    """Return the stretch of the first series around its worst point, where a lag can be seen."""
     if points.data.grew:
         title = "Close-up where the error grew most"
     else:
         title = "Close-up where the error is largest"
-    # With its density, the axis would span the whole series.
-    x_axis = build_column_axis(replace(time, density=None), times[rows])
-    chart = _chart_overlay(points, title, times, x_axis, rows, joined=True)
     label = points.data.series_labels[0]
+    course = _order_by_time(points, time, np.array(points.data.close_up), label)
+    if course.whole:
+        x, y = course.whole
+        is_near = (x >= course.x[0]) & (x <= course.x[-1])
+        axis = build_column_axis(replace(points.age or time, density=None), course.x)
+        course = course._replace(axis=axis, whole=(x[is_near], y[is_near]))
+    chart = _chart_overlay(points, title, course)
     if label:
-        chart.notes.append(f"In {shorten(label, LONGEST_KEY)}.")
+        chart.notes.append(f"In {fit_name(label, LONGEST_KEY)}.")
     return chart
 
 
-def _chart_overlay(
-    points: DrawnPoints, title: str, places: Floats, x_axis: Axis, rows: Codes, *, joined: bool
-) -> Chart:
-    """Return the output over the measurements, with the baseline's output if that differs.
-
-    Args:
-        points: All points of the variable.
-        title: The title of the chart.
-        places: The place of each of them along the chart.
-        x_axis: The axis of `places`.
-        rows: The points to show, from left to right.
-        joined: Whether an output is drawn as a line, and not as squares.
-    """
-    x = places[rows]
+def _chart_overlay(points: DrawnPoints, title: str, course: _Course) -> Chart:
+    """Return the output over the measurements, with the baseline's output if that differs."""
+    rows = course.rows
     measured = points.measured[rows]
-    simulated = points.simulated[rows]
-    baseline = points.baseline[rows]
-    standard_error = points.standard_error[rows]
-    low = measured - standard_error
-    high = measured + standard_error
+    low = measured - points.standard_error[rows]
+    high = measured + points.standard_error[rows]
 
-    def draw_output(y: Floats, colour: str, name: str, dashed: bool = False) -> Layer:
-        if joined:
-            return Line(x, y, colour, name, dashed=dashed, width=_choose_line_width(rows))
-        return Dots(x, y, colour, name, square=True)
-
-    layers: list[Layer] = []
+    layers: list[Dots | Line] = []
     notes = []
-    if (standard_error > 0).any():
-        layers.append(_draw_error_bars(x, low, high))
+    if (high > low).any():
+        layers.append(_draw_error_bars(course.x, low, high))
         notes.append("Bars: \N{PLUS-MINUS SIGN} 1 standard error of the measurement.")
-    layers.append(Dots(x, measured, INK, "measured"))
-    output_name = "simulated"
-    if points.has_moved:
-        layers.append(draw_output(baseline, ORANGE, "baseline", dashed=True))
-    elif np.isfinite(baseline).all():
-        output_name = "simulated, as in the baseline"
-    layers.append(draw_output(simulated, BLUE, output_name))
+    layers.append(Dots(course.x, measured, INK, "measured"))
+    layers += _draw_outputs(points, course)
+    if course.whole and points.has_moved:
+        notes.append("The baseline keeps only the measured times.")
 
-    name = shorten(points.name, LONGEST_COLUMN_NAME)
-    y_axis = points.build_value_axis(name, measured, simulated, baseline, low, high)
+    name = fit_name(points.name, _LONGEST_VARIABLE_NAME)
+    y_axis = points.build_value_axis(name, *(layer.y for layer in layers))
+    places = np.full(len(points.error), np.nan)
+    places[rows] = course.x
     # In order of size the measurements form a line, and it is the output that stands out.
-    ringed = points.measured if joined else points.simulated
-    tags = points.tag_worst(places, ringed, x_axis, rows)
-    return Chart(title, x_axis, y_axis, layers, tags, notes)
+    rings_output = points.data.worst_grew or not course.is_joined
+    ringed = points.simulated if rings_output else points.measured
+    tags = points.tag_worst(places, ringed, course.axis, rows)
+    chart = Chart(title, course.axis, y_axis, list(layers), tags, notes)
+    chart.readout = _read_out_course(points, course)
+    chart.zooms = len(rows) > _SHORTEST_ZOOM and _can_zoom(points.time)
+    return chart
+
+
+def _draw_outputs(points: DrawnPoints, course: _Course) -> list[Dots | Line]:
+    """Return the baseline's output, if it differs, and today's in front of it."""
+    simulated = points.simulated[course.rows]
+    baseline = points.baseline[course.rows]
+    width = _choose_line_width(course.rows)
+
+    def draw_line(y: Floats, colour: str, name: str, dashed: bool = False) -> Line:
+        if not course.breaks:
+            return Line(course.x, y, colour, name, dashed, width)
+        x = np.insert(course.x, course.breaks, np.nan)
+        return Line(x, np.insert(y, course.breaks, np.nan), colour, name, dashed, width)
+
+    layers: list[Dots | Line] = []
+    name = "simulated"
+    if not points.has_moved:
+        if np.isfinite(baseline).all():
+            name = "simulated, as in the baseline"
+    elif course.is_joined and not course.whole:
+        # Dashes would hide the peaks of a crowded line.
+        layers.append(draw_line(baseline, ORANGE, "baseline", len(baseline) <= CROWDED))
+    else:
+        layers.append(Dots(course.x, baseline, ORANGE, "baseline", square=True))
+    if course.whole:
+        layers.append(Line(*course.whole, BLUE, name, width=width))
+    elif course.is_joined:
+        layers.append(draw_line(simulated, BLUE, name))
+    else:
+        layers.append(Dots(course.x, simulated, BLUE, name, square=True))
+    return layers
+
+
+def _read_out_course(points: DrawnPoints, course: _Course) -> Readout:
+    facts = points.list_facts(course.rows, with_error=False)
+    heights = tuple(range(points.locate_fact("measured"), len(facts)))
+    if course.fact is not None:
+        return Readout(PointTable(facts), course.fact, heights)
+    return Readout(PointTable([*facts, ReadoutColumn("", course.x)]), len(facts), heights)
+
+
+def _can_zoom(time: PlotAxis | None) -> bool:
+    """Tell whether a page can label any part of the axis, which it cannot for names."""
+    return time is None or time.kind != "text"
 
 
 def _draw_error_bars(x: Floats, low: Floats, high: Floats) -> Line:
@@ -129,29 +242,48 @@ def _draw_error_bars(x: Floats, low: Floats, high: Floats) -> Line:
 
 
 def chart_trajectories(points: DrawnPoints, time: PlotAxis) -> Chart:
-    """Return the error of each series through time, with the worst series in front."""
-    times = time.values.unpack()
+    """Return the error of each series through time, with the first series in front."""
+    column = points.age or time
+    times = points.columns[column.name]
     labels = points.data.series_labels
     series_count = points.data.series_count
     rows = np.lexsort((times, points.series_rank))
     if points.is_dense:
-        # Of the other series, only single points were kept.
+        # Of the other series, only some points were kept.
         rows = rows[points.series_rank[rows] < len(labels)]
-    x_axis = build_column_axis(time, times[rows])
+    x_axis = build_column_axis(column, times[rows])
 
     layers: list[Layer] = [draw_zero_line(x_axis)]
+    first = find_series_rows(times, points.series_rank, 0)
     notes = _describe_thinning(points)
+    name = ""
     if series_count > 1:
         layers.append(_draw_all_trajectories(points, times, rows))
-        notes.append(f"The worst series is {shorten(labels[0], LONGEST_KEY)}.")
+        label = fit_name(labels[0], LONGEST_KEY)
+        if points.data.moved_series:
+            name = "changed most"
+            notes.append(f"The series that changed most is {label}.")
+        else:
+            name = "worst series"
+            notes.append(f"The worst series is {label}.")
         if points.is_dense and series_count > len(labels):
-            notes.append(f"The worst {len(labels)} of {series_count:,} series are drawn.")
-    worst = find_series_rows(times, points.series_rank, 0)
-    name = "worst series" if series_count > 1 else ""
-    width = _choose_line_width(worst)
-    layers.append(Line(times[worst], points.error[worst], BLUE, name, width=width))
+            notes.append(f"{len(labels)} of {series_count:,} series are drawn.")
+    width = _choose_line_width(first)
+    if points.has_moved:
+        old_error = points.baseline[first] - points.measured[first]
+        is_dashed = len(first) <= CROWDED
+        layers.append(Line(times[first], old_error, ORANGE, "its baseline", is_dashed, width))
+        y_axis = points.build_error_axis(old_error)
+    else:
+        y_axis = points.build_error_axis()
+    layers.append(Line(times[first], points.error[first], BLUE, name, width=width))
     tags = points.tag_worst(times, points.error, x_axis, rows)
-    return Chart("Error trajectories", x_axis, points.build_error_axis(), layers, tags, notes)
+    chart = Chart("Error trajectories", x_axis, y_axis, layers, tags, notes)
+    table = PointTable(points.list_facts(first)) if points.is_dense else points.dotted_table
+    x, y = points.data.axes.index(column), points.locate_fact("error")
+    chart.readout = Readout(table, x, (y,), is_borrowed=not points.is_dense)
+    chart.zooms = len(first) > _SHORTEST_ZOOM and _can_zoom(time)
+    return chart
 
 
 def _draw_all_trajectories(points: DrawnPoints, times: Floats, rows: Codes) -> Line:
@@ -169,7 +301,12 @@ def chart_rmsd(time: PlotAxis, curve: Curve, unit: str) -> Chart:
     x_axis = build_column_axis(time, times)
     y_axis = build_size_axis(format_label("RMSD", unit), rmsd)
     layers: list[Layer] = [Line(times, rmsd, BLUE), Dots(times, rmsd, BLUE)]
-    return Chart(f"RMSD by {x_axis.label}", x_axis, y_axis, layers)
+    names = time.names or dict(time.ticks)
+    facts = [ReadoutColumn(time.name, times, time.kind, names), ReadoutColumn("RMSD", rmsd)]
+    chart = Chart(f"RMSD by {x_axis.label}", x_axis, y_axis, layers)
+    chart.readout = Readout(PointTable(facts), 0, (1,))
+    chart.zooms = len(times) > _SHORTEST_ZOOM and _can_zoom(time)
+    return chart
 
 
 def _choose_line_width(rows: Codes) -> float:
@@ -177,9 +314,12 @@ def _choose_line_width(rows: Codes) -> float:
 
 
 def _describe_thinning(points: DrawnPoints) -> list[str]:
-    """Return a note that says so if a line does not pass through every point."""
+    """Return a note on what the points of a line are, unless they are all its measurements."""
     if points.sampled_from:
         return ["Drawn from a sample of the points."]
-    if points.is_dense:
-        return ["A long series is thinned to its peaks and troughs."]
-    return []
+    notes = []
+    if points.data.combined:
+        notes.append(f"The points are {points.data.combined}.")
+    if points.is_dense and not points.data.has_whole_series:
+        notes.append("A long series is thinned to its peaks and troughs.")
+    return notes
