@@ -1,6 +1,5 @@
 """Names that must fit in a figure, and still differ from each other."""
 
-import os
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -50,13 +49,21 @@ def _keep_differences(names: list[str]) -> list[str]:
     """Drop the start and the end that some names share, but for a few letters."""
     if len(set(names)) == 1:
         return names
-    start = len(os.path.commonprefix(names)) - _LETTERS_OF_CONTEXT
+    start = _count_shared_letters(names) - _LETTERS_OF_CONTEXT
     if start > 0:
         names = [_ELLIPSIS + name[start:] for name in names]
-    end = len(os.path.commonprefix([name[::-1] for name in names])) - _LETTERS_OF_CONTEXT
+    end = _count_shared_letters([name[::-1] for name in names]) - _LETTERS_OF_CONTEXT
     if end > 0:
         names = [name[:-end] + _ELLIPSIS for name in names]
     return names
+
+
+def _count_shared_letters(names: list[str]) -> int:
+    """Count the letters with which all the names start."""
+    for place, letters in enumerate(zip(*names, strict=False)):
+        if len(set(letters)) > 1:
+            return place
+    return min(map(len, names))
 
 
 def _take_start(text: str, width: float) -> str:

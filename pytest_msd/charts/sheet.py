@@ -7,8 +7,11 @@ from collections.abc import Callable, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pytest_msd.charts.style import TallDrawing
+
 _PANEL_WIDTH_INCHES = 4.2
 _PANEL_HEIGHT_INCHES = 3.8
+_TALL_PANEL_HEIGHT_INCHES = 5.3
 _MOST_COLUMNS = 3
 
 
@@ -25,7 +28,11 @@ def lay_out_panels(panels: Sequence[tuple[str, Callable[[Axes], None]]]) -> Figu
     """Return a figure with one plot for each title, drawn by the function that comes with it."""
     columns = _count_columns(len(panels))
     rows = max(1, math.ceil(len(panels) / columns))
-    size = (_PANEL_WIDTH_INCHES * columns, _PANEL_HEIGHT_INCHES * rows)
+    heights = [_PANEL_HEIGHT_INCHES] * rows
+    for position, (_, draw) in enumerate(panels):
+        if isinstance(draw, TallDrawing):
+            heights[position // columns] = _TALL_PANEL_HEIGHT_INCHES
+    size = (_PANEL_WIDTH_INCHES * columns, sum(heights))
     figure = NotebookFigure(figsize=size, layout="constrained")
     for position, (title, draw) in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, position)

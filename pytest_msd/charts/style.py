@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pytest_msd.errors import InputError
 
@@ -12,6 +12,17 @@ if TYPE_CHECKING:
 
 Panel = tuple[str, Callable[["Axes"], None]]
 """A title, and the function that draws under it."""
+
+
+class TallDrawing(NamedTuple):
+    """A drawing function whose panel needs room for a caption."""
+
+    draw: Callable[["Axes"], None]
+
+    def __call__(self, axes: "Axes") -> None:
+        """Draw it."""
+        self.draw(axes)
+
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 BLUE = "#0072b2"
@@ -26,7 +37,6 @@ MUTED = "#555555"
 GREY = "#777777"
 SILVER = "#b0b0b0"
 FAINT = "#e6e6e6"
-PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW)
 
 _MATPLOTLIB_SETTINGS: dict[Any, Any] = {
     # Names and labels are the user's text: a pair of dollar signs must not start a formula.

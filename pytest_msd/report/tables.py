@@ -315,10 +315,13 @@ def _tabulate_worst_points(variable: VariableResult) -> HtmlTable:
     header = ["point", "measured", "simulated"]
     if has_baseline:
         header.append("baseline")
+    # Results of release 1.0 may ring other points than they list.
+    ringed = [key for _, key in variable.plot.worst] if variable.plot else []
     rows = []
     for point in points:
+        name = f"{ringed.index(point.key) + 1}: {point.key}" if point.key in ringed else point.key
         measured = (point.censored or "") + format_value(point.measured)
-        row = [point.key, measured, format_value(point.simulated, point.never)]
+        row = [name, measured, format_value(point.simulated, point.never)]
         if has_baseline:
             row.append(format_value(point.baseline, point.was_never))
         rows.append(row)

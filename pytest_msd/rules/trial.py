@@ -63,6 +63,11 @@ def _find(evidence: Evidence) -> Iterator[Finding]:
 
     def draw() -> Iterator[Finding]:
         plot = judging.trial_plot(layout, plots, fit, result)
+        everything = evidence.paired.scores
+        if plot and evidence.case.calibration and isinstance(everything, PointScores):
+            labels = _partition_by(everything.sample, trial.environment).labels
+            drawn = set(environments.labels)
+            plot.calibrated = [label for label in labels if label not in drawn]
         yield Reported("trial", replace(result, plot=plot))
 
     yield ForFigures(draw)

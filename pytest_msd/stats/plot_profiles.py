@@ -8,7 +8,7 @@ from pytest_msd.plotdata import AxisKind, ChangeProfile, Packed, PlotAxis, Secti
 from pytest_msd.stats.density import bin_values
 from pytest_msd.tables.table import Codes, Floats
 
-_MOST_BINS = 40
+_MOST_BINS = 24
 _MOST_LABELS = 16
 _POINTS_IN_A_BIN = 4
 """At least, on average, where values are binned."""

@@ -3,11 +3,12 @@
 A result stores these, so that a report can be drawn later and without the measurements.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.charts.names import fit_names_apart, measure_width
 from pytest_msd.plotdata import Markers, TrialPlotData, Validation
 from pytest_msd.tables.table import Floats, Mask
 from pytest_msd.trials.families import AMMI, GGE, Decomposition, decompose
@@ -16,7 +17,10 @@ from pytest_msd.trials.validation import Accuracy
 from pytest_msd.trials.winners import mark_winners
 
 MOST_MARKERS = 200
+CAPTION_COLUMNS = 60
 _DRAWN_AXES = 2
+_LONGEST_LIST = 100
+_LONGEST_LISTED_NAME = 30
 
 
 class NameTag(NamedTuple):
@@ -32,6 +36,16 @@ class NameTag(NamedTuple):
     def is_region(self) -> bool:
         """Whether it names a region and not a marker."""
         return self.place.ndim == 2
+
+
+def list_names(names: Sequence[str]) -> str:
+    """Join as many names as a caption has room for, and count the rest."""
+    listed: list[str] = []
+    for name in fit_names_apart(names, _LONGEST_LISTED_NAME):
+        if measure_width(", ".join([*listed, name])) > _LONGEST_LIST:
+            return f"{', '.join(listed)} and {len(names) - len(listed)} more"
+        listed.append(name)
+    return ", ".join(listed)
 
 
 def build_plot_data(

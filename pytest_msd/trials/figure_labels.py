@@ -3,6 +3,7 @@
 A box is a row of four numbers, in pixels: its left, bottom, right and top.
 """
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,12 +16,13 @@ from matplotlib.path import Path
 from matplotlib.text import Annotation
 from matplotlib.transforms import IdentityTransform
 
+from pytest_msd.charts.names import fit_names_apart
 from pytest_msd.tables.table import Floats, Mask
-from pytest_msd.text import shorten
-from pytest_msd.trials.figure_data import NameTag
+from pytest_msd.trials.figure_data import CAPTION_COLUMNS, NameTag, list_names
 
 _MOST_NAMES = 60
 _LONGEST_NAME = 22
+_LINES_OF_LEFT_OUT = 3
 
 # Distances are in points.
 _POINTS_IN_AN_INCH = 72
@@ -57,12 +59,19 @@ class _Placements(NamedTuple):
 class Labeller(Artist):
     """Places names when the figure is drawn, since only then is its size on the page known.
 
-    Earlier names choose first, and one that finds no room is left out. Where it can, a name also
-    keeps off the outlines of the polygons that the axes already have.
+    Earlier names choose first, and one that finds no room is listed in the caption instead. Where
+    it can, a name also keeps off the outlines of the polygons that the axes already have.
     """
 
-    def __init__(self, axes: Axes, tags: Sequence[NameTag], markers: Floats) -> None:
+    def __init__(
+        self, axes: Axes, tags: Sequence[NameTag], markers: Floats, caption: Annotation
+    ) -> None:
         super().__init__()
+        self._caption = caption
+        self._caption_start = caption.get_text()
+        # These lines keep room in the layout for the names that are left out.
+        caption.set_text(self._caption_start + "\n" * _LINES_OF_LEFT_OUT)
+        self._names = fit_names_apart([tag.text for tag in tags], _LONGEST_NAME)
         self._frame = axes
         self._tags = tags[:_MOST_NAMES]
         self._markers = markers
@@ -70,7 +79,9 @@ class Labeller(Artist):
             patch.get_path().interpolated(_POINTS_ALONG_AN_EDGE).vertices for patch in axes.patches
         ]
         self._outlines = np.vstack([np.empty((0, 2)), *outlines])
-        self._texts = [_add_text(axes, tag) for tag in self._tags]
+        self._texts = [
+            _add_text(axes, tag, name) for tag, name in zip(self._tags, self._names, strict=False)
+        ]
         # Below the texts, so that it is drawn, and moves them, before they are drawn.
         self.set(zorder=2, in_layout=False)
 
@@ -109,6 +120,17 @@ class Labeller(Artist):
             if places.needs_line[best]:
                 written = np.vstack([written, lines[best]])
                 _draw_line(renderer, anchor, anchor + places.line_ends[best], tag.colour)
+        self._list_left_out()
+
+    def _list_left_out(self) -> None:
+        names = [text.get_text() for text in self._texts if not text.get_visible()]
+        names += self._names[_MOST_NAMES:]
+        lines = []
+        if names:
+            sentence = f"No room for the names of: {list_names(names)}."
+            lines = textwrap.wrap(sentence, CAPTION_COLUMNS)
+        lines += [""] * (_LINES_OF_LEFT_OUT - len(lines))
+        self._caption.set_text("\n".join([self._caption_start, *lines]))
 
     def _mark_outside(self, boxes: Floats) -> Mask:
         frame = self._frame.bbox
@@ -116,17 +138,17 @@ class Labeller(Artist):
         return np.asarray(sticks_out.any(axis=1))
 
 
-def _add_text(axes: Axes, tag: NameTag) -> Annotation:
+def _add_text(axes: Axes, tag: NameTag, name: str) -> Annotation:
     """Write a name on its marker, or in the middle of its region."""
     anchor = tag.place.mean(axis=0) if tag.is_region else tag.place
     return axes.annotate(
-        shorten(tag.text, _LONGEST_NAME),
+        name,
         tuple(anchor),
         xytext=(0, 0),
         textcoords="offset points",
         ha="center",
         va="center",
-        size=8 if tag.bold else 7,
+        size=8 if tag.bold else 7.2,
         weight="bold" if tag.bold else "normal",
         color=tag.colour,
         parse_math=False,

@@ -1,5 +1,6 @@
 """The figures of a variety trial (Gauch 2006)."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -7,20 +8,38 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pytest_msd.charts.style import BLUE, FAINT, GREY, INK, PALETTE, VERMILION, Panel
+from pytest_msd.charts.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    MUTED,
+    ORANGE,
+    PURPLE,
+    VERMILION,
+    YELLOW,
+    Panel,
+    TallDrawing,
+)
 from pytest_msd.plotdata import Markers, TrialPlotData, Validation
 from pytest_msd.tables.table import Floats
-from pytest_msd.trials.figure_data import NameTag
+from pytest_msd.trials.figure_data import CAPTION_COLUMNS, NameTag, list_names
 from pytest_msd.trials.winners import find_winning_regions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.text import Annotation
 
 # The room for names on each side of the points, as a share of their range.
 _MARGIN = 0.14
 # Beyond this many markers, they are drawn smaller.
 _CROWD = 100
-_REGION_OPACITY = 0.09
+_REGION_OPACITY = 0.16
+_REGION_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, YELLOW, GREY)
+"""Those that still differ as tints."""
+_SAME_CORNER = 1e-6
+"""As a share of the frame."""
 
 
 def trial_figures(data: TrialPlotData, unit: str | None) -> list[Panel]:
@@ -36,9 +55,9 @@ def trial_figures(data: TrialPlotData, unit: str | None) -> list[Panel]:
     if len(data.gge_shares) > 1:
         panels.append(("GGE2: which won where", partial(_draw_gge_polygon, data)))
     if data.validation:
-        draw = partial(_draw_accuracy, data.validation, suffix)
+        draw = partial(_draw_accuracy, data, data.validation, suffix)
         panels.append(("Accuracy by number of axes", draw))
-    return panels
+    return [(title, TallDrawing(draw)) for title, draw in panels]
 
 
 def _draw_ammi1_biplot(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
@@ -47,7 +66,11 @@ def _draw_ammi1_biplot(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
     _frame_means(axes, data, np.vstack([genotypes, environments]), f"Mean{suffix}")
     _draw_crosshair(axes, data.grand_mean)
     tags = _draw_genotypes(axes, data, genotypes) + _draw_environments(axes, data, environments)
-    _write_names(axes, tags)
+    reading = (
+        "Further right, the mean is higher. A genotype does better than the means predict in the "
+        "environments on its own side of the horizontal line."
+    )
+    _write_names(axes, data, [reading], tags)
 
 
 def _draw_ammi1_winners(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
@@ -57,7 +80,9 @@ def _draw_ammi1_winners(data: TrialPlotData, suffix: str, axes: "Axes") -> None:
     scores = np.array(data.genotypes.ammi[0])
     slopes = np.column_stack([np.zeros_like(scores), scores])
     regions = _draw_named_regions(axes, data.genotypes, slopes)
-    _write_names(axes, _draw_environments(axes, data, environments), regions)
+    reading = "An environment lies in the band of the genotype that wins there."
+    sentences = [reading, *_describe_winners("AMMI1", data.genotypes, regions)]
+    _write_names(axes, data, sentences, _draw_environments(axes, data, environments), regions)
 
 
 def _draw_ammi2_biplot(data: TrialPlotData, axes: "Axes") -> None:
@@ -69,14 +94,20 @@ def _draw_ammi2_biplot(data: TrialPlotData, axes: "Axes") -> None:
     spokes = np.hstack([np.zeros_like(environments), environments]).reshape(-1, 2)
     axes.plot(*spokes.T, color=VERMILION, linewidth=0.5, alpha=0.3, zorder=1)
     tags = _draw_genotypes(axes, data, genotypes) + _draw_environments(axes, data, environments)
-    _write_names(axes, tags)
+    reading = (
+        "A genotype does better than the means predict in the environments that lie in its "
+        "direction from the origin. Points near the origin interact little."
+    )
+    _write_names(axes, data, [reading], tags)
 
 
 def _draw_ammi2_winners(data: TrialPlotData, axes: "Axes") -> None:
     environments = np.array(data.environments.ammi).T
     _frame_scores(axes, environments, data.ammi_shares, "GE")
     regions = _draw_named_regions(axes, data.genotypes, np.array(data.genotypes.ammi).T)
-    _write_names(axes, _draw_environments(axes, data, environments), regions)
+    reading = "An environment lies in the region of the genotype that wins there."
+    sentences = [reading, *_describe_winners("AMMI2", data.genotypes, regions)]
+    _write_names(axes, data, sentences, _draw_environments(axes, data, environments), regions)
 
 
 def _draw_gge_polygon(data: TrialPlotData, axes: "Axes") -> None:
@@ -92,10 +123,33 @@ def _draw_gge_polygon(data: TrialPlotData, axes: "Axes") -> None:
     tags = _draw_genotypes(axes, data, genotypes)
     for winner in sectors:
         tags[winner] = tags[winner]._replace(bold=True)
-    _write_names(axes, tags + _draw_environments(axes, data, environments))
+    reading = "Each corner of the polygon wins the environments in the sector that faces it."
+    sentences = [reading, _say_winners_are_fitted("GGE2")]
+    _write_names(axes, data, sentences, tags + _draw_environments(axes, data, environments))
 
 
-def _draw_accuracy(validation: Validation, suffix: str, axes: "Axes") -> None:
+def _say_winners_are_fitted(model: str) -> str:
+    return f"Winners are those of the {model} fit, and may not have the highest measured mean."
+
+
+def _describe_winners(model: str, genotypes: Markers, regions: Sequence[NameTag]) -> list[str]:
+    """Return the sentences that say which genotypes a figure of regions names, and why."""
+    winners = {tag.text for tag in regions}
+    losers = [name for name in genotypes.names if name not in winners]
+    sentences = [_say_winners_are_fitted(model)]
+    if losers:
+        count = f"{genotypes.total - len(winners):,} of {genotypes.total:,} genotypes"
+        sentences.append(f"Left out, as they win nowhere here, are {count}: {list_names(losers)}.")
+    return sentences
+
+
+def _list_calibrated(data: TrialPlotData) -> list[str]:
+    if not data.calibrated:
+        return []
+    return [f"Left out, as used for calibration: {list_names(data.calibrated)}."]
+
+
+def _draw_accuracy(data: TrialPlotData, validation: Validation, suffix: str, axes: "Axes") -> None:
     best = validation.best
     rmspd = validation.rmspd
     axes.axhline(validation.rmspd_means, color=GREY, linestyle="--", lw=0.9, label="cell means")
@@ -105,7 +159,11 @@ def _draw_accuracy(validation: Validation, suffix: str, axes: "Axes") -> None:
     axes.set(xlabel=f"{validation.family} axes", xlim=(-0.5, len(rmspd) - 0.5))
     axes.set_ylabel(f"RMSPD{suffix}", parse_math=False)
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    _add_legend(axes)
+    reading = (
+        "RMSPD is the error in predicting replicates that were held back, so lower is better. A "
+        "model below the dashed line predicts better than the measured means do."
+    )
+    _add_caption(axes, [reading, *_list_calibrated(data)])
 
 
 def _frame_means(axes: "Axes", data: TrialPlotData, points: Floats, title: str) -> None:
@@ -144,10 +202,38 @@ def _draw_crosshair(axes: "Axes", x: float) -> None:
 def _shade_regions(axes: "Axes", levels: Floats, slopes: Floats) -> dict[int, Floats]:
     """Tint the part of the frame in which each genotype wins, and return those regions."""
     regions = find_winning_regions(levels, slopes, axes.get_xlim(), axes.get_ylim())
-    for genotype, corners in regions.items():
-        tint = (PALETTE[genotype % len(PALETTE)], _REGION_OPACITY)
+    spans = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
+    colours = _colour_apart([corners / spans for corners in regions.values()])
+    for corners, colour in zip(regions.values(), colours, strict=True):
+        tint = (colour, _REGION_OPACITY)
         axes.fill(*corners.T, facecolor=tint, edgecolor=GREY, linewidth=0.6, zorder=0)
     return regions
+
+
+def _colour_apart(regions: Sequence[Floats]) -> list[str]:
+    """Return a colour for each region that none has with which it shares an edge."""
+
+    def share_an_edge(first: Floats, second: Floats) -> bool:
+        distances = np.abs(first[:, None] - second).max(axis=2)
+        shared = first[(distances < _SAME_CORNER).any(axis=1)]
+        return len(shared) > 1 and np.ptp(shared, axis=0).max() > _SAME_CORNER
+
+    neighbours = [
+        {other for other, corners in enumerate(regions) if share_an_edge(own, corners)} - {index}
+        for index, own in enumerate(regions)
+    ]
+    # Any map has a region with at most five neighbours. Colouring such regions last needs six.
+    remaining = set(range(len(regions)))
+    order = []
+    while remaining:
+        order.append(min(sorted(remaining), key=lambda index: len(neighbours[index] & remaining)))
+        remaining.remove(order[-1])
+    colours = [""] * len(regions)
+    for index in reversed(order):
+        taken = {colours[other] for other in neighbours[index]}
+        free = [colour for colour in _REGION_COLOURS if colour not in taken]
+        colours[index] = min(free or _REGION_COLOURS, key=colours.count)
+    return colours
 
 
 def _draw_named_regions(axes: "Axes", genotypes: Markers, slopes: Floats) -> list[NameTag]:
@@ -197,8 +283,14 @@ def _describe_markers(kind: str, markers: Markers) -> str:
     return kind if shown == markers.total else f"{kind} ({shown} of {markers.total})"
 
 
-def _write_names(axes: "Axes", markers: list[NameTag], regions: Sequence[NameTag] = ()) -> None:
-    """Add the names and the legend.
+def _write_names(
+    axes: "Axes",
+    data: TrialPlotData,
+    sentences: list[str],
+    markers: list[NameTag],
+    regions: Sequence[NameTag] = (),
+) -> None:
+    """Add the names, the legend, and a caption that starts with these sentences.
 
     Room may run out. So the winners come first, then the rarer kind of marker, and within each
     kind those that lie farthest out.
@@ -212,18 +304,32 @@ def _write_names(axes: "Axes", markers: list[NameTag], regions: Sequence[NameTag
     count_by_colour = Counter(tag.colour for tag in markers)
     ranks = [0 if tag.bold else count_by_colour[tag.colour] for tag in markers]
     ordered = [markers[index] for index in np.lexsort((-distances, ranks))]
-    axes.add_artist(Labeller(axes, [*regions, *ordered], points))
-    _add_legend(axes)
+    caption = _add_caption(axes, [*sentences, *_list_calibrated(data)])
+    axes.add_artist(Labeller(axes, [*regions, *ordered], points, caption))
 
 
-def _add_legend(axes: "Axes") -> None:
-    """Put the legend under the frame, where it covers no point."""
+def _add_caption(axes: "Axes", sentences: list[str]) -> "Annotation":
+    """Put the legend under the frame, where it covers no point, and these sentences under that."""
     _, entries = axes.get_legend_handles_labels()
-    axes.legend(
+    legend = axes.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         borderaxespad=3.8,
         ncols=min(len(entries), 2),
         handletextpad=0.3,
         columnspacing=1.0,
+    )
+    return axes.annotate(
+        textwrap.fill(" ".join(sentences), CAPTION_COLUMNS),
+        (0.5, 0),
+        xycoords=("axes fraction", legend),
+        xytext=(0, -3),
+        textcoords="offset points",
+        horizontalalignment="center",
+        verticalalignment="top",
+        multialignment="left",
+        fontsize=7.5,
+        color=MUTED,
+        parse_math=False,
+        zorder=6,
     )

@@ -148,7 +148,7 @@ def test_a_full_page_keeps_one_figure_of_each_variable_and_all_of_a_failure(make
     page = render_html(make.run(*[make.variable()] * 20, make.variable("last", "worse")))
     cards = page.split('<details class="card"')[1:]
     figures = [card.count('<svg class="chart"') for card in cards]
-    assert len(page.encode()) < 320_000
+    assert len(page.encode()) < 340_000
     assert (len(figures), figures[0], figures[-1]) == (21, 13, 1)
     assert "Some figures are left out" in cards[-1]
 

@@ -19,7 +19,7 @@ from pytest_msd.report.figures.points import (
     build_column_axis,
     draw_zero_line,
 )
-from pytest_msd.tables.table import Floats
+from pytest_msd.tables.table import Floats, Mask
 from pytest_msd.text import number
 
 _CHANGE = "now \N{MINUS SIGN} baseline"
@@ -81,7 +81,7 @@ def chart_sections(section: Section, time: PlotAxis, unit: str) -> Iterator[Char
         ]
     )
     left, right = (side.repeat(len(depths)) for side in _find_cell_sides(times))
-    top, bottom = (np.tile(side, len(times)) for side in _find_cell_sides(depths))
+    top, bottom = _find_layer_sides(depths, ~np.isnan(measured))
     x_axis = build_column_axis(replace(time, density=None), np.concatenate([left, right]))
     y_axis = _build_depth_axis(section.depth, np.concatenate([top, bottom]))
 
@@ -111,8 +111,21 @@ def chart_sections(section: Section, time: PlotAxis, unit: str) -> Iterator[Char
 def _find_cell_sides(middles: Floats) -> tuple[Floats, Floats]:
     """Return the two sides of cells that reach halfway to their neighbours."""
     steps = np.diff(middles)
-    halves = np.minimum(steps, _WIDEST_CELL * np.median(steps)) / 2
-    return middles - np.append(halves[0], halves), middles + np.append(halves, halves[-1])
+    usual = np.median(steps)
+    halves = np.minimum(steps, _WIDEST_CELL * usual) / 2
+    before = np.append(min(halves[0], usual / 2), halves)
+    after = np.append(halves, min(halves[-1], usual / 2))
+    return middles - before, middles + after
+
+
+def _find_layer_sides(depths: Floats, is_measured: Mask) -> tuple[Floats, Floats]:
+    """Return the sides of every cell, which reaches towards the next depth measured at its time."""
+    by_time = is_measured.reshape(-1, len(depths))
+    tops, bottoms = (np.tile(side, (len(by_time), 1)) for side in _find_cell_sides(depths))
+    for time, has_value in enumerate(by_time):
+        if has_value.sum() > 2:
+            tops[time, has_value], bottoms[time, has_value] = _find_cell_sides(depths[has_value])
+    return tops.ravel(), bottoms.ravel()
 
 
 def _build_depth_axis(name: str, sides: Floats) -> Axis:
@@ -125,10 +138,11 @@ def _build_depth_axis(name: str, sides: Floats) -> Axis:
 def _divide_around_zero(values: Floats) -> Floats:
     """Return round edges of seven classes, of which the middle one holds zero."""
     largest = float(np.nan_to_num(np.abs(values)).max()) or 1.0
-    step = round_step_up(largest / 3)
-    inner = np.array([0.25, 1, 2]) * step / 2
-    outer = np.append(inner, max(np.ceil(largest / step) * step, 2 * step))
-    return np.concatenate([-outer[::-1], outer])
+    edges = [round_step_up(largest)]
+    for _ in range(len(_DIVERGING) // 2):
+        # Each of 1, 2 and 5 is the first of them that is above a third of the next.
+        edges.append(round_step_up(edges[-1] / 3))
+    return np.concatenate([-np.array(edges), edges[::-1]])
 
 
 def _divide_range(values: Floats) -> Floats:

@@ -26,7 +26,7 @@ class DrawnPoints:
     Attributes:
         baseline: The baseline's output, and NaN where there is none.
         standard_error: Of each measurement, and NaN where there is none.
-        series_rank: The rank of each point's series, from 0 for the one that changed most or is worst.
+        series_rank: The rank of each point's series, from 0 for the first that is drawn.
         is_calibration: Whether the model was fitted to the point.
         has_moved: Whether the output differs from the baseline's anywhere.
         is_dense: Whether there are so many points that scatter plots show their density.
@@ -135,10 +135,11 @@ class DrawnPoints:
         """Return an axis, in the variable's unit, that holds these columns of its values."""
         return build_value_axis(format_label(name, self.unit), *columns, dates=self._shows_dates)
 
-    def build_error_axis(self, *more_errors: Floats) -> Axis:
-        """Return one symmetrical range for all charts of errors, so that they can be compared."""
+    def build_error_axis(self, *errors: Floats) -> Axis:
+        """Return a symmetrical range. Without errors it holds all, so that charts compare."""
         label = format_label("simulated \N{MINUS SIGN} measured", self.error_unit)
-        return build_value_axis(label, self.error, -self.error, *more_errors)
+        values = np.concatenate(errors) if errors else self.error
+        return build_value_axis(label, values, -values)
 
     def tag_worst(self, x: Floats, y: Floats, x_axis: Axis, drawn_rows: Codes) -> list[Tag]:
         """Ring and number those of the worst points that a chart shows.
@@ -159,7 +160,7 @@ class DrawnPoints:
 
 
 def _count_if_sampled(variable: VariableResult, data: PlotData) -> int | None:
-    """Return how many points there are, if the data are a sample of them and do not combine them."""
+    """Return how many points there are, if the data are only a sample of them."""
     if variable.counts is None or variable.counts.matched <= data.n or data.combined:
         return None
     # Release 1.0 did not say that points were combined, but it scored no more than it drew.

@@ -11,7 +11,7 @@ from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line
 from pytest_msd.charts.names import fit_name, fit_names_apart
 from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
 from pytest_msd.charts.style import BLUE, INK, MUTED, ORANGE
-from pytest_msd.plotdata import Curve, Density, PlotAxis
+from pytest_msd.plotdata import MOST_DOTS, Curve, Density, PlotAxis
 from pytest_msd.report.digest import format_label
 from pytest_msd.report.figures.points import (
     LONGEST_COLUMN_NAME,
@@ -188,7 +188,7 @@ def _describe_drawn_points(points: DrawnPoints) -> list[str]:
     else:
         shown = f"all {points.data.n:,} {points.data.combined or 'points'}"
     if points.is_dense:
-        return [f"Shading: {shown}, on a log scale. Dots: the {len(points.dotted_rows)} worst."]
+        return [f"Shading: {shown}, on a log scale. Dots: the {MOST_DOTS} worst, and the ringed."]
     if points.sampled_from:
         return [f"Drawn: {shown}, with the worst."]
     if points.data.combined:

@@ -21,6 +21,7 @@ from pytest_msd.report.figures.points import (
 )
 from pytest_msd.stats.plot_series import find_series_rows
 from pytest_msd.tables.table import Codes, Floats
+from pytest_msd.text import days_to_date
 
 _OVERLAY_TITLE = "Output over the measurements"
 _LONGEST_TITLE = 72
@@ -72,9 +73,11 @@ def chart_series(points: DrawnPoints, time: PlotAxis, rank: int) -> Chart:
     rows = find_series_rows(points.columns[time.name], points.series_rank, rank)
     title = fit_names_apart(data.series_labels, _LONGEST_TITLE)[rank] or _OVERLAY_TITLE
     chart = _chart_overlay(points, title, _order_by_time(points, time, rows, label))
-    if data.moved_series and data.series_count > 1:
-        moved = f"{data.moved_series:,} of {data.series_count:,} series moved"
-        chart.notes.append(f"{moved}. By its change in error, this is number {rank + 1}.")
+    if data.moved_series == 1 and data.series_count > 1:
+        chart.notes.append(f"The only one of {data.series_count:,} series that moved.")
+    elif data.moved_series > 1:
+        moved = f"{data.moved_series:,} series that moved"
+        chart.notes.append(f"Number {rank + 1} of {moved}, by the change in error.")
     elif data.series_count > len(data.series_labels):
         chart.notes.append(
             f"Series {rank + 1} of {data.series_count:,}, from the largest MSD down."
@@ -174,6 +177,9 @@ def _chart_overlay(points: DrawnPoints, title: str, course: _Course) -> Chart:
     layers += _draw_outputs(points, course)
     if course.whole and points.has_moved:
         notes.append("The baseline keeps only the measured times.")
+    if points.age and points.time and course.fact is not None:
+        start = points.columns[points.time.name][rows[0]] - course.x[0]
+        notes.append(f"Day 0 is {days_to_date(round(start, 2)).isoformat()}.")
 
     name = fit_name(points.name, _LONGEST_VARIABLE_NAME)
     y_axis = points.build_value_axis(name, *(layer.y for layer in layers))
@@ -256,9 +262,10 @@ def chart_trajectories(points: DrawnPoints, time: PlotAxis) -> Chart:
     layers: list[Layer] = [draw_zero_line(x_axis)]
     first = find_series_rows(times, points.series_rank, 0)
     notes = _describe_thinning(points)
-    name = ""
+    name = "now" if points.has_moved else ""
     if series_count > 1:
-        layers.append(_draw_all_trajectories(points, times, rows))
+        if len(rows) > len(first):
+            layers.append(_draw_all_trajectories(points, times, rows))
         label = fit_name(labels[0], LONGEST_KEY)
         if points.data.moved_series:
             name = "changed most"
@@ -267,13 +274,13 @@ def chart_trajectories(points: DrawnPoints, time: PlotAxis) -> Chart:
             name = "worst series"
             notes.append(f"The worst series is {label}.")
         if points.is_dense and series_count > len(labels):
-            notes.append(f"{len(labels)} of {series_count:,} series are drawn.")
+            notes.append(f"Drawn: {len(labels)} of {series_count:,} series.")
     width = _choose_line_width(first)
     if points.has_moved:
         old_error = points.baseline[first] - points.measured[first]
         is_dashed = len(first) <= CROWDED
-        layers.append(Line(times[first], old_error, ORANGE, "its baseline", is_dashed, width))
-        y_axis = points.build_error_axis(old_error)
+        layers.append(Line(times[first], old_error, ORANGE, "baseline", is_dashed, width))
+        y_axis = points.build_error_axis(old_error, points.error[rows])
     else:
         y_axis = points.build_error_axis()
     layers.append(Line(times[first], points.error[first], BLUE, name, width=width))

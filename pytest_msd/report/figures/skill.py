@@ -32,19 +32,24 @@ def chart_skill(variable: VariableResult) -> Chart | None:
         return None
     statistic = _choose_statistic(sites)
     sites = [site for site in sites if math.isfinite(site.statistics[statistic])]
+    # The two curves must be of the same sites.
+    paired = [site for site in sites if math.isfinite((site.baseline or {}).get(statistic, np.nan))]
+    unpaired = 0
+    if len(paired) >= _FEWEST_SITES:
+        unpaired = len(sites) - len(paired)
+        sites = paired
     if len(sites) < _FEWEST_SITES:
         return None
     now = np.array([site.statistics[statistic] for site in sites])
     before = np.array([(site.baseline or {}).get(statistic, np.nan) for site in sites])
-    has_moved = bool((np.abs(now - before) > 1e-6 * np.abs(now)).any())
+    has_moved = sites is paired and bool((np.abs(now - before) > 1e-6 * np.abs(now)).any())
     floor = _LOWEST_NSE if statistic == "nse" else 0.0
 
     layers: list[Layer] = []
     median = number(float(np.median(now)), 3)
     if has_moved:
-        known = before[np.isfinite(before)]
-        layers.append(Line(*_trace_steps(known.clip(floor)), ORANGE, "baseline", True, 1.5))
-        median = f"{number(float(np.median(known)), 3)} before, {median} now"
+        layers.append(Line(*_trace_steps(before.clip(floor)), ORANGE, "baseline", True, 1.5))
+        median = f"{number(float(np.median(before)), 3)} before, {median} now"
     layers.append(Line(*_trace_steps(now.clip(floor)), BLUE, "now", width=1.5))
     rows = now.argsort(kind="stable")[_spread_ranks(len(now))]
     x = now[rows].clip(floor)
@@ -59,6 +64,8 @@ def chart_skill(variable: VariableResult) -> Chart | None:
     chart = Chart(f"Distribution of {name} by {grouping}", x_axis, y_axis, layers)
     better = "right" if statistic == "nse" else "left"
     chart.notes.append(f"{len(sites):,} groups; further {better} is better. Median: {median}.")
+    if unpaired:
+        chart.notes.append(f"Left out: {unpaired:,} with no baseline on the same points.")
     if (now < floor).any() or (before < floor).any():
         chart.notes.append("An NSE below \N{MINUS SIGN}1 is drawn at \N{MINUS SIGN}1.")
     if not drift_groups and describe_scope(variable):
