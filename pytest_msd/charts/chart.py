@@ -39,6 +39,7 @@ class Line(NamedTuple):
     name: str = ""
     dashed: bool = False
     width: float = 1.0
+    opacity: float = 1.0
 
 
 class Boxes(NamedTuple):

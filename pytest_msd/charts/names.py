@@ -1,5 +1,6 @@
 """Names that must fit in a figure, and still differ from each other."""
 
+import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -43,6 +44,16 @@ def fit_names_apart(names: Sequence[str], width: float) -> list[str]:
     if len(set(fitted)) < len(set(names)):
         return [fit_name(f"{place}: {name}", width) for place, name in enumerate(names, start=1)]
     return fitted
+
+
+def wrap_text(text: str, width: int) -> list[str]:
+    """Break a text into lines of a width, which hold fewer letters if those are wide."""
+    columns = width
+    lines = textwrap.wrap(text, columns)
+    while any(measure_width(line) > width for line in lines):
+        columns -= 1
+        lines = textwrap.wrap(text, columns)
+    return lines
 
 
 def _keep_differences(names: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Charts on Matplotlib, for notebooks and papers."""
 
 import math
-import textwrap
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,7 @@ from matplotlib.collections import PolyCollection
 
 from pytest_msd.charts.axis import Axis
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Tag
-from pytest_msd.charts.names import fit_names_apart
+from pytest_msd.charts.names import fit_names_apart, wrap_text
 from pytest_msd.charts.style import INK, MUTED, Panel
 from pytest_msd.text import printable
 
@@ -64,7 +63,7 @@ def _draw_chart(chart: Chart, axes: Axes) -> None:
     names = [layer.name for layer in chart.legend]
     legend_rows = max(1, math.ceil(sum(len(name) + 5 for name in names) / _LEGEND_LETTERS))
     # The padding leaves room for the legend, between the title and the plot.
-    title = textwrap.fill(printable(chart.title), _TITLE_COLUMNS)
+    title = "\n".join(wrap_text(printable(chart.title), _TITLE_COLUMNS))
     axes.set_title(title, pad=8 + 12 * legend_rows)
     if legend_artists:
         _draw_legend(legend_artists, names, legend_rows, axes)
@@ -94,6 +93,7 @@ def _draw_layer(layer: Layer, axes: Axes, depth: int) -> Artist:
         )
     dashes = "--" if layer.dashed else "-"
     (line,) = axes.plot(layer.x, layer.y, dashes, color=layer.colour, lw=layer.width, zorder=depth)
+    line.set_alpha(layer.opacity)
     return line
 
 
@@ -131,7 +131,7 @@ def _draw_legend(artists: list[Artist], names: list[str], rows: int, axes: Axes)
 def _draw_notes(notes: list[str], axes: Axes) -> None:
     """Put the notes under the label of the x axis, from the left edge of the plot."""
     axes.annotate(
-        "\n".join(textwrap.fill(printable(note), _NOTE_COLUMNS) for note in notes),
+        "\n".join(line for note in notes for line in wrap_text(printable(note), _NOTE_COLUMNS)),
         (0, 0),
         xycoords=("axes fraction", axes.xaxis.label),
         xytext=(0, -5),

@@ -24,7 +24,7 @@ class ReadoutColumn(NamedTuple):
     """For text: what the values stand for."""
 
 
-class PointTable:
+class ReadoutTable:
     """The facts of some points, which several charts may share."""
 
     def __init__(self, columns: Sequence[ReadoutColumn]) -> None:
@@ -51,7 +51,7 @@ class PointTable:
 class Readout(NamedTuple):
     """Where the points of a table lie in one chart."""
 
-    table: PointTable
+    table: ReadoutTable
     x: int
     """The column that places them along it."""
     y: tuple[int, ...]

@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pytest_msd.charts.style import TallDrawing
-
 _PANEL_WIDTH_INCHES = 4.2
 _PANEL_HEIGHT_INCHES = 3.8
 _TALL_PANEL_HEIGHT_INCHES = 5.3
@@ -24,18 +22,24 @@ class NotebookFigure(Figure):
         return buffer.getvalue()
 
 
-def lay_out_panels(panels: Sequence[tuple[str, Callable[[Axes], None]]]) -> Figure:
-    """Return a figure with one plot for each title, drawn by the function that comes with it."""
+def lay_out_panels(
+    panels: Sequence[tuple[str, Callable[[Axes], None]]], tall: Sequence[int]
+) -> Figure:
+    """Return a figure with one plot for each title, drawn by the function that comes with it.
+
+    Args:
+        panels: The titles and the functions.
+        tall: The positions of those that need room for a caption.
+    """
     columns = _count_columns(len(panels))
-    rows = max(1, math.ceil(len(panels) / columns))
-    heights = [_PANEL_HEIGHT_INCHES] * rows
-    for position, (_, draw) in enumerate(panels):
-        if isinstance(draw, TallDrawing):
-            heights[position // columns] = _TALL_PANEL_HEIGHT_INCHES
+    heights = [_PANEL_HEIGHT_INCHES] * max(1, math.ceil(len(panels) / columns))
+    for position in tall:
+        heights[position // columns] = _TALL_PANEL_HEIGHT_INCHES
     size = (_PANEL_WIDTH_INCHES * columns, sum(heights))
     figure = NotebookFigure(figsize=size, layout="constrained")
-    for position, (title, draw) in enumerate(panels, start=1):
-        axes = figure.add_subplot(rows, columns, position)
+    grid = figure.add_gridspec(len(heights), columns)
+    for position, (title, draw) in enumerate(panels):
+        axes = figure.add_subplot(grid[position])
         axes.set_title(title)
         draw(axes)
     return figure

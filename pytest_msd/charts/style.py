@@ -1,8 +1,9 @@
 """The look that all figures share, and the way into Matplotlib, which is an optional extra."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from pytest_msd.errors import InputError
 
@@ -14,7 +15,8 @@ Panel = tuple[str, Callable[["Axes"], None]]
 """A title, and the function that draws under it."""
 
 
-class TallDrawing(NamedTuple):
+@dataclass
+class TallDrawing:
     """A drawing function whose panel needs room for a caption."""
 
     draw: Callable[["Axes"], None]
@@ -81,5 +83,6 @@ def sheet(panels: Sequence[Panel]) -> "Figure":
 
     from pytest_msd.charts.sheet import lay_out_panels
 
+    tall = [place for place, (_, draw) in enumerate(panels) if isinstance(draw, TallDrawing)]
     with rc_context(_MATPLOTLIB_SETTINGS):
-        return lay_out_panels(panels)
+        return lay_out_panels(panels, tall)

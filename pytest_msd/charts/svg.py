@@ -129,7 +129,7 @@ def render_swatch(layer: Layer) -> str:
         # With one dot, the marker has its full size however crowded the chart is.
         path = _render_path(layer._replace(x=layer.x[:1]), "M30 18h.1")
     elif isinstance(layer, Line):
-        path = _render_path(layer, "M2 18H58")
+        path = _render_path(layer._replace(width=max(layer.width, 1.5)), "M2 18H58")
     else:
         path = _render_path(layer, "M14 2h32v32H14z")
     return f'<svg viewBox="0 0 60 36" aria-hidden="true">{path}</svg>'
@@ -145,7 +145,10 @@ def _render_path(layer: Layer, commands: str) -> str:
     else:
         style = "dashes" if layer.dashed else "line"
         width = f"{layer.width * _UNITS_PER_POINT:.2g}"
-    return f'<path class="{style}" stroke="{layer.colour}" stroke-width="{width}" d="{commands}"/>'
+    stroke = f'stroke="{layer.colour}" stroke-width="{width}"'
+    if isinstance(layer, Line) and layer.opacity < 1:
+        stroke += f' opacity="{layer.opacity:g}"'
+    return f'<path class="{style}" {stroke} d="{commands}"/>'
 
 
 def _trace_layer(layer: Layer, area: _PlotArea) -> str:

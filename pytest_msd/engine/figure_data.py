@@ -18,7 +18,7 @@ from pytest_msd.results import VariableResult
 from pytest_msd.rules.coverage import PREDICTION_VARIANCE, normalise_residuals
 from pytest_msd.stats.worst import find_worst
 from pytest_msd.tables.labels import number_values, sort_labels, take_rows
-from pytest_msd.tables.table import Floats, Labels
+from pytest_msd.tables.table import Codes, Floats, Labels
 
 if TYPE_CHECKING:
     from pytest_msd.grids.cells import CellScores
@@ -154,7 +154,7 @@ def _holds_dates(column: Labels | Floats) -> bool:
 def _locate_points(sample: Sample, case_points: list[int]) -> list[int]:
     """Return the scored points that are some of the case's points, or that combine them."""
     own = sample.points
-    wanted = np.array(case_points, np.intp)
+    wanted: Codes = np.array(case_points, np.intp)
     if sample.case.aggregate:
         combined = sample.measurements.partition(sample.case.aggregate.by).codes
         own = combined[own]

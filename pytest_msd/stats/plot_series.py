@@ -84,7 +84,7 @@ def rank_series(series: Labels | None, error: Floats, changes: PointChanges | No
     return RankedSeries(rank_by_code[series.codes], labels, total=len(order), moved=moved)
 
 
-def _order_by_change(growth: Floats, distance: Floats) -> Codes:
+def _order_by_change(growth: Array, distance: Array) -> Codes:
     """Order some parts of a variable by the size of their change in squared error.
 
     If the whole got worse, so did the first of them. Those that have not moved come last.

@@ -17,7 +17,7 @@ from pytest_msd.trials.validation import Accuracy
 from pytest_msd.trials.winners import mark_winners
 
 MOST_MARKERS = 200
-CAPTION_COLUMNS = 60
+CAPTION_COLUMNS = 58
 _DRAWN_AXES = 2
 _LONGEST_LIST = 100
 _LONGEST_LISTED_NAME = 30

@@ -3,7 +3,6 @@
 A box is a row of four numbers, in pixels: its left, bottom, right and top.
 """
 
-import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.text import Annotation
 from matplotlib.transforms import IdentityTransform
 
-from pytest_msd.charts.names import fit_names_apart
+from pytest_msd.charts.names import fit_names_apart, wrap_text
 from pytest_msd.tables.table import Floats, Mask
 from pytest_msd.trials.figure_data import CAPTION_COLUMNS, NameTag, list_names
 
@@ -128,7 +127,7 @@ class Labeller(Artist):
         lines = []
         if names:
             sentence = f"No room for the names of: {list_names(names)}."
-            lines = textwrap.wrap(sentence, CAPTION_COLUMNS)
+            lines = wrap_text(sentence, CAPTION_COLUMNS)
         lines += [""] * (_LINES_OF_LEFT_OUT - len(lines))
         self._caption.set_text("\n".join([self._caption_start, *lines]))
 

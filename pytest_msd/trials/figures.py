@@ -1,6 +1,5 @@
 """The figures of a variety trial (Gauch 2006)."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pytest_msd.charts.names import wrap_text
 from pytest_msd.charts.style import (
     BLUE,
     FAINT,
@@ -320,7 +320,7 @@ def _add_caption(axes: "Axes", sentences: list[str]) -> "Annotation":
         columnspacing=1.0,
     )
     return axes.annotate(
-        textwrap.fill(" ".join(sentences), CAPTION_COLUMNS),
+        "\n".join(wrap_text(" ".join(sentences), CAPTION_COLUMNS)),
         (0.5, 0),
         xycoords=("axes fraction", legend),
         xytext=(0, -3),

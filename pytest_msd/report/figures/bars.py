@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_msd.charts.axis import build_name_axis, build_size_axis
 from pytest_msd.charts.chart import Boxes, Chart, Layer, Line, Tag
-from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
+from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import BLUE, GREEN, INK, MUTED, ORANGE
 from pytest_msd.report.digest import describe_scope, format_label, format_unit, pick_worst_groups
 from pytest_msd.results import GroupResult, Statistics, VariableResult
@@ -210,7 +210,7 @@ def _read_out_bars(bars: Sequence[Bar], name: str, offset: float, tops: Floats) 
     if any(bar.baseline for bar in bars):
         before = np.array([(bar.baseline or {}).get("msd", np.nan) for bar in bars])
         facts.append(ReadoutColumn("baseline's MSD", before))
-    return Readout(PointTable(facts), 0, (1,))
+    return Readout(ReadoutTable(facts), 0, (1,))
 
 
 def _stack_components(scores: Sequence[Statistics], look: _BarLook) -> list[Boxes]:

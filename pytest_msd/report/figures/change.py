@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pytest_msd.charts.axis import Axis, build_key_axis, build_value_axis, round_step_up
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line
 from pytest_msd.charts.names import fit_name
-from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
+from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import BLUE, SKY
 from pytest_msd.plotdata import ChangeProfile, PlotAxis, Section
 from pytest_msd.report.digest import format_label
@@ -57,7 +57,7 @@ def chart_change_profile(profile: ChangeProfile, unit: str) -> Chart:
         ReadoutColumn("90th percentile", high),
         ReadoutColumn("points", profile.n.unpack()),
     ]
-    chart.readout = Readout(PointTable(facts), 0, (1,))
+    chart.readout = Readout(ReadoutTable(facts), 0, (1,))
     return chart
 
 
@@ -73,7 +73,7 @@ def chart_sections(section: Section, time: PlotAxis, unit: str) -> Iterator[Char
     times = section.times.unpack()
     depths = section.depths.unpack()
     names = time.names or dict(time.ticks)
-    table = PointTable(
+    table = ReadoutTable(
         [
             ReadoutColumn(time.name, times.repeat(len(depths)), time.kind, names),
             ReadoutColumn(section.depth, np.tile(depths, len(times))),

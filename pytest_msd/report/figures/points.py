@@ -7,7 +7,7 @@ import numpy as np
 from pytest_msd.charts.axis import Axis, build_key_axis, build_name_axis, build_value_axis
 from pytest_msd.charts.chart import Line, Tag, TagSide
 from pytest_msd.charts.names import fit_name
-from pytest_msd.charts.readout import PointTable, ReadoutColumn
+from pytest_msd.charts.readout import ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import MUTED
 from pytest_msd.plotdata import MOST_DOTS, AxisKind, Density, Packed, PlotAxis, PlotData
 from pytest_msd.report.digest import format_label, format_unit
@@ -87,9 +87,9 @@ class DrawnPoints:
         return np.array([row for row, _ in self.data.worst], np.intp)
 
     @cached_property
-    def dotted_table(self) -> PointTable:
+    def dotted_table(self) -> ReadoutTable:
         """What a page says of the dots. The chart of measured against simulated holds it."""
-        return PointTable(self.list_facts(self.dotted_rows))
+        return ReadoutTable(self.list_facts(self.dotted_rows))
 
     def list_facts(self, rows: Codes, *, with_error: bool = True) -> list[ReadoutColumn]:
         """Return each axis at some points, then measured, simulated, the error and the baseline."""

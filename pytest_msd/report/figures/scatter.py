@@ -9,7 +9,7 @@ import numpy as np
 from pytest_msd.charts.axis import Axis, build_value_axis
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line
 from pytest_msd.charts.names import fit_name, fit_names_apart
-from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
+from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import BLUE, INK, MUTED, ORANGE
 from pytest_msd.plotdata import MOST_DOTS, Curve, Density, PlotAxis
 from pytest_msd.report.digest import format_label
@@ -47,7 +47,7 @@ def chart_one_to_one(points: DrawnPoints, sketch: bool = False) -> Chart:
     if sketch and len(rows) > _MOST_SKETCHED_DOTS:
         step = math.ceil(len(rows) / _MOST_SKETCHED_DOTS)
         rows = np.union1d(rows[::step], points.ringed_rows)
-        table = PointTable(points.list_facts(rows))
+        table = ReadoutTable(points.list_facts(rows))
         notes.append(f"One point in {step} is drawn, with the worst.")
 
     layers = [
@@ -89,6 +89,9 @@ def _can_show_a_pattern(points: DrawnPoints, column: PlotAxis) -> bool:
     if column.is_covariate:
         return True
     if column is points.time:
+        is_its_trajectory = points.data.series_count == 1 and not points.is_dense
+        if is_its_trajectory and not points.is_calibration.any():
+            return False
         # Seasons years apart are only clumps along the dates.
         return points.age is None
     if column.kind != "text":
@@ -109,7 +112,7 @@ def chart_quantiles(quantiles: Curve) -> Chart:
     layers: list[Layer] = [_draw_one_to_one_line(x_axis), Dots(expected, residuals, BLUE)]
     note = "Measured \N{MINUS SIGN} simulated, over the SD of the prediction."
     facts = [ReadoutColumn(x_axis.label, expected), ReadoutColumn(y_axis.label, residuals)]
-    readout = Readout(PointTable(facts), 0, (1,))
+    readout = Readout(ReadoutTable(facts), 0, (1,))
     return Chart("Normal QQ plot", x_axis, y_axis, layers, notes=[note], readout=readout)
 
 

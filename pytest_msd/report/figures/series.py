@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pytest_msd.charts.axis import Axis, build_key_axis, build_size_axis
 from pytest_msd.charts.chart import Chart, Dots, Layer, Line
 from pytest_msd.charts.names import fit_name, fit_names_apart
-from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
+from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import BLUE, GREY, INK, ORANGE, SILVER
 from pytest_msd.plotdata import CROWDED, Curve, GroupCurve, PlotAxis
 from pytest_msd.report.digest import format_label
@@ -19,7 +19,7 @@ from pytest_msd.report.figures.points import (
     build_column_axis,
     draw_zero_line,
 )
-from pytest_msd.stats.plot_series import find_series_rows
+from pytest_msd.stats.plot_series import find_series_rows, thin_rows
 from pytest_msd.tables.table import Codes, Floats
 from pytest_msd.text import days_to_date
 
@@ -29,6 +29,9 @@ _LONGEST_VARIABLE_NAME = 22
 _THICK_LINE = 1.5
 _THIN_LINE = 0.8
 _MOST_THICK_ERROR_BARS = 100
+_CROWDED_OPACITY = 0.7
+_MOST_TRAJECTORY_POINTS = 600
+"""Of each series, where there is a density."""
 _SHORTEST_ZOOM = 40
 """A series of more points than this can be zoomed."""
 _GAP_IN_STEPS = 20
@@ -173,8 +176,10 @@ def _chart_overlay(points: DrawnPoints, title: str, course: _Course) -> Chart:
     if (high > low).any():
         layers.append(_draw_error_bars(course.x, low, high))
         notes.append("Bars: \N{PLUS-MINUS SIGN} 1 standard error of the measurement.")
-    layers.append(Dots(course.x, measured, INK, "measured"))
-    layers += _draw_outputs(points, course)
+    dots = Dots(course.x, measured, INK, "measured")
+    outputs = _draw_outputs(points, course)
+    # Beside a whole curve the baseline is squares, which would hide the dots.
+    layers += [*outputs, dots] if course.whole else [dots, *outputs]
     if course.whole and points.has_moved:
         notes.append("The baseline keeps only the measured times.")
     if points.age and points.time and course.fact is not None:
@@ -220,7 +225,9 @@ def _draw_outputs(points: DrawnPoints, course: _Course) -> list[Dots | Line]:
     if course.whole:
         layers.append(Line(*course.whole, BLUE, name, width=width))
     elif course.is_joined:
-        layers.append(draw_line(simulated, BLUE, name))
+        # A crowded line is a solid area, through which the baseline must still show.
+        opacity = _CROWDED_OPACITY if points.has_moved and len(simulated) > CROWDED else 1.0
+        layers.append(draw_line(simulated, BLUE, name)._replace(opacity=opacity))
     else:
         layers.append(Dots(course.x, simulated, BLUE, name, square=True))
     return layers
@@ -230,8 +237,8 @@ def _read_out_course(points: DrawnPoints, course: _Course) -> Readout:
     facts = points.list_facts(course.rows, with_error=False)
     heights = tuple(range(points.locate_fact("measured"), len(facts)))
     if course.fact is not None:
-        return Readout(PointTable(facts), course.fact, heights)
-    return Readout(PointTable([*facts, ReadoutColumn("", course.x)]), len(facts), heights)
+        return Readout(ReadoutTable(facts), course.fact, heights)
+    return Readout(ReadoutTable([*facts, ReadoutColumn("", course.x)]), len(facts), heights)
 
 
 def _can_zoom(time: PlotAxis | None) -> bool:
@@ -253,15 +260,19 @@ def chart_trajectories(points: DrawnPoints, time: PlotAxis) -> Chart:
     times = points.columns[column.name]
     labels = points.data.series_labels
     series_count = points.data.series_count
-    rows = np.lexsort((times, points.series_rank))
+    rows: Codes = np.lexsort((times, points.series_rank))
+    notes = _describe_thinning(points)
     if points.is_dense:
         # Of the other series, only some points were kept.
-        rows = rows[points.series_rank[rows] < len(labels)]
+        each = [find_series_rows(times, points.series_rank, rank) for rank in range(len(labels))]
+        rows = np.concatenate(
+            [thin_rows(own, [points.error], _MOST_TRAJECTORY_POINTS) for own in each]
+        )
+        notes = _describe_thinning(points, is_thinned=len(rows) < sum(map(len, each)))
     x_axis = build_column_axis(column, times[rows])
 
     layers: list[Layer] = [draw_zero_line(x_axis)]
-    first = find_series_rows(times, points.series_rank, 0)
-    notes = _describe_thinning(points)
+    first = rows[points.series_rank[rows] == 0]
     name = "now" if points.has_moved else ""
     if series_count > 1:
         if len(rows) > len(first):
@@ -286,7 +297,7 @@ def chart_trajectories(points: DrawnPoints, time: PlotAxis) -> Chart:
     layers.append(Line(times[first], points.error[first], BLUE, name, width=width))
     tags = points.tag_worst(times, points.error, x_axis, rows)
     chart = Chart("Error trajectories", x_axis, y_axis, layers, tags, notes)
-    table = PointTable(points.list_facts(first)) if points.is_dense else points.dotted_table
+    table = ReadoutTable(points.list_facts(first)) if points.is_dense else points.dotted_table
     x, y = points.data.axes.index(column), points.locate_fact("error")
     chart.readout = Readout(table, x, (y,), is_borrowed=not points.is_dense)
     chart.zooms = len(first) > _SHORTEST_ZOOM and _can_zoom(time)
@@ -311,7 +322,7 @@ def chart_rmsd(time: PlotAxis, curve: Curve, unit: str) -> Chart:
     names = time.names or dict(time.ticks)
     facts = [ReadoutColumn(time.name, times, time.kind, names), ReadoutColumn("RMSD", rmsd)]
     chart = Chart(f"RMSD by {x_axis.label}", x_axis, y_axis, layers)
-    chart.readout = Readout(PointTable(facts), 0, (1,))
+    chart.readout = Readout(ReadoutTable(facts), 0, (1,))
     chart.zooms = len(times) > _SHORTEST_ZOOM and _can_zoom(time)
     return chart
 
@@ -320,13 +331,13 @@ def _choose_line_width(rows: Codes) -> float:
     return _THICK_LINE if len(rows) <= CROWDED else _THIN_LINE
 
 
-def _describe_thinning(points: DrawnPoints) -> list[str]:
+def _describe_thinning(points: DrawnPoints, *, is_thinned: bool = False) -> list[str]:
     """Return a note on what the points of a line are, unless they are all its measurements."""
     if points.sampled_from:
         return ["Drawn from a sample of the points."]
     notes = []
     if points.data.combined:
         notes.append(f"The points are {points.data.combined}.")
-    if points.is_dense and not points.data.has_whole_series:
+    if is_thinned or (points.is_dense and not points.data.has_whole_series):
         notes.append("A long series is thinned to its peaks and troughs.")
     return notes

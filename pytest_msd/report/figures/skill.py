@@ -8,7 +8,7 @@ import numpy as np
 from pytest_msd.charts.axis import build_value_axis
 from pytest_msd.charts.chart import Chart, Dots, Layer, Line
 from pytest_msd.charts.names import fit_name
-from pytest_msd.charts.readout import PointTable, Readout, ReadoutColumn
+from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import BLUE, ORANGE
 from pytest_msd.report.digest import describe_scope, format_label, format_unit
 from pytest_msd.report.figures.points import LONGEST_COLUMN_NAME
@@ -78,7 +78,7 @@ def chart_skill(variable: VariableResult) -> Chart | None:
         ReadoutColumn(name, now[rows]),
         ReadoutColumn("baseline", before[rows]),
     ]
-    chart.readout = Readout(PointTable(facts), 0, (1,))
+    chart.readout = Readout(ReadoutTable(facts), 0, (1,))
     return chart
 
 

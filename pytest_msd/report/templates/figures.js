@@ -19,7 +19,7 @@
     return start + ((value - from) / (to - from)) * (end - start);
   }
 
-  // The inverse of PointTable.encoded, in charts/readout.py.
+  // The inverse of ReadoutTable.encoded, in charts/readout.py.
   function decodeColumn([name, kind, origin, span, data, texts]) {
     const bytes = new DataView(Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0)).buffer);
     const values = [];
