@@ -1,14 +1,16 @@
 """The scores of an output whose every point is in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from pytest_msd.pairing.censoring import find_sides
 from pytest_msd.pairing.directions import blank_undefined
 from pytest_msd.pairing.events import mark_never
+from pytest_msd.pairing.groups import Partition
 from pytest_msd.pairing.hashing import combine_sums, hash_key, hash_values, mark_drawn
 from pytest_msd.pairing.protocol import SampledPoints, Scores
 from pytest_msd.pairing.replicates import Measured
@@ -63,7 +65,7 @@ class PointScores(Scores):
 
     def groups(self, complete: bool = False) -> list[GroupResult]:
         if complete not in self._groups:
-            self._groups[complete] = self._score_groups(complete)
+            self._groups[complete] = self._complete_groups() if complete else self._score_groups()
         return self._groups[complete]
 
     def worst_points(self) -> list[Point]:
@@ -157,24 +159,33 @@ class PointScores(Scores):
             hashes *= hash_key(name, _decimals_as_numbers(key))[key.codes[points]]
         return hashes
 
-    def _score_groups(self, complete: bool) -> list[GroupResult]:
+    def _score_groups(self) -> list[GroupResult]:
+        return [
+            GroupResult(label=label, grouping=partition.name, statistics=statistics)
+            for partition in self.sample.partitions
+            for label, statistics in zip(
+                partition.labels, self._score_partition(partition, score_groups), strict=True
+            )
+        ]
+
+    def _complete_groups(self) -> list[GroupResult]:
+        """Return the groups with the statistics that need their points too."""
+        of_points = []
+        for partition in self.sample.partitions:
+            of_points += self._score_partition(partition, score_points_by_group)
+        return [
+            replace(group, statistics=group.statistics | more)
+            for group, more in zip(self.groups(), of_points, strict=True)
+        ]
+
+    def _score_partition(
+        self, partition: Partition, score_by_group: Callable[..., dict[str, Array]]
+    ) -> list[Statistics]:
         sample = self.sample
-        groups = []
-        for partition in sample.partitions:
-            size = len(partition.labels)
-            arguments = (self.simulated, sample.measured, partition.codes, size, sample.weights)
-            columns = score_groups(*arguments)
-            if complete:
-                columns |= score_points_by_group(*arguments)
-            for label, statistics in zip(partition.labels, each_group(columns), strict=True):
-                groups.append(
-                    GroupResult(
-                        label=label,
-                        grouping=partition.name,
-                        statistics=self._keep_defined(statistics),
-                    )
-                )
-        return groups
+        columns = score_by_group(
+            self.simulated, sample.measured, partition.codes, len(partition.labels), sample.weights
+        )
+        return [self._keep_defined(statistics) for statistics in each_group(columns)]
 
 
 class VariablePoints(NamedTuple):

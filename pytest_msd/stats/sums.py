@@ -101,20 +101,22 @@ def add_by_group(
         make_terms: Gives the terms for a slice of the points. It is called a block at a time, so
             that no term is ever held for all the points.
     """
-    totals: Any = 0.0
-    subtotals: Any = 0.0
+    # A block must be long enough to repay bringing each term's row of the table into the cache.
+    length = max(BLOCK, size // 2)
     # Adding term by term gathers rounding, so the subtotals start afresh now and then: at every
     # block, unless there are so many groups that clearing them would cost more than the block.
-    points_per_subtotal = BLOCK * (1 + 4 * size // BLOCK)
-    for start in range(0, max(len(codes), 1), BLOCK):
-        block = slice(start, start + BLOCK)
+    points_per_subtotal = length * (1 + 4 * size // length)
+    for start in range(0, max(len(codes), 1), length):
+        block = slice(start, start + length)
         terms = make_terms(block)
         if weights is not None:
             terms = [term * weights[block] for term in terms]
         groups, terms = _collapse_runs(codes[block].astype(np.intp, copy=False), terms)
-        if start % points_per_subtotal == 0:
-            totals = totals + subtotals
-            subtotals = np.zeros((len(terms), size))
+        if start == 0:
+            totals, subtotals = np.zeros((2, len(terms), size))
+        elif start % points_per_subtotal == 0:
+            totals += subtotals
+            subtotals.fill(0)
         for subtotal, term in zip(subtotals, terms, strict=True):
             np.add.at(subtotal, groups, term.astype(float, copy=False))
     return np.asarray(totals + subtotals)
