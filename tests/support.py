@@ -104,6 +104,7 @@ from pytest_msd.tables import arrow, files
 from pytest_msd.tables.conventions import Shortcuts
 from pytest_msd.tables.export import columns_of
 from pytest_msd.tables.files import File
+from pytest_msd.tables.globs import JoinedTable
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Labels, Table
 from pytest_msd.text import (

@@ -37,6 +37,13 @@ def run(options: argparse.Namespace) -> int:
     # This comes before the slow imports, in which a run can die too.
     withdraw_reports(read_options(options), Path.cwd())
 
+    from pytest_msd.formats.opening import keep_patterns
+
+    with keep_patterns():
+        return _compare_outputs(options)
+
+
+def _compare_outputs(options: argparse.Namespace) -> int:
     from pytest_msd.cli.guessing.case import format_assumptions, guess_case
     from pytest_msd.cli.guessing.first_check import doubt_units
     from pytest_msd.cli.project import case_name, finish_reports

@@ -59,6 +59,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pytest_msd.formats.opening import keep_patterns
+
+    with keep_patterns():
+        return _set_up_gate(options)
+
+
+def _set_up_gate(options: argparse.Namespace) -> int:
     from pytest_msd.cli.guessing.case import format_assumptions
     from pytest_msd.cli.guessing.first_check import run_first_check
     from pytest_msd.cli.guessing.writing import PREAMBLE, format_case

@@ -1,6 +1,6 @@
 """The table that a source on the command line names, without the rows that its `where` drops."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,7 +15,10 @@ from pytest_msd.tables.times.timing import Timing
 
 
 def open_source(
-    mapping: SourceMapping, side: str | None = None, table: Table | None = None
+    mapping: SourceMapping,
+    side: str | None = None,
+    table: Table | None = None,
+    is_needed: Callable[[str], bool] | None = None,
 ) -> Table:
     """Open a source.
 
@@ -23,11 +26,14 @@ def open_source(
         mapping: Its keys.
         side: Says which flag an error should advise, as in `advise_flags`.
         table: Its table before `where`, if that is open already.
+        is_needed: Tells the columns that will be read in several roles, if any.
     """
     source = parse_source(mapping)
     with advise_flags(side):
         if table is None:
             table = open_table(source.path, ReadOptions.of(source))
+        if is_needed:
+            table.read_ahead(list(filter(is_needed, table.names)))
         if not source.where:
             return table
         return _SelectedRows(table, np.flatnonzero(select_rows(table, source.where)))

@@ -2,6 +2,9 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -43,6 +46,8 @@ _cache: dict[_CacheKey, _OpenedFile] = {}
 """In the order of their last use."""
 _sizes: dict[_CacheKey, int] = {}
 _lock = Lock()
+_kept_patterns: ContextVar[dict[_CacheKey, Table] | None] = ContextVar("patterns", default=None)
+"""By their folder, what messages call them, and how they are read. None outside `keep_patterns`."""
 
 
 def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path = Path()) -> Table:
@@ -66,13 +71,33 @@ def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path =
         # A path that was typed on Windows.
         meant = meant.replace("\\", "/")
     if not _PATTERN_SIGNS.isdisjoint(written) and not os.path.lexists(folder / meant):
-        from pytest_msd.tables.globs import open_pattern
-
-        return open_pattern(meant, written, options, folder, _open_through_cache)
+        return _open_pattern(meant, written, options, folder)
     path = folder / meant
     table = _open_through_cache(path, written, options)
     table.paths = [path]
     return table
+
+
+@contextmanager
+def keep_patterns() -> Iterator[None]:
+    """Open each pattern once, and keep the columns that are read, while no file will change."""
+    token = _kept_patterns.set({})
+    try:
+        yield
+    finally:
+        _kept_patterns.reset(token)
+
+
+def _open_pattern(pattern: str, origin: str, options: ReadOptions, folder: Path) -> Table:
+    from pytest_msd.tables.globs import open_pattern
+
+    kept = _kept_patterns.get()
+    if kept is None:
+        return open_pattern(pattern, origin, options, folder, _open_through_cache)
+    key = (str(folder.absolute()), origin, options)
+    if key not in kept:
+        kept[key] = open_pattern(pattern, origin, options, folder, _open_through_cache)
+    return kept[key]
 
 
 def as_table(data: object, origin: str, options: ReadOptions = DEFAULTS) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -163,6 +164,20 @@ class JoinedTable(PiecewiseTable):
                 for request, column in from_paths.items():
                     piece.columns[request] = _repeat_row(column, member, piece.size)
                 yield piece
+
+    def read_ahead(self, names: Sequence[str]) -> None:
+        first: Table = self.open_member(next(iter(self.members)))
+        requests = [ColumnRequest(name, "labels") for name in self.captured]
+        # A fault is reported when its column is asked for, which it may never be.
+        with suppress(InputError):
+            in_every_file = [name for name in names if name not in self.partial_names]
+            own_names = [name for name in in_every_file if name not in self.captured]
+            for name, values in first.columns(own_names).items():
+                if values.dtype.kind != "f":
+                    requests.append(ColumnRequest(name, "labels"))
+                if values.dtype.kind in "if":
+                    requests.append(ColumnRequest(name, "numbers"))
+            self._read_whole(requests + [ColumnRequest(name, "apparent") for name in names])
 
     def list_date_parts(self) -> list[str]:
         first: Table = self.open_member(next(iter(self.members)))

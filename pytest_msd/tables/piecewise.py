@@ -55,10 +55,11 @@ class PiecewiseTable(Table):
         return _make_batch(0, size, requests, self._kept)
 
     def batches(self, labels: Sequence[str] = (), numbers: Sequence[str] = ()) -> Iterator[Batch]:
-        if not self.is_large():
+        requests = _list_requests(labels, numbers)
+        is_kept = bool(requests) and all(request in self._kept for request in requests)
+        if is_kept or not self.is_large():
             yield self.read(labels, numbers)
             return
-        requests = _list_requests(labels, numbers)
         start = 0
         for piece in self.convert_pieces(requests):
             yield _make_batch(start, piece.size, requests, piece.columns)

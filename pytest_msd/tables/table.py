@@ -102,6 +102,9 @@ class Table(ABC):
         """Return a column as numbers, where a cell such as '<0.5' gives its limit."""
         return self.read(numbers=[name]).numbers[name]
 
+    def read_ahead(self, names: Sequence[str]) -> None:  # noqa: B027
+        """Get ready to give these columns in any role, if each pass over the rows is costly."""
+
     def list_date_parts(self) -> list[str]:
         """Return the columns from which the derived ones are made."""
         return []

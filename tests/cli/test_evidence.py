@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import JoinedTable
+
 
 def save(name, *lines):
     Path(name).write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -236,3 +238,22 @@ def test_files_that_a_star_merges_are_told_apart_by_the_advised_pattern(cli, wri
     assert '  "out/{site}.csv"' in cli("init 'obs/*.csv' 'out/*.csv'").lines
     assert cli("init 'obs/{site}.csv' 'out/{site}.csv'").code == 0
     assert scores() == {"y": (2, 1)}
+
+
+def test_init_reads_each_file_of_a_pattern_once(cli, write, scores, monkeypatch):
+    for site in "ABC":
+        write(f"obs/{site}.csv", "date,y,z 2020-01-01,1.5,1 2020-01-02,2.5,2")
+        write(f"out/{site}.csv", "date,y,z 2020-01-01,2.5,3 2020-01-02,3.5,4")
+    passes = []
+    convert_pieces = JoinedTable.convert_pieces
+
+    def count_pass(table, requests):
+        passes.append(table.origin)
+        return convert_pieces(table, requests)
+
+    monkeypatch.setattr(JoinedTable, "convert_pieces", count_pass)
+    assert cli("init 'obs/{site}.csv' 'out/{site}.csv'").code == 0
+    assert passes == ["obs/{site}.csv", "out/{site}.csv"]
+    assert scores() == {"y": (6, 1), "z": (6, 4)}
+    write("out/C.csv", "date,y,z 2020-01-01,9.5,3 2020-01-02,3.5,4")
+    assert cli("check").code == 1

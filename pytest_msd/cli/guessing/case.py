@@ -89,7 +89,7 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
     # The keys come next in msd.yaml, though their names are settled late.
     guess.mapping["keys"] = []
     output = open_output_part(guess, options, measured)
-    simulated = InputFile("simulated", guess.mapping["simulated"], output.table)
+    simulated = InputFile("simulated", guess.mapping["simulated"], output.table, measured)
     files = FilePair(measured.settle_century([simulated]), simulated)
     files = stack_wide_file(guess, files, options.variables)
     files.measured.drop_rows_without_values()

@@ -55,7 +55,7 @@ def guess_folder(folder: Path, output_folder: Path) -> tuple[dict[str, GuessedCa
 
 def _guess_case(layout: FolderCase) -> GuessedCase:
     measured = InputFile("measured", {"path": layout.measured})
-    outputs = [InputFile("simulated", {"path": path}) for path in layout.outputs]
+    outputs = [InputFile("simulated", {"path": path}, measured=measured) for path in layout.outputs]
     measured = measured.settle_century(outputs[:1])
     guess = GuessedCase(
         {

@@ -39,6 +39,12 @@ def is_same_source(first: SourceMapping, second: SourceMapping) -> bool:
 class InputFile:
     """The measurements or the output.
 
+    Args:
+        side: Which of the two it is.
+        source: Its source, as msd.yaml will have it.
+        table: Its table before `where`, if that is open already.
+        measured: For an output, the measurements, whose columns it is likely to be asked for.
+
     Attributes:
         source: Its source, as msd.yaml will have it.
         rows: The rows of `table` that count. The methods return columns of these alone.
@@ -50,12 +56,19 @@ class InputFile:
         side: Literal["measured", "simulated"],
         source: SourceMapping,
         table: Table | None = None,
+        measured: "InputFile | None" = None,
     ) -> None:
+        def is_needed(name: str) -> bool:
+            # An output may have hundreds of columns that nobody measured.
+            if measured is None:
+                return side == "measured"
+            return is_key_name(name) or measured.table.find(name) is not None
+
         self._side = side
         self._kinds: dict[str, ColumnKind] = {}
         self._every_step: Array | None = None
         self.source = source
-        self.table = open_source(source, side, table)
+        self.table = open_source(source, side, table, is_needed)
         self.restamped: dict[str, Callable[[Array], Array]] = {}
         self.origin = self.table.origin
         self.names = self.table.names

@@ -48,6 +48,8 @@ def add_identifiers(join: RowJoin, candidates: ColumnPairs) -> RowJoin:
     for name, output_name in candidates.items():
         if name in join.keys or output_name in files.simulated.table.partial_names:
             continue
+        if files.measured.classify(name) not in ("whole", "text"):
+            continue
         kinds = (files.measured.classify(name), files.simulated.classify(output_name))
         is_identifier = kinds == ("whole", "whole") and has_role(name, "identifier", "site")
         if not is_identifier and kinds != ("text", "text"):
