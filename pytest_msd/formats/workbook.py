@@ -1,11 +1,8 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
-import io
-import re
-import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import filterfalse
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -18,150 +15,102 @@ from pytest_msd.formats.row_kinds import (
     describe_rows,
     find_data_rows,
 )
+from pytest_msd.formats.sheets.reading import ZIP_SIGNATURE, Sheet, SheetCells, read_sheets
 from pytest_msd.tables.cells import Raw, take_objects, text_of
+from pytest_msd.tables.column import Role
 from pytest_msd.tables.files import File, FileFormat
 from pytest_msd.tables.numbers import is_number
-from pytest_msd.tables.source import ArrayTable, TableTraits
+from pytest_msd.tables.source import RawPiece, SourceTable, TableTraits, WantedCells
 from pytest_msd.tables.table import Labels, Table
 from pytest_msd.text import format_cell
 
-MAX_CELLS = 100_000_000
-_ZIP_SIGNATURE = b"PK\x03\x04"
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,8})"')
-_UNCALCULATED = rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^>]*><f[^>]*>([^<]*)</f><v ?(?:/>|>0?</v>)'
-_WRITTEN_BY_SCRIPT = rb'"124519"[^>]*fullCalcOnLoad="1"'
-"""Python's libraries calculate nothing, and ask Excel to do it when it opens the file."""
 _LARGEST_EXACT_INTEGER = 2**53
 
-SheetCells = list[list[Any]]
-"""Rows of one length, with '' in an empty cell."""
+
+class SheetTable(SourceTable):
+    """The table in a sheet. A merged label belongs to each of its rows, and a value to the first.
+
+    Args:
+        file: The workbook.
+        name: The sheet's name.
+        sheet: Its cells.
+        header: The table's header among them.
+    """
+
+    def __init__(self, file: File, name: str, sheet: Sheet, header: TableHeader) -> None:
+        self._name = name
+        self._sheet = sheet
+        self._columns = _find_columns(sheet.cells, header)
+        self._rows = _find_rows(sheet.cells, header, self._columns, file.options.row_labels)
+        names = header.names[self._columns.start : self._columns.stop]
+        traits = TableTraits(
+            plain=True, units=header.units, counts_from_1904=sheet.counts_from_1904
+        )
+        super().__init__(file.origin, "workbook", names, file.options, traits)
+
+    def find_cells(self, wanted: WantedCells) -> list[RawPiece]:
+        columns = {position: self._take_column(self._columns[position]) for position in wanted}
+        return [RawPiece(len(self._rows), columns)]
+
+    def adapt_cells(self, cells: Raw, position: int, role: Role) -> Raw:
+        column = self._columns[position]
+        merged_rows = self._sheet.merged_rows.get(column)
+        if not merged_rows:
+            return cells
+        is_value = role == "apparent" and not self._looks_like_labels(column)
+        if is_value or role in ("numbers", "limits"):
+            return self._take_column(column, merged_rows)
+        return cells
+
+    def place(self, row: int) -> str:
+        number = self._sheet.row_numbers[self._rows[row]] + 1
+        return f"{self.origin}, sheet {format_cell(self._name)}, row {number}"
+
+    def _take_column(self, column: int, left_out: Collection[int] = ()) -> Raw:
+        cells = self._sheet.cells
+        values = ("" if row in left_out else cells[row][column] for row in self._rows)
+        return _restore_integers(take_objects([None if cell == "" else cell for cell in values]))
+
+    def _looks_like_labels(self, column: int) -> bool:
+        """Tell whether a column with merged cells holds labels, when no case gives it a role.
+
+        Numbers do if they are whole and head their rows, as years do: only merged columns come
+        before them, and one that is not merged comes after.
+        """
+        cells, merged_rows = self._sheet.cells, self._sheet.merged_rows
+        merged = {text_of(cells[row][column]) for row in merged_rows[column]}
+        if not all(map(is_number, merged)):
+            return True
+        before = range(self._columns.start, column)
+        after = range(column + 1, self._columns.stop)
+        return (
+            all(text.isdigit() for text in merged)
+            and all(other in merged_rows for other in before)
+            and any(other not in merged_rows for other in after)
+        )
 
 
 def _open_workbook(file: File) -> Table:
-    sheet, cells = _choose_sheet(file)
-    header = _find_sheet_header(cells)
+    name, sheet = _choose_sheet(file)
+    header = _find_sheet_header(sheet.cells)
     if header is None:
         raise InputError(
-            f"{file.origin}, sheet {format_cell(sheet)} has no header. Name each column."
+            f"{file.origin}, sheet {format_cell(name)} has no header. Name each column."
         )
-    left = _find_first_column(cells, header)
-    rows = _find_rows(cells, header, left, file.options.row_labels)
-
-    def fetch(position: int) -> Raw:
-        column = (cells[row][left + position] for row in rows)
-        return _restore_integers(take_objects([None if cell == "" else cell for cell in column]))
-
-    return ArrayTable(
-        file.origin,
-        "workbook",
-        header.names[left:],
-        file.options,
-        TableTraits(plain=True, units=header.units),
-        size=len(rows),
-        fetch=fetch,
-        place=lambda row: f"{file.origin}, sheet {format_cell(sheet)}, row {rows[row] + 1}",
-    )
+    return SheetTable(file, name, sheet, header)
 
 
-def _choose_sheet(file: File) -> tuple[str, SheetCells]:
+def _choose_sheet(file: File) -> tuple[str, Sheet]:
     """Return the sheet that the options name, or else the only one with a table of numbers."""
-    from python_calamine import CalamineError
-
-    try:
-        sheets = _read_sheets(file)
-    except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError):
-        raise InputError(
-            f"{file.origin} cannot be read as a workbook. It may be truncated, protected by a "
-            "password, or another kind of archive. Save it again as .xlsx or CSV."
-        ) from None
-    filled = [name for name, cells in sheets.items() if cells]
+    sheets = read_sheets(file)
+    filled = [name for name, sheet in sheets.items() if sheet.cells]
     if not filled:
         raise InputError(f"{file.origin} is empty: there are no cells in {listing(sheets)}.")
     if len(filled) > 1:
-        filled = [name for name in filled if _holds_table(sheets[name])] or filled
+        filled = [name for name in filled if _holds_table(sheets[name].cells)] or filled
     name = file.choose_part("sheet", list(sheets), filled)
     return name, sheets[name]
-
-
-def _read_sheets(file: File) -> dict[str, SheetCells]:
-    """Return the cells of the sheet that the options name, or else of all."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum
-
-    content = file.read_whole()
-    archive = ZipFile(io.BytesIO(content)) if content.startswith(_ZIP_SIGNATURE) else None
-    if archive:
-        _refuse_huge_archive(archive, file)
-    # The reader knows merged cells only in Excel's formats.
-    is_excel = archive is None or "content.xml" not in archive.namelist()
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    wanted = names if file.options.sheet is None else [file.choose_part("sheet", names, names)]
-    sheets = {}
-    for name in wanted:
-        sheets[name] = _read_cells(book, name, with_merges=is_excel)
-        if archive:
-            _show_formulas(archive, names.index(name) + 1, sheets[name])
-    return sheets
-
-
-def _refuse_huge_archive(archive: ZipFile, file: File) -> None:
-    file.reserve_memory(sum(member.file_size for member in archive.infolist()))
-    for member in archive.namelist():
-        if not member.startswith("xl/worksheets/sheet"):
-            continue
-        with archive.open(member) as stream:
-            extent = _EXTENT.search(stream.read(4096))
-        # The reader makes room for every cell up to the furthest one.
-        if extent and _parse_column_letters(extent[1]) * int(extent[2]) > MAX_CELLS:
-            raise InputError(
-                f"{file.origin} has a sheet that reaches to {extent[1].decode()}"
-                f"{extent[2].decode()}, over the limit of {MAX_CELLS:,} cells. Delete the "
-                "rows and columns beyond the table."
-            )
-
-
-def _read_cells(book: Any, name: str, with_merges: bool) -> SheetCells:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=with_merges)
-    if sheet.start is None:
-        return []
-    cells: SheetCells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    if not with_merges:
-        return cells
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-        if left != right or top >= len(cells) or left >= len(cells[top]):
-            continue
-        # A label that is merged down over several rows belongs to each. A number was measured once.
-        value = cells[top][left]
-        if not isinstance(value, float) or value.is_integer():
-            for row in cells[top + 1 : bottom + 1]:
-                row[left] = value
-    return cells
-
-
-def _show_formulas(archive: ZipFile, sheet_number: int, cells: SheetCells) -> None:
-    """Put each formula that has no result in its cell, which would else read as empty or as 0."""
-    try:
-        if not re.search(_WRITTEN_BY_SCRIPT, archive.read("xl/workbook.xml")):
-            return
-        sheet = archive.read(f"xl/worksheets/sheet{sheet_number}.xml")
-    except KeyError:
-        return
-    if b"</f>" not in sheet:
-        return
-    for letters, digits, formula in re.findall(_UNCALCULATED, sheet):
-        row = int(digits) - 1
-        column = _parse_column_letters(letters) - 1
-        if row < len(cells) and column < len(cells[row]):
-            cells[row][column] = f"={formula.decode(errors='replace')}"
-
-
-def _parse_column_letters(letters: bytes) -> int:
-    """Return 1 for A, and 27 for AA."""
-    number = 0
-    for letter in letters:
-        number = 26 * number + letter - ord("A") + 1
-    return number
 
 
 def _spell_row(row: Sequence[Any]) -> list[str]:
@@ -169,7 +118,7 @@ def _spell_row(row: Sequence[Any]) -> list[str]:
 
 
 def _find_sheet_header(cells: SheetCells) -> TableHeader | None:
-    top = list(map(_spell_row, cells[:SAMPLE_ROWS]))
+    top = _blank_strays(list(map(_spell_row, cells[:SAMPLE_ROWS])))
     usual = find_header(top)
     if usual and usual.is_sure and _has_several_names(usual):
         return usual
@@ -177,6 +126,19 @@ def _find_sheet_header(cells: SheetCells) -> TableHeader | None:
     if short and short.is_sure and _has_several_names(short):
         return short
     return usual
+
+
+def _blank_strays(rows: list[list[str]]) -> list[list[str]]:
+    """Empty each cell that is alone in its row and its column, and apart from all on its left."""
+    counts = [len(column) - column.count("") for column in zip(*rows, strict=True)]
+    for row in rows:
+        filled = [column for column, cell in enumerate(row) if cell]
+        if len(filled) != 1:
+            continue
+        (column,) = filled
+        if counts[column] == 1 and any(counts[:column]) and not counts[column - 1]:
+            row[column] = ""
+    return rows
 
 
 def _has_several_names(header: TableHeader) -> bool:
@@ -191,34 +153,40 @@ def _holds_table(cells: SheetCells) -> bool:
     return any(is_number(text_of(cell)) for row in top for cell in row)
 
 
-def _find_first_column(cells: SheetCells, header: TableHeader) -> int:
-    """Return the first column with a name or a value, since a table need not start in A."""
-    for column, name in enumerate(header.names):
-        if name or any(row[column] != "" for row in cells[header.first_row :]):
-            return column
-    return 0
+def _find_columns(cells: SheetCells, header: TableHeader) -> range:
+    """Return the table's columns. It need not start in A, and notes may stand apart from it."""
+    body = cells[header.first_row :]
+
+    def is_used(column: int) -> bool:
+        return bool(header.names[column]) or any(row[column] != "" for row in body)
+
+    columns = range(len(header.names))
+    named = [column for column in columns if header.names[column]] or [len(columns) - 1]
+    left = next(filter(is_used, columns), 0)
+    right = next(filterfalse(is_used, columns[named[-1] + 1 :]), len(columns))
+    return range(left, right)
 
 
 def _find_rows(
-    cells: SheetCells, header: TableHeader, left: int, row_labels: frozenset[str]
+    cells: SheetCells, header: TableHeader, columns: range, row_labels: frozenset[str]
 ) -> list[int]:
     """Return the positions in the sheet of the table's rows."""
+    span = slice(columns.start, columns.stop)
     body = cells[header.first_row :]
-    names = cells[header.position]
-    sample = [_spell_row(row[left:]) for row in body[:10]]
-    shape = describe_rows(sample, len(names) - left)._replace(row_labels=row_labels)
-    kinds = [
-        RowKind.COMMENT if row == names else _classify_sheet_row(row, left, shape) for row in body
-    ]
+    names = cells[header.position][span]
+    sample = [_spell_row(row[span]) for row in body[:10]]
+    shape = describe_rows(sample, len(columns))._replace(row_labels=row_labels)
+    rows = (row[span] for row in body)
+    kinds = [RowKind.COMMENT if row == names else _classify_sheet_row(row, shape) for row in rows]
     return [header.first_row + position for position in find_data_rows(kinds)]
 
 
-def _classify_sheet_row(row: Sequence[Any], left: int, shape: RowShape) -> RowKind:
-    first = row[left]
+def _classify_sheet_row(row: Sequence[Any], shape: RowShape) -> RowKind:
+    first = row[0]
     # Spelling each cell is slow, and only a row that starts with text can be anything but data.
     if not isinstance(first, str) or (first[:1].isalnum() and row[-1] != ""):
         return RowKind.DATA
-    return classify_row(_spell_row(row[left:]), shape)
+    return classify_row(_spell_row(row), shape)
 
 
 def _restore_integers(raw: Raw) -> Raw:
@@ -233,7 +201,7 @@ def _restore_integers(raw: Raw) -> Raw:
 
 
 def _is_workbook(file: File) -> bool:
-    return file.head.startswith((_ZIP_SIGNATURE, _OLE_SIGNATURE))
+    return file.head.startswith((ZIP_SIGNATURE, _OLE_SIGNATURE))
 
 
 FORMAT = FileFormat("workbook", _is_workbook, _open_workbook)

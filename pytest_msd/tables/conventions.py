@@ -30,6 +30,8 @@ class Conventions(NamedTuple):
     delimiter: str = ""
     streamed: bool = False
     """Whether other batches may have been parsed with the usual mark."""
+    counts_from_1904: bool = False
+    """Whether a spreadsheet's day numbers start in 1904, and not in 1900."""
 
     @property
     def likely_mark(self) -> str:

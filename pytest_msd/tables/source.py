@@ -54,6 +54,8 @@ class TableTraits(NamedTuple):
     """The decimal mark that the first rows of a text file show."""
     streamed: bool = False
     """Whether it is text that is split a block at a time."""
+    counts_from_1904: bool = False
+    """Whether it is of a workbook whose day numbers start in 1904."""
 
 
 PLAIN_FILE = TableTraits(plain=True)
@@ -108,6 +110,7 @@ class SourceTable(PiecewiseTable):
             usual_mark=traits.usual_mark,
             delimiter=traits.delimiter,
             streamed=traits.streamed,
+            counts_from_1904=traits.counts_from_1904,
         )
 
     @abstractmethod
@@ -129,6 +132,10 @@ class SourceTable(PiecewiseTable):
     def choose_shortcuts(self, column: Column, role: Role, position: int) -> Shortcuts:
         """Say what may be converted while it is split. A table that can do so asks the column."""
         return AS_TEXT
+
+    def adapt_cells(self, cells: Raw, position: int, role: Role) -> Raw:
+        """Return a column's cells as they count in a role, which matters only to merged ones."""
+        return cells
 
     def convert_pieces(self, requests: Sequence[ColumnRequest]) -> Iterator[ConvertedPiece]:
         wanted: dict[int, Shortcuts] = {}
@@ -165,7 +172,9 @@ class SourceTable(PiecewiseTable):
         source = self._naming.offered[name if name in self._naming.offered else self.require(name)]
         if isinstance(source, int):
             column = self._want_column(name, source, request.role, wanted)
-            return _ColumnPlan(column, lambda raw: raw[source])
+            return _ColumnPlan(
+                column, lambda raw: self.adapt_cells(raw[source], source, request.role)
+            )
 
         positions = [self._naming.positions[part] for part in source.sources]
         # Without their names, parts such as a DATE of 2012366 stay numbers.

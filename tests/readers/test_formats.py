@@ -176,14 +176,6 @@ def test_one_of_several_sheets_must_be_chosen():
         load(path, sheet="2014")
 
 
-def test_a_sheet_with_a_cell_in_the_far_corner_is_refused():
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    book.save("t.xlsx")
-    with pytest.raises(InputError, match="reaches to XFD1048576"):
-        load("t.xlsx")
-
-
 def test_a_databases_names_are_never_sql():
     name = 'a"; `b'
     database("t #1.db", 'CREATE VIEW "a""; `b" AS SELECT y AS "x`y" FROM plots')

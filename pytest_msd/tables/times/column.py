@@ -29,6 +29,7 @@ _MILLISECONDS = re.compile(r"(?!(?:19|20)[0-9]{10}$)[0-9]{9,10}000")
 _FIRST_DAY_NUMBER = 30_000
 _LAST_DAY_NUMBER = 55_000
 """A spreadsheet's numbers for the days from 1982 to 2050."""
+_FROM_1900_TO_1904 = np.timedelta64(1462, "D")
 _SAMPLE_CELLS = 8
 
 
@@ -48,6 +49,7 @@ class DateReader:
         self._named = is_named_as_date(name)
         self._format = conventions.date_format
         self._day_first = conventions.day_first
+        self._counts_from_1904 = conventions.counts_from_1904
         self._missing = missing
         self._survey = survey
         self._zoned: bool | None = None
@@ -196,7 +198,7 @@ class DateReader:
     def _parse_by_format(self, cells: list[str]) -> ParsedDates | None:
         if not self._format or not self._fits_format(cells[_sample_rows(len(cells))]):
             return None
-        dates = parse_dates_as(cells, self._format)
+        dates = self._parse_as(cells, self._format)
         misfits = np.isnat(dates.values)
         if not misfits.any():
             return dates
@@ -249,7 +251,13 @@ class DateReader:
                 "Set 'date_format' to 'excel' or '%y%j'.",
                 advised_key="date_format",
             )
-        return parse_dates_as(cells, "excel")
+        return self._parse_as(cells, "excel")
+
+    def _parse_as(self, cells: Sequence[str], date_format: str) -> ParsedDates:
+        dates = parse_dates_as(cells, date_format)
+        if date_format == "excel" and self._counts_from_1904:
+            return dates._replace(values=dates.values + _FROM_1900_TO_1904)
+        return dates
 
     def _settle_day_first(self, cells: Sequence[str]) -> bool | None:
         if self._day_first is None:
