@@ -22,6 +22,8 @@ class Options(NamedTuple):
     json: str | None = None
     markdown: str | None = None
     html: str | None = None
+    title: str | None = None
+    label: str | None = None
 
 
 FLAGS = {
@@ -34,8 +36,12 @@ FLAGS = {
     "json": ("PATH", "write the results as JSON"),
     "markdown": ("PATH", "write a summary for a pull request"),
     "html": ("PATH", "write a report with figures, as one file"),
+    "title": ("TEXT", "the title of the reports, such as the model's name"),
+    "label": ("TEXT", "the version that the reports are of (default: the one that is recorded)"),
 }
 """For each option, a placeholder for its value, or None if it takes none, and its help."""
+REPORT_OPTIONS = ("json", "markdown", "html", "title", "label")
+"""Those that every command with reports takes."""
 
 
 def spell_flag(name: str, prefix: str = "") -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pytest_msd.results import CheckResult, Drift, Overall, VariableResult
 from pytest_msd.text import percent
 
-_LEAST_CHANGE = 0.001
+LEAST_CHANGE = 0.001
 """Variables that change by less are left out, since their jitter would dilute the rest."""
 _WIDEST_RATIO = 10
 """No one variable counts for more than this factor, either way."""
@@ -21,7 +21,7 @@ def measure_overall(checks: Iterable[CheckResult]) -> Overall | None:
 def has_changed(drift: Drift) -> bool:
     """Tell whether a variable's MSD has changed enough to count."""
     is_noise = drift.is_noise or drift.status == "unchanged"
-    return not is_noise and abs(_clip_ratio(drift) - 1) > _LEAST_CHANGE
+    return not is_noise and abs(_clip_ratio(drift) - 1) > LEAST_CHANGE
 
 
 def is_capped(drift: Drift) -> bool:

@@ -163,6 +163,18 @@ class PairedTest(Struct, kw_only=True):
     method: Literal["sign-flip", "cosine", "too few"]
 
 
+class MissedDrift(Struct, kw_only=True):
+    """A rise in MSD that is past its limit."""
+
+    group: str | None = None
+    """None for the variable as a whole."""
+    change: Number
+    """As a share of the best MSD that was accepted. Infinite, and so null, if that was zero."""
+    limit: float
+    is_from_best: bool = False
+    """Whether that best is below the baseline's MSD."""
+
+
 class Drift(Struct, kw_only=True):
     """Today's output against the baseline's, on the points that they share."""
 
@@ -182,10 +194,12 @@ class Drift(Struct, kw_only=True):
     """How the measurements have changed since the baseline was stored, if they have."""
     worst_groups: list[tuple[str, Number]] = []
     """Labels, each with its change in MSD as a share of the baseline's."""
+    missed: list[MissedDrift] = []
+    """The numbers behind each failure of the rule."""
     reason: str | None = None
     """Why the baseline was accepted as worse, if it was."""
     groups: list[GroupResult] = []
-    """For the figures, where `calibration` or `denoise` makes the variable's own groups differ."""
+    """As drift judges them, if `calibration`, `denoise` or new points make that differ."""
 
 
 class WrongWinner(Struct, kw_only=True):
@@ -329,13 +343,25 @@ class Overall(Struct, kw_only=True):
     unchanged: int
 
 
+class FailedTest(Struct, kw_only=True):
+    """A test that failed for another reason than a check, or a file that could not be collected."""
+
+    test: str
+    """pytest's id of it."""
+    message: str
+
+
 class RunResult(Struct, kw_only=True):
     """One run, as --msd-json writes it."""
 
     schema: int = SCHEMA
     passed: bool
+    title: str | None = None
+    label: str | None = None
+    """The version of the model."""
     errors: list[str] = []
     """Faults of the run as a whole, such as a case that no test checked."""
+    failed_tests: list[FailedTest] = []
     notes: list[str] = []
     """What a reader should know of the run, such as what it left undone. None fails it."""
     overall: Overall | None = None

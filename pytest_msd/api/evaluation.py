@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_msd.catalogue import CORE, STATISTICS
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.report.failure import details, explain_variable
+from pytest_msd.report.details import details
+from pytest_msd.report.failure import explain_variable
 from pytest_msd.result_bytes import to_plain
 from pytest_msd.results import VariableResult
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pytest_msd.cli.pairing_flags import add_pairing_flags
 from pytest_msd.cli.source_flags import advise_side_flags
 from pytest_msd.errors import InputError
-from pytest_msd.options import declare_options, read_options
+from pytest_msd.options import REPORT_OPTIONS, declare_options, read_options
 
 if TYPE_CHECKING:
     from pytest_msd.api.models import Ranking
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("measured", metavar="MEASURED", help="the file of measurements")
     parser.add_argument("simulated", nargs="+", metavar="SIMULATED", help="one file for each model")
     add_pairing_flags(parser)
-    declare_options(parser.add_argument, only=("json", "markdown", "html"))
+    declare_options(parser.add_argument, only=REPORT_OPTIONS)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -111,7 +111,8 @@ def _require_outputs_in_one_unit(checks: Mapping[str, "Check"]) -> None:
 
 
 def _describe(check: "CheckResult") -> str:
-    from pytest_msd.report.failure import details, explain_variable
+    from pytest_msd.report.details import details
+    from pytest_msd.report.failure import explain_variable
     from pytest_msd.text import group_table, headline_statistics, wrap
 
     blocks = []

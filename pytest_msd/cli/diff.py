@@ -126,7 +126,7 @@ def _measure_step(name: str, case: "Case | None", old: _Release, new: _Release) 
     """Compare one variable's two outputs. `case` is None if msd.yaml no longer has it."""
     from pytest_msd.engine.replay import replay
     from pytest_msd.report.account import has_output_moved
-    from pytest_msd.report.failure import details
+    from pytest_msd.report.details import details
 
     old_msd = old.entry.statistics["msd"]
     new_msd = new.entry.statistics["msd"]

@@ -5,12 +5,12 @@ The YAML file says which cases are due. A missing or repeated one is an error.
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_msd.errors import InputError
-from pytest_msd.options import VERBOSE_HELP, declare_options, read_options
+from pytest_msd.options import REPORT_OPTIONS, VERBOSE_HELP, declare_options, read_options
 
 if TYPE_CHECKING:
     from pytest_msd.results import CheckResult, RunResult
@@ -23,7 +23,7 @@ pytest-msd report shard-*.json --json all.json --markdown summary.md"""
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("results", nargs="+", metavar="RESULTS.json", help="from --msd-json")
-    declare_options(parser.add_argument, only=("config", "json", "markdown", "html"))
+    declare_options(parser.add_argument, only=("config", *REPORT_OPTIONS))
     parser.add_argument("-v", "--verbose", action="store_true", help=VERBOSE_HELP)
 
 
@@ -48,6 +48,8 @@ def run(options: argparse.Namespace) -> int:
     result = RunResult(passed=False, cases=[])
     for name, shard in zip(options.results, shards, strict=True):
         _add_shard(result, shard, name)
+    result.title = _join_distinct(shard.title for shard in shards)
+    result.label = _join_distinct(shard.label for shard in shards)
     if not result.cases:
         result.errors.append(NO_CHECKS)
     result.cases.sort(key=lambda check: check.identity)
@@ -78,11 +80,17 @@ def run(options: argparse.Namespace) -> int:
 def _add_shard(result: "RunResult", shard: "RunResult", name: str) -> None:
     result.cases += shard.cases
     result.models |= shard.models
+    result.failed_tests += [test for test in shard.failed_tests if test not in result.failed_tests]
     result.errors += [error for error in shard.errors if error not in result.errors]
     is_explained = shard.errors or not all(check.passed or check.xfail for check in shard.cases)
     # A shard that was given no test of ours has nothing to pass, and nothing to fail.
     if shard.cases and not shard.passed and not is_explained:
         result.errors.append(f"{name} did not pass.")
+
+
+def _join_distinct(names: Iterable[str | None]) -> str | None:
+    """Keep every name that the shards have, so that a mixture of versions shows."""
+    return ", ".join(sorted({name for name in names if name})) or None
 
 
 def _describe_verdict(result: "RunResult") -> str:

@@ -14,6 +14,7 @@ from pytest_msd.change.significance import run_paired_test
 from pytest_msd.engine.figure_data import add_figure_data
 from pytest_msd.engine.judge import Judgement
 from pytest_msd.pairing.point_scores import PointScores
+from pytest_msd.pairing.protocol import Scores
 from pytest_msd.pairing.rows import PairedRows
 from pytest_msd.results import Drift, GroupResult, Point, Statistics
 from pytest_msd.rules.rule import add_finding
@@ -108,6 +109,8 @@ def add_details(judgement: Judgement, complete: bool = True) -> None:
     # The baseline's groups were scored against the measurements, and not against a fit of them.
     old_groups = {} if raw else _score_old_groups(judgement.evidence.difference)
     result.groups = _with_baselines(scores.groups(complete), old_groups) + unscored
+    if result.drift and scores is paired.scores and _has_unshared_points(scores, difference):
+        result.drift.groups = _score_groups_as_drift_does(scores, difference)
     if complete:
         result.worst_points = _find_worst_points(judgement)
         _add_paired_test(judgement)
@@ -125,8 +128,7 @@ def add_figures(judgement: Judgement) -> None:
         for finding in waiting.find():
             add_finding(result, finding)
     if result.drift and evidence.scores is not all_scores:
-        old_groups = _score_old_groups(evidence.difference)
-        result.drift.groups = _with_baselines(all_scores.groups(complete=True), old_groups)
+        result.drift.groups = _score_groups_as_drift_does(all_scores, evidence.difference)
     add_figure_data(result, evidence.paired, evidence.difference, _locate_worst_points(judgement))
     drift = result.drift
     if drift and drift.moved and drift.cause:
@@ -136,6 +138,23 @@ def add_figures(judgement: Judgement) -> None:
         assert movement is not None
         assert result.plot is not None
         result.plot.change_profiles = profile_movement(movement, drift.cause, drift.moved)
+
+
+def _has_unshared_points(scores: Scores, difference: Difference | None) -> bool:
+    if difference is None or difference.points is None:
+        return False
+    return difference.points.new.total()["n"] < scores.total()["n"]
+
+
+def _score_groups_as_drift_does(scores: Scores, difference: Difference | None) -> list[GroupResult]:
+    """Return each group beside its baseline, on the points that they share, if there are any."""
+    groups = scores.groups(complete=True)
+    if difference and difference.points:
+        shared = difference.points.new.groups_by_label(complete=True)
+        groups = [
+            replace(group, statistics=shared.get(group.label, group.statistics)) for group in groups
+        ]
+    return _with_baselines(groups, _score_old_groups(difference))
 
 
 def _score_old_groups(difference: Difference | None) -> Mapping[str, Statistics]:

@@ -18,11 +18,11 @@ class Collection:
     """Watches the collection. xdist's controller collects nothing, and hears it from the workers.
 
     Attributes:
-        failed: The ids of the files and classes that could not be collected.
+        failed: The report of each file or class that could not be collected, by its id.
     """
 
     def __init__(self, config: pytest.Config) -> None:
-        self.failed: set[str] = set()
+        self.failed: dict[str, pytest.CollectReport] = {}
         self._config = config
         self._tests: set[str] = set()
         self._ignored: list[Path] = []
@@ -60,7 +60,7 @@ class Collection:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.failed.add(report.nodeid)
+            self.failed[report.nodeid] = report
         elif report.skipped:
             self._has_skipped = True
 

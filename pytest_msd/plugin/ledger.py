@@ -23,7 +23,8 @@ class _Attempt:
         self.raised: list[CheckResult] = []
         """The checks whose failures pytest shows."""
         self.has_conflict = False
-        self.has_failed = False
+        self.failed_report: pytest.TestReport | None = None
+        """That of the first phase that failed."""
         self.is_xfail = False
         self.was_called = False
         self.has_stopped_early = False
@@ -59,7 +60,7 @@ class Ledger:
         if report.when == "setup":
             attempt.passes_of_fixtures += [each for each in outcomes if each.result.passed]
         if report.failed:
-            attempt.has_failed = True
+            attempt.failed_report = attempt.failed_report or report
             attempt.raised += [each.result for each in outcomes if _is_shown(each.result, report)]
         # An xfail can keep a test from its later checks, but only a test that has the fixture.
         is_other_xfail = hasattr(report, "wasxfail") and "msd" not in report.keywords
@@ -93,17 +94,20 @@ class Ledger:
 
     def has_failures(self) -> bool:
         """Tell whether any test failed."""
-        return any(attempt.has_failed for attempt in self._attempts.values())
+        return any(attempt.failed_report for attempt in self._attempts.values())
 
     def count_finished_tests(self) -> int:
         """Count the tests that ran to their ends, and so made every check that they have."""
         attempts = self._attempts.values()
         return sum(1 for each in attempts if each.was_called and not each.has_stopped_early)
 
-    def count_other_failures(self) -> int:
-        """Count the tests that failed for another reason than a check."""
-        failed = [attempt for attempt in self._attempts.values() if attempt.has_failed]
-        return sum(1 for attempt in failed if not attempt.raised and not attempt.has_conflict)
+    def list_other_failures(self) -> list[pytest.TestReport]:
+        """Return a report of each test that failed for another reason than a check."""
+        return [
+            attempt.failed_report
+            for attempt in self._attempts.values()
+            if attempt.failed_report and not attempt.raised and not attempt.has_conflict
+        ]
 
     def list_caught_failures(self) -> list["CheckResult"]:
         """Return the checks that failed unseen, in tests that were not expected to fail."""

@@ -1,5 +1,6 @@
 """pytest's report of each phase of a test, which carries the outcomes of the checks made in it."""
 
+import re
 from typing import TYPE_CHECKING
 
 import pytest
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from pytest_msd.outcome import Outcome
 
 _ATTRIBUTE = "msd_outcomes"
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_MOST_LINES = 24
+_LONGEST_LINE = 500
 
 
 def attach_outcomes(
@@ -37,6 +41,25 @@ def expects_failure(report: pytest.TestReport) -> bool:
         return True
     # A strict xfail that passes has no other sign.
     return isinstance(report.longrepr, str) and report.longrepr.startswith("[XPASS(strict)]")
+
+
+def read_message(report: pytest.TestReport | pytest.CollectReport) -> str:
+    """Return what a failure said, without its traceback, and cut in the middle if it is long."""
+    from pytest_msd.text import shorten
+
+    crash = getattr(report.longrepr, "reprcrash", None)
+    traceback = getattr(report.longrepr, "reprtraceback", None)
+    # After hide_traceback, the crash has only the first line, and the report only the message.
+    if crash is None or getattr(traceback, "style", None) == "value":
+        text = report.longreprtext
+    else:
+        text = crash.message
+    lines = _COLOUR_CODE.sub("", text).strip().expandtabs().splitlines()
+    if len(lines) > _MOST_LINES:
+        # A model's log, or a failed import, has its cause at the end.
+        kept = _MOST_LINES // 2
+        lines = [*lines[:kept], "...", *lines[-kept:]]
+    return "\n".join(shorten(line, _LONGEST_LINE) for line in lines)
 
 
 def add_conflict(report: pytest.TestReport, conflict: str) -> None:

@@ -21,6 +21,7 @@ from pytest_msd.plugin.projects import Projects
 if TYPE_CHECKING:
     from pytest_msd.outcome import Outcome
     from pytest_msd.plugin.fixture import Msd
+    from pytest_msd.results import FailedTest
     from pytest_msd.run.session import Run
 
 _BROKEN = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
@@ -156,7 +157,10 @@ class Session:
             self._run.add(outcome)
         self._ledger.mark_expected_failures()
         was_cut_short = self._was_cut_short(session)
-        known_to_pytest = self._describe_other_faults(session.exitstatus, was_cut_short)
+        failed_tests = self._list_failed_tests()
+        known_to_pytest = self._describe_other_faults(
+            session.exitstatus, was_cut_short, len(failed_tests)
+        )
         faults = list(known_to_pytest)
         caught = self._ledger.list_caught_failures()
         if caught:
@@ -171,6 +175,7 @@ class Session:
             faults,
             ran_everything=ran_everything,
             was_cut_short=was_cut_short,
+            failed_tests=failed_tests,
         )
 
         # A run with no check and no error, such as a shard of other tests, has nothing to fail.
@@ -199,13 +204,24 @@ class Session:
             return False
         return self._projects.is_given_all_tests()
 
-    def _describe_other_faults(self, exit_code: int, was_cut_short: bool) -> list[str]:
+    def _list_failed_tests(self) -> list["FailedTest"]:
+        """Return the failures outside any check, in one order whatever that of the tests."""
+        from pytest_msd.results import FailedTest
+
+        failed = [*self._ledger.list_other_failures(), *self._collection.failed.values()]
+        tests = [
+            FailedTest(test=each.nodeid, message=reports.read_message(each)) for each in failed
+        ]
+        return sorted(tests, key=lambda each: each.test)
+
+    def _describe_other_faults(
+        self, exit_code: int, was_cut_short: bool, failed_tests: int
+    ) -> list[str]:
         """Say what went wrong outside the checks, which may have kept some from being made."""
         if was_cut_short:
             return ["The run was cut short, so not everything was checked."]
-        count = self._ledger.count_other_failures() + len(self._collection.failed)
-        if count:
-            return [f"{plural(count, 'test')} failed outside any check."]
+        if failed_tests:
+            return [f"{plural(failed_tests, 'test')} failed outside any check."]
         if exit_code not in _NOTHING_FAILED and not self._ledger.has_failures():
             return ["The run failed outside any test."]
         return []

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pytest_msd.accountdata import Cause
+from pytest_msd.report.digest import list_drift_groups
 from pytest_msd.results import Drift, GroupResult, VariableResult
 from pytest_msd.text import WIDTH, measure_columns, number_pair, shorten, table, wrap
 
@@ -155,10 +156,8 @@ def summarise_groups(variable: VariableResult) -> str:
     drift = variable.drift
     if drift is None or not has_output_moved(drift):
         return ""
-    # With calibration, the variable's own groups are of other points than drift judges.
-    groups = drift.groups if variable.calibration else drift.groups or variable.groups
     by_grouping: dict[str, list[GroupResult]] = {}
-    for group in groups:
+    for group in list_drift_groups(variable):
         if group.baseline:
             by_grouping.setdefault(group.grouping, []).append(group)
     for members in by_grouping.values():

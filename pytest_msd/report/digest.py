@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.errors import plural
+from pytest_msd.overall import LEAST_CHANGE
 from pytest_msd.results import CheckResult, Drift, Failure, GroupResult, RunResult, VariableResult
 from pytest_msd.text import shorten, squared
 
@@ -197,7 +198,7 @@ def summarise_run(run: RunResult, entries: Sequence[ReportEntry]) -> str:
     sentences = []
     if counts:
         parts = [f"{counts[key]} {STATUS_WORDS[key]}" for key in STATUSES if key in counts]
-        sentences.append(f"{plural(counts.total(), 'variable')}: {', '.join(parts)}.")
+        sentences.append(f"{_count_variables(entries)}: {', '.join(parts)}.")
     if unchecked:
         sentences.append(f"{plural(unchecked, 'case')} could not be checked.")
     if run.errors:
@@ -209,6 +210,24 @@ def summarise_run(run: RunResult, entries: Sequence[ReportEntry]) -> str:
     return " ".join(sentences)
 
 
+def _count_variables(entries: Sequence[ReportEntry]) -> str:
+    """Return '3 variables', or '1 variable in 2 outputs' for outputs that were ranked."""
+    scored = [(entry.check, entry.variable) for entry in entries if entry.variable]
+    outputs = {check.variant for check, _ in scored}
+    if len(outputs) == 1 or any(check.gated for check, _ in scored):
+        return plural(len(scored), "variable")
+    variables = {(check.name, variable.name) for check, variable in scored}
+    return f"{plural(len(variables), 'variable')} in {len(outputs)} outputs"
+
+
+def group_failed_tests(run: RunResult) -> dict[str, list[str]]:
+    """Return the tests that failed outside any check, by message: one fault can fail them all."""
+    tests: dict[str, list[str]] = {}
+    for failed in run.failed_tests:
+        tests.setdefault(failed.message, []).append(failed.test)
+    return tests
+
+
 def _has_reported_fault(run: RunResult, entries: Sequence[ReportEntry]) -> bool:
     return bool(run.errors) or any(entry.fails_run for entry in entries)
 
@@ -216,21 +235,43 @@ def _has_reported_fault(run: RunResult, entries: Sequence[ReportEntry]) -> bool:
 def pick_worst_groups(
     variable: VariableResult, groups: Sequence[GroupResult], most: int
 ) -> list[GroupResult]:
-    """Pick up to `most` groups: first those that failed, then those with the largest MSD.
+    """Pick up to `most` groups: those that failed, then the largest rises, then the largest MSDs.
 
     They are returned in the order in which they were given.
     """
     failed = {failure.group for failure in variable.failures}
 
-    def sort_worst_first(index: int) -> tuple[bool, float]:
+    def sort_worst_first(index: int) -> tuple[bool, float, float]:
         group = groups[index]
         msd = group.statistics["msd"]
         if math.isnan(msd):
             msd = 0
-        return group.label not in failed, -msd
+        rise = max(measure_group_change(group) or 0.0, 0.0)
+        return group.label not in failed, -rise, -msd
 
     worst = sorted(range(len(groups)), key=sort_worst_first)[:most]
     return [groups[index] for index in sorted(worst)]
+
+
+def list_drift_groups(variable: VariableResult) -> list[GroupResult]:
+    """Return a variable's groups on the points that drift judges."""
+    if variable.drift is None:
+        return []
+    # With calibration, the variable's own groups are of other points.
+    if variable.calibration:
+        return variable.drift.groups
+    return variable.drift.groups or variable.groups
+
+
+def measure_group_change(group: GroupResult) -> float | None:
+    """Return the change in a group's MSD as a share, or None if it has no baseline."""
+    # The rules bring in numpy, which a process that only reports passes need not load.
+    from pytest_msd.rules.drift import relative_change
+
+    if not group.baseline or not group.statistics["n"]:
+        return None
+    change = relative_change(group.baseline["msd"], group.statistics["msd"])
+    return change if abs(change) > LEAST_CHANGE else 0.0
 
 
 def describe_scope(variable: VariableResult) -> str:

@@ -5,14 +5,16 @@ of it into links, mentions, formulas and emoji, whatever was escaped.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from pytest_msd.errors import listing
 from pytest_msd.report import digest
 from pytest_msd.report.digest import ReportEntry, Status
 from pytest_msd.report.failure import explain_pass, explain_variable, list_moved_passes
 from pytest_msd.report.overview import Overview, OverviewRow, build_overview
-from pytest_msd.results import RunResult, VariableResult
+from pytest_msd.report.ranking import explain_ranking, list_ranking_cells
+from pytest_msd.results import RunResult, Statistics, VariableResult
 from pytest_msd.text import COMPONENTS, format_share, number, percent, shorten
 
 MOST_BYTES = 60_000
@@ -23,6 +25,7 @@ _BLOCK_SEPARATOR = "\n\n"
 _MOST_BLOCK_LINES = 30
 _LONGEST_LINE = 300
 _LONGEST_NAME = 120
+_MOST_TESTS = 5
 _VERDICT_MARKS = {"passed": "\N{WHITE HEAVY CHECK MARK} ", "failed": "\N{CROSS MARK} "}
 _SCORE_COLUMNS = ("n", "RMSD", "MSD change", "SB", "SDSD", "LCS")
 _TABLE_HEADER = (
@@ -74,6 +77,20 @@ class _Comment:
         shown = self._take_what_fits((_quote_block(remark) for remark in remarks), share=0.2)
         self.blocks += shown
         self._count_omitted(len(remarks) - len(shown))
+
+    def add_failed_tests(self, tests_by_message: Mapping[str, Sequence[str]]) -> None:
+        """Add the name and the message of each test that failed outside any check."""
+        blocks = (_explain_tests(tests, message) for message, tests in tests_by_message.items())
+        shown = self._take_what_fits(blocks, share=0.4)
+        self.blocks += ["### Tests that failed outside any check", *shown]
+        self._count_omitted(len(tests_by_message) - len(shown))
+
+    def add_rankings(self, rankings: Mapping[str, Mapping[str, Statistics]]) -> None:
+        """Add a table of the models of each variable."""
+        tables = (_format_ranking(name, models) for name, models in rankings.items())
+        shown = self._take_what_fits(tables, share=0.6)
+        self.blocks += shown
+        self._count_omitted(len(rankings) - len(shown))
 
     def add_failures(self, failures: Sequence[ReportEntry]) -> None:
         """Explain the first failures, and list the others in a table."""
@@ -127,9 +144,15 @@ def render_markdown(run: RunResult) -> str:
     verdict = digest.name_verdict(run, entries)
     comment = _Comment()
     comment.blocks.append(f"## {_VERDICT_MARKS.get(verdict, '')}Model accuracy: {verdict}")
+    names = [_quote_inline(name) for name in (run.title, run.label) if name]
+    if names:
+        comment.blocks.append(", version ".join(names) if run.title else f"Version {names[0]}")
     comment.blocks.append(digest.summarise_run(run, entries))
     comment.add_overview(build_overview(run))
     comment.add_remarks([*run.errors, *run.notes])
+    if run.failed_tests:
+        comment.add_failed_tests(digest.group_failed_tests(run))
+    comment.add_rankings(run.models)
     failures = [entry for entry in entries if entry.fails_run]
     if failures:
         comment.add_failures(failures)
@@ -149,6 +172,19 @@ def _explain_entry(entry: ReportEntry) -> str:
     else:
         text = entry.check.error or "The check failed."
     return f"#### {_quote_inline(entry.name)}\n\n{_quote_block(text)}"
+
+
+def _explain_tests(tests: Sequence[str], message: str) -> str:
+    names = _quote_inline(listing(tests, _MOST_TESTS), _MOST_TESTS * _LONGEST_LINE)
+    return f"{names}\n\n{_quote_block(message)}"
+
+
+def _format_ranking(variable: str, models: Mapping[str, Statistics]) -> str:
+    header, *rows = list_ranking_cells(models)
+    lines = [_join_cells(header), f"|---|{'--:|' * (len(header) - 1)}"]
+    lines += [_join_cells([_quote_inline(name), *cells]) for name, *cells in rows]
+    heading = f"### Models of {_quote_inline(variable)}"
+    return _BLOCK_SEPARATOR.join([heading, "\n".join(lines), explain_ranking(models)])
 
 
 def _format_row(entry: ReportEntry) -> str:
@@ -175,13 +211,17 @@ def _join_cells(cells: Sequence[str]) -> str:
 
 
 def _qualify_status(variable: VariableResult) -> str:
-    """Return what a reader must know beside the status: a reason, or changed measurements."""
+    """Return what a reader must know beside the status: a reason, and what the scores are of."""
     drift = variable.drift
     text = ""
     if drift and drift.reason:
         text += f": {_quote_inline(drift.reason, _LONGEST_LINE)}"
     if drift and drift.measurements:
         text += "; measurements changed"
+    if variable.calibration:
+        text += "; scores of the validation points"
+        if drift:
+            text += ", change of all"
     return text
 
 

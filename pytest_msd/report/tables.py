@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pytest_msd.catalogue import LIMITS, STATISTICS
 from pytest_msd.errors import listing
 from pytest_msd.report.account import list_class_cells
+from pytest_msd.report.details import describe_pairing, describe_replicates, describe_trial_split
 from pytest_msd.report.digest import (
     describe_omission,
     describe_scope,
@@ -16,7 +17,6 @@ from pytest_msd.report.digest import (
     has_total_drifted,
     pick_worst_groups,
 )
-from pytest_msd.report.failure import describe_pairing, describe_replicates, describe_trial_split
 from pytest_msd.report.special_points import describe_special_points
 from pytest_msd.results import (
     Counts,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pytest_msd.change.difference import NOTICEABLE, Difference, SharedPoints, Versions
 from pytest_msd.change.snapshot import SINGLE_MEMBERS
 from pytest_msd.pairing.point_scores import PointScores
-from pytest_msd.results import Drift, Failure
+from pytest_msd.results import Drift, Failure, MissedDrift
 from pytest_msd.rules import drift_keys
 from pytest_msd.rules.drift_keys import DRIFT, DriftLimits
 from pytest_msd.rules.limits import FEWEST_POINTS
@@ -40,6 +40,13 @@ class _Rise(NamedTuple):
     best: float
 
 
+class _Miss(NamedTuple):
+    """A rise that is past its limit, in words and in numbers."""
+
+    failure: Failure
+    numbers: MissedDrift
+
+
 def _judge(evidence: Evidence) -> Iterator[Finding]:
     if evidence.difference:
         yield from check_drift(evidence.difference, DRIFT.required(evidence.variable))
@@ -64,17 +71,17 @@ def check_drift(difference: Difference, limits: DriftLimits) -> Iterator[Finding
             allowances = _allow_for_seeds(stochastic)
 
     rises = _find_rises(versions, best, limits.ignore_below)
-    failures = [
+    misses = [
         *_check_total(was, now, baseline.best_total, limits.total, floor, members),
         *_check_groups(rises, versions, limits, allowances),
     ]
-    yield from failures
+    yield from (miss.failure for miss in misses)
 
     status = _classify_change(was, now, versions.rounding, floor, members)
     drift = Drift(
         change=relative_change(was, now),
         limit=limits.total,
-        status="worse" if failures else status,
+        status="worse" if misses else status,
         is_noise=status == "unchanged" or (members is not None and not members.beyond_noise),
         baseline=versions.old.total,
         now=versions.new.total,
@@ -82,6 +89,7 @@ def check_drift(difference: Difference, limits: DriftLimits) -> Iterator[Finding
         worst_groups=[
             (rise.label, relative_change(rise.was, rise.now)) for rise in rises[:_MOST_WORST_GROUPS]
         ],
+        missed=[miss.numbers for miss in misses],
         reason=baseline.reason,
     )
     yield Reported("drift", drift)
@@ -238,7 +246,7 @@ def _check_total(
     limit: float,
     floor: float,
     members: "MemberDrift | None",
-) -> Iterator[Failure]:
+) -> Iterator[_Miss]:
     best = was * ratio_to_best
     if members:
         is_worse = members.worse
@@ -249,7 +257,8 @@ def _check_total(
     text = f"MSD {_describe_rise(was, now, best, limit)}"
     if members:
         text += f". {members.text.removesuffix('.')}"
-    yield Failure(rule="drift", text=text)
+    numbers = MissedDrift(change=relative_change(best, now), limit=limit, is_from_best=best < was)
+    yield _Miss(Failure(rule="drift", text=text), numbers)
 
 
 def _find_rises(versions: Versions, best: Mapping[str, float], ignore_below: float) -> list[_Rise]:
@@ -267,7 +276,7 @@ def _find_rises(versions: Versions, best: Mapping[str, float], ignore_below: flo
 
 def _check_groups(
     rises: list[_Rise], versions: Versions, limits: DriftLimits, allowances: Mapping[str, float]
-) -> Iterator[Failure]:
+) -> Iterator[_Miss]:
     for rise in rises:
         bounds = _find_group_bounds(rise.label, versions, limits)
         if bounds is None:
@@ -275,7 +284,13 @@ def _check_groups(
         limit, least_rise = bounds
         if rise.now - rise.best > max(limit * rise.best, least_rise, allowances.get(rise.label, 0)):
             text = f"MSD in {rise.label} {_describe_rise(rise.was, rise.now, rise.best, limit)}"
-            yield Failure(rule="drift", group=rise.label, text=text)
+            numbers = MissedDrift(
+                group=rise.label,
+                change=relative_change(rise.best, rise.now),
+                limit=limit,
+                is_from_best=rise.best < rise.was,
+            )
+            yield _Miss(Failure(rule="drift", group=rise.label, text=text), numbers)
 
 
 def _find_group_bounds(

@@ -89,13 +89,15 @@ def write_reports(run: RunResult, options: Options, folder: Path) -> tuple[list[
     """Write a run's reports. One that cannot be written fails the run, and the others say so.
 
     Args:
-        run: Its results. Any errors are added to them.
+        run: Its results. The options' title and label, and any errors, are added to them.
         options: They name the reports.
         folder: Where relative paths start.
 
     Returns:
         A message for each report that was written, and an error for each that was not.
     """
+    run.title = options.title or run.title
+    run.label = options.label or options.record or run.label
     reports = list(list_reports(options, folder))
     pending = list(reports)
     errors = []
@@ -172,7 +174,8 @@ def _render_json_notice(notice: str) -> bytes:
 
 _KINDS = {
     "html": _ReportKind(
-        rb"<!DOCTYPE html>[\s\S]*<title>\w+: model accuracy report</title>",
+        rb"<!DOCTYPE html>[\s\S]*(<title>\w+: model accuracy report</title>"
+        rb'|<meta name="generator" content="pytest-msd">)',
         _render_html,
         _render_html_notice,
     ),

@@ -8,7 +8,7 @@ from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.options import Options, spell_flag
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.overall import check_overall, list_worse_checks, measure_overall
-from pytest_msd.results import CheckResult, RunResult, VariableResult
+from pytest_msd.results import CheckResult, FailedTest, RunResult, VariableResult
 from pytest_msd.run import accepting, advice, coverage
 from pytest_msd.run.advice import Command
 from pytest_msd.run.outputs import prepare_outputs, write_reports
@@ -105,6 +105,7 @@ class Run:
         *,
         ran_everything: bool = False,
         was_cut_short: bool = False,
+        failed_tests: Sequence[FailedTest] = (),
     ) -> RunResult:
         """Give the verdict, store what was accepted and recorded, and write the reports.
 
@@ -113,6 +114,7 @@ class Run:
             faults: What else went wrong in the run.
             ran_everything: Whether no test or case was selected, deselected or skipped.
             was_cut_short: Whether the run was interrupted, and so must store nothing.
+            failed_tests: The tests behind `faults`, for the reports.
         """
         outcomes = [
             _merge_repeats([outcome for _, outcome in made])
@@ -120,6 +122,7 @@ class Run:
             if made
         ]
         run = RunResult(passed=False, errors=list(faults), cases=[o.result for o in outcomes])
+        run.failed_tests = list(failed_tests)
         run.overall = measure_overall(run.cases)
         run.notes += _describe_old_outputs(outcomes)
         suites: list[coverage.Suite] = []
