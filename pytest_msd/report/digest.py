@@ -8,7 +8,15 @@ from typing import Literal, NamedTuple, get_args
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.errors import plural
 from pytest_msd.overall import LEAST_CHANGE
-from pytest_msd.results import CheckResult, Drift, Failure, GroupResult, RunResult, VariableResult
+from pytest_msd.results import (
+    CheckResult,
+    Drift,
+    Failure,
+    GroupResult,
+    RunResult,
+    Statistics,
+    VariableResult,
+)
 from pytest_msd.text import shorten, squared
 
 Status = Literal[
@@ -50,6 +58,8 @@ class ReportEntry(NamedTuple):
     status: Status
     check: CheckResult
     variable: VariableResult | None
+    place: int = 0
+    """Its position in the report, from 0."""
 
     @property
     def name(self) -> str:
@@ -87,7 +97,8 @@ def list_entries(run: RunResult) -> list[ReportEntry]:
             status = _classify_variable(variable, check)
             entries.append(ReportEntry(title, status, check, variable))
     entries.sort(key=rank_worst_first)
-    return sorted(entries, key=lambda entry: STATUSES.index(entry.status))
+    entries.sort(key=lambda entry: STATUSES.index(entry.status))
+    return [entry._replace(place=place) for place, entry in enumerate(entries)]
 
 
 def rank_worst_first(entry: ReportEntry) -> tuple[int, float]:
@@ -274,6 +285,17 @@ def measure_group_change(group: GroupResult) -> float | None:
     return change if abs(change) > LEAST_CHANGE else 0.0
 
 
+def find_score_of_version(variable: VariableResult) -> Statistics | None:
+    """Return today's score as a version has it: of all points, against the raw measurements."""
+    if variable.drift:
+        return variable.drift.now
+    if variable.calibration:
+        return None
+    if variable.trial and variable.trial.raw:
+        return variable.trial.raw
+    return variable.statistics
+
+
 def describe_scope(variable: VariableResult) -> str:
     """Say what the statistics describe, unless it is all the points as they were measured."""
     fit = variable.trial.denoised if variable.trial else None
@@ -284,6 +306,22 @@ def describe_scope(variable: VariableResult) -> str:
     if fit:
         return f"Against the {fit} fit of the measurements."
     return ""
+
+
+def name_points(variable: VariableResult, judge: Literal["drift", "limits"]) -> str:
+    """Name the points that drift judges, or limits and tests do. Nothing if they are the same."""
+    fit = variable.trial.denoised if variable.trial else None
+    parts = []
+    if variable.calibration:
+        parts.append("all points" if judge == "drift" else "validation points")
+    if fit:
+        parts.append("raw means" if judge == "drift" else f"{fit} fit")
+    return ", ".join(parts)
+
+
+def qualify_label(label: str, points: str) -> str:
+    """Add to a label which points it covers, if `name_points` has named any."""
+    return f"{label}, {points}" if points else label
 
 
 def describe_omission(shown: int, total: int, what: str) -> str:

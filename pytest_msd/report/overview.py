@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pytest_msd.errors import listing, plural
@@ -28,6 +28,9 @@ SMALL_RUN = 12
 """A run of no more variables than this keeps a row for each."""
 _MOST_ROWS = {"error": 3, "worse": 6, "failed": 3, "better": 3, "moved": 2}
 """For each kind of row in a large run, in the order in which the kinds are shown."""
+_MOST_ROWS_OF_PAGE = {"error": 4, "worse": 11, "failed": 3, "better": 4, "moved": 2}
+_ROWS_OF_A_SCREEN = 30
+"""A page with no more news than this shows all of it at once."""
 _MARKS = {"error": "ERROR", "failed": "FAIL", "xfail": "xfail", "empty": "none"}
 _MOST_RULES = 3
 _MOST_CASES = 10
@@ -43,6 +46,7 @@ class OverviewRow(NamedTuple):
     name: str
     change: str
     text: str
+    entry: ReportEntry | None = None
 
 
 class Overview(NamedTuple):
@@ -52,6 +56,8 @@ class Overview(NamedTuple):
     rows: list[OverviewRow]
     findings: list[tuple[str, str]]
     """Where the change lies and what did not move. Each is a label, and a text with names."""
+    all_rows: Sequence[OverviewRow] = ()
+    """For a page whose `rows` leave some out: one for each entry with news."""
 
 
 def has_news(entry: ReportEntry) -> bool:
@@ -73,28 +79,43 @@ def build_overview(run: RunResult, *, verbose: bool = False) -> Overview:
         quiet = [entry for entry in entries if not has_news(entry)]
         rows = [build_row(entry) for entry in news + quiet]
     else:
-        rows = _pick_rows(news, verbose)
-    findings = []
-    location = _locate_change_of_run(entries)
-    # With one variable, its own row and account tell where it moved.
-    if location and len(entries) > 1:
-        findings.append(("The change lies", location))
+        rows = _pick_rows(news, None if verbose else _MOST_ROWS)
+    findings = _list_location(entries)
     if not is_small:
         findings += _list_unchanged(entries, verbose)
     overall = _describe_overall(run.overall, entries) if run.overall else ""
     return Overview(overall, rows, findings)
 
 
-def _locate_change_of_run(entries: Sequence[ReportEntry]) -> str:
+def build_page_overview(entries: Sequence[ReportEntry], overall: Overall | None) -> Overview:
+    """Return the overview for a page, which has more room, and a card for what has no news."""
+    entries = sorted(entries, key=rank_worst_first)
+    news = [entry for entry in entries if has_news(entry)]
+    if not news:
+        return Overview(_describe_quiet_run(entries), [], [])
+    text = _describe_overall(overall, entries) if overall else ""
+    findings = _list_location(entries) + _list_unchanged(entries, verbose=False)
+    all_rows = _pick_rows(news, None)
+    if len(news) <= _ROWS_OF_A_SCREEN:
+        return Overview(text, all_rows, findings)
+    return Overview(text, _pick_rows(news, _MOST_ROWS_OF_PAGE), findings, all_rows)
+
+
+def _list_location(entries: Sequence[ReportEntry]) -> list[tuple[str, str]]:
+    """Return the finding of where the change lies, if it has bounds."""
+    # With one variable, its own row and account tell where it moved.
+    if len(entries) == 1:
+        return []
     variables = [entry.variable for entry in entries if entry.variable]
     # Values that are gone are a change too, and may lie anywhere.
     if any(has_missing_points(variable) for variable in variables):
-        return ""
+        return []
     drifts = [variable.drift for variable in variables if variable.drift]
     moves = [drift.moved for drift in drifts if has_output_moved(drift)]
     all_have_baselines = all(entry.drift or entry.status == "empty" for entry in entries)
     is_all_compared = all_have_baselines and not any(map(has_new_points, variables))
-    return locate_change(moves, is_all_compared=is_all_compared)
+    location = locate_change(moves, is_all_compared=is_all_compared)
+    return [("The change lies", location)] if location else []
 
 
 def _describe_overall(overall: Overall, entries: Sequence[ReportEntry]) -> str:
@@ -134,6 +155,8 @@ def _describe_overall(overall: Overall, entries: Sequence[ReportEntry]) -> str:
 
 def _describe_quiet_run(entries: Sequence[ReportEntry]) -> str:
     unchanged = sum(1 for entry in entries if entry.drift)
+    if len(entries) < 2:
+        return f"Overall {percent(0)}: the output is unchanged." if unchanged else ""
     if unchanged == len(entries):
         return f"Overall {percent(0)}: all {len(entries)} variables are unchanged."
     if any(entry.status == "scored" for entry in entries):
@@ -160,8 +183,15 @@ def _classify_news(entry: ReportEntry) -> str:
     return "better" if change < 0 else "moved"
 
 
-def _pick_rows(news: Sequence[ReportEntry], verbose: bool) -> list[OverviewRow]:
-    """Return the first rows of each kind, and a count of the rest. `news` has the worst first."""
+def _pick_rows(
+    news: Sequence[ReportEntry], most_rows: Mapping[str, int] | None
+) -> list[OverviewRow]:
+    """Return the first rows of each kind, and a count of the rest.
+
+    Args:
+        news: The entries that failed or moved, with the worst first.
+        most_rows: How many to show of each kind. None shows all.
+    """
     kinds: dict[str, list[ReportEntry]] = {kind: [] for kind in _MOST_ROWS}
     for entry in news:
         kinds[_classify_news(entry)].append(entry)
@@ -171,9 +201,9 @@ def _pick_rows(news: Sequence[ReportEntry], verbose: bool) -> list[OverviewRow]:
     # What fails the run goes above rises that are within their limits.
     for kind in sorted(kinds, key=lambda kind: not any(each.fails_run for each in kinds[kind])):
         entries = kinds[kind]
-        most = _MOST_ROWS[kind]
+        most = most_rows[kind] if most_rows else len(entries)
         # A count of one would take the line that its row needs.
-        if verbose or len(entries) == most + 1:
+        if len(entries) == most + 1:
             most = len(entries)
         rows += [build_row(entry) for entry in entries[:most]]
         if entries[most:]:
@@ -213,14 +243,14 @@ def build_row(entry: ReportEntry) -> OverviewRow:
     variable = entry.variable
     status = _mark_status(entry)
     if variable is None:
-        return OverviewRow(status, entry.name, "", "could not be checked")
+        return OverviewRow(status, entry.name, "", "could not be checked", entry)
     if entry.status == "empty":
-        return OverviewRow(status, entry.name, "", "not measured")
+        return OverviewRow(status, entry.name, "", "not measured", entry)
     change = ""
     if variable.drift:
         share = variable.drift.change
         change = percent(share) if math.isfinite(share) else "from 0"
-    return OverviewRow(status, entry.name, change, _describe_briefly(variable))
+    return OverviewRow(status, entry.name, change, _describe_briefly(variable), entry)
 
 
 def _mark_status(entry: ReportEntry) -> str:

@@ -1,21 +1,24 @@
-"""The tables of a report, as cells of text, and their HTML. They need no extra."""
+"""A table of a report and its HTML, and the tables that a verdict rests on."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from types import MappingProxyType
 from typing import NamedTuple
 
-from pytest_msd.catalogue import LIMITS, STATISTICS
+from pytest_msd.catalogue import LIMITS
 from pytest_msd.errors import listing
 from pytest_msd.report.account import list_class_cells
 from pytest_msd.report.details import describe_pairing, describe_replicates, describe_trial_split
 from pytest_msd.report.digest import (
     describe_omission,
-    describe_scope,
     format_label,
     format_unit,
     has_total_drifted,
-    pick_worst_groups,
+    list_drift_groups,
+    measure_group_change,
+    name_points,
+    qualify_label,
 )
 from pytest_msd.report.special_points import describe_special_points
 from pytest_msd.results import (
@@ -24,19 +27,16 @@ from pytest_msd.results import (
     Equivalence,
     FitTest,
     LimitResult,
+    MissedDrift,
     PairedTest,
     Point,
     RegressionTest,
-    Statistics,
     VariableResult,
 )
 from pytest_msd.text import apart, days_to_date, number, percent, shorten
 
 MOST_ROWS = 40
 _FAIL = "FAIL"
-_MAIN_STATISTICS = ("n", "rmsd", "bias", "nse", "msd", "sb", "sdsd", "lcs")
-_SECTION_BY_KIND = {"error": "Error", "signed": "Error", "skill": "Skill"}
-"""The table that a statistic is in, by its kind in the catalogue. The rest are 'Description'."""
 _LONGEST_CELL = 200
 
 
@@ -50,15 +50,24 @@ class HtmlTable(NamedTuple):
     kind: str = "numbers"
     """Its class in page.css, which sets the alignment: 'numbers', 'words' or 'limits'."""
 
-    def render(self) -> str:
-        """Return the table and its note as HTML, with every text escaped."""
+    def render(self, anchors: Mapping[str, str] = MappingProxyType({})) -> str:
+        """Return the table and its note as HTML, with every text escaped.
+
+        Args:
+            anchors: The id of each row that a link leads to, by its heading.
+        """
         parts = [f'<table class="{self.kind}">', _render_element("caption", self.caption)]
         if self.header:
             cells = "".join(_render_element("th", cell) for cell in self.header)
             parts.append(f"<thead><tr>{cells}</tr></thead>")
         for heading, *values in self.rows:
             is_missed_limit = self.kind == "limits" and _FAIL in values
-            parts.append('<tr class="bad">' if is_missed_limit else "<tr>")
+            if is_missed_limit:
+                parts.append('<tr class="bad">')
+            elif heading in anchors:
+                parts.append(f'<tr id="{escape(anchors[heading])}">')
+            else:
+                parts.append("<tr>")
             parts.append(_render_element("th", heading))
             parts += [_render_element("td", value) for value in values]
             parts.append("</tr>")
@@ -84,87 +93,11 @@ def tabulate_evidence(variable: VariableResult, most: int = MOST_ROWS) -> list[H
     return [table for table in tables if table.rows]
 
 
-def tabulate_statistics(variable: VariableResult) -> list[HtmlTable]:
-    """Return every statistic that the variable has, beside those of its other scores."""
-    scores = _collect_scores(variable)
-    sections: dict[str, list[list[str]]] = {"Error": [], "Skill": [], "Description": []}
-    for name, statistic in STATISTICS.items():
-        if name in variable.statistics:
-            cells = [_format_statistic(score, name) for score in scores.values()]
-            section = _SECTION_BY_KIND.get(statistic.kind, "Description")
-            sections[section].append([_label_statistic(variable, name), *cells])
-
-    tables = []
-    for section, rows in sections.items():
-        note = ""
-        if section == "Error" and "now" in scores:
-            note = "'now' and 'baseline' are what drift compares: all the points that they share."
-        if rows:
-            tables.append(HtmlTable(section, ["statistic", *scores], rows, note))
-    return tables
-
-
-def _collect_scores(variable: VariableResult) -> dict[str, Statistics]:
-    """Return each score of the variable, by the heading of its column."""
-    if variable.calibration:
-        scores = {"validation": variable.statistics, "calibration": variable.calibration}
-    else:
-        scores = {"value": variable.statistics}
-    if variable.trial and variable.trial.raw:
-        scores["against raw means"] = variable.trial.raw
-    drift = variable.drift
-    if drift:
-        if variable.calibration or drift.now["msd"] != variable.statistics.get("msd"):
-            scores["now"] = drift.now
-        scores["baseline"] = drift.baseline
-    return scores
-
-
-def tabulate_groups(variable: VariableResult, most: int = MOST_ROWS) -> HtmlTable:
-    """Return the main statistics of each group, or of the worst if there are many."""
-    groups = pick_worst_groups(variable, variable.groups, most)
-    has_baseline = any(group.baseline for group in groups)
-    header = ["group", *(_label_statistic(variable, name) for name in _MAIN_STATISTICS)]
-    if has_baseline:
-        header.append("baseline's msd")
-    rows = []
-    for group in groups:
-        row = _format_score_row(group.label, group.statistics)
-        if has_baseline:
-            row.append(_format_statistic(group.baseline or {}, "msd"))
-        rows.append(row)
-    omission = describe_omission(len(groups), len(variable.groups), "groups, the worst,")
-    return HtmlTable("Groups", header, rows, note=f"{describe_scope(variable)} {omission}".strip())
-
-
-def tabulate_scores(caption: str, heading: str, scores: Mapping[str, Statistics]) -> HtmlTable:
-    """Return the main statistics of several scores. `heading` stands above their labels."""
-    rows = [_format_score_row(label, score) for label, score in scores.items()]
-    return HtmlTable(caption, [heading, *_MAIN_STATISTICS], rows)
-
-
-def _format_score_row(label: str, score: Statistics) -> list[str]:
-    return [label, *(_format_statistic(score, name) for name in _MAIN_STATISTICS)]
-
-
-def _label_statistic(variable: VariableResult, name: str) -> str:
-    return format_label(name, format_unit(variable, name))
-
-
-def _format_statistic(score: Statistics, name: str) -> str:
-    """Write one statistic, or nothing if the score lacks it, as a stored baseline's may."""
-    if name not in score:
-        return ""
-    value = score[name]
-    if name != "n":
-        return number(value)
-    return "" if math.isnan(value) else f"{value:,.0f}"
-
-
 def _tabulate_classes(variable: VariableResult) -> HtmlTable:
     cells = list_class_cells(variable)
     header = cells[0] if cells else []
-    return HtmlTable("Where the output changed", header, cells[1:])
+    caption = qualify_label("Where the output changed", name_points(variable, "drift"))
+    return HtmlTable(caption, header, cells[1:])
 
 
 def _tabulate_limits(variable: VariableResult, most: int) -> HtmlTable:
@@ -173,12 +106,13 @@ def _tabulate_limits(variable: VariableResult, most: int) -> HtmlTable:
     note = describe_omission(most, len(on_groups), "limits on groups, the tightest,")
     if len(on_groups) > most:
         on_groups = sorted(on_groups, key=_sort_tightest_first)[:most]
-    if variable.calibration and variable.limits:
-        note = f"Limits and tests judge the validation points only. {note}".strip()
 
     rows = [_format_limit_row(variable, limit) for limit in on_whole + on_groups]
     if variable.drift:
-        rows.insert(0, _format_drift_row(variable, variable.drift))
+        drifted = _list_drifted_group_rows(variable, variable.drift)
+        rows = [_format_drift_row(variable, variable.drift), *rows, *drifted[:most]]
+        omission = describe_omission(most, len(drifted), "groups that drifted, the worst,")
+        note = f"{note} {omission}".strip()
     header = ["limit", "bound", "value", "margin", "result"]
     return HtmlTable("Limits", header, rows, note, kind="limits")
 
@@ -190,15 +124,49 @@ def _sort_tightest_first(limit: LimitResult) -> tuple[bool, float]:
 
 
 def _format_drift_row(variable: VariableResult, drift: Drift) -> list[str]:
-    if has_total_drifted(variable):
-        result = _FAIL
-    elif drift.status == "worse" and variable.accepted:
-        result = "accepted"
-    else:
-        result = "pass"
-    room = drift.limit - drift.change
-    margin = percent(room) if math.isfinite(room) else "none"
-    return ["drift of MSD", percent(drift.limit), percent(drift.change), margin, result]
+    for missed in drift.missed:
+        if missed.group is None:
+            result = _FAIL if has_total_drifted(variable) else "accepted"
+            return _format_missed_drift(variable, missed, result)
+    result = _FAIL if has_total_drifted(variable) else "pass"
+    label = qualify_label("drift of MSD", name_points(variable, "drift"))
+    return [label, *_format_rise(drift.change, drift.limit), result]
+
+
+def _list_drifted_group_rows(variable: VariableResult, drift: Drift) -> list[list[str]]:
+    """Return a row for each group that is past its limit, with the largest rise first."""
+    failed = [each.group for each in variable.failures if each.rule == "drift" and each.group]
+    still_failed = set(failed)
+    rows = []
+    for missed in drift.missed:
+        if missed.group is not None:
+            result = _FAIL if missed.group in still_failed else "accepted"
+            rows.append(_format_missed_drift(variable, missed, result))
+    if rows:
+        return rows
+    # The results of release 1.0 have a group's limit only in the text of its failure.
+    changes = {group.label: measure_group_change(group) for group in list_drift_groups(variable)}
+    for label in failed:
+        change = changes.get(label)
+        value = "" if change is None else percent(change)
+        rows.append([f"drift of MSD in {label}", "", value, "", _FAIL])
+    return rows
+
+
+def _format_missed_drift(variable: VariableResult, missed: MissedDrift, result: str) -> list[str]:
+    label = "drift of MSD"
+    if missed.group:
+        label += f" in {missed.group}"
+    if missed.is_from_best:
+        label += " from its best"
+    label = qualify_label(label, name_points(variable, "drift"))
+    return [label, *_format_rise(missed.change, missed.limit), result]
+
+
+def _format_rise(change: float, limit: float) -> list[str]:
+    """Return the cells of the bound, the value and the margin."""
+    room = limit - change
+    return [percent(limit), percent(change), percent(room) if math.isfinite(room) else "none"]
 
 
 def _format_limit_row(variable: VariableResult, limit: LimitResult) -> list[str]:
@@ -208,7 +176,7 @@ def _format_limit_row(variable: VariableResult, limit: LimitResult) -> list[str]
     elif limit.group:
         label += f" in {limit.group}"
     return [
-        label,
+        qualify_label(label, name_points(variable, "limits")),
         number(limit.bound, 10),
         apart(limit.value, limit.bound),
         number(limit.margin, 3, "+"),
@@ -220,22 +188,31 @@ def _list_tests(variable: VariableResult) -> Iterator[tuple[str, str]]:
     """Yield a heading and a text for the counts of points, and for each test that was made."""
     if variable.counts:
         yield "Matched", _describe_counts(variable.counts)
+    judged = "validation points" if variable.calibration else ""
+    if variable.calibration:
+        fitted = f"{variable.calibration['n']:,.0f} for calibration"
+        yield "All points", f"{fitted} and {variable.statistics['n']:,.0f} for validation"
     for sentence in describe_special_points(variable):
         yield "Scoring", sentence
     if variable.drift:
         yield "Measurements", variable.drift.measurements or "unchanged"
         if variable.drift.paired:
-            yield "Paired test", _describe_paired_test(variable.drift.paired)
+            test = _describe_paired_test(variable.drift.paired)
+            yield "Paired test", qualify_label(test, name_points(variable, "drift"))
     if variable.f_test:
-        yield "Lack of fit", _describe_fit_test(variable.f_test)
+        yield "Lack of fit", qualify_label(_describe_fit_test(variable.f_test), judged)
     if variable.regression:
-        yield "Slope 1, intercept 0", _describe_regression_test(variable.regression)
+        test = _describe_regression_test(variable.regression)
+        yield "Slope 1, intercept 0", qualify_label(test, judged)
     if variable.equivalence:
         unit = format_unit(variable, "rmsd")
-        yield "Equivalence", _describe_equivalence(variable.equivalence, unit)
+        yield (
+            "Equivalence",
+            qualify_label(_describe_equivalence(variable.equivalence, unit), judged),
+        )
     split = describe_trial_split(variable.statistics)
     if split:
-        yield "Split of MSD", split
+        yield "Split of MSD", qualify_label(split, judged)
     if variable.trial and variable.trial.denoised:
         used = f"limits and statistics use the {variable.trial.denoised} fit"
         yield "Denoised", f"{used}; drift, tests and single points use the raw means"
