@@ -71,6 +71,7 @@ from pytest_msd.results import (
     FitTest,
     GroupResult,
     LimitResult,
+    Overall,
     Point,
     RunResult,
     TrialResult,

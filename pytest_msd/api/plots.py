@@ -13,7 +13,8 @@ from pytest_msd.plotdata import Curve, Packed
 from pytest_msd.report.figures import chart_variable, list_trial_panels
 from pytest_msd.report.figures.bars import chart_models
 from pytest_msd.report.figures.series import chart_rmsd
-from pytest_msd.report.tables import HtmlTable, tabulate_groups, tabulate_scores
+from pytest_msd.report.score_tables import tabulate_groups, tabulate_scores
+from pytest_msd.report.tables import HtmlTable
 from pytest_msd.results import GroupResult, Statistics, VariableResult
 from pytest_msd.stats.plotting import pack_axis, plot_data
 from pytest_msd.tables.table import Array, Floats, Labels
@@ -71,7 +72,8 @@ def comparison_html(statistics: Statistics, groups: Mapping[str, Statistics]) ->
     html = tabulate_scores("Simulated against measured", "", {"all points": statistics}).render()
     if groups:
         results = [GroupResult(label=label, statistics=score) for label, score in groups.items()]
-        html += tabulate_groups(VariableResult(name="", groups=results)).render()
+        (table,) = tabulate_groups(VariableResult(name="", groups=results))
+        html += table.render()
     rows = [
         [name, number(statistics[name]), statistic.meaning]
         for name, statistic in STATISTICS.items()

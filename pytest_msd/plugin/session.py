@@ -208,7 +208,10 @@ class Session:
         """Return the failures outside any check, in one order whatever that of the tests."""
         from pytest_msd.results import FailedTest
 
-        failed = [*self._ledger.list_other_failures(), *self._collection.failed.values()]
+        failed: list[pytest.TestReport | pytest.CollectReport] = [
+            *self._ledger.list_other_failures(),
+            *self._collection.failed.values(),
+        ]
         tests = [
             FailedTest(test=each.nodeid, message=reports.read_message(each)) for each in failed
         ]

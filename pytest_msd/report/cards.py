@@ -165,7 +165,6 @@ class CardDeck:
             findings,
             group_summary=account.summarise_groups(variable),
             evidence=tables.tabulate_evidence(variable, most_rows),
-            versions=score_tables.tabulate_versions(variable, most_rows),
             statistics=score_tables.tabulate_statistics(variable),
             groups=groups,
             figures=figures,

@@ -14,7 +14,6 @@ from pytest_msd.results import (
     Failure,
     GroupResult,
     RunResult,
-    Statistics,
     VariableResult,
 )
 from pytest_msd.text import shorten, squared
@@ -283,17 +282,6 @@ def measure_group_change(group: GroupResult) -> float | None:
         return None
     change = relative_change(group.baseline["msd"], group.statistics["msd"])
     return change if abs(change) > LEAST_CHANGE else 0.0
-
-
-def find_score_of_version(variable: VariableResult) -> Statistics | None:
-    """Return today's score as a version has it: of all points, against the raw measurements."""
-    if variable.drift:
-        return variable.drift.now
-    if variable.calibration:
-        return None
-    if variable.trial and variable.trial.raw:
-        return variable.trial.raw
-    return variable.statistics
 
 
 def describe_scope(variable: VariableResult) -> str:

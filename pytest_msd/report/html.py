@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -66,7 +65,7 @@ def render_html(run: RunResult) -> str:
         "overview": build_page_overview(entries, run.overall),
         "grids": grids,
         "omitted_grids": omitted_grids,
-        "label_lists": json.dumps(label_lists, ensure_ascii=False, separators=(",", ":")),
+        "label_lists": label_lists,
         "label_list_of": label_list_of,
         "statuses": _count_statuses(entries),
         "rankings": _build_rankings(run, variables),
@@ -98,8 +97,8 @@ def _sort_into_sections(cards: Sequence[Card]) -> dict[str, list[Card]]:
     return sections
 
 
-def _share_label_lists(entries: Sequence[ReportEntry]) -> tuple[list[tuple[str, ...]], list[int]]:
-    """Return each distinct list of group labels, and for each entry the position of its own.
+def _share_label_lists(entries: Sequence[ReportEntry]) -> tuple[str, list[int]]:
+    """Return a line for each distinct list of group labels, and for each entry that of its own.
 
     The filter searches them. Most variables of a run have the same, so they are written once.
     """
@@ -108,7 +107,9 @@ def _share_label_lists(entries: Sequence[ReportEntry]) -> tuple[list[tuple[str, 
     for entry in entries:
         labels = anchors.list_group_labels(entry.variable) if entry.variable else []
         position_of_entry.append(positions.setdefault(tuple(labels), len(positions)))
-    return [tuple(map(text.format_cell, labels)) for labels in positions], position_of_entry
+    # A label that was made printable holds neither separator.
+    lines = ["\t".join(map(text.format_cell, labels)) for labels in positions]
+    return "\n".join(lines), position_of_entry
 
 
 def _count_statuses(entries: Sequence[ReportEntry]) -> Counter[digest.Status]:

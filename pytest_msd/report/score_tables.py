@@ -1,4 +1,4 @@
-"""The tables of statistics: of a variable, its groups, its versions, and of ranked models."""
+"""The tables of statistics: of a variable, of its groups, and of ranked models."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.report.digest import (
     describe_omission,
-    find_score_of_version,
     format_label,
     format_unit,
     measure_group_change,
@@ -100,28 +99,16 @@ def _tabulate_some_groups(
     return HtmlTable(qualify_label("Groups", points), header, rows, note)
 
 
-def tabulate_versions(variable: VariableResult, most: int = MOST_ROWS) -> HtmlTable:
-    """Return the main statistics of the last recorded versions, and then today's."""
-    versions = variable.history[-most:]
-    rows = []
-    for version in versions:
-        mark = "*" if version.measurements_changed else ""
-        rows.append(_format_score_row(version.label + mark, version.statistics))
-    today = find_score_of_version(variable)
-    if rows and today:
-        rows.append(_format_score_row("now", today))
-    notes = [describe_omission(len(versions), len(variable.history), "versions, the last,")]
-    if any(version.measurements_changed for version in versions):
-        notes.append("* The measurements had changed.")
-    header = ["version", *(_label_statistic(variable, name) for name in _MAIN_STATISTICS)]
-    caption = qualify_label("MSD by version", name_points(variable, "drift"))
-    return HtmlTable(caption, header, rows, " ".join(notes).strip())
-
-
 def tabulate_ranking(models: Mapping[str, Statistics]) -> HtmlTable:
     """Return the models of one variable, which are given best first."""
     header, *rows = list_ranking_cells(models)
     return HtmlTable("Best first", header, rows, explain_ranking(models))
+
+
+def tabulate_scores(caption: str, heading: str, scores: Mapping[str, Statistics]) -> HtmlTable:
+    """Return the main statistics of several scores. `heading` stands above their labels."""
+    rows = [_format_score_row(label, score) for label, score in scores.items()]
+    return HtmlTable(caption, [heading, *_MAIN_STATISTICS], rows)
 
 
 def _format_score_row(label: str, score: Statistics) -> list[str]:

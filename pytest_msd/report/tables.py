@@ -308,6 +308,9 @@ def _tabulate_worst_points(variable: VariableResult) -> HtmlTable:
         caption = "Points whose error grew most"
     if not variable.dated:
         caption = format_label(caption, format_unit(variable, "bias"))
+    if variable.calibration:
+        # They are set beside the baseline only where drift has chosen them.
+        caption = qualify_label(caption, "all points" if has_baseline else "validation points")
     return HtmlTable(caption, header, rows)
 
 

@@ -1,5 +1,7 @@
-"""Made-up results to report on."""
+"""Made-up results to report on, and a browser to read the page in."""
 
+import os
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -129,6 +131,18 @@ def run(*variables, case="crop", broken=(), errors=()):
     cases = [CheckResult(name=case, title=case, passed=passed, variables=list(variables))]
     cases += [CheckResult(name="soil", title="soil", passed=False, error=text) for text in broken]
     return RunResult(passed=passed and not broken and not errors, errors=list(errors), cases=cases)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if program is None:
+        pytest.skip("no chromium on the PATH; on Debian: apt-get install chromium")
+    driver = pytest.importorskip("playwright.sync_api")
+    # Chromium's sandbox refuses to start as root.
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    with driver.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, chromium_sandbox=not as_root)
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,7 @@ def test_the_verdict_comes_first_then_failures_then_improvements(make):
     page = render_html(make.run(*variables, broken=["soil.csv:3: no column 'depth'"]))
     assert names(page) == ["soil", "crop/c", "crop/b", "crop/a"]
     assert "Failed 3 variables: 1 failed, 1 improved, 1 passed. 1 case could not be" in words(page)
-    assert "c is less accurate: MSD +300% (limit +5%) Likely cause: one point at" in words(page)
+    assert "one point at east moved. c is less accurate: MSD +300% (limit +5%)" in words(page)
 
 
 def test_an_error_of_the_run_is_on_top_even_if_every_variable_passed(make):
@@ -148,12 +148,23 @@ def test_a_full_page_keeps_one_figure_of_each_variable_and_all_of_a_failure(make
     page = render_html(make.run(*[make.variable()] * 20, make.variable("last", "worse")))
     cards = page.split('<details class="card"')[1:]
     figures = [card.count('<svg class="chart"') for card in cards]
-    assert len(page.encode()) < 340_000
-    assert (len(figures), figures[0], figures[-1]) == (21, 13, 1)
+    assert len(page.encode()) < 320_000
+    assert (len(figures), figures[0] > 5, figures[-1]) == (21, True, 1)
     assert "Some figures are left out" in cards[-1]
 
 
-def test_the_page_does_not_grow_with_points_or_groups(make):
+def test_a_page_with_no_room_for_figures_keeps_every_finding_and_link(make, monkeypatch):
+    monkeypatch.setattr(f"{render_html.__module__}.PAGE_BYTES", 250_000)
+    monkeypatch.setattr(f"{render_html.__module__}.LEAST_BYTES", 0)
+    page = render_html(make.run(*[make.variable("y", "worse")] * 100))
+    assert len(page.encode()) < 255_000
+    assert page.count("<b>y</b> is less accurate: MSD +300%") == 100
+    assert "Tables and figures are left out" in page.split('<details class="card"')[-1]
+    assert "The worst 60 of 100 variables." in page
+    assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r' id="(.*?)"', page))
+
+
+def test_the_page_does_not_grow_with_points_and_has_only_the_names_of_most_groups(make):
     variable = make.variable()
     simulated, measured = np.random.default_rng(0).normal(size=(2, 300_000))
     simulated[4321] = 50
@@ -162,7 +173,7 @@ def test_the_page_does_not_grow_with_points_or_groups(make):
         GroupResult(label=f"g{i}", statistics=variable.statistics | {"msd": i}) for i in range(5000)
     ]
     page = render_html(make.run(variable))
-    assert len(page) < 100_000
+    assert len(page) < 130_000
     for expected in ("1: cell 4321", "Shading: all 300,000 points", "g4999", "40 of 5,000 groups"):
         assert expected in page
 

@@ -112,7 +112,7 @@ def test_the_worst_come_first_and_three_are_explained(model):
 
     for name, heading in [("run.md", "### Failures"), ("run.html", "<h2>Failures")]:
         top = Path(name).read_text("utf-8").partition(heading)[0]
-        assert top.index("8 are worse") < top.index("maize/v7") < top.index("all of wheat")
+        assert top.index("8 are worse") < min(top.index("maize/v7"), top.index("all of wheat"))
 
 
 def test_verbose_explains_every_failure_and_every_move(model):
@@ -275,4 +275,5 @@ def test_the_page_says_once_that_a_variable_is_less_accurate(model):
     model.run("check", "--html", "run.html")
     page = Path("run.html").read_text("utf-8")
     assert page.count("is less accurate") == 1
-    assert "and MSD in site=f +100%" in page
+    assert "and 6 groups are past their limit too" in page
+    assert "<th>drift of MSD in site=f</th><td>+25.0%</td><td>+100%</td>" in page

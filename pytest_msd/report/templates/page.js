@@ -7,7 +7,7 @@
   const [filter, byName, byStatus, fold, shown] = ["filter", "name", "status", "fold", "shown"].map(
     (id) => document.getElementById(id),
   );
-  const labelLists = JSON.parse(filter.dataset.labels);
+  const labelLists = filter.dataset.labels.split("\n").map((line) => line.split("\t"));
   const cards = findAll(".card");
   const listVisibleCards = () => cards.filter((card) => !card.hidden);
   const getAnchor = (card) => card.querySelector(":scope > a").id;
