@@ -25,6 +25,7 @@ from pytest_msd.change.facts import describe_place, name_place, name_points
 from pytest_msd.change.lag import Lag, find_lag
 from pytest_msd.change.movement import Movement, Place, select_group
 from pytest_msd.errors import plural
+from pytest_msd.stats.sums import sum_products, sum_squares
 from pytest_msd.tables.table import Codes, Floats
 
 _FEWEST_POINTS = 5
@@ -115,9 +116,9 @@ def describe_straight_line(movement: Movement) -> str | None:
 
 def _fit_multiple(delta: Floats, shape: Floats) -> tuple[float, float]:
     """Return the multiple of a shape that is nearest to the change, and the share that is left."""
-    product = delta @ shape
-    multiple = product / (shape @ shape)
-    return float(multiple), float(np.maximum(1 - multiple * product / (delta @ delta), 0))
+    product = sum_products(delta, shape)
+    multiple = product / sum_squares(shape)
+    return float(multiple), float(np.maximum(1 - multiple * product / sum_squares(delta), 0))
 
 
 def _propose_straight_lines(
@@ -136,7 +137,9 @@ def _propose_straight_lines(
         # A factor on the largest site alone would explain nearly all the squares.
         weights = movement.weights[rows]
         residuals = delta - multiple * shape
-        weighted = float(weights * residuals @ residuals / (weights * delta @ delta))
+        weighted = float(
+            sum_products(weights * residuals, residuals) / sum_products(weights * delta, delta)
+        )
         return multiple, unexplained, max(unexplained, weighted)
 
     offset, *shares = fit(np.ones(len(delta)))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.stats.sums import sum_squares
 from pytest_msd.tables.table import Floats
 
 EXACT = 1e-9
@@ -132,7 +133,7 @@ class _ShiftSearch:
         if 2 * unknown.size > residuals.size or 4 * change_seen < self._total_change:
             return math.inf
         residuals[unknown] = 0
-        return float(residuals @ residuals) / change_seen
+        return float(sum_squares(residuals)) / change_seen
 
 
 def _fit_beyond_shift(
@@ -176,4 +177,4 @@ def _estimate_residual_variance(terms: Floats, values: Floats) -> float:
     """Return the variance that least squares leaves, allowing for the coefficients it spends."""
     coefficients, _, rank, _ = np.linalg.lstsq(terms, values)
     residuals = values - terms @ coefficients
-    return float(residuals @ residuals) / (values.size - int(rank))
+    return float(sum_squares(residuals)) / (values.size - int(rank))

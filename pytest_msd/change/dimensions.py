@@ -11,6 +11,7 @@ import numpy as np
 
 from pytest_msd.change.movement import Movement, NumberColumn, PointTimes
 from pytest_msd.pairing.groups import Partition
+from pytest_msd.stats.sums import sum_products, sum_squares
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.table import Array, Codes, Floats, Labels
 from pytest_msd.tables.times import days_as_dates
@@ -232,4 +233,4 @@ def _rises_with_time(movement: Movement, level: Dimension, age: Dimension | None
 
 def _correlate(pair: Sequence[Array]) -> float:
     first, second = (values - values.mean() for values in pair)
-    return float(first @ second / np.sqrt((first @ first) * (second @ second)))
+    return float(sum_products(first, second) / np.sqrt(sum_squares(first) * sum_squares(second)))

@@ -8,7 +8,8 @@ import numpy as np
 
 from pytest_msd.change.cause_timing import EXACT, BestShift, find_best_shift
 from pytest_msd.change.movement import Movement, WholeOutput
-from pytest_msd.pairing.timeline import name_step
+from pytest_msd.pairing.timeline import find_median, name_step
+from pytest_msd.stats.sums import sum_products, sum_squares
 from pytest_msd.tables.table import Codes, Floats
 
 _LEAST_DENSITY = 0.5
@@ -142,11 +143,12 @@ def _find_neighbours(movement: Movement) -> _Neighbours | None:
     step = name_step(gaps, times.name, times.dated)
     positions = np.arange(len(times.instants))
     if step[1] != "month":
-        in_steps = (times.instants - times.instants[0]) / np.median(gaps)
+        usual_gap = find_median(gaps)
+        in_steps = (times.instants - times.instants[0]) / usual_gap
         is_regular = abs(in_steps - in_steps.round()).max() < 0.01
         if is_regular:
             positions = in_steps.round().astype(np.intp)
-            step = name_step(np.median(gaps, keepdims=True), times.name, times.dated)
+            step = name_step(np.array([usual_gap]), times.name, times.dated)
 
     # Each series gets the slots from its own first step to its last.
     at_points = positions[times.codes]
@@ -172,12 +174,12 @@ def _fit_fraction(movement: Movement, shifting: _Shifting, whole: int) -> _Blend
         return None
     slope = slope[is_known]
     gap = (shifting.target[rows] - start)[is_known]
-    fraction = float(gap @ slope / (slope @ slope))
+    fraction = float(sum_products(gap, slope) / sum_squares(slope))
     if not _LEAST_FRACTION < fraction < 1 - _LEAST_FRACTION:
         return None
     residuals = gap - fraction * slope
     change = movement.delta[rows][is_known]
-    unexplained = float(residuals @ residuals / (change @ change))
+    unexplained = float(sum_squares(residuals) / sum_squares(change))
     if shifting.is_of_today:
         # Averaging two of today's values hides some of any noise in them, which no lag explains.
         unexplained /= fraction**2 + (1 - fraction) ** 2
@@ -195,7 +197,7 @@ def _fits_either_way(movement: Movement, shifting: _Shifting, blend: _Blend) -> 
     is_known = np.isfinite(opposite)
     residuals = (opposite - shifting.target[rows])[is_known]
     change = movement.delta[rows][is_known]
-    return bool(residuals @ residuals < _LEAST_LEFT_BY_OPPOSITE * (change @ change))
+    return bool(sum_squares(residuals) < _LEAST_LEFT_BY_OPPOSITE * sum_squares(change))
 
 
 def _describe(
@@ -219,17 +221,18 @@ def _describe(
     is_known = np.isfinite(moved)
     residuals = np.where(is_known, moved - shifting.target, 0)
     change = np.where(is_known, movement.delta, 0)
-    unexplained = float(residuals @ residuals / (change @ change))
+    unexplained = float(sum_squares(residuals) / sum_squares(change))
 
     # A growth curve that is a thousand times too high is small enough some weeks before, and yet
     # is nothing like the baseline's there.
-    if residuals @ residuals > np.count_nonzero(is_known) * shifting.target.var():
+    if sum_squares(residuals) > np.count_nonzero(is_known) * shifting.target.var():
         return lag
 
     doubt = max(unexplained, blend.unexplained if blend.fraction else shift.unexplained)
     weights = movement.weights
     if weights is not None:
-        doubt = max(doubt, float(weights * residuals @ residuals / (weights * change @ change)))
+        left = sum_products(weights * residuals, residuals)
+        doubt = max(doubt, float(left / sum_products(weights * change, change)))
     is_uneven = shift.steps != 0 and 2 * shift.unexplained_if_uneven + EXACT < min(
         shift.unexplained, doubt
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.pairing.groups import Partition
+from pytest_msd.stats.sums import sum_squares
 from pytest_msd.tables.table import Codes, Floats, Mask
 
 _FLOAT32_ROUNDING = 2.5e-7
@@ -126,7 +127,7 @@ class Movement:
         """Which points have moved by more than rounding."""
         tolerance = abs(self.old)
         tolerance *= _FLOAT32_ROUNDING
-        tolerance += _NOISE_AT_ZERO * np.sqrt(self.old @ self.old / len(self.old))
+        tolerance += _NOISE_AT_ZERO * np.sqrt(sum_squares(self.old) / len(self.old))
         return abs(self.delta) > tolerance
 
     @cached_property

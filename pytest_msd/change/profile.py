@@ -19,6 +19,7 @@ from pytest_msd.change.segments import (
     sharpen,
 )
 from pytest_msd.pairing.groups import Partition
+from pytest_msd.stats.sums import sum_products, sum_squares
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 _MOST_CLASSES = 4
@@ -256,7 +257,7 @@ def _count_alike_neighbours(fit: Fit, classes: Codes, order: Codes | None) -> fl
     left = (np.sqrt(fit.weights) * (fit.residuals - means[classes]))[order]
     if not left.any():
         return 1.0
-    correlation = min(max(float(left[:-1] @ left[1:] / (left @ left)), 0.0), 0.99)
+    correlation = min(max(float(sum_products(left[:-1], left[1:]) / sum_squares(left)), 0.0), 0.99)
     return min((1 + correlation) / (1 - correlation), _MOST_ALIKE_NEIGHBOURS)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_msd.stats.sums import sum_products
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 _QUANTILES = np.array([0.02, *np.arange(1, 14) / 14, 0.98])
@@ -49,7 +50,7 @@ class Fit:
         self.products = weighted_shapes * delta
         self.squares = weighted_shapes * self.shapes
 
-        self.total = float(weights * delta @ delta)
+        self.total = float(sum_products(weights * delta, delta))
         products = self.products.sum(axis=1)
         squares = self.squares.sum(axis=1)
         gains = _divide(products**2, squares)

@@ -12,6 +12,7 @@ from pytest_msd.pairing.point_scores import PointScores, VariablePoints
 from pytest_msd.pairing.protocol import Paired, SampledPoints, Scores
 from pytest_msd.pairing.replicates import Measured
 from pytest_msd.results import Share, Statistics
+from pytest_msd.stats.sums import sum_squares
 from pytest_msd.store import baseline as baseline_format
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import encode_cell
@@ -182,7 +183,7 @@ def summarise_for_baseline(scores: Scores) -> dict[str, Statistics]:
 
 def root_mean_square(values: Floats) -> float:
     """Return the size of some measurements, which a change of units would move."""
-    return math.sqrt(values.dot(values) / len(values))
+    return math.sqrt(sum_squares(values) / len(values))
 
 
 def measured_rms(statistics: Statistics) -> float:

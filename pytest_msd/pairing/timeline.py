@@ -114,9 +114,15 @@ class Timeline:
         return inside
 
 
+def find_median(gaps: Floats) -> float:
+    """Return the median of some gaps. On a few, numpy.median takes several times as long."""
+    ordered = np.sort(gaps)
+    return float(ordered[(len(gaps) - 1) // 2] + ordered[len(gaps) // 2]) / 2
+
+
 def name_step(gaps: Floats, time_name: str, dated: bool) -> tuple[float, str]:
     """Return the usual gap between times, such as (30, 'minute'). Dates are in days."""
-    usual = float(np.median(gaps)) if len(gaps) else 0.0
+    usual = find_median(gaps) if len(gaps) else 0.0
     if not usual or np.mean(abs(gaps - usual) < _ROUNDING * usual) < _REGULAR_SHARE:
         if dated and _are_months(gaps, usual):
             return 1, "month"

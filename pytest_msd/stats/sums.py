@@ -47,6 +47,20 @@ class PivotedSums:
     """The sum of (|x| + |y|) squared."""
 
 
+def sum_products(first: Array, second: Array) -> Any:
+    """Return the dot product of two vectors, taken a block at a time so that no thread starts."""
+    if len(first) <= BLOCK:
+        return first.dot(second)
+    end = len(first) - len(first) % BLOCK
+    of_blocks = np.vecdot(first[:end].reshape(-1, BLOCK), second[:end].reshape(-1, BLOCK))
+    return of_blocks.sum() + first[end:].dot(second[end:])
+
+
+def sum_squares(values: Array) -> Any:
+    """Return the sum of the squares of a vector, as a numpy number."""
+    return sum_products(values, values)
+
+
 def sum_about_pivot(
     x: Array, y: Array, weights: Array | None, y_pivot: float, d_pivot: float = 0.0
 ) -> PivotedSums:
