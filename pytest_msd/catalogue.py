@@ -55,8 +55,9 @@ def _median_absolute_deviation(
     errors = abs(simulated - measured)
     if weights is None:
         lower, upper = (len(errors) - 1) // 2, len(errors) // 2
-        # numpy.median takes several times as long on the few points of a usual case.
-        errors.partition((lower, upper))
+        # numpy.median, and a partition at both middle places, take several times as long.
+        errors.partition(upper)
+        errors[lower] = errors[: lower + 1].max()
     else:
         order = errors.argsort()
         errors = errors[order]

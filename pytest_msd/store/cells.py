@@ -40,4 +40,6 @@ def encode_cell(text: str) -> str:
 def decode_cells(line: str) -> list[str]:
     """Split a line into cells, and undo `encode_cell` for each."""
     cells = next(csv.reader([line])) if '"' in line else line.split(",")
+    if "'" not in line and "\\" not in line:
+        return cells
     return [unescape_text(cell) for cell in cells]

@@ -48,10 +48,14 @@ def parse_points(
 
     weights = [_parse_numbers(columns.pop(), are_dates=False)] if has_weights else []
     numbers = [_parse_numbers(cells, are_dates) for cells in columns] + weights
-    digest = finish_hash(sha256("\n".join(key_lines).encode()), numbers)
-    return StoredPoints(
-        key_names, digest, lambda _: _decode_table(names, key_lines, numbers, has_weights)
-    )
+    of_keys = sha256("\n".join(key_lines).encode())
+
+    def decode(keys: PointKeys | None) -> PointTable:
+        if keys is None or keys.start_hash().digest() != of_keys.digest():
+            keys = _decode_keys(key_names, key_lines)
+        return assemble_table(keys, names[key_count:], numbers, has_weights)
+
+    return StoredPoints(key_names, finish_hash(of_keys.copy(), numbers), decode)
 
 
 def _format_numbers(values: Floats, are_dates: bool) -> list[str]:
@@ -75,13 +79,8 @@ def _parse_numbers(cells: tuple[str, ...], are_dates: bool) -> Floats:
     return np.array(_FLOAT_LIST_DECODER.decode(f"[{','.join(cells)}]"), float)
 
 
-def _decode_table(
-    names: list[str], key_lines: tuple[str, ...], numbers: list[Floats], has_weights: bool
-) -> PointTable:
-    key_count = len(names) - len(numbers)
+def _decode_keys(names: list[str], key_lines: tuple[str, ...]) -> PointKeys:
     columns = zip(*map(decode_cells, key_lines), strict=True)
-    keys = {
-        name: Labels(*number_items(cells))
-        for name, cells in zip(names[:key_count], columns, strict=False)
-    }
-    return assemble_table(PointKeys(keys), names[key_count:], numbers, has_weights)
+    return PointKeys(
+        {name: Labels(*number_items(cells)) for name, cells in zip(names, columns, strict=False)}
+    )
