@@ -44,6 +44,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _compare_outputs(options: argparse.Namespace) -> int:
+    from pytest_msd.cli.guessing.advice import advise_on_unmatched, place_in_flags
     from pytest_msd.cli.guessing.case import format_assumptions, guess_case
     from pytest_msd.cli.guessing.first_check import doubt_units
     from pytest_msd.cli.project import case_name, finish_reports
@@ -66,7 +67,9 @@ def _compare_outputs(options: argparse.Namespace) -> int:
     checks = {}
     for path in paths:
         mapping = guess.mapping | {"simulated": guess.mapping["simulated"] | {"path": path}}
-        case = parse_case(case_name(options.measured), mapping, Path(), gated=False)
+        case = parse_case(
+            case_name(options.measured), mapping, Path(), gated=False, place=place_in_flags
+        )
         with advise_side_flags(options.measured, path):
             checks[path] = make_check(case, None, request, variant=path if is_ranking else None)
         checks[path].outcome.result.gated = False
@@ -86,6 +89,8 @@ def _compare_outputs(options: argparse.Namespace) -> int:
         for name in guess.mapping["variables"]:
             result.models[name], text = _rank(checks, name)
             blocks.append(text)
+    if not result.passed:
+        blocks.append("\n".join(advise_on_unmatched(checks.values())))
     print("\n\n".join(blocks))
     finish_reports(result, flags)
     return exit_code(result)

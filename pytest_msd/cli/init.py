@@ -20,6 +20,7 @@ from pytest_msd.text import printable, wrap
 
 if TYPE_CHECKING:
     from pytest_msd.cli.guessing.guessed_case import GuessedCase
+    from pytest_msd.engine.check import Check
     from pytest_msd.results import CheckResult
 
 EXAMPLES = """\
@@ -82,12 +83,13 @@ def _set_up_gate(options: argparse.Namespace) -> int:
     cases_text = ""
     for name, guess in guesses.items():
         with advise_side_flags(measured, simulated):
-            result, own_baselines = run_first_check(name, guess, _CONFIG.absolute())
+            check, own_baselines = run_first_check(name, guess, _CONFIG.absolute())
+        result = check.outcome.result
         if guess.assumed:
             heading = f"Assumed for {printable(name)}:" if len(guesses) > 1 else "Assumed:"
             print(heading, *format_assumptions(guess), "", sep="\n")
         if not result.passed:
-            print(*_explain_failures(result), sep="\n")
+            print(*_explain_failures(check), sep="\n")
             return 1
         results.append(result)
         baselines |= own_baselines
@@ -157,9 +159,11 @@ def _make_portable(argument: str) -> str:
     return path.as_posix()
 
 
-def _explain_failures(result: "CheckResult") -> Iterator[str]:
+def _explain_failures(check: "Check") -> Iterator[str]:
+    from pytest_msd.cli.guessing.advice import advise_on_unmatched
     from pytest_msd.report.failure import explain_variable
 
+    result = check.outcome.result
     for variable in result.variables:
         # Nothing has a baseline yet, so that is no news.
         variable.failures = [
@@ -169,11 +173,8 @@ def _explain_failures(result: "CheckResult") -> Iterator[str]:
             variable.notes = []
             yield explain_variable(result, variable)
             yield ""
-    yield "Nothing was written. Correct the output, or change what is paired:"
-    yield "  --keys, --variables    name the columns"
-    yield "  --max-gap GAP          interpolate the output between its times"
-    yield "  --hold GAP             keep its first and last value this far past its ends"
-    yield "  --min-matched SHARE    excuse measurements that have no row of output"
+    yield "Nothing was written."
+    yield from advise_on_unmatched([check])
 
 
 def _write_all_or_none(files: Mapping[Path, bytes]) -> None:

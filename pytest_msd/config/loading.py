@@ -115,7 +115,14 @@ def _has_any_drift(cases: Iterable[Case]) -> bool:
     return any(has_drift(case, variable) for case in cases for variable in case.variables)
 
 
-def parse_case(name: str, mapping: Mapping[str, Any], folder: Path, *, gated: bool = True) -> Case:
+def parse_case(
+    name: str,
+    mapping: Mapping[str, Any],
+    folder: Path,
+    *,
+    gated: bool = True,
+    place: Callable[..., str] | None = None,
+) -> Case:
     """Read a case from Python values.
 
     Args:
@@ -123,12 +130,16 @@ def parse_case(name: str, mapping: Mapping[str, Any], folder: Path, *, gated: bo
         mapping: Its keys, as msd.yaml would have them.
         folder: The folder to which its paths are relative.
         gated: Whether every variable must have a rule that can fail it.
+        place: Names a place in the case for a message, given its keys. By default they are listed.
 
     Raises:
         InputError: For its first fault, with the key.
     """
-    own = CASE.alone(name, mapping)
-    place = partial(_place_in_mapping, name)
+    place = place or partial(_place_in_mapping, name)
+    try:
+        own = CASE.read(mapping)
+    except ConfigError as fault:
+        raise InputError(f"{place(*fault.path)}: {fault}") from None
     return _build_valid_case(name, own, {}, folder, place, gated)
 
 

@@ -21,7 +21,7 @@ MAX_COLUMNS = 20_000
 
 _NAMES_OF_PARTS = {
     "year": ("year", "yr", "yyyy"),
-    "month": ("month", "mon", "mo", "mm"),
+    "month": ("month", "mnth", "mon", "mo", "mm"),
     "day": ("day", "dd", "dom", "dy", "dayofmonth"),
     "doy": ("doy", "dayofyear", "yday", "jday", "julianday", "julian", "yearday"),
     "hour": ("hour",),

@@ -212,6 +212,21 @@ ADVICE = {
         "stage,time,y root,2020-01-01,2 ear,2020-01-02,6",
         "'stage' differs in 1",
     ),
+    "samples between the steps": (
+        "site,t,y A,0.5,1 A,1.5,3",
+        "site,t,y A,0,1 A,1,3 A,2,5",
+        "every sample lies between",
+    ),
+    "samples between the dates": (
+        "date,y 2020-01-02,1 2020-01-04,3",
+        "date,y 2020-01-01,1 2020-01-03,3 2020-01-05,5",
+        "every sample lies between",
+    ),
+    "a row for each quantity": (
+        "day,trait,y 1,lai,1 1,mass,70 2,lai,5",
+        "day,lai,mass 1,2,80 2,6,90",
+        "a row for each quantity, which 'trait' names",
+    ),
     "days against dates": (
         "plot,ripe,y 1,200,1 2,201,5",
         "plot,ripe,y 1,2020-07-01,2 2,2020-07-02,6",
@@ -257,3 +272,67 @@ def test_init_reads_each_file_of_a_pattern_once(cli, write, scores, monkeypatch)
     assert scores() == {"y": (6, 1), "z": (6, 4)}
     write("out/C.csv", "date,y,z 2020-01-01,9.5,3 2020-01-02,3.5,4")
     assert cli("check").code == 1
+
+
+def test_unmarked_columns_beside_an_earlier_run_are_no_measurements(cli, write, scores, the_case):
+    header = "YR,MNTH,DY,HR,SWE,MOD_RUN,OBS_RUN"
+    write("old.csv", f"{header} 1980,10,1,12,7,9,1 1980,10,2,12,8,9,2")
+    write("new.csv", f"{header} 1980,10,1,12,6,3,1 1980,10,2,12,5,4,2")
+    assert "an earlier run's and not scored: SWE." in cli("init old.csv new.csv").text
+    assert (the_case()["keys"], scores()) == (["date"], {"OBS_RUN": (2, 4)})
+
+
+@pytest.mark.parametrize("command", ["init", "compare"])
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--groups site", "error: --groups: obs.csv has no column 'site'"),
+        ("--replicate plot", "error: --replicate: obs.csv has no column 'plot'"),
+        ("--min-matched lots", "error: --min-matched: 'lots' cannot be used"),
+        ("--max-gap 2", "max_gap: 'date' holds dates"),
+        ("--keys date,y", "Put spaces between them"),
+        ("--variables z", "write z=COLUMN"),
+    ],
+)
+def test_a_wrong_flag_is_named(cli, write, command, flags, message):
+    write("obs.csv", "date,y,z 2020-01-01,1,1 2020-01-02,2,1")
+    write("sim.csv", "date,y 2020-01-01,2 2020-01-02,3")
+    ran = cli(f"{command} obs.csv sim.csv {flags}")
+    assert (ran.code, message in ran.text) == (2, True), ran.text
+
+
+@pytest.mark.parametrize(
+    ("measured", "simulated", "cause"),
+    [
+        ("day,y 1,NA 2,NA", "day,y 1,1 2,2", "obs.csv has no value in 'y'"),
+        ("day,y 1,1 2,2", "day,y 7,1 8,2", "from 1 to 2 in obs.csv, and from 7 to 8 in sim.csv"),
+        ("day,lai 1,1 2,2", "day,rain 1,1 2,3", "cannot tell which column"),
+    ],
+)
+def test_files_that_do_not_belong_together_are_refused(cli, write, measured, simulated, cause):
+    write("obs.csv", measured)
+    write("sim.csv", simulated)
+    ran = cli("init obs.csv sim.csv")
+    assert (ran.code, cause in ran.text) == (2, True), ran.text
+
+
+@pytest.mark.parametrize("command", ["init", "compare"])
+def test_output_that_is_nan_gets_only_advice_that_helps(cli, write, command):
+    write("obs.csv", "site,y A,1 B,2 C,3")
+    write("sim.csv", "site,y A,2 B,NA C,4")
+    ran = cli(f"{command} obs.csv sim.csv")
+    assert (ran.code, "--min-matched" in ran.text, "where=COLUMN:[" in ran.text) == (1, False, True)
+    assert cli(f"{command} obs.csv sim.csv --measured-with 'where=site:[A, C]'").code == 0
+
+
+def test_a_place_that_is_rounded_differently_is_not_scored(cli, write, scores):
+    write("obs.csv", "site,lat,y A,41.997,1 B,42.066,2")
+    write("sim.csv", "site,lat,y A,42.0,2 B,42.1,3")
+    assert cli("init obs.csv sim.csv").code == 0
+    assert scores() == {"y": (2, 1)}
+
+
+def test_each_quantity_of_a_long_table_is_a_group(cli, write):
+    write("obs.csv", "plot,trait,value 1,lai,1 2,lai,2 1,yield,2000 2,yield,3000")
+    write("sim.csv", "plot,trait,value 1,lai,1.1 2,lai,2.1 1,yield,2100 2,yield,3100")
+    assert "each group of: trait." in cli("init obs.csv sim.csv").text

@@ -190,7 +190,7 @@ def test_patterns_gather_a_file_for_each_site(cli, write):
         ("data/wheat.csv out.csv --keys plot --variables plot", "plot"),
         ("data/wheat.csv out.csv --measured-with sheet", "is not a setting"),
         ("data/wheat.csv out.csv --measured-with shet=1", "Did you mean 'sheet'?"),
-        ("data/wheat.csv out.csv --min-matched lots", "min_matched"),
+        ("data/wheat.csv out.csv --min-matched lots", "--min-matched"),
     ],
 )
 def test_unusable_arguments_exit_2(cli, arguments, message):

@@ -24,6 +24,7 @@ from pytest_msd.cli.guessing.guessed_case import (
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
+from pytest_msd.cli.guessing.label_conflicts import NoSharedTime
 from pytest_msd.cli.guessing.named_columns import parse_columns, parse_variable
 from pytest_msd.cli.guessing.names import has_role
 from pytest_msd.cli.guessing.periods import align_rows, settle_resample
@@ -111,7 +112,8 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
     runs = _settle_members(guess, files, gate)
     depths = find_depths(files, options)
     keys = _settle_keys(guess, files, options.keys, output.station_keys, depths)
-    join = _settle_join(guess, files, keys, plain_variables, runs)
+    interpolates = bool(options.max_gap or options.hold)
+    join = _settle_join(guess, files, keys, plain_variables, runs, interpolates)
     guess.join = join
 
     # 3. Choose the variables, and see whether their measurements have replicates.
@@ -125,7 +127,7 @@ def _guess_from_rows(guess: GuessedCase, options: Namespace, gate: bool) -> None
 
     # 4. Name the keys, and find the time and the groupings among them.
     _name_keys_alike(guess, join)
-    _settle_time(guess, join, is_needed=bool(options.max_gap or options.hold) and depths is None)
+    _settle_time(guess, join, is_needed=interpolates and depths is None)
     settle_interpolation(guess, join, depths, options)
     if gate and not options.groups:
         guess.assume_groups(propose_groups(guess.mapping["keys"], join))
@@ -201,6 +203,7 @@ def _settle_join(
     keys: dict[str, str] | None,
     variables: Sequence[VariableColumns],
     runs: int,
+    interpolates: bool,
 ) -> RowJoin:
     """Pair the rows on these keys, or else on guessed ones."""
     if not keys:
@@ -208,7 +211,12 @@ def _settle_join(
         if is_dssat_pair(files):
             # A treatment's name is typed afresh in each file, and its number is what counts.
             not_keys.update(list_measured_codes(files.measured))
-        keys = guess_keys(files, not_keys, runs)
+        try:
+            keys = guess_keys(files, not_keys, runs)
+        except NoSharedTime:
+            if not interpolates:
+                raise
+            keys = list_keys(files, (), None)
         guess.note_pairs("Rows are paired on", keys)
     join = join_rows(files, keys)
     refuse_repeated_output(join, runs)

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
+from pytest_msd.cli.guessing.advice import place_in_flags
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
 from pytest_msd.cli.guessing.joining import FilePair, MatchedColumn, RowJoin
 from pytest_msd.cli.guessing.names import is_time_name
 from pytest_msd.cli.guessing.writing import PREAMBLE, format_case
 from pytest_msd.cli.source_flags import ask_user
-from pytest_msd.config import parse_config
-from pytest_msd.engine.check import make_check
+from pytest_msd.config import parse_case, parse_config
+from pytest_msd.engine.check import Check, make_check
 from pytest_msd.errors import listing
 from pytest_msd.outcome import Request
 from pytest_msd.results import CheckResult, Counts
@@ -32,32 +34,35 @@ _LEVELS_SHOWN = 5
 
 def run_first_check(
     name: str, guess: GuessedCase, config_path: Path
-) -> tuple[CheckResult, dict[Path, bytes]]:
+) -> tuple[Check, dict[Path, bytes]]:
     """Check a guessed case, and add to the guess what the check shows.
 
     Returns:
-        The result, and the content of each file of its baselines. Nothing is written.
+        The check, and the content of each file of its baselines. Nothing is written.
     """
-    result, baselines = _check_as_written(name, guess, config_path)
-    if _excuse_gaps(guess, result):
-        result, baselines = _check_as_written(name, guess, config_path)
-    guess.assumed += doubt_units(result)
-    return result, baselines
+    check, baselines = _check_as_written(name, guess, config_path)
+    if _excuse_gaps(guess, check.outcome.result):
+        check, baselines = _check_as_written(name, guess, config_path)
+    guess.assumed += doubt_units(check.outcome.result)
+    return check, baselines
 
 
 def _check_as_written(
     name: str, guess: GuessedCase, config_path: Path
-) -> tuple[CheckResult, dict[Path, bytes]]:
+) -> tuple[Check, dict[Path, bytes]]:
     """Check the case that its text reads back as, ignoring any baselines that are on the disk."""
+    # A fault is reported as that of its flag, before it can be that of a file that nobody has seen.
+    parse_case(name, guess.mapping, config_path.parent, gated=False, place=place_in_flags)
     text = PREAMBLE + format_case(name, guess.mapping)
     case = parse_config(text.encode(), config_path, "the new msd.yaml").cases[name]
-    outcome = make_check(case, None, Request(accept=True), baseline_at=lambda path: None).outcome
+    case = replace(case, place=place_in_flags)
+    check = make_check(case, None, Request(accept=True), baseline_at=lambda path: None)
     files = {}
-    for write in outcome.writes:
+    for write in check.outcome.writes:
         for path, data in list_baseline_files(Path(write.path), write.baseline).items():
             if data is not None:
                 files[path] = data
-    return outcome.result, files
+    return check, files
 
 
 def _excuse_gaps(guess: GuessedCase, result: CheckResult) -> bool:

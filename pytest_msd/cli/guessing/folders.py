@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_msd.cli.guessing.advice import place_in_flags
 from pytest_msd.cli.guessing.dssat import NotSimulated, list_measured_codes, pair_code
 from pytest_msd.cli.guessing.first_check import find_least_percent_matched
 from pytest_msd.cli.guessing.folder_layouts import FolderCase, find_folder_cases
@@ -157,7 +158,7 @@ def _settle_variable(guess: GuessedCase, name: str, settings: dict[str, Any]) ->
 
 def _pair_alone(guess: GuessedCase, name: str, settings: dict[str, Any]) -> Paired:
     mapping = guess.mapping | {"variables": {name: settings}}
-    case = parse_case("trial run", mapping, Path(), gated=False)
+    case = parse_case("trial run", mapping, Path(), gated=False, place=place_in_flags)
     return make_check(case, None, Request()).judgements[name].evidence.paired
 
 

@@ -16,7 +16,7 @@ _MOST_DECIMAL_GROUPS = 100
 
 
 def propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
-    """Return the sites and experiments, and the labels and years that make sizeable groups.
+    """Return the sites, experiments and quantities, and the labels or years with sizeable groups.
 
     Args:
         keys: The case's name for each key of the join.
@@ -37,7 +37,7 @@ def propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
         else:
             grouping = name
             count = len(labels.values)
-            if has_role(name, "site", "experiment"):
+            if has_role(name, "site", "experiment", "quantity"):
                 most_groups = count
             elif join.files.measured.classify(column) == "float":
                 most_groups = min(most_groups, _MOST_DECIMAL_GROUPS)

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from pytest_msd.cli.guessing.input_file import NUMBERS
 from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, MatchedColumn, RowJoin
 from pytest_msd.cli.guessing.names import (
     has_role,
     is_key_name,
 )
+from pytest_msd.cli.guessing.stations import round_up
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError, listing
 from pytest_msd.shell import join_words
@@ -15,6 +17,10 @@ from pytest_msd.tables.labels import cross_labels, label_texts
 from pytest_msd.tables.table import Labels, Mask
 
 _LABELS_SHOWN = 3
+
+
+class NoSharedTime(InputError):
+    """No measured time is one of the output's, which interpolation may make up for."""
 
 
 def explain_no_pairs(join: RowJoin, name: str, obvious: ColumnPairs) -> InputError:
@@ -32,6 +38,9 @@ def explain_no_pairs(join: RowJoin, name: str, obvious: ColumnPairs) -> InputErr
             f"rightly. {way_out[0]}",
             *way_out[1:],
         )
+    between_times = _explain_times(files, name, output_name)
+    if between_times:
+        return between_times
     measured = listing(label_texts(files.measured.read_labels(name)), _LABELS_SHOWN)
     simulated = listing(label_texts(files.simulated.read_labels(output_name)), _LABELS_SHOWN)
     return ask_user(
@@ -40,6 +49,39 @@ def explain_no_pairs(join: RowJoin, name: str, obvious: ColumnPairs) -> InputErr
         f"files belong together. {way_out[0]}",
         *way_out[1:],
     )
+
+
+def _explain_times(files: FilePair, name: str, output_name: str) -> InputError | None:
+    """Return the error for a time of which the output has none, if both sides are of one type."""
+    kinds = {files.measured.classify(name), files.simulated.classify(output_name)}
+    is_dated = kinds == {"date"}
+    if not is_dated and not (kinds <= set(NUMBERS) and has_role(name, "moment", "age")):
+        return None
+    spans = []
+    times = []
+    for file, column in ((files.measured, name), (files.simulated, output_name)):
+        texts = label_texts(file.read_labels(column))
+        spans.append(f"{texts[0]} to {texts[-1]}")
+        values = file.read_numbers(column)
+        times.append(np.unique(values[~np.isnan(values)]))
+    measured, simulated = times
+    fault = (
+        f"no row pairs: {name!r} runs from {spans[0]} in {files.measured.origin}, and from "
+        f"{spans[1]} in {files.simulated.origin}"
+    )
+    after = np.searchsorted(simulated, measured)
+    after = after[(after > 0) & (after < len(simulated))]
+    if not len(after):
+        return NoSharedTime(
+            str(ask_user(f"{fault}. Run the model over the measured period, or correct the times."))
+        )
+    gap = (simulated[after] - simulated[after - 1]).max()
+    unit = "d" if is_dated else ""
+    question = ask_user(
+        f"{fault}, but every sample lies between the output's times. To interpolate it, add:",
+        f"  --max-gap {round_up(gap):g}{unit}",
+    )
+    return NoSharedTime(str(question))
 
 
 def add_identifiers(join: RowJoin, candidates: ColumnPairs) -> RowJoin:

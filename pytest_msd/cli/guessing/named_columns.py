@@ -27,6 +27,11 @@ def parse_columns(files: FilePair, text: str) -> VariableColumns:
     names = [name]
     if output_name and not table.find(name):
         names = name.split(",")
+    elif "," in name and not table.find(name) and all(map(table.find, name.split(","))):
+        raise ask_user(
+            f"{text!r} is several columns. Put spaces between them or, if they are replicates, "
+            f"name their output: {quote_word(f'{text}=COLUMN')}"
+        )
     measured = [files.measured.require_column(each_name) for each_name in names]
     try:
         return VariableColumns(measured, files.simulated.require_column(output_name or name))

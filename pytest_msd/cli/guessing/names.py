@@ -12,6 +12,8 @@ _WORD = re.compile(r"[^\W\d_]+|\d+|[#%]")
 _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SYNONYMS = {
     "yr": "year",
+    "mnth": "month",
+    "dy": "day",
     "t": "time",
     "T": "temperature",
     "temp": "temperature",
@@ -45,8 +47,9 @@ _ROLES = {
     "treatment": r"(treatment|treat|trt|trtno|trtnum|tn)( ?(id|no|nr|num|number|#))?",
     # What a model is given, and so may pass on to its output unchanged.
     "input": r"(.* )?(rain(fall)?|precip\w*|prcp|pet|etp|tmax|tmin|maxt|mint|tair|radn|srad|"
-    r"radiation|irrigation|lat|latitude|lon|long|longitude|elev|elevation|altitude|area)|"
+    r"radiation|irrigation)|area|elev|elevation|altitude|"
     r"pdat|sown|planted|(sowing|planting|sow)( date)?",
+    "coordinate": r"x?lat|latitude|lon|x?long|lng|longitude|easting|northing",
     # A place, which is gated by itself however few points it has.
     "site": r"(.* )?(site|station|stn|location|loc|basin|catchment|watershed|gau?ge|well|lake|"
     r"river|tower|field|farm)( ?(id|no|nr|number|code|name))?",

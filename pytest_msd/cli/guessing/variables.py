@@ -20,7 +20,8 @@ from pytest_msd.cli.guessing.names import (
 )
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import listing
-from pytest_msd.shell import join_words
+from pytest_msd.shell import join_words, quote_word
+from pytest_msd.tables.labels import label_texts
 from pytest_msd.units import is_same_unit
 
 _VALUE_KINDS: tuple[ColumnKind, ...] = (*NUMBERS, "date", "faulty")
@@ -48,6 +49,12 @@ def find_marked_variables(files: FilePair) -> list[VariableColumns]:
         variables = _pair_by_quantity(files, unmarked, marked)
         variables += _pair_marked_with_plain(files, collect_columns(variables))
     return [variable for variable in variables if _holds_values(files, variable)]
+
+
+def _holds_earlier_run(files: FilePair, marked: Sequence[VariableColumns]) -> bool:
+    """Tell whether the measurements are marked columns in what a model wrote."""
+    names = files.measured.names
+    return any(variable.simulated in names for variable in marked)
 
 
 def _pair_marked_with_plain(files: FilePair, used: Collection[str]) -> list[VariableColumns]:
@@ -82,7 +89,14 @@ def guess_variables(
         for name, output_name in files.find_shared_columns().items()
         if name not in taken and name not in marked_columns and output_name not in marked_columns
     }
-    differing, copies = _sort_shared_columns(join, shared, assumed)
+    differing, copies = _sort_shared_columns(join, shared, bool(marked), assumed)
+    if _holds_earlier_run(files, marked) and not files.is_one_source():
+        if differing:
+            assumed.append(
+                f"{files.measured.origin} holds output too, so these are taken for an earlier "
+                f"run's and not scored: {listing(variable.name for variable in differing)}."
+            )
+        differing, copies = [], []
     variables = [*marked, *differing]
 
     # 2. Columns whose names are alike but for marks and units.
@@ -105,7 +119,8 @@ def guess_variables(
             variables += _keep_exact_hits(join, copies, assumed)
 
     if not variables:
-        _refuse_partial_columns(files)
+        _refuse_unusable_columns(files)
+        _refuse_stacked_quantities(files, measured_left)
         raise ask_user(
             f"cannot tell which column of {files.measured.origin} "
             f"({listing(measured_left or files.measured.names)}) to score against which of "
@@ -135,12 +150,35 @@ def refuse_dates_on_one_side(files: FilePair, variables: Sequence[VariableColumn
             )
 
 
-def _refuse_partial_columns(files: FilePair) -> None:
-    """Name the file that lacks a column, if that is why nothing is left to score."""
+def _refuse_unusable_columns(files: FilePair) -> None:
+    """Stop at a shared column that is empty, or that some file of a pattern lacks."""
     for name, output_name in files.find_shared_columns().items():
+        if files.measured.classify(name) == "empty" and is_variable_name(name):
+            raise ask_user(
+                f"{files.measured.origin} has no value in {name!r}, and nothing else to score. "
+                "Fill it in, or pair other columns with --variables MEASURED=SIMULATED."
+            )
         for file, column in ((files.measured, name), (files.simulated, output_name)):
             if file.classify(column) == "partial":
+                # Its error names the file.
                 file.read_numbers(column)
+
+
+def _refuse_stacked_quantities(files: FilePair, value_columns: Sequence[str]) -> None:
+    """Stop at measurements that name the output's columns in their rows."""
+    measured = files.measured
+    if len(value_columns) != 1:
+        return
+    for name in measured.select_columns(["text"], measured.names):
+        for label in label_texts(measured.read_labels(name)):
+            output_name = files.simulated.table.find(label)
+            if output_name:
+                raise ask_user(
+                    f"{measured.origin} has a row for each quantity, which {name!r} names, and "
+                    f"{files.simulated.origin} has a column for each. Choose one:",
+                    f"  --measured-with {quote_word(f'where={name}:{label}')} "
+                    f"--variables {quote_word(f'{value_columns[0]}={output_name}')}",
+                )
 
 
 def _keep_exact_hits(
@@ -159,7 +197,11 @@ def _keep_exact_hits(
             continue
         measured, _ = join.pair_values(copy.name, copy.simulated)
         is_beyond_chance = len(np.unique(measured[measured % 1 != 0])) > _MOST_DECIMALS_HIT
-        if is_beyond_chance or has_role(copy.name, "input") or is_marked_measured(copy.name):
+        if (
+            is_beyond_chance
+            or has_role(copy.name, "input", "coordinate")
+            or is_marked_measured(copy.name)
+        ):
             inputs.append(copy.name)
         else:
             hits.append(copy)
@@ -174,9 +216,16 @@ def _keep_exact_hits(
 
 
 def _sort_shared_columns(
-    join: RowJoin, shared: ColumnPairs, assumed: list[str]
+    join: RowJoin, shared: ColumnPairs, has_others: bool, assumed: list[str]
 ) -> tuple[list[VariableColumns], list[VariableColumns]]:
-    """Return the possible variables that differ between the sides, and those that are copies."""
+    """Return the possible variables that differ between the sides, and those that are copies.
+
+    Args:
+        join: How the rows pair.
+        shared: The columns that have one name on both sides.
+        has_others: Whether some variables are known already.
+        assumed: The list to which each assumption is added.
+    """
     differing = []
     copies = []
     differing_labels = []
@@ -189,6 +238,11 @@ def _sort_shared_columns(
                 differing.append(variable)
         elif join.files.has_numbers_in_both(name, output_name) and not _is_copy(join, variable):
             differing_labels.append(name)
+    # Two files may round the place of a site differently.
+    coordinates = [each for each in differing if has_role(each.name, "coordinate")]
+    if len(coordinates) < len(differing) or has_others:
+        differing = [each for each in differing if each not in coordinates]
+        differing_labels += [each.name for each in coordinates]
     if differing_labels:
         listed = listing(differing_labels)
         assumed.append(f"Taken for labels and not scored, though they differ: {listed}.")
@@ -262,7 +316,8 @@ def _pair_last_columns(names: Sequence[str], output_names: Sequence[str]) -> Var
     replicates = [name for name in names if strip_replicate_mark(name) == ""]
     if len(replicates) > 1:
         return VariableColumns(replicates, output_names[0])
-    if len(names) == 1:
+    # Rain and a flow are no pair, though nothing else is left.
+    if len(names) == 1 and has_role(names[0], "input") == has_role(output_names[0], "input"):
         return VariableColumns(names, output_names[0])
     return None
 
