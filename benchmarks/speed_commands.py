@@ -76,7 +76,7 @@ def time_commands(folder: Path, suite: str, shape: Shape) -> Iterator[Row]:
 def time_init(folder: Path, files: int) -> Row:
     write_project(folder, Shape(sites=files, days=100, file_for="site"))
     (folder / "msd.yaml").unlink()
-    init = command(folder, "init", "measured", "simulated")
+    init = command(folder, "init", "measured/{file}.csv", "simulated/{file}.csv")
 
     def init_afresh() -> None:
         (folder / "msd.yaml").unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """Ten times the rows, sites, variables, cases, files or releases, beside the job at a tenth.
 
-Each may take twelve times the time and the memory. What a process needs for one tiny case is
+Each may take twelve times the time and the memory. What a tiny job of the same kind needs is
 taken off both sides, since starting Python would otherwise hide most of the growth.
 """
 
@@ -13,12 +13,10 @@ from pathlib import Path
 from benchmarks.harness import Process, Row, race, tenfold
 from benchmarks.projects import Shape, command, write_project
 
-TINY = Shape(days=3000)
-"""Long enough to be read with pyarrow, so that importing that counts as starting."""
 GROWN = [
     ("rows a site", "days", Shape(sites=50, days=7000)),
     ("sites, each a group", "sites", Shape(sites=10_000, days=20)),
-    ("variables", "variables", Shape(sites=10, variables=10)),
+    ("variables", "variables", Shape(sites=2, variables=50)),
     ("cases", "cases", Shape(cases=500, sites=3, days=40)),
     ("cases that select from one file", "cases", Shape(cases=500, days=400, file_for="all")),
     ("files", "sites", Shape(sites=500, days=100, file_for="site")),
@@ -71,8 +69,9 @@ def compare_sizes(folder: Path, work: str, prepare: Callable[..., Process], size
 def rows(folder: Path):
     folder /= "project"
     for what, field, small in GROWN:
-        count = 10 * getattr(small, field)
-        shapes = [TINY, small, replace(small, **{field: count})]
+        size = getattr(small, field)
+        count = 10 * size
+        shapes = [replace(small, **{field: each}) for each in (max(size // 100, 1), size, count)]
         yield compare_sizes(folder, f"`check`, {count:,} {what}", prepare_check, shapes)
         if small.file_for == "all":
             yield compare_sizes(folder, f"pytest, {count:,} {what}", prepare_pytest, shapes)

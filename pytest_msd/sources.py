@@ -13,7 +13,7 @@ from pytest_msd.cases.case import Case, Source, Variable
 from pytest_msd.errors import InputError, prefix_errors
 from pytest_msd.formats import as_table, open_table
 from pytest_msd.formats.row_kinds import select_doubtful_labels
-from pytest_msd.pairing.selection import select_rows
+from pytest_msd.pairing.selection import find_selected_rows
 from pytest_msd.tables.export import columns_of
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.table import Array, Batch, Table
@@ -151,7 +151,7 @@ def measured_columns(case: Case) -> dict[str, Array]:
     kept = None
     if case.measured.where:
         with prefix_errors(case.place, "measured", "where"):
-            kept = select_rows(table, case.measured.where)
+            kept = find_selected_rows(table, case.measured.where)
     used = [table.require(name) for name in (*case.keys, *_measured_column_names(case))]
     return columns_of(table, kept, used=used)
 

@@ -87,6 +87,7 @@ from pytest_msd.rules.realism import Realism
 from pytest_msd.run import capacity, sharing
 from pytest_msd.run.project import Project
 from pytest_msd.run.session import Run
+from pytest_msd.sources import measured_columns
 from pytest_msd.stats.fit import fit_failure, regression_failure, regression_test
 from pytest_msd.stats.kernel import merge, summarise, summarise_groups
 from pytest_msd.stats.members import group_noise, judge_members

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_msd.cases.case import Case, Selection, Source
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.measurements import read_case_columns, time_key
-from pytest_msd.pairing.selection import select_rows
+from pytest_msd.pairing.selection import find_selected_rows
 from pytest_msd.tables.period import DAY, INSTANT, Period, Stamp
 from pytest_msd.tables.table import Array, Labels, Table
 from pytest_msd.tables.times.timing import (
@@ -156,14 +156,15 @@ class Side:
     def _read_times_with_values(self, columns: Sequence[str]) -> Array:
         batch = read_case_columns(self._case, self.table)
         labels = batch.labels[self.time]
-        is_scored = np.zeros(batch.size, bool)
+        where = self.source.where
+        rows = find_selected_rows(self.table, where) if where else slice(None)
+        codes = labels.codes[rows]
+        is_scored = np.zeros(len(codes), bool)
         for column in columns:
-            is_scored |= ~np.isnan(batch.numbers[column])
-        if self.source.where:
-            is_scored &= select_rows(self.table, self.source.where)
+            is_scored |= ~np.isnan(batch.numbers[column][rows])
         # The extra place at the end is where an empty cell's -1 points.
         is_used = np.zeros(len(labels.values) + 1, bool)
-        is_used[labels.codes[is_scored]] = True
+        is_used[codes[is_scored]] = True
         return sort_times(labels.values[is_used[:-1]])
 
     def _read_first_times(self) -> Array:

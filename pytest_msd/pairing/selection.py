@@ -21,6 +21,20 @@ _FEW_CODES = 8
 
 def select_rows(table: Table, selection: Selection) -> Mask:
     """Return the rows of a table that meet every condition."""
+    size, read_labels = _read_tested_columns(table, selection)
+    return select(selection, read_labels, size, table.origin)
+
+
+def find_selected_rows(table: Table, selection: Selection) -> Codes:
+    """Return the positions of what `select_rows` marks, quickly for each of many selections."""
+    _, read_labels = _read_tested_columns(table, selection)
+    return table.remember(RowFinder, RowFinder).find_rows(selection, read_labels, table.origin)
+
+
+def _read_tested_columns(
+    table: Table, selection: Selection
+) -> tuple[int, Callable[[Grouping], Labels]]:
+    """Return a table's number of rows, and a function that gives what each condition tests."""
     columns = [condition.grouping.column for condition in selection]
     spelling = {column: table.require(column) for column in columns}
     batch = table.read(labels=list(dict.fromkeys(spelling.values())))
@@ -28,7 +42,7 @@ def select_rows(table: Table, selection: Selection) -> Mask:
     def read_labels(grouping: Grouping) -> Labels:
         return apply_grouping(batch.labels[spelling[grouping.column]], grouping)
 
-    return select(selection, read_labels, batch.size, table.origin)
+    return batch.size, read_labels
 
 
 def select(

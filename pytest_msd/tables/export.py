@@ -2,19 +2,20 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from pytest_msd.errors import InputError, Spoilt
 from pytest_msd.tables.cells import objects
 from pytest_msd.tables.numbers import is_number
-from pytest_msd.tables.table import Array, Mask, Table
+from pytest_msd.tables.table import Array, Codes, Mask, Table
 
 _SAMPLE_CELLS = 200
 
 
 def columns_of(
-    table: Table, keep: Mask | None = None, used: Collection[str] | None = None
+    table: Table, keep: Mask | Codes | None = None, used: Collection[str] | None = None
 ) -> dict[str, Array]:
     """Return copies of all columns.
 
@@ -24,15 +25,27 @@ def columns_of(
         used: The columns in which a fault is an error. A fault in any other leaves that column as
             text. By default, these are all of the file's own.
     """
-    columns, faults = columns_and_faults(table)
+    if keep is None:
+        columns, faults = _prepare_columns(table)
+    else:
+        # Many cases may each keep a few rows of one table.
+        columns, faults = table.remember(_prepare_columns, partial(_prepare_columns, table))
     for name, fault in faults.items():
         is_used = name not in table.derived if used is None else name in used
         if is_used:
             raise InputError(fault)
+    if keep is None:
+        return {name: values.copy() for name, values in columns.items()}
+    return {name: values[keep] for name, values in columns.items()}
+
+
+def _prepare_columns(table: Table) -> tuple[dict[str, Array], dict[str, str]]:
+    """Return every column as a user gets it, and the fault of each that is left as text."""
+    columns, faults = columns_and_faults(table)
     for name, fault in (slips_in(table, columns) | faults).items():
         if name in columns:
             columns[name] = _attach_fault(columns[name], fault)
-    return {name: _copy_for_user(values, keep) for name, values in columns.items()}
+    return {name: _drop_midnights(values) for name, values in columns.items()}, faults
 
 
 def columns_and_faults(table: Table) -> tuple[dict[str, Array], dict[str, str]]:
@@ -76,10 +89,9 @@ def _attach_fault(values: Array, fault: str) -> Array:
     return objects([spoilt[cell] for cell in cells])
 
 
-def _copy_for_user(values: Array, keep: Mask | None) -> Array:
-    """Copy the kept rows. Dates with no time of day become whole days."""
-    if values.dtype.kind == "M":
-        days = values.astype("M8[D]")
-        if ((days == values) | np.isnat(values)).all():
-            values = days
-    return values.copy() if keep is None else values[keep]
+def _drop_midnights(values: Array) -> Array:
+    """Make whole days of dates that have no time of day."""
+    if values.dtype.kind != "M":
+        return values
+    days = values.astype("M8[D]")
+    return days if ((days == values) | np.isnat(values)).all() else values

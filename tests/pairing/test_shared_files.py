@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import File, Project, Request, files, opening
+from tests.support import File, Project, Request, files, measured_columns, opening
 
 SITES = range(12)
 DAYS = range(6)
@@ -99,3 +99,11 @@ def test_a_shared_file_is_read_again_only_once_it_is_rewritten(shared, monkeypat
     write_rows("simulated.csv", list_rows(lambda site: 2))
     os.utime("simulated.csv", (1e9, 1e9))
     assert list_scores(project) == [(6, 4)] * len(SITES)
+
+
+def test_each_case_is_given_its_own_copy_of_its_measurements(shared):
+    project = open_project()
+    for site in [*SITES, 0]:
+        columns = measured_columns(project.case(f"c{site}"))
+        assert columns["y"].tolist() == [10 * site + day for day in DAYS]
+        columns["y"][:] = 0
