@@ -55,7 +55,7 @@ from pytest_msd.pairing.groups import Partition
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.plotdata import Markers, Packed, PlotData, TrialPlotData
 from pytest_msd.report.failure import explain_check
-from pytest_msd.report.figures import chart_variable
+from pytest_msd.report.figures import chart_group, chart_variable
 from pytest_msd.report.figures.bars import component_charts
 from pytest_msd.report.html import render_html
 from pytest_msd.report.markdown import render_markdown

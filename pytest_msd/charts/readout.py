@@ -2,12 +2,15 @@
 
 import base64
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
-from pytest_msd.plotdata import AxisKind, Packed
+import numpy as np
+
+from pytest_msd.plotdata import AxisKind
 from pytest_msd.tables.table import Floats
 from pytest_msd.text import shorten
 
@@ -27,19 +30,30 @@ class ReadoutColumn(NamedTuple):
 class ReadoutTable:
     """The facts of some points, which several charts may share."""
 
-    def __init__(self, columns: Sequence[ReadoutColumn]) -> None:
+    def __init__(self, columns: Sequence[ReadoutColumn], *, is_shared: bool = False) -> None:
         self.columns = columns
+        self.is_shared = is_shared
 
     @cached_property
     def encoded(self) -> list[list[object]]:
         """Each column as its name, kind, origin, span, float32 in base64, and texts."""
+        # One pass over all the columns is several times quicker than packing each.
+        values = np.array([column.values for column in self.columns], np.float64)
+        values[~np.isfinite(values)] = np.nan
+        origins = np.fmin.reduce(values, axis=1)
+        origins[np.isnan(origins)] = 0
+        values -= origins[:, None]
+        reaches = np.fmax.reduce(values, axis=1).tolist()
         encoded: list[list[object]] = []
-        for name, values, kind, names in self.columns:
-            packed = Packed.of(values)
-            data = base64.b64encode(packed.data).decode()
-            texts = {code: shorten(text, _LONGEST_TEXT) for code, text in names.items()}
-            name = shorten(name, _LONGEST_TEXT)
-            encoded.append([name, kind, packed.origin, packed.span, data, texts])
+        for column, offsets, origin, reach in zip(
+            self.columns, values, origins.tolist(), reaches, strict=True
+        ):
+            # A power of two brings any range within that of float32, and blurs nothing.
+            span = 2.0 ** math.frexp(reach)[1]
+            data = base64.b64encode((offsets / span).astype("<f4").tobytes()).decode()
+            texts = {code: shorten(text, _LONGEST_TEXT) for code, text in column.names.items()}
+            name = shorten(column.name, _LONGEST_TEXT)
+            encoded.append([name, column.kind, origin, span, data, texts])
         return encoded
 
     @cached_property

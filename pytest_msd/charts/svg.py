@@ -7,14 +7,17 @@ price a large report could show the figures of only a few variables.
 import json
 from collections.abc import Iterator
 from html import escape
+from typing import TypeVar
 
 import numpy as np
 
 from pytest_msd.charts.axis import Axis
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line, Tag
 from pytest_msd.charts.names import fit_name, measure_width
-from pytest_msd.tables.table import Array, Floats
+from pytest_msd.tables.table import Floats
 from pytest_msd.text import printable
+
+Places = TypeVar("Places", float, Floats)
 
 # Units are small enough for whole numbers, which keeps paths short. figures.css sets the font.
 _PICTURE_WIDTH = 900
@@ -34,8 +37,9 @@ _SLANT_DOWN = 0.7
 _SLANT_LEFT = 0.8
 _LONGEST_Y_LABEL = 40
 _LONGEST_X_LABEL = 48
-_ZOOM_STEPS = (100, 10)
-"""A chart that zooms places its points to these parts of a unit, along it and up it."""
+_JSON = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
+_ZOOM_DECIMALS = (2, 1)
+"""Of the places along and up a chart that zooms."""
 
 
 class _PlotArea:
@@ -43,7 +47,7 @@ class _PlotArea:
 
     def __init__(self, chart: Chart) -> None:
         self.chart = chart
-        self.steps = _ZOOM_STEPS if chart.zooms else (1, 1)
+        self.x_decimals, self.y_decimals = _ZOOM_DECIMALS if chart.zooms else (0, 0)
         self.is_slanted = chart.needs_slanted_ticks
         longest_y_text = max((len(tick.text) for tick in chart.y.ticks), default=0)
         self.left = _Y_LABEL_WIDTH + _LETTER_WIDTH * max(longest_y_text, 3)
@@ -66,21 +70,24 @@ class _PlotArea:
         overhang = int(_SLANT_LEFT * _LETTER_WIDTH * measure_width(first.text) - from_y_axis)
         self.left = max(self.left, overhang)
 
-    def locate_x(self, values: Floats | float, steps: int = 1) -> Array:
-        """Convert values of the x axis to units of the picture, each of so many steps."""
-        return _rescale(values, self.chart.x, self.left, self.right, steps)
+    def locate_x(self, values: Places) -> Places:
+        """Convert values of the x axis to units of the picture."""
+        return _rescale(values, self.chart.x, self.left, self.right)
 
-    def locate_y(self, values: Floats | float, steps: int = 1) -> Array:
-        """Convert values of the y axis to units of the picture, each of so many steps."""
-        return _rescale(values, self.chart.y, self.bottom, _TOP_MARGIN, steps)
+    def locate_y(self, values: Places) -> Places:
+        """Convert values of the y axis to units of the picture."""
+        return _rescale(values, self.chart.y, self.bottom, _TOP_MARGIN)
 
 
-def _rescale(values: Floats | float, axis: Axis, start: int, end: int, steps: int) -> Array:
-    share = (np.asarray(values) - axis.low) / (axis.high - axis.low)
-    places = start + share * (end - start)
-    if steps == 1:
-        return np.asarray(places.round().astype(int))
-    return np.asarray((places * steps).round() / steps)
+def _rescale(values: Places, axis: Axis, start: int, end: int) -> Places:
+    return start + (values - axis.low) / (axis.high - axis.low) * (end - start)
+
+
+def _round_places(places: Floats, decimals: int = 0) -> list[float]:
+    """Return places in the picture as numbers that print briefly."""
+    rounded = places.round(decimals) if decimals else np.rint(places).astype(int)
+    listed: list[float] = rounded.tolist()
+    return listed
 
 
 def render_chart(chart: Chart) -> str:
@@ -103,23 +110,20 @@ def _render_readout(area: _PlotArea) -> str:
     readout = chart.readout
     if readout is None:
         return ""
-    view = {
-        "box": [area.left, area.right, area.bottom, _TOP_MARGIN],
-        "range": [chart.x.low, chart.x.high, chart.y.low, chart.y.high],
-        "x": readout.x,
-        "y": readout.y,
-        "table": readout.table.digest,
-    }
-    attributes = f" tabindex=\"0\" data-view='{_encode_attribute(view)}'"
-    if not readout.is_borrowed:
+    box = [area.left, area.right, area.bottom, _TOP_MARGIN]
+    ranges = [chart.x.low, chart.x.high, chart.y.low, chart.y.high]
+    view = _encode_attribute([box, ranges, readout.x, readout.y])
+    attributes = f' tabindex="0" data-view="{view}"'
+    if readout.is_borrowed:
+        return f'{attributes} data-from="{readout.table.digest}"'
+    if readout.table.is_shared:
         attributes += f' data-table="{readout.table.digest}"'
-        attributes += f" data-points='{_encode_attribute(readout.table.encoded)}'"
-    return attributes
+    return f"{attributes} data-points='{_encode_attribute(readout.table.encoded)}'"
 
 
 def _encode_attribute(value: object) -> str:
     """Return JSON that can stand between single quotes, where its own quotes need no escape."""
-    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    text = _JSON.encode(value)
     return escape(text, quote=False).replace("'", "&#39;")
 
 
@@ -156,13 +160,14 @@ def _trace_layer(layer: Layer, area: _PlotArea) -> str:
     if isinstance(layer, Boxes):
         return _trace_boxes(layer, area)
     is_present = np.isfinite(layer.x) & np.isfinite(layer.y)
-    x_steps, y_steps = area.steps
-    xs = area.locate_x(layer.x[is_present], x_steps).tolist()
-    ys = area.locate_y(layer.y[is_present], y_steps).tolist()
+    xs = _round_places(area.locate_x(layer.x[is_present]), area.x_decimals)
+    ys = _round_places(area.locate_y(layer.y[is_present]), area.y_decimals)
     if isinstance(layer, Dots):
         distinct_places = dict.fromkeys(zip(xs, ys, strict=True))
         # The cap of a tiny line is the shortest way to write a marker. A PDF needs some length.
         return "".join(f"M{x} {y}h.1" for x, y in distinct_places)
+    if xs and len(xs) == len(is_present):
+        return "M" + "L".join([f"{x} {y}" for x, y in zip(xs, ys, strict=True)])
     # 'L' draws a line from the point before, and 'M' starts afresh after a gap.
     follows_a_point = np.append(False, is_present[:-1])
     commands = np.where(follows_a_point[is_present], "L", "M").tolist()
@@ -171,10 +176,10 @@ def _trace_layer(layer: Layer, area: _PlotArea) -> str:
 
 def _trace_boxes(boxes: Boxes, area: _PlotArea) -> str:
     sides = zip(
-        area.locate_x(boxes.left).tolist(),
-        area.locate_x(boxes.right).tolist(),
-        area.locate_y(boxes.bottom).tolist(),
-        area.locate_y(boxes.top).tolist(),
+        _round_places(area.locate_x(boxes.left)),
+        _round_places(area.locate_x(boxes.right)),
+        _round_places(area.locate_y(boxes.bottom)),
+        _round_places(area.locate_y(boxes.top)),
         strict=True,
     )
     return "".join(f"M{left} {top}H{right}V{bottom}H{left}z" for left, right, bottom, top in sides)
@@ -184,8 +189,8 @@ def _render_axes(area: _PlotArea) -> Iterator[str]:
     """Yield the lines of the two axes, the texts of their ticks, and their labels."""
     x_axis = area.chart.x
     y_axis = area.chart.y
-    tick_xs = area.locate_x(np.array([tick.place for tick in x_axis.ticks])).tolist()
-    tick_ys = area.locate_y(np.array([tick.place for tick in y_axis.ticks])).tolist()
+    tick_xs = [round(area.locate_x(tick.place)) for tick in x_axis.ticks]
+    tick_ys = [round(area.locate_y(tick.place)) for tick in y_axis.ticks]
 
     commands = [f"M{area.left} {_TOP_MARGIN}V{area.bottom}H{area.right}"]
     commands += [f"M{x} {area.bottom}v{_TICK_LENGTH}" for x in tick_xs]
@@ -214,13 +219,14 @@ def _render_text(text: str, x: int, y: int) -> str:
 
 
 def _render_tag(tag: Tag, area: _PlotArea) -> str:
-    x = int(area.locate_x(tag.x))
-    y = int(area.locate_y(tag.y))
+    centre_x = area.locate_x(float(tag.x))
+    centre_y = area.locate_y(float(tag.y))
     ring = ""
     if tag.ring:
-        x_steps, y_steps = area.steps
-        centre = f'cx="{area.locate_x(tag.x, x_steps)}" cy="{area.locate_y(tag.y, y_steps)}"'
+        centre = f'cx="{centre_x:.{area.x_decimals}f}" cy="{centre_y:.{area.y_decimals}f}"'
         ring = f'<circle {centre} r="14"/>'
+    x = round(centre_x)
+    y = round(centre_y)
     if tag.side == "above":
         y -= 20 if tag.ring else 10
     else:

@@ -14,6 +14,7 @@ from tests.support import (
     Failure,
     GroupResult,
     VariableResult,
+    Version,
     build_key_axis,
     build_value_axis,
     chart_variable,
@@ -129,6 +130,38 @@ def test_versions_are_set_beside_todays_score_on_all_points_and_not_the_validati
     variable.calibration = variable.statistics = score(np.ones(1), np.ones(1))
     before, now = by_title(variable)["MSD by version"].tags
     assert now.y == pytest.approx(4 * before.y)
+
+
+def test_every_version_has_the_numbers_of_its_components_however_many_there_are():
+    variable = scored([6, 2], [0, 2])
+    measured = np.array([0.0, 2])
+    variable.history = [
+        Version(label=f"1.{offset}", statistics=score(measured + offset, measured))
+        for offset in range(20)
+    ]
+    numbers = by_title(variable)["MSD by version"].numbers
+    assert numbers[0] == ["version", "MSD", "SB", "SDSD", "LCS"]
+    assert numbers[1:-1] == [[f"1.{n}", str(n * n), str(n * n), "0", "0"] for n in range(20)]
+    assert numbers[-1] == ["now", "18", "9", "1", "8"]
+    (table,) = panels(plot_variable(variable))["MSD by version: the numbers"].tables
+    assert table[18, 4].get_text().get_text() == "8"
+
+
+@pytest.mark.parametrize(
+    "pattern", ["Agricultural research station {} of the northern district", "黑龙江省农业科学院第{}号长期定位试验站点"]
+)
+def test_long_names_stay_distinct(pattern):
+    variable = scored([1, 2], [2, 2])
+    variable.groups = [
+        GroupResult(label=pattern.format(code), statistics=variable.statistics) for code in "789"
+    ]
+    texts = [text for _, text in by_title(variable)["MSD by group"].x.ticks]
+    assert [code in text for code, text in zip("789", texts, strict=True)] == [True] * 3
+    assert max(map(len, texts)) <= 20
+
+
+def test_a_perfect_fit_has_no_charts_of_its_errors():
+    assert not [title for title in by_title(scored([1, 2], [1, 2])) if "Error" in title]
 
 
 def test_dates_of_several_years_are_drawn_as_days_of_the_measured_year():

@@ -92,3 +92,26 @@ def test_the_density_along_a_text_axis_has_a_column_for_each_label():
     data = plot_data(simulated=1.0 * codes, measured=0.0 * codes, axes={"soil": soil}, key=str)
     counts = data.axes[0].density.counts.unpack().reshape(3, -1)
     assert counts.sum(axis=1) == pytest.approx([30_000, 20_000, 10_000])
+
+
+def test_the_curves_of_many_long_groups_are_bounded_and_those_that_changed_most_are_kept():
+    site, day = np.divmod(np.arange(300 * 400), 400)
+    sites = Labels(site, np.array([f"s{code}" for code in range(300)], object))
+    measured = np.sin(day / 9)
+    simulated = measured + site / 300
+    simulated[200 * 400 + 77] = 9
+    data = plot_data(
+        simulated=simulated,
+        measured=measured,
+        baseline=measured,
+        axes={"day": day.astype(float)},
+        time="day",
+        series=sites,
+        groups=[sites],
+        key=str,
+    )
+    curves = {curve.label: curve for curve in stored(data).group_curves}
+    assert curves.keys() == {f"s{code}" for code in range(100, 300)}
+    assert len(to_json(data)) < 600_000
+    rows = curves["s200"].rows.unpack().astype(int)
+    assert data.simulated.unpack()[rows].max() == pytest.approx(9)

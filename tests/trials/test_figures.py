@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.path import Path
 
 from pytest_msd import InputError, ammi, gge
-from tests.support import find_winning_regions
+from tests.support import find_winning_regions, plot_variable
 
 
 def panels(figure):
@@ -60,6 +60,50 @@ def test_environments_share_a_region_just_if_they_share_a_winner(drawn, title, f
     regions = [patch.get_path() for patch in panel.patches if patch.get_fill()]
     groups = [np.array(fit.environments)[path.contains_points(points)].tolist() for path in regions]
     assert sorted(filter(None, groups)) == sorted(fit.mega_environments(axes).values())
+
+
+def read_caption(axes):
+    (caption,) = (text for text in axes.texts if "\n" in text.get_text())
+    return " ".join(caption.get_text().split())
+
+
+def test_a_caption_says_that_winners_are_fitted_and_counts_the_genotypes_left_out(drawn):
+    fit, _, found = drawn
+    assert all(len(read_caption(axes)) > 50 for axes in found.values())
+    for model in ("AMMI1", "AMMI2", "GGE2"):
+        assert f"those of the {model} fit" in read_caption(found[f"{model}: which won where"])
+    panel = found["AMMI1: which won where"]
+    winners = {text.get_text() for text in panel.texts if text.get_weight() == "bold"}
+    losers = [name for name in fit.genotypes if name not in winners]
+    assert f"{len(losers)} of 9 genotypes: {', '.join(losers)}." in read_caption(panel)
+
+
+def test_names_that_find_no_room_are_listed(fit_of):
+    figure = fit_of(np.random.default_rng(0).normal(10, 1, (2, 70))).plot()
+    FigureCanvasAgg(figure).draw()
+    panel = panels(figure)["AMMI1 biplot"]
+    shown = sum(text.get_visible() for text in panel.texts) - 1
+    listed, more = read_caption(panel).partition("No room for the names of: ")[2].split(" and ")
+    assert shown + len(listed.split(", ")) + int(more.split()[0]) == 72
+
+
+def test_regions_that_share_an_edge_differ_in_colour(drawn):
+    for model in ("AMMI1", "AMMI2", "GGE2"):
+        regions = [each for each in drawn[2][f"{model}: which won where"].patches if each.get_fill()]
+        for first, second in itertools.combinations(regions, 2):
+            corners = [set(map(tuple, each.get_xy().round(6).tolist())) for each in (first, second)]
+            if len(corners[0] & corners[1]) > 1:
+                assert first.get_facecolor() != second.get_facecolor()
+
+
+def test_a_caption_names_the_environments_that_calibration_leaves_out(workspace):
+    gen, site, year = np.indices((3, 3, 2)).reshape(3, -1)
+    table = {"gen": gen, "site": np.array([*"ABC"])[site], "year": year + 1931, "y": gen * site}
+    trial = {"genotype": "gen", "environment": ["site", "year"]}
+    workspace.define(table, keys=["gen", "site", "year"], trial=trial, calibration={"year": 1931})
+    figure = plot_variable(workspace.judge(table, html="out.html"))
+    caption = read_caption(panels(figure)["AMMI1 biplot"])
+    assert "used for calibration: A 1931, B 1931, C 1931." in caption
 
 
 def test_every_place_lies_in_the_region_of_the_genotype_that_is_highest_there():

@@ -226,7 +226,8 @@ def _stack_components(scores: Sequence[Statistics], look: _BarLook) -> list[Boxe
         colours = {"sb": BLUE, "msv": MUTED}
         scores = [score | {"msv": score["msd"] - score["sb"]} if score else {} for score in scores]
     for component, colour in colours.items():
-        sizes = np.nan_to_num([score.get(component, 0.0) for score in scores], posinf=0)
+        sizes = np.array([score.get(component, 0.0) for score in scores], np.float64)
+        sizes[~np.isfinite(sizes)] = 0
         top = bottom + sizes
         name = component.upper() if look.in_legend else ""
         layers.append(Boxes(left, right, bottom, top, colour, name, look.opacity))

@@ -78,7 +78,8 @@ def chart_sections(section: Section, time: PlotAxis, unit: str) -> Iterator[Char
             ReadoutColumn(time.name, times.repeat(len(depths)), time.kind, names),
             ReadoutColumn(section.depth, np.tile(depths, len(times))),
             *(ReadoutColumn(name.lower(), values) for name, values in fields.items()),
-        ]
+        ],
+        is_shared=True,
     )
     left, right = (side.repeat(len(depths)) for side in _find_cell_sides(times))
     top, bottom = _find_layer_sides(depths, ~np.isnan(measured))

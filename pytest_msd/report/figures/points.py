@@ -1,5 +1,6 @@
 """The points of one variable, unpacked for drawing, and the parts that their charts share."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -89,7 +90,7 @@ class DrawnPoints:
     @cached_property
     def dotted_table(self) -> ReadoutTable:
         """What a page says of the dots. The chart of measured against simulated holds it."""
-        return ReadoutTable(self.list_facts(self.dotted_rows))
+        return ReadoutTable(self.list_facts(self.dotted_rows), is_shared=True)
 
     def list_facts(self, rows: Codes, *, with_error: bool = True) -> list[ReadoutColumn]:
         """Return each axis at some points, then measured, simulated, the error and the baseline."""
@@ -152,8 +153,8 @@ class DrawnPoints:
         """
         tags = []
         for rank, (row, _) in enumerate(self.data.worst, start=1):
-            if row in drawn_rows and np.isfinite(x[row]):
-                tags.append(Tag(x[row], y[row], str(rank), ring=True))
+            if math.isfinite(x[row]) and (drawn_rows == row).any():
+                tags.append(Tag(float(x[row]), float(y[row]), str(rank), ring=True))
         tags.sort()
         sides = _choose_sides([tag.x for tag in tags], x_axis)
         return [tag._replace(side=side) for tag, side in zip(tags, sides, strict=True)]

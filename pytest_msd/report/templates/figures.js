@@ -35,15 +35,15 @@
   // What is known of a chart: its points, its whole range, and the range that it shows.
   function findView(chart) {
     if (!views.has(chart)) {
-      const { box, range, x, y, table } = JSON.parse(chart.dataset.view);
-      const holder = chart.dataset.points ? chart : document.querySelector(`[data-table="${table}"]`);
+      const [box, range, x, y] = JSON.parse(chart.dataset.view);
+      const holder = chart.dataset.points ? chart : document.querySelector(`[data-table="${chart.dataset.from}"]`);
       const columns = holder ? JSON.parse(holder.dataset.points).map(decodeColumn) : [];
       const xs = columns[x]?.values ?? [];
       const heights = holder ? y.map((column) => columns[column].values) : [];
-      const isDrawn = (row) => !isNaN(xs[row]) && columns.some((column, at) => {
-        return column.name && at !== x && at !== y[0] && !isNaN(column.values[row]);
-      });
-      const rows = xs.map((_, row) => row).filter((row) => columns.length < 3 || isDrawn(row));
+      const isDrawn = (row) => !isNaN(xs[row]) && heights.some((each) => !isNaN(each[row]));
+      // A cell of depth and time has a place even where nothing was measured.
+      const hasValue = (row) => columns.some((each, at) => at !== x && at !== y[0] && !isNaN(each.values[row]));
+      const rows = xs.map((_, row) => row).filter((row) => isDrawn(row) && (columns.length < 3 || hasValue(row)));
       const whole = { x: range.slice(0, 2), y: range.slice(2) };
       views.set(chart, {
         chart, columns, xs, heights, whole,
