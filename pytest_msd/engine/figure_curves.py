@@ -48,8 +48,10 @@ def count_season_days(
     lasts = np.full(len(series.values), -np.inf)
     np.minimum.at(firsts, series.codes, times)
     np.maximum.at(lasts, series.codes, times)
-    usual_length = np.median(lasts - firsts)
-    if not 0 < usual_length <= min(_LONGEST_SEASON, (lasts.max() - firsts.min()) / 2):
+    # Many seasons are measured only at harvest.
+    lengths = (lasts - firsts)[lasts > firsts]
+    longest = min(_LONGEST_SEASON, (lasts.max() - firsts.min()) / 2)
+    if len(lengths) == 0 or np.median(lengths) > longest:
         return None
     first_measured = firsts[series.codes]
     # An output that starts years earlier is spinning up, and its start is not the season's.

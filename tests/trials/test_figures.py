@@ -79,12 +79,13 @@ def test_a_caption_says_that_winners_are_fitted_and_counts_the_genotypes_left_ou
 
 
 def test_names_that_find_no_room_are_listed(fit_of):
-    figure = fit_of(np.random.default_rng(0).normal(10, 1, (2, 70))).plot()
+    fit = fit_of([[1] * 20 + [5], [2] * 20 + [1]])
+    figure = fit.plot()
     FigureCanvasAgg(figure).draw()
     panel = panels(figure)["AMMI1 biplot"]
-    shown = sum(text.get_visible() for text in panel.texts) - 1
-    listed, more = read_caption(panel).partition("No room for the names of: ")[2].split(" and ")
-    assert shown + len(listed.split(", ")) + int(more.split()[0]) == 72
+    shown = {text.get_text() for text in panel.texts if text.get_visible()}
+    listed = read_caption(panel).partition("No room for the names of: ")[2].rstrip(".").split(", ")
+    assert sorted(listed) == sorted({*fit.genotypes, *fit.environments} - shown)
 
 
 def test_regions_that_share_an_edge_differ_in_colour(drawn):

@@ -35,7 +35,7 @@ _MOST_TRAJECTORY_POINTS = 600
 _SHORTEST_ZOOM = 40
 """A series of more points than this can be zoomed."""
 _GAP_IN_STEPS = 20
-"""A group's curve breaks where this many of its usual steps pass without a point."""
+"""A curve breaks where this many of its usual steps pass without a point."""
 
 
 class _Course(NamedTuple):
@@ -133,11 +133,12 @@ def _order_by_time(points: DrawnPoints, time: PlotAxis, rows: Codes, series: str
     # With its density, the axis would span all the series.
     axis = build_column_axis(replace(column, density=None), reach)
     is_joined = len(rows) > 1 or whole is not None
-    return _Course(rows, x, axis, points.data.axes.index(column), is_joined, whole)
+    breaks = _find_gaps(x) if len(rows) > CROWDED else ()
+    return _Course(rows, x, axis, points.data.axes.index(column), is_joined, whole, breaks)
 
 
 def _find_gaps(x: Floats) -> tuple[int, ...]:
-    """Return where a group, such as a month of each year, resumes after a long pause."""
+    """Return where a record, or a group such as a month of each year, resumes after a pause."""
     steps = np.diff(x)
     if len(steps) == 0:
         return ()
