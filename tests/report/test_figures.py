@@ -148,7 +148,11 @@ def test_every_version_has_the_numbers_of_its_components_however_many_there_are(
 
 
 @pytest.mark.parametrize(
-    "pattern", ["Agricultural research station {} of the northern district", "黑龙江省农业科学院第{}号长期定位试验站点"]
+    "pattern",
+    [
+        "Agricultural research station {} of the northern district",
+        "黑龙江省农业科学院第{}号长期定位试验站点",
+    ],
 )
 def test_long_names_stay_distinct(pattern):
     variable = scored([1, 2], [2, 2])

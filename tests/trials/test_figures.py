@@ -90,7 +90,9 @@ def test_names_that_find_no_room_are_listed(fit_of):
 
 def test_regions_that_share_an_edge_differ_in_colour(drawn):
     for model in ("AMMI1", "AMMI2", "GGE2"):
-        regions = [each for each in drawn[2][f"{model}: which won where"].patches if each.get_fill()]
+        regions = [
+            each for each in drawn[2][f"{model}: which won where"].patches if each.get_fill()
+        ]
         for first, second in itertools.combinations(regions, 2):
             corners = [set(map(tuple, each.get_xy().round(6).tolist())) for each in (first, second)]
             if len(corners[0] & corners[1]) > 1:
