@@ -82,7 +82,7 @@ class Frame:
         """Pair a DataArray, or the coordinate of that name, with the points. None for any other."""
         if isinstance(values, str):
             values = self._find_coordinate(values, name)
-        else:
+        elif name not in self.sides:
             values = _as_data_array(values, name, self.dims)
         if not isinstance(values, xarray.DataArray):
             return None

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def decode_dataset(dataset: Any, origin: str) -> Any:
         origin: What messages call it.
 
     Returns:
-        A decoded copy, or the Dataset itself if it has no attributes to apply.
+        A decoded copy, or the Dataset itself if there is nothing to apply.
 
     Raises:
         InputError: If its file is truncated, or an attribute cannot be applied.
@@ -48,7 +48,7 @@ def decode_dataset(dataset: Any, origin: str) -> Any:
         return dataset
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _decode(dataset.copy())
+            return _decode(dataset)
     except (ValueError, OverflowError, TypeError) as error:
         # What follows is advice about xarray's own arguments.
         reason, _, _ = str(error).partition(". Try")
@@ -65,10 +65,10 @@ def bounds_name(variable: Any) -> Hashable:
 
 
 def _decode(dataset: Any) -> Any:
-    """Decode a Dataset whose attributes may be changed."""
-    import xarray
+    from xarray.conventions import decode_cf_variables
 
-    stored = dict(dataset.variables)
+    # These are copies, whose attributes may be changed.
+    stored = {name: variable.to_base_variable() for name, variable in dataset.variables.items()}
     for variable in stored.values():
         _share_units_with_bounds(variable, stored)
         _restate_unsigned(variable)
@@ -88,13 +88,11 @@ def _decode(dataset: Any) -> Any:
         name: name in times and not has_own_calendar(variable.attrs, times[name])
         for name, variable in stored.items()
     }
-    decoded = xarray.decode_cf(
-        dataset.assign(restated) if restated else dataset,
-        decode_times=cast(Any, as_dates),
-        decode_timedelta=False,
+    decoded, _, coordinates = decode_cf_variables(
+        stored | restated, dataset.attrs, decode_times=as_dates, decode_timedelta=False
     )
     changed = {}
-    for name, variable in decoded.variables.items():
+    for name, variable in decoded.items():
         if name in times:
             dates = _apply_calendar(variable, stored[name].attrs, times[name])
             changed[name] = _restore_gaps(dates, gaps[name], name)
@@ -103,7 +101,8 @@ def _decode(dataset: Any) -> Any:
             changed[name] = variable
     if changed:
         dataset = dataset.assign(changed)
-    return dataset.set_coords(list(decoded.coords))
+    new_coordinates = [name for name in dataset.data_vars if name in coordinates]
+    return dataset.set_coords(new_coordinates) if new_coordinates else dataset
 
 
 def _is_unchanged(stored: Any, decoded: Any) -> bool:
@@ -177,10 +176,6 @@ def _restore_gaps(variable: Any, is_gap: Mask | None, name: Hashable) -> Any:
     return variable.copy(data=np.where(is_gap, np.datetime64("NaT", "us"), times.dates()))
 
 
-def _is_axis(variable: Any) -> bool:
-    return bool(variable.dims == (getattr(variable, "name", None),))
-
-
 def _apply_calendar(variable: Any, stored_attrs: Mapping[str, Any], units: TimeUnits) -> Any:
     """Finish decoding times whose calendar xarray does not have."""
     variable = variable.to_base_variable()
@@ -208,7 +203,7 @@ def _convert_pandas_types(dataset: Any) -> Any:
 
 def _find_index_type(variable: Any) -> Any:
     """Return the type of an axis, which older xarray hides behind numpy's objects."""
-    if variable.dtype == object and _is_axis(variable):
+    if variable.dtype == object and variable.dims == (getattr(variable, "name", None),):
         return variable.to_index().dtype
     return variable.dtype
 

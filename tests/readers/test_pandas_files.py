@@ -68,3 +68,12 @@ def test_early_dates_in_json_are_dates(orient, start):
 def test_the_digits_of_a_date_in_json_are_no_milliseconds():
     Path("t.json").write_text(json.dumps({"date": [201212300000, 201212310000]}))
     assert load("t.json")["date"].tolist() == [date(2012, 12, 30), date(2012, 12, 31)]
+
+
+def test_months_pair_with_their_text_by_a_date_format(workspace):
+    output = pd.DataFrame({"month": pd.period_range("2001-01", periods=2, freq="M"), "y": [2, 4]})
+    workspace.measure("month,y\n2001-02,3\n2001-01,1\n")
+    workspace.define(keys=["month"])
+    source = "{path: obs.csv, date_format: '%Y-%m'}"
+    Path("msd.yaml").write_text(Path("msd.yaml").read_text().replace("obs.csv", source))
+    assert workspace.judge(output).msd == 1

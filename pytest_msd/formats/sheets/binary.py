@@ -11,6 +11,8 @@ XLSB_WORKBOOK = "xl/workbook.bin"
 # A record starts with its type and its length.
 _XLS_FROM_1904 = b"\x22\x00\x02\x00\x01\x00\x0e\x00\x02\x00"
 """The record Date1904 with the value 1, and the start of CalcPrecision, which follows it."""
+_XLS_EXTENT = re.compile(rb"\0\x02\x0e\0..\0\0(..[\0\x01]\0).\0(.[\0\x01])\0\0", re.DOTALL)
+"""The record Dimensions: the first row, the number of rows, and the same of the columns."""
 _XLSB_FLAGS = re.compile(rb"\x99\x01[\x0c-\x7f](.)", re.DOTALL)
 """The record BrtWbProp, whose lowest bit is f1904."""
 _XLSB_EXTENT = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)
@@ -18,8 +20,11 @@ _XLSB_EXTENT = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)
 _HEAD_BYTES = 1024
 
 
-def survey_xls(content: bytes) -> BookSurvey:
-    """Find the date system. A sheet's extent is small by the format's own limits."""
+def survey_xls(content: bytes, file: File) -> BookSurvey:
+    """Find the date system, and refuse a sheet that reaches too far."""
+    for number, extent in enumerate(_XLS_EXTENT.findall(content), 1):
+        rows, columns = (int.from_bytes(count, "little") for count in extent)
+        limit_extent(rows, columns, file, f"number {number}")
     return BookSurvey(counts_from_1904=_XLS_FROM_1904 in content)
 
 

@@ -66,7 +66,7 @@ def _read_sheets(file: File) -> dict[str, Sheet]:
         if survey.rewritten:
             content = _replace_members(archive, survey.rewritten)
     else:
-        survey = binary.survey_xls(content)
+        survey = binary.survey_xls(content, file)
     book = _open_book(content)
     return {name: _read_sheet(book, name, survey) for name in _list_wanted(book, file)}
 

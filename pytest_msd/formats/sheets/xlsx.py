@@ -28,7 +28,6 @@ _COLUMN_LETTERS = re.compile(rb""" r=["']([A-Z]{1,3})""")
 _REFERENCE = re.compile(rb"""(?<=\sr=["'])([A-Z]{0,3})([0-9]{1,9})(?=["'])""")
 _EMPTY_ELEMENT = re.compile(rb"<(?:\w+:)?(?:c|row)\s[^<>]*(?:/>|></(?:\w+:)?(?:c|row)>)")
 _CELL_WITHOUT_REFERENCE = re.compile(rb"<(?:\w+:)?c(?![^<>]*\sr=)[\s>/]")
-_FORMULA_START = re.compile(rb"[<:]f[\s>]")
 _FORMULA_WITHOUT_VALUE = re.compile(
     rb"<(?:\w+:)?c(?P<attributes>\s[^<>]*)>\s*"
     rb"<(?:\w+:)?f\b[^<>]*(?:/>|>(?P<formula>[^<]*)</(?:\w+:)?f>)\s*"
@@ -82,7 +81,7 @@ def _find_members(archive: ZipFile, book: ElementTree.Element) -> dict[str, str]
 
 def _find_formulas(markup: bytes, awaits_calculation: bool) -> dict[Place, str]:
     """Return the formulas that have no result, which calamine reads as empty or as 0."""
-    if not _FORMULA_START.search(markup):
+    if not any(sign in markup for sign in (b"</f>", b"<f ", b":f>")):
         return {}
     formulas = {}
     for cell in _FORMULA_WITHOUT_VALUE.finditer(markup):
