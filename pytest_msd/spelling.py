@@ -11,7 +11,8 @@ _LONGEST_NUMBER = 40
 """A longer text stays text, even if it is all digits."""
 DEPTH_NAMES = ("depth", "z", "level", "lev", "layer", "pressure", "plev")
 IDENTIFIER_NAMES = re.compile(
-    r"(^|[_ .])(site|station|basin|catchment|gauge|gage|well|plot|field|location|id|no|code)(id)?$",
+    r"(^|[_ .])(site|station|(sub)?(basin|catchment|watershed)|reach|rch|hru|gauge|gage|well|plot"
+    r"|field|location|id|no|code)(id)?$",
     re.I,
 )
 """What keys are usually called whose numbers only name things, so that their order is nothing."""

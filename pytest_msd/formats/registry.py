@@ -26,6 +26,11 @@ def _may_be_dssat(file: File) -> bool:
     return "@" in file.head_text or "*" in file.head_text or "RUN" in file.head_text[:2000]
 
 
+def _may_be_raven(file: File) -> bool:
+    top = file.head_text[:2000]
+    return ".rvt" in file.name or any(sign in top for sign in ("[m3/s]", ":Observ", ":Irregular"))
+
+
 def _may_be_stics(file: File) -> bool:
     top = file.head_text[:2000].lower()
     return "ian" in top or "p_usm" in top
@@ -47,6 +52,7 @@ FORMATS = {
     ),
     "apsimx": _ListedFormat("simulators.apsim_next", lambda file: file.is_database),
     "sqlite": _ListedFormat("sqlite", lambda file: file.is_database),
+    "raven": _ListedFormat("simulators.raven", _may_be_raven),
     "dssat": _ListedFormat("simulators.dssat", _may_be_dssat),
     "apsim": _ListedFormat("simulators.apsim", _may_be_apsim),
     "stics": _ListedFormat("simulators.stics", _may_be_stics),

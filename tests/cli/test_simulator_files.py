@@ -94,3 +94,42 @@ def test_real_files(
     assert cli(f"init '{folder}/{measured}' '{folder}/{simulated}'").code == 0
     assert set(the_case()["keys"]) == set(keys.split())
     assert set(scores()) == set(variables.split())
+
+
+RAVEN_HYDROGRAPHS = """\
+time,date,hour,precip [mm/day],ID=7 [m3/s],ID=3 [m3/s],ID=4 [m3/s]
+0,2020-01-01,00:00:00.00,---,0,0,0
+1,2020-01-02,00:00:00.00,0.5,1.5,10.5,7
+2,2020-01-03,00:00:00.00,0,4.5,40.5,8
+"""
+
+
+def write_raven_gauge(subbasin, values, step=1, block="ObservationData"):
+    with Path(f"{block}{subbasin}.rvt").open("a", encoding="utf-8") as file:
+        print(f":{block} HYDROGRAPH {subbasin} m3/s", file=file)
+        print(f"2020-01-01 00:00:00 {step} {len(values)}", *values, sep="\n", file=file)
+        print(f":End{block}", file=file)
+
+
+def test_raven_s_gauges_pair_with_the_step_that_ends_a_day_later(cli, the_case, scores):
+    Path("Hydrographs.csv").write_text(RAVEN_HYDROGRAPHS, encoding="utf-8")
+    write_raven_gauge(7, [1, 4])
+    write_raven_gauge(3, [10, 40])
+    write_raven_gauge(3, [0, 1], block="ObservationWeights")
+    assert cli("init *.rvt Hydrographs.csv").code == 0
+    assert (the_case()["keys"], the_case()["groups"]) == (["subbasin", "date"], ["subbasin"])
+    assert scores() == {"flow": (4, 0.25)}
+
+
+def test_raven_s_half_days_are_averaged_over_the_days_of_a_run(cli, scores):
+    Path("Hydrographs.csv").write_text(RAVEN_HYDROGRAPHS, encoding="utf-8")
+    write_raven_gauge(7, [0, 2, 3, 5], step=0.5)
+    assert cli("init *.rvt Hydrographs.csv").code == 0
+    assert scores() == {"flow": (2, 0.25)}
+
+
+def test_raven_s_observations_with_two_steps_in_one_file_are_refused(cli):
+    Path("Hydrographs.csv").write_text(RAVEN_HYDROGRAPHS, encoding="utf-8")
+    write_raven_gauge(7, [1, 4])
+    write_raven_gauge(7, [0, 2, 3, 5], step=0.5)
+    assert "Give each step its own file" in cli("init *.rvt Hydrographs.csv --replicate rows").text

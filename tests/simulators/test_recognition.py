@@ -15,6 +15,7 @@ SAMPLES = {
     "apsim": "Title = a\n Date year day y\n (dd/mm/yyyy) () () (mm)\n 03/04/2012 2012 94 1.5\n",
     "stics": "ian;mo;jo;jul;lai(n)\n2006;3;29;88;1.09\n2006;4;26;116;-999.99\n",
     "usgs": "# 1 00060 Q,feet\ndatetime\ttz_cd\t1_00060\n20d\t6s\t14n\n2012-09-01 00:15\tEST\t1\n",
+    "raven": ":ObservationData HYDROGRAPH 1\n2012-01-01 0:00:00 1.0 2\n1.5\n2\n:EndData\n",
     "fluxnet": "TIMESTAMP_START,TIMESTAMP_END,FC\n201101010000,201101010030,-9999\n",
 }
 

@@ -24,7 +24,7 @@ ColumnKind = Literal["text", "date", "whole", "float", "empty", "faulty", "parti
 """What a column appears to hold. A faulty one has a cell that cannot be read, and a partial one is
 in too few files of a pattern for a case to use it."""
 NUMBERS: tuple[ColumnKind, ...] = ("whole", "float")
-_SIMULATORS = ("dssat", "stics", "apsim", "apsimx", "usgs", "fluxnet")
+_SIMULATORS = ("dssat", "stics", "apsim", "apsimx", "usgs", "fluxnet", "raven")
 
 
 def is_same_source(first: SourceMapping, second: SourceMapping) -> bool:

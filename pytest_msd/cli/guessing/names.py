@@ -51,8 +51,8 @@ _ROLES = {
     r"pdat|sown|planted|(sowing|planting|sow)( date)?",
     "coordinate": r"x?lat|latitude|lon|x?long|lng|longitude|easting|northing",
     # A place, which is gated by itself however few points it has.
-    "site": r"(.* )?(site|station|stn|location|loc|basin|catchment|watershed|gau?ge|well|lake|"
-    r"river|tower|field|farm)( ?(id|no|nr|number|code|name))?",
+    "site": r"(.* )?(site|station|stn|location|loc|(sub)?(basin|catchment|watershed)|gau?ge|well|"
+    r"lake|river|tower|field|farm)( ?(id|no|nr|number|code|name))?",
     # How far down a profile a row is, and what may be that or how far up.
     "depth": r"depth( (m|cm|mm))?",
     "height": r"z|zt|height|lev|deptht?",
