@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.harness import Process, Row, best_times
+from benchmarks.harness import Process, Row, best_times, race
 from benchmarks.projects import Shape, command, write_output, write_project
 
 SUITES = {
@@ -75,21 +75,31 @@ def time_commands(folder: Path, suite: str, shape: Shape) -> Iterator[Row]:
 
 def time_init(folder: Path, files: int) -> Row:
     write_project(folder, Shape(sites=files, days=100, file_for="site"))
-    (folder / "msd.yaml").unlink()
     init = command(folder, "init", "measured/{file}.csv", "simulated/{file}.csv")
 
     def init_afresh() -> None:
-        (folder / "msd.yaml").unlink(missing_ok=True)
+        for path in folder.iterdir():
+            if path.is_file():
+                path.unlink()
+            elif path.name not in ("measured", "simulated"):
+                shutil.rmtree(path)
         init()
 
-    init_afresh()
-    command(folder, "check", "--accept")()
     times = best_times({"init": init_afresh, "check": command(folder, "check")}, rounds=1)
     work = f"`init`, {files:,} files on each side"
     return Row(work, times["init"], "a check that passes", times["check"])
 
 
+def time_sharing(folder: Path, cases: int) -> Row:
+    write_project(folder, Shape(cases=cases, sites=3, days=40))
+    command(folder, "check", "--accept")()
+    alone = {"`--jobs 1`": command(folder, "check", "--jobs", "1")}
+    work = f"`check` on all cores, {cases:,} cases of 120 points"
+    return race(work, command(folder, "check"), alone, rounds=2)
+
+
 def rows(folder: Path):
     for number, (suite, shape) in enumerate(SUITES.items()):
         yield from time_commands(folder / f"suite{number}", suite, shape)
+    yield time_sharing(folder / "sharing", 5000)
     yield time_init(folder / "init", 2500)
