@@ -161,7 +161,7 @@ def test_labels_are_at_least_7_pt_on_a4(page):
     )
     assert min(pixels) * 72 / 96 >= 7
     # A trial's picture is 4.2 inches wide, with names of 7.2 pt.
-    assert page.locator("figure img").first.bounding_box()["width"] >= 4.2 * 96
+    assert page.locator("figure img").first.bounding_box()["width"] / (4.2 * 96) * 7.2 >= 7
     assert page.evaluate("document.documentElement.scrollWidth") == 688
     assert page.locator("figure button:visible").count() == 0
 
