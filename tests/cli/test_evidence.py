@@ -276,8 +276,8 @@ def test_init_reads_each_file_of_a_pattern_once(cli, write, scores, monkeypatch)
 
 def test_unmarked_columns_beside_an_earlier_run_are_no_measurements(cli, write, scores, the_case):
     header = "YR,MNTH,DY,HR,SWE,MOD_RUN,OBS_RUN"
-    write("old.csv", f"{header} 1980,10,1,12,7,9,1 1980,10,2,12,8,9,2")
-    write("new.csv", f"{header} 1980,10,1,12,6,3,1 1980,10,2,12,5,4,2")
+    write("old.csv", f"{header} 1980,10,01,12,7,9,1 1980,10,02,12,8,9,2")
+    write("new.csv", f"{header} 1980,10,01,12,6,3,1 1980,10,02,12,5,4,2")
     assert "an earlier run's and not scored: SWE." in cli("init old.csv new.csv").text
     assert (the_case()["keys"], scores()) == (["date"], {"OBS_RUN": (2, 4)})
 

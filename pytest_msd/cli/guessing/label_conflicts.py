@@ -7,6 +7,7 @@ from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, MatchedColumn
 from pytest_msd.cli.guessing.names import (
     has_role,
     is_key_name,
+    is_time_name,
 )
 from pytest_msd.cli.guessing.stations import round_up
 from pytest_msd.cli.source_flags import ask_user
@@ -90,7 +91,7 @@ def add_identifiers(join: RowJoin, candidates: ColumnPairs) -> RowJoin:
     for name, output_name in candidates.items():
         if name in join.keys or output_name in files.simulated.table.partial_names:
             continue
-        if files.measured.classify(name) not in ("whole", "text"):
+        if is_time_name(name) or files.measured.classify(name) not in ("whole", "text"):
             continue
         kinds = (files.measured.classify(name), files.simulated.classify(output_name))
         is_identifier = kinds == ("whole", "whole") and has_role(name, "identifier", "site")

@@ -47,17 +47,20 @@ def find_early_years(measured: Iterable[Array], simulated: Iterable[Array]) -> f
 
     Args:
         measured: Columns as they are read by default. Those that hold no dates are ignored.
-        simulated: Columns of the output, likewise. They are not read unless they could matter.
+        simulated: Columns of the output, likewise. They are read only as far as they could matter.
     """
     doubtful = {
         year for year in _list_years(measured) if 2000 <= year <= 2000 + _LAST_YEAR_AFTER_2000
     }
     if not doubtful:
         return frozenset()
-    output_years = _list_years(simulated)
-    # A sample may be from just before or after the simulated season.
-    near = {year + step for year in output_years for step in (-1, 0, 1)}
-    return frozenset(year - 100 for year in doubtful if year - 100 in near and year not in near)
+    near: set[int] = set()
+    for column in simulated:
+        # A sample may be from just before or after the simulated season.
+        near.update(year + step for year in _list_years([column]) for step in (-1, 0, 1))
+        if doubtful <= near:
+            break
+    return frozenset(year - 100 for year in doubtful - near if year - 100 in near)
 
 
 def _list_years(columns: Iterable[Array]) -> set[int]:
