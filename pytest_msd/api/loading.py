@@ -19,7 +19,7 @@ def load(path: str | os.PathLike[str], **source: Any) -> dict[str, Array]:
     Args:
         path: The file, or a pattern such as "runs/*.csv".
         **source: The keys of a source in msd.yaml: `format`, `sheet`, `table`, `rename`,
-            `missing`, `where`, `date_format`, `decimal` and `encoding`.
+            `missing`, `where`, `date_format`, `decimal`, `encoding`, `columns`, `skip` and `wide`.
 
     Returns:
         Each column by its name. Numbers have NaN for missing, dates are datetime64, and labels are

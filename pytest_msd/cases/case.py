@@ -79,6 +79,8 @@ class Source(Struct, frozen=True, kw_only=True):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    columns: tuple[str, ...] = ()
+    skip: int | None = None
     wide: Wide | None = None
     period: Period | None = None
     stamp: Stamp | None = None

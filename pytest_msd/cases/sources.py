@@ -16,7 +16,7 @@ from pytest_msd.cases.kinds import (
     without_nulls,
 )
 from pytest_msd.cases.periods import PERIOD, STAMP
-from pytest_msd.cases.scalars import TEXT, TEXT_OR_BLANK, choice
+from pytest_msd.cases.scalars import TEXT, TEXT_OR_BLANK, choice, number
 from pytest_msd.cases.selection import WHERE
 
 
@@ -46,6 +46,11 @@ _RENAME = entries(TEXT, TEXT, "{name in file: name in case}").then(
     lambda names: tuple(sorted(names.items()))
 )
 _MISSING = several(TEXT_OR_BLANK, empty=True, repeats=True).then(lambda texts: tuple(sorted(texts)))
+_MOST_SKIPPED_LINES = 10**9
+_SKIP = number(
+    "a whole number of lines, 0 or more",
+    lambda count: 0 <= count <= _MOST_SKIPPED_LINES and count % 1 == 0,
+).then(int)
 _WIDE = record(
     {
         "key": TEXT.about("A name for the column that will hold the columns' names."),
@@ -67,6 +72,8 @@ SOURCE_KEYS: dict[str, Kind[Any]] = {
     "date_format": TEXT.about("How dates are written, such as '%d/%m/%Y'."),
     "decimal": choice(".", ",").about("The decimal mark."),
     "encoding": TEXT.then(_check_encoding).about("The encoding of a text file."),
+    "columns": several(TEXT).about("The name of each column, in a table that has no header."),
+    "skip": _SKIP.about("How many lines of a text file, or rows of a sheet, to leave out on top."),
     "wide": _WIDE.about("The table has a column for each site, as {key: site, value: flow}."),
     "period": PERIOD,
     "stamp": STAMP,

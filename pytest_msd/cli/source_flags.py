@@ -22,11 +22,13 @@ SourceMapping = dict[str, Any]
 """A source as msd.yaml would have it."""
 
 # How help and advice show a value, where VALUE or COLUMN:VALUE would say too little.
-_PLACEHOLDERS = {"rename": "OLD:NEW", "wide": "KEY:NAME"}
+_PLACEHOLDERS = {"rename": "OLD:NEW", "wide": "KEY:NAME", "columns": "NAME,NAME"}
 
 
 def add_source_flags(parser: ArgumentParser) -> None:
     """Add a flag for each key, to a command that reads one file."""
+    # Before Python 3.14, argparse takes a code such as -9.99e+33 for a flag.
+    parser._negative_number_matcher = re.compile(r"-\.?[0-9]")
     group = parser.add_argument_group("how to read the file", "the keys of a source in msd.yaml")
     for key in _list_keys():
         how: dict[str, Any] = {"action": "append"}
@@ -72,6 +74,8 @@ def read_source_settings(path: str, settings: Sequence[str] | None) -> SourceMap
             add_selection(source.setdefault(key, {}), value)
         elif _takes_mapping(key):
             _add_entry(source.setdefault(key, {}), key, value)
+        elif key == "columns":
+            source.setdefault(key, []).extend(value.split(","))
         elif _takes_list(key):
             source.setdefault(key, []).append(value)
         else:

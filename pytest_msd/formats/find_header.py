@@ -1,37 +1,45 @@
-"""Where the header is, among the titles, notes and units at the top of a sheet or a text file.
-
-The search looks at the *pattern* of each row: a string with one letter for each cell, which says
-whether that cell is empty, a word for no value, a value (a number or a date) or text.
-"""
+"""Where the header is, among the titles, legends and units at the top of a sheet or a text file."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
-from pytest_msd.formats.row_kinds import TextRow, is_blank, is_comment, is_rule
-from pytest_msd.tables.numbers import MISSING, is_number, is_overflow
+from pytest_msd.formats.header_rows import (
+    cannot_be_data,
+    count_names,
+    has_sure_unit,
+    holds_units,
+    is_punctuated,
+    is_units_row,
+    join_names,
+    may_continue_names,
+    may_group_names,
+    read_units,
+)
+from pytest_msd.formats.patterns import (
+    EMPTY,
+    HEADING,
+    NO_VALUE,
+    TEXT,
+    VALUE,
+    DataProfile,
+    TextRow,
+    find_pattern,
+    holds_values,
+    profile_data,
+    take_likely_data,
+)
+from pytest_msd.formats.row_kinds import is_blank, is_comment, is_rule
 from pytest_msd.tables.times.parsing import is_date
 
 SAMPLE_ROWS = 200
-T = TypeVar("T")
 
-_EMPTY = " "
-_NO_VALUE = "-"
-_VALUE = "0"
-_TEXT = "a"
-_PROFILED_ROWS = 12
 _MOST_UNIT_ROWS = 2
-_DIGITS_TO_ONES = str.maketrans("023456789", "1" * 9)
-_SYMBOL = (
-    r"(?:[kMGcdhmun\u00b5\u03bc]?(?:g|m|l|L|s|W|J|Pa|mol|S|V|bar)|t|Mt|dt|ha|ac|acre|bu|lb|lbs|ft"
-    r"|in|cfs|h|hr|min|d|days?|yr|years?|ppm|ppb|K|[\u00b0\u00bao]?C|\u00b0F|deg ?[CF]?|degrees"
-    r"|percent|%|\u2030|plants?|count|units?|DM|CO2|H2O|N|TS|RN|Avg|Smp|Tot|Min|Max)"
-    r"(?:\^?[-\u207b]?[0-9\u00b9\u00b2\u00b3])?"
-)
-# Anything in brackets but a number, or a few symbols. It is compiled only if it is needed.
-_UNIT = rf"\((?![0-9.,]+\)).*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[ /.*\u00b7_]+{_SYMBOL}){{0,6}}"
+_MOST_NAME_ROWS = 4
+_LEGEND = re.compile(r"\s*\S+\s+[=:] |\s*\S+: +\S")
+"""The start of a line such as 'T = temperature (0.1 C, shaded)'."""
+_NAMES_LIKE_NO_VALUE = ("Na", "missing", "Missing")
 
 
 class TableHeader(NamedTuple):
@@ -40,21 +48,11 @@ class TableHeader(NamedTuple):
     names: list[str]
     units: dict[str, str]
     position: int
-    """That of the row of names."""
+    """That of the first row of names. It is -1 if the user has given them."""
     first_row: int
     """The position at which the data start."""
     is_sure: bool = True
     """False if rows were passed over in a table that has no numbers or dates to show the way."""
-
-
-class _DataProfile(NamedTuple):
-    """What the rows that are surely data show of the columns."""
-
-    width: int
-    used: list[int]
-    """The columns that are mostly filled."""
-    valued: list[int]
-    """The columns that hold numbers or dates."""
 
 
 class _HeaderRank(NamedTuple):
@@ -77,26 +75,23 @@ def find_header(rows: Sequence[TextRow], is_short: bool = False) -> TableHeader 
         is_short: Whether to assume that there are more notes than data.
     """
     if len(rows) > 1 and is_plain_table(rows[0], rows[1], rows[-1]):
-        return _read_header(rows, position=0, first_row=1)
+        return TableHeader(_clean_names(rows[0], rows[1:]), {}, position=0, first_row=1)
     filled = [at for at, row in enumerate(rows) if not (is_blank(row) or is_comment(row))]
     if not filled:
         return None
-    profile = _profile_data([rows[at] for at in take_likely_data(filled, is_short)])
+    profile = profile_data([rows[at] for at in take_likely_data(filled, is_short)])
     position = _choose_header_row(rows, filled, profile)
     if position is None:
-        return _find_header_in_comments(rows, filled[0], profile)
-
-    units: TextRow = ()
-    first_row = position + 1
+        return _find_header_in_comments(rows, filled, profile)
     below = [at for at in filled if at > position]
-    for at in below[:_MOST_UNIT_ROWS]:
-        if not _is_units_row(rows[at], profile):
-            break
-        units = units or rows[at]
-        first_row = at + 1
-    while first_row < len(rows) and is_rule(rows[first_row]):
-        first_row += 1
-    header = _read_header(rows, position, first_row, units)
+    is_title = _is_note(rows[position]) or is_punctuated(rows[position], profile.last_row)
+    if is_title or (below and _LEGEND.match(rows[below[0]][0])):
+        in_comments = _find_header_in_comments(rows, below, profile)
+        if in_comments and in_comments.position > position:
+            return in_comments
+    if _is_false_header(rows[position], [rows[at] for at in below], profile):
+        return _find_header_in_comments(rows, filled, profile)
+    header = _read_header(rows, filled, position, profile)
     return header._replace(is_sure=bool(profile.valued) or position == filled[0])
 
 
@@ -105,33 +100,34 @@ def is_plain_table(header: TextRow, first: TextRow, last: TextRow) -> bool:
     width = len(header)
     if width < 2 or len(first) != width or len(last) != width or is_comment(header):
         return False
-    pattern = _find_pattern(first)
-    if _VALUE not in pattern or pattern != _find_pattern(last):
+    pattern = find_pattern(first)
+    if VALUE not in pattern or pattern != find_pattern(last):
         return False
-    return _find_pattern(header) == _TEXT * width
+    return find_pattern(header) == TEXT * width and not _is_note(header)
 
 
-def take_likely_data(rows: Sequence[T], is_short: bool) -> Sequence[T]:
-    """Return the lower half, or just the end of a table that is short beside its notes."""
-    return rows[-2:] if is_short else rows[len(rows) // 2 :]
+def lies_in_preamble(lines: Sequence[str], start: int, end: int) -> bool:
+    """Tell whether a header heads only a list within a preamble, such as that of a gauge's datums.
 
-
-def _profile_data(rows: Sequence[TextRow]) -> _DataProfile:
-    patterns = [_find_pattern(row) for row in rows[:: len(rows) // _PROFILED_ROWS + 1]]
-    width = max(map(len, patterns))
-    padded = [pattern.ljust(width) for pattern in patterns]
-    used = []
-    valued = []
-    for column, letters in enumerate(zip(*padded, strict=True)):
-        if 2 * letters.count(_EMPTY) < len(letters):
-            used.append(column)
-        if letters.count(_VALUE) >= max(1, letters.count(_TEXT)):
-            valued.append(column)
-    return _DataProfile(width, used, valued)
+    Args:
+        lines: The top of a table, down to its last row.
+        start: The first line of the header.
+        end: The first line below it.
+    """
+    if end >= len(lines) or not any(map(HEADING.search, lines[:end])):
+        return False
+    if lines[start] in lines[end:]:
+        return False
+    headings = [
+        line
+        for line in lines[end:]
+        if HEADING.search(line) and not line.startswith("#") and not holds_values(line)
+    ]
+    return len(headings) >= (1 if HEADING.search(lines[start]) else 2)
 
 
 def _choose_header_row(
-    rows: Sequence[TextRow], filled: list[int], profile: _DataProfile
+    rows: Sequence[TextRow], filled: list[int], profile: DataProfile
 ) -> int | None:
     """Return the row above the data that names the most columns, and is least like a title."""
     column_count = len(profile.used)
@@ -144,14 +140,14 @@ def _choose_header_row(
         if at > previous + 1:
             paragraph += 1
         row = rows[at]
-        pattern = _find_pattern(row).ljust(profile.width)
+        pattern = find_pattern(row).ljust(profile.width)
         above_values = {pattern[column] for column in profile.valued}
-        named = sum(pattern[column] != _EMPTY for column in profile.used)
+        named = sum(pattern[column] != EMPTY for column in profile.used)
         is_full = named == column_count
-        is_keyed = row[0].rstrip().endswith(":")
+        is_keyed = _is_note(row)
 
         has_no_header_yet = 2 * best_rank.named_columns <= column_count and not has_passed_data
-        is_data = _VALUE in above_values and _TEXT not in above_values
+        is_data = VALUE in above_values and TEXT not in above_values
         if is_data and not (has_no_header_yet and _is_numbered_header(row, pattern)):
             # A row such as 'Latitude,42' or 'Latitude:,42' may still be above the header.
             if is_full and index == 0 and not is_keyed:
@@ -163,25 +159,29 @@ def _choose_header_row(
                 break
             has_passed_data = has_passed_data or is_full
             continue
-        if best is not None and profile.valued and above_values <= {_NO_VALUE, _EMPTY}:
+        if _LEGEND.match(row[0]) and profile.starts_with_value:
+            continue
+        if best is not None and profile.valued and above_values <= {NO_VALUE, EMPTY}:
             continue
         is_just_below_header = best == at - 1 and best_rank.named_columns >= column_count - 1
-        if is_just_below_header and _is_units_row(row, profile):
+        if is_just_below_header and _holds_units_of(row, rows[at - 1], profile):
             continue
 
         # The index of a data frame has no name.
-        if profile.used[:1] == [0] and pattern[0] == _EMPTY and named == column_count - 1:
+        if profile.used[:1] == [0] and pattern[0] == EMPTY and named == column_count - 1:
             named += 1
         is_followed = filled[index + 1 : index + 2] == [at + 1]
         rank = _HeaderRank(
             named_columns=named,
-            has_no_values=_VALUE not in above_values,
+            has_no_values=VALUE not in above_values and not any(map(is_date, row)),
             fits_width=is_blank(row[profile.width :]),
             paragraph=paragraph if profile.valued else 0,
-            is_above_units=is_followed and _is_units_row(rows[at + 1], profile),
-            is_unlike_title=not (is_keyed or _is_punctuated(row, rows[filled[-1]])),
+            is_above_units=is_followed and _holds_units_of(rows[at + 1], row, profile),
+            is_unlike_title=not (is_keyed or is_punctuated(row, profile.last_row)),
         )
-        if best is None or rank > best_rank:
+        # Of two rows that are as good, the upper is a title if the lower can only be names.
+        is_below_title = rank == best_rank and _holds_only_names(row, profile)
+        if best is None or rank > best_rank or is_below_title:
             best = at
             best_rank = rank
         if not profile.valued and named == column_count:
@@ -191,8 +191,8 @@ def _choose_header_row(
 
 def _is_numbered_header(row: TextRow, pattern: str) -> bool:
     """Tell whether a row heads its columns with years or replicates, as in 'site,2012,2013'."""
-    cells = [cell.strip() for cell, letter in zip(row, pattern, strict=False) if letter == _VALUE]
-    if _TEXT not in pattern or len(cells) < 2:
+    cells = [cell.strip() for cell, letter in zip(row, pattern, strict=False) if letter == VALUE]
+    if TEXT not in pattern or len(cells) < 2:
         return False
     if not all(cell.isdecimal() and len(cell) <= 4 for cell in cells):
         return False
@@ -202,64 +202,157 @@ def _is_numbered_header(row: TextRow, pattern: str) -> bool:
     return steps == {1} or are_years
 
 
-def _is_punctuated(row: TextRow, data: TextRow) -> bool:
-    """Tell whether a row's delimiters are punctuation: a space follows them, unlike the data's."""
-    if any(cell.startswith(" ") for cell in data[1:]):
+def _is_note(row: TextRow) -> bool:
+    """Tell whether a row is one such as 'Station:,Ames'. In a header, all names end alike."""
+    if not row[0].rstrip().endswith(":"):
         return False
-    return all(cell.startswith(" ") for cell in row[1:] if cell)
+    others = [cell.strip() for cell in row[1:] if cell.strip()]
+    return not others or not all(cell.endswith(":") for cell in others)
 
 
-def _is_units_row(row: TextRow, profile: _DataProfile) -> bool:
-    """Tell a row of units from a first row of data that has a word in place of a number."""
-    pattern = _find_pattern(row)
-    for column, letter in enumerate(pattern):
-        # A ratio's unit is 1, but so is the first day or plot.
-        if letter == _VALUE and (column == 0 or row[column].strip() != "1"):
-            return False
-    if _TEXT not in pattern and _NO_VALUE in pattern and pattern[0] == _EMPTY:
+def _holds_only_names(row: TextRow, profile: DataProfile) -> bool:
+    """Tell whether a row has a name of its own for each column, and is neither data nor units."""
+    if count_names(row, profile) < len(profile.used):
+        return False
+    is_units = is_units_row(row, profile) or holds_units(row, profile)
+    return cannot_be_data(row, profile) and not is_units
+
+
+def _holds_units_of(row: TextRow, upper: TextRow, profile: DataProfile) -> bool:
+    """Tell units below their names from names such as 'day' and 'count' below a title."""
+    if not is_units_row(row, profile):
+        return False
+    if count_names(row, profile) < len(profile.used) or has_sure_unit(row):
         return True
-    pattern = pattern.ljust(profile.width)
-    words = [row[column].strip() for column in profile.valued if pattern[column] == _TEXT]
-    above_keys = [
-        pattern[column] for column in profile.used if column == 0 or column not in profile.valued
-    ]
-    if words and above_keys and _TEXT not in above_keys:
+    is_whole = count_names(upper, profile) >= max(len(profile.used) - 1, 2)
+    return is_whole and not _is_note(upper) and not is_punctuated(upper, profile.last_row)
+
+
+def _is_false_header(row: TextRow, below: Sequence[TextRow], profile: DataProfile) -> bool:
+    """Tell whether the best row is the first of the data, or one line of a preamble."""
+    if not profile.valued or not below:
+        return False
+    pattern = find_pattern(row).ljust(profile.width)
+    above_values = [pattern[column] for column in profile.valued]
+    if profile.starts_with_value:
+        has_key = above_values[0] == VALUE and above_values.count(TEXT) <= above_values.count(VALUE)
+        if profile.holds_dates(profile.valued[0]):
+            has_key = has_key and is_date(row[profile.valued[0]])
+        if has_key or (below[0][0].rstrip().endswith(":") and not is_units_row(below[0], profile)):
+            return True
+    if _is_note(row) and len(row) - pattern[: len(row)].count(EMPTY) <= 2:
         return True
-    # Beside a label, one letter is as likely a mark such as t for a trace.
-    starts_with_label = bool(profile.used) and profile.used[0] not in profile.valued
-    shortest = 2 if starts_with_label else 1
-    return any(len(word) >= shortest and re.fullmatch(_UNIT, word) for word in words)
+    for column in profile.valued:
+        if pattern[column] == VALUE and profile.holds_dates(column) and is_date(row[column]):
+            return True
+    if TEXT in above_values:
+        return False
+    # With no word above any number, only the labels tell 'site,1,2' from a row of data.
+    has_label_of_row = bool(row[0].strip()) and any(other[0] == row[0] for other in below)
+    is_repeated = row in below
+    lacks_values = any(
+        pattern[column] == NO_VALUE and row[column].strip() not in _NAMES_LIKE_NO_VALUE
+        for column in profile.valued
+    )
+    return lacks_values or (has_label_of_row and not is_repeated)
+
+
+def _read_header(
+    rows: Sequence[TextRow], filled: list[int], position: int, profile: DataProfile
+) -> TableHeader:
+    """Return the header that has its names, or most of them, in the row at this position."""
+    names = rows[position]
+    first_row = position + 1
+    name_count = count_names(names, profile)
+    if name_count < len(profile.used) and position - 1 in filled:
+        upper = rows[position - 1]
+        joined = join_names(upper, names, profile)
+        if may_group_names(upper, profile) and count_names(joined, profile) > name_count:
+            names = joined
+            position -= 1
+    while first_row in filled and first_row - position < _MOST_NAME_ROWS:
+        lower = rows[first_row]
+        joined = join_names(names, lower, profile)
+        tells_more = count_names(joined, profile) > count_names(names, profile)
+        if not (tells_more and _adds_names(lower, names, profile)):
+            break
+        names = joined
+        first_row += 1
+
+    units: TextRow = ()
+    for at in [at for at in filled if at >= first_row][:_MOST_UNIT_ROWS]:
+        if not (is_units_row(rows[at], profile) or _is_more_header(rows[at], profile)):
+            break
+        if not units and (is_units_row(rows[at], profile) or holds_units(rows[at], profile)):
+            units = rows[at]
+        first_row = at + 1
+    while first_row < len(rows) and is_rule(rows[first_row]):
+        first_row += 1
+    cleaned = _clean_names(names, rows[first_row:])
+    return TableHeader(cleaned, read_units(cleaned, units, profile), position, first_row)
+
+
+def _adds_names(row: TextRow, names: TextRow, profile: DataProfile) -> bool:
+    # pandas gives the name of an index a row of its own.
+    names_index = not names[0].strip() and is_blank(row[1:]) and profile.starts_with_value
+    if names_index and find_pattern(row[:1]) == TEXT:
+        return True
+    return may_group_names(names, profile) and may_continue_names(row, names, profile)
+
+
+def _is_more_header(row: TextRow, profile: DataProfile) -> bool:
+    """Tell whether a row below the names has a word above every number and every date."""
+    pattern = find_pattern(row).ljust(profile.width)
+    is_all_words = all(pattern[column] == TEXT for column in profile.valued)
+    has_dates = any(map(profile.holds_dates, profile.valued))
+    return is_all_words and has_dates and len(profile.valued) > 1 and cannot_be_data(row, profile)
 
 
 def _find_header_in_comments(
-    rows: Sequence[TextRow], first_row: int, profile: _DataProfile
+    rows: Sequence[TextRow], filled: list[int], profile: DataProfile
 ) -> TableHeader | None:
-    """Find a header that is the last or the first comment, as numpy's savetxt writes it."""
-    comments = [at for at in range(first_row) if not is_blank(rows[at])]
-    if not comments or not profile.valued:
+    """Find a header that is the last or the first comment, as numpy's savetxt writes it.
+
+    Args:
+        rows: The top of the file.
+        filled: The positions of the rows that are no comments: a legend, and then the data.
+        profile: That of the data.
+    """
+    if not profile.valued:
         return None
-    for at in (comments[-1], comments[0]):
+    is_prose = (_is_prose(rows[at], profile) for at in filled)
+    legend = len(list(takewhile(bool, is_prose)))
+    if legend == len(filled):
+        return None
+    first_row = filled[legend]
+    # Only comments and blank lines may lie between a header and its rows.
+    start = filled[legend - 1] + 1 if legend else 0
+    comments = [
+        at
+        for at in range(start, first_row)
+        if "".join(rows[at]).strip("#%!-= ") and is_comment(rows[at])
+    ]
+    for at in comments[-1:] + comments[:1]:
         names = [rows[at][0].lstrip("#%! "), *rows[at][1:]]
         if not names[0] and len(names) > profile.width:
             del names[0]
-        if len(names) != profile.width:
+        if len(names) != profile.width or _is_note(names) or _LEGEND.match(names[0]):
             continue
-        pattern = _find_pattern(names)
-        if all(pattern[column] == _TEXT for column in profile.used):
+        pattern = find_pattern(names)
+        if all(pattern[column] == TEXT for column in profile.used):
             return TableHeader(_clean_names(names, ()), {}, at, first_row)
     return None
 
 
-def _read_header(
-    rows: Sequence[TextRow], position: int, first_row: int, units: TextRow = ()
-) -> TableHeader:
-    names = _clean_names(rows[position], rows[first_row:])
-    stated = {}
-    for name, cell in zip(names, units, strict=False):
-        unit = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", cell.strip()).strip()
-        if unit not in MISSING:
-            stated[name] = unit
-    return TableHeader(names, stated, position, first_row)
+def _is_prose(row: TextRow, profile: DataProfile) -> bool:
+    """Tell whether a row above the data is a title or a line of a legend."""
+    pattern = find_pattern(row)
+    if pattern[0] != TEXT:
+        return False
+    if profile.starts_with_value:
+        return bool(_LEGEND.match(row[0])) or VALUE not in pattern
+    is_whole = len(row) == profile.width and not is_punctuated(row, profile.last_row)
+    return VALUE not in pattern and not is_whole
 
 
 def _clean_names(header: TextRow, data: Sequence[TextRow]) -> list[str]:
@@ -272,24 +365,3 @@ def _clean_names(header: TextRow, data: Sequence[TextRow]) -> list[str]:
             break
         names.pop()
     return names
-
-
-def _find_pattern(row: TextRow) -> str:
-    # Cells that differ only in their digits are of one kind, so most are then in the cache.
-    shapes: TextRow = "\0".join(row).translate(_DIGITS_TO_ONES).split("\0")
-    if len(shapes) != len(row):
-        shapes = row
-    return "".join(map(_classify_cell, shapes))
-
-
-@lru_cache(maxsize=1024)
-def _classify_cell(cell: str) -> str:
-    cell = cell.strip()
-    if cell in MISSING:
-        return _NO_VALUE if cell else _EMPTY
-    if cell.isalpha():
-        return _VALUE if cell.lower() in ("inf", "infinity") else _TEXT
-    is_decimal = cell.replace(".", "", 1).isdecimal()
-    if is_decimal or is_date(cell, named=True) or is_number(cell) or is_overflow(cell):
-        return _VALUE
-    return _TEXT

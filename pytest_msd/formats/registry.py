@@ -36,6 +36,11 @@ def _may_be_stics(file: File) -> bool:
     return "ian" in top or "p_usm" in top
 
 
+def _may_be_swat(file: File) -> bool:
+    top = file.head_text[:1200]
+    return " GIS " in top or " RES " in top or "FLOWm^3/s" in top
+
+
 def _may_be_usgs(file: File) -> bool:
     return "USGS" in file.head_text or bool(_FORMATS_ROW.search(file.head_text))
 
@@ -52,6 +57,8 @@ FORMATS = {
     ),
     "apsimx": _ListedFormat("simulators.apsim_next", lambda file: file.is_database),
     "sqlite": _ListedFormat("sqlite", lambda file: file.is_database),
+    "swat": _ListedFormat("simulators.swat", _may_be_swat),
+    "swatplus": _ListedFormat("simulators.swat_plus", lambda file: "SWAT+" in file.head_text[:400]),
     "raven": _ListedFormat("simulators.raven", _may_be_raven),
     "dssat": _ListedFormat("simulators.dssat", _may_be_dssat),
     "apsim": _ListedFormat("simulators.apsim", _may_be_apsim),
@@ -63,6 +70,7 @@ FORMATS = {
 }
 """The first that recognises a file reads it, so the particular comes before the general."""
 
+_SIMULATORS_TEXT = ("swat", "swatplus", "raven", "dssat", "apsim", "stics", "usgs", "fluxnet")
 _FORMAT_BY_OTHER_NAME = {
     **dict.fromkeys(("tsv", "txt", "text", "delimited"), "csv"),
     **dict.fromkeys(("excel", "xlsx", "xls", "ods"), "workbook"),
@@ -95,14 +103,26 @@ def open_file(file: File) -> Table:
     """Open a file in the format that its options name, or else the one that it appears to have."""
     _refuse_what_is_no_table(file)
     if file.options.format is not None:
-        return _import_format(_parse_format_name(file.options.format, file.origin)).open(file)
+        return _open_as(_parse_format_name(file.options.format, file.origin), file)
     name = recognise_format(file)
+    # What the user says of the header holds for any text, whichever program seems to have made it.
+    if file.options.places_header and name in _SIMULATORS_TEXT:
+        name = "csv"
     promised = _FORMAT_BY_SUFFIX.get(file.name.rpartition(".")[2])
     if name == "csv" and promised:
         raise InputError(
             f"{file.origin} is not the {promised} file that its name says. "
             "If it is delimited text, set 'format: csv'.",
             advised_key="format",
+        )
+    return _open_as(name, file)
+
+
+def _open_as(name: str, file: File) -> Table:
+    if file.options.places_header and name not in ("csv", "workbook"):
+        raise InputError(
+            f"{file.origin} is read as {name}, which names its own columns. Remove 'columns' and "
+            "'skip', which are for plain text and workbooks. To change a name, use 'rename'."
         )
     return _import_format(name).open(file)
 

@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 
 from pytest_msd.errors import InputError, listing
-from pytest_msd.formats.find_header import SAMPLE_ROWS, TableHeader, find_header
+from pytest_msd.formats.find_header import SAMPLE_ROWS, TableHeader
 from pytest_msd.formats.row_kinds import (
     RowKind,
     RowShape,
     classify_row,
     describe_rows,
     find_data_rows,
+)
+from pytest_msd.formats.sheets.header import (
+    find_sheet_header,
+    has_several_names,
+    require_sheet_header,
 )
 from pytest_msd.formats.sheets.reading import ZIP_SIGNATURE, Sheet, SheetCells, read_sheets
 from pytest_msd.tables.cells import Raw, take_objects, text_of
@@ -93,11 +98,8 @@ class SheetTable(SourceTable):
 
 def _open_workbook(file: File) -> Table:
     name, sheet = _choose_sheet(file)
-    header = _find_sheet_header(sheet.cells)
-    if header is None:
-        raise InputError(
-            f"{file.origin}, sheet {format_cell(name)} has no header. Name each column."
-        )
+    top = _spell_top(sheet.cells, file.options.skip or 0)
+    header = require_sheet_header(top, f"{file.origin}, sheet {format_cell(name)}", file.options)
     return SheetTable(file, name, sheet, header)
 
 
@@ -117,15 +119,8 @@ def _spell_row(row: Sequence[Any]) -> list[str]:
     return list(map(text_of, row))
 
 
-def _find_sheet_header(cells: SheetCells) -> TableHeader | None:
-    top = _blank_strays(list(map(_spell_row, cells[:SAMPLE_ROWS])))
-    usual = find_header(top)
-    if usual and usual.is_sure and _has_several_names(usual):
-        return usual
-    short = find_header(top, is_short=True)
-    if short and short.is_sure and _has_several_names(short):
-        return short
-    return usual
+def _spell_top(cells: SheetCells, skip: int = 0) -> list[list[str]]:
+    return _blank_strays(list(map(_spell_row, cells[skip : skip + SAMPLE_ROWS])))
 
 
 def _blank_strays(rows: list[list[str]]) -> list[list[str]]:
@@ -141,13 +136,9 @@ def _blank_strays(rows: list[list[str]]) -> list[list[str]]:
     return rows
 
 
-def _has_several_names(header: TableHeader) -> bool:
-    return len([name for name in header.names if name]) > 1
-
-
 def _holds_table(cells: SheetCells) -> bool:
-    header = _find_sheet_header(cells)
-    if header is None or not _has_several_names(header):
+    header = find_sheet_header(_spell_top(cells))
+    if header is None or not has_several_names(header):
         return False
     top = cells[header.first_row : SAMPLE_ROWS]
     return any(is_number(text_of(cell)) for row in top for cell in row)
@@ -173,7 +164,7 @@ def _find_rows(
     """Return the positions in the sheet of the table's rows."""
     span = slice(columns.start, columns.stop)
     body = cells[header.first_row :]
-    names = cells[header.position][span]
+    names = cells[header.position][span] if header.position >= 0 else None
     sample = [_spell_row(row[span]) for row in body[:10]]
     shape = describe_rows(sample, len(columns))._replace(row_labels=row_labels)
     rows = (row[span] for row in body)

@@ -27,7 +27,8 @@ Role = Literal["labels", "numbers", "apparent", "text", "date part", "limits"]
 """What a column is read as. Each role has a method of `Column`."""
 
 _PADDED_DATE_PARTS = frozenset(
-    ["mo", "mon", "month", "mm", "day", "dd", "doy", "jday", "hour", "hr", "hh", "min", "minute"]
+    {"mo", "mon", "mnth", "month", "mm", "day", "dd", "doy", "jday"}
+    | {"hour", "hr", "hh", "min", "minute"}
 )
 """The names of columns in which 07 is the number 7, and no code."""
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -48,13 +49,20 @@ class Column:
         conventions: How its table writes cells.
         survey: Yields all of the column's text. It is called only if a batch leaves the mark or
             the order in doubt.
+        find_table_mark: Returns the decimal mark that the table's other columns show, if any.
     """
 
-    def __init__(self, name: str, conventions: Conventions, survey: Survey = tuple) -> None:
+    def __init__(
+        self,
+        name: str,
+        conventions: Conventions,
+        survey: Survey = tuple,
+        find_table_mark: Callable[[], str | None] = lambda: None,
+    ) -> None:
         self._name = name
         self._conventions = conventions
         self._missing = describe_missing(conventions.missing + conventions.codes)
-        self._numbers = NumberReader(conventions, self._missing, survey)
+        self._numbers = NumberReader(conventions, self._missing, survey, find_table_mark)
         self._dates = DateReader(name, conventions, self._missing, survey)
         self._watch = CodeWatch()
 

@@ -173,9 +173,13 @@ def _derive_date(file_names: Mapping[str, str]) -> DerivedColumn | None:
 def _join_date_and_clock(file_names: Mapping[str, str]) -> DerivedColumn | None:
     """Offer `datetime` where a table has a `date` and a `time`, and no column of that name."""
     by_folded = {fold_spelling(name): file_name for name, file_name in file_names.items()}
-    if "date" not in by_folded or "time" not in by_folded or "datetime" in by_folded:
+    if "date" not in by_folded or "datetime" in by_folded:
         return None
-    clock = by_folded["time"]
+    # Raven starts its rows with the days since the start, the date and the clock.
+    first_names = [name.partition("[")[0].strip() for name in list(by_folded)[:3]]
+    clock = by_folded.get("hour" if first_names == ["time", "date", "hour"] else "time")
+    if clock is None:
+        return None
     return DerivedColumn((by_folded["date"], clock), add_clock, clock=clock)
 
 

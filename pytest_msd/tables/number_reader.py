@@ -1,6 +1,6 @@
 """Which decimal mark a column of numbers has, and the numbers that it then holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pytest_msd.tables.cells import BadCell, Survey, quote_cell
 from pytest_msd.tables.conventions import Conventions, MissingCells
@@ -19,7 +19,14 @@ _MARK_OF_DELIMITER = {";": ",", ",": "."}
 class NumberReader:
     """The part of a `Column` that reads numbers from text. It keeps one mark for all batches."""
 
-    def __init__(self, conventions: Conventions, missing: MissingCells, survey: Survey) -> None:
+    def __init__(
+        self,
+        conventions: Conventions,
+        missing: MissingCells,
+        survey: Survey,
+        find_table_mark: Callable[[], str | None],
+    ) -> None:
+        self._find_table_mark = find_table_mark
         self._conventions = conventions
         self._blanks = missing.spellings
         self._survey = survey
@@ -68,17 +75,17 @@ class NumberReader:
     def _infer_mark_from_file(self, doubtful: str) -> str | None:
         """Return the mark of a cell such as 1,234, if the other columns and the delimiter tell."""
         conventions = self._conventions
-        usual = conventions.usual_mark
         sign = "," if "," in doubtful else "."
-        if usual is not None:
-            # The sign is taken for a thousands separator only if the delimiter agrees.
-            agrees = usual in (sign, _MARK_OF_DELIMITER.get(conventions.delimiter))
-            return usual if agrees else None
-        # A spreadsheet does not pad its cells, and a program does not group its digits.
-        is_padded = doubtful.startswith(" ")
-        if sign == "." and (is_padded or not conventions.is_point_in_doubt):
-            return "."
-        return None
+        usual = conventions.usual_mark
+        if usual is None:
+            # A spreadsheet does not pad its cells, and a program does not group its digits.
+            is_padded = doubtful.startswith(" ")
+            if sign == "." and (is_padded or not conventions.is_point_in_doubt):
+                return "."
+            usual = self._find_table_mark()
+        # The sign is taken for a thousands separator only if the delimiter agrees.
+        agrees = usual in (sign, _MARK_OF_DELIMITER.get(conventions.delimiter))
+        return usual if agrees else None
 
     def _refuse_other_mark(self, cells: Sequence[str], other_mark: str) -> None:
         """Raise BadCell if any batch has a number that was, or would be, read by the other mark."""

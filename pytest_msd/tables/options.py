@@ -29,11 +29,18 @@ class ReadOptions(NamedTuple):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    columns: tuple[str, ...] = ()
+    skip: int | None = None
     wide: WideLayout | None = None
     row_labels: frozenset[str] = frozenset()
     """Labels, with their spelling folded, that make a line a row even if it reads like a note."""
     early_years: frozenset[int] = frozenset()
     """Years before 1936 that DSSAT's two digits stand for, since the output has them."""
+
+    @property
+    def places_header(self) -> bool:
+        """Whether the user has said what the header is, or below which line."""
+        return bool(self.columns or self.skip)
 
     @classmethod
     def of(cls, source: object) -> "ReadOptions":

@@ -12,6 +12,7 @@ from pytest_msd.tables.cells import BadCell, Raw
 from pytest_msd.tables.column import Column, Role
 from pytest_msd.tables.column_names import DerivedColumn, name_columns
 from pytest_msd.tables.conventions import AS_TEXT, Conventions, Shortcuts
+from pytest_msd.tables.numbers import infer_mark
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
 from pytest_msd.tables.table import Array, Labels
@@ -101,6 +102,8 @@ class SourceTable(PiecewiseTable):
         self.units = {**self._naming.units, **stated}
         self._timings = {renamed.get(name, name): read for name, read in traits.timings.items()}
         self.states_periods = bool(self._timings)
+        self._marks: set[str] | None = None
+        """The decimal marks of all columns, once one column has needed them."""
         self._conventions = Conventions(
             missing=options.missing,
             codes=traits.codes,
@@ -205,23 +208,40 @@ class SourceTable(PiecewiseTable):
         self, name: str, position: int, role: Role, wanted: dict[int, Shortcuts]
     ) -> Column:
         """Return the reader of the cells at a position, and add that position to `wanted`."""
-        column = Column(name, self._conventions, partial(self._survey, position))
+        column = Column(name, self._conventions, partial(self._survey, position), self._find_mark)
         shortcuts = self.choose_shortcuts(column, role, position)
         if position in wanted:
             shortcuts = shortcuts.narrow_to(wanted[position])
         wanted[position] = shortcuts
         return column
 
+    def _find_mark(self) -> str | None:
+        """Return the decimal mark that a text file shows anywhere, unless its columns disagree."""
+        if self._marks is None:
+            self._marks = set()
+            positions = self._naming.positions.values() if self._conventions.delimiter else ()
+            for piece in self.find_cells(dict.fromkeys(positions, AS_TEXT)):
+                marks = (
+                    infer_mark(dict.fromkeys(_take_text(raw))) for raw in piece.columns.values()
+                )
+                self._marks = set(filter(None, marks))
+                if self._marks or not positions:
+                    break
+        return min(self._marks) if len(self._marks) == 1 else None
+
     def _survey(self, position: int) -> Iterator[Sequence[str]]:
         """Yield whatever is text in a column, batch by batch."""
         for piece in self.find_cells({position: AS_TEXT}):
-            cells = piece.columns[position]
-            if isinstance(cells, Labels):
-                cells = cells.values
-            if not isinstance(cells, np.ndarray):
-                yield cells
-            elif cells.dtype.kind == "O":
-                yield cells.tolist()
+            yield _take_text(piece.columns[position])
+
+
+def _take_text(cells: Raw) -> Sequence[str]:
+    """Return the cells if they are text, and else none."""
+    if isinstance(cells, Labels):
+        cells = cells.values
+    if not isinstance(cells, np.ndarray):
+        return cells
+    return cells.tolist() if cells.dtype.kind == "O" else ()
 
 
 class ArrayTable(SourceTable):

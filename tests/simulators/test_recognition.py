@@ -16,6 +16,8 @@ SAMPLES = {
     "stics": "ian;mo;jo;jul;lai(n)\n2006;3;29;88;1.09\n2006;4;26;116;-999.99\n",
     "usgs": "# 1 00060 Q,feet\ndatetime\ttz_cd\t1_00060\n20d\t6s\t14n\n2012-09-01 00:15\tEST\t1\n",
     "raven": ":ObservationData HYDROGRAPH 1\n2012-01-01 0:00:00 1.0 2\n1.5\n2\n:EndData\n",
+    "swat": "       RCH      GIS   MON FLOW_OUTcms\nREACH    1        0  1995  0.4806E-01\n",
+    "swatplus": " demo SWAT+ Rev 61\n jday mon day yr flo\n 1 1 1 2013 0.2E+01\n",
     "fluxnet": "TIMESTAMP_START,TIMESTAMP_END,FC\n201101010000,201101010030,-9999\n",
 }
 

@@ -4,6 +4,7 @@ from functools import partial
 
 from pytest_msd.errors import InputError
 from pytest_msd.formats.find_header import is_plain_table
+from pytest_msd.formats.stated_header import describe_long_skip
 from pytest_msd.formats.text.layout import TextLayout, find_layout
 from pytest_msd.formats.text.rows import MAX_LINE, compile_odd_line, describe_long_line, read_rows
 from pytest_msd.tables.cells import take_column
@@ -24,17 +25,18 @@ def _open_text(file: File) -> Table:
     is_held = file.data is not None
     top = file.text if is_held else file.read_top(2 * MAX_LINE)
     is_small = is_held and len(top) <= SMALL_BYTES
-    if is_small:
+    if is_small and not file.options.places_header:
         table = _open_plain_csv(file)
         if table is not None:
             return table
     _require_lines_of_text(top, file.origin)
+    if file.options.skip:
+        top = _skip_top(top, file.options.skip, is_held, file.origin)
     head = top[:HEAD_BYTES]
     if head.count("\n") <= _FEW_LINES:
         # A wide table needs more than the usual head to show some of its rows.
         head = top[: 2 * MAX_LINE]
-    layout = find_layout(head, is_held and len(head) == len(top), file.origin)
-    layout = layout._replace(shape=layout.shape._replace(row_labels=file.options.row_labels))
+    layout = find_layout(head, is_held and len(head) == len(top), file.origin, file.options)
     if is_small or (is_held and len(layout.names) >= _MANY_COLUMNS):
         return _split_whole_file(file, layout)
     from pytest_msd.formats.text.streaming import StreamedTable
@@ -51,6 +53,19 @@ def _require_lines_of_text(top: str, origin: str) -> None:
         raise InputError(f"{origin} is empty: it has only blank lines.")
     if len(top) > MAX_LINE and "\n" not in top[:MAX_LINE]:
         raise describe_long_line(origin, 1)
+
+
+def _skip_top(top: str, skip: int, is_whole: bool, origin: str) -> str:
+    """Return the text below the first lines."""
+    parts = top.split("\n", skip)
+    if len(parts) > skip and parts[-1].strip():
+        return parts[-1]
+    if is_whole:
+        raise describe_long_skip(origin, skip)
+    raise InputError(
+        f"{origin}: 'skip' leaves out over {2 * MAX_LINE >> 20} MB, which is the limit in a large "
+        "file. Delete those lines, or choose rows with 'where'."
+    )
 
 
 def _split_whole_file(file: File, layout: TextLayout) -> Table:

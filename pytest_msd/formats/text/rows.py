@@ -14,8 +14,9 @@ from pytest_msd.formats.row_kinds import (
     find_data_rows,
     is_blank,
 )
+from pytest_msd.formats.text.aligning import split_aligned
 from pytest_msd.formats.text.layout import TextLayout
-from pytest_msd.formats.text.splitting import ALIGNED, SplitLines, split_aligned, split_delimited
+from pytest_msd.formats.text.splitting import ALIGNED, SplitLines, split_delimited
 from pytest_msd.tables.numbers import is_number
 
 MAX_LINE = 1 << 20
@@ -60,10 +61,7 @@ def read_rows(text: str, first_line: int, layout: TextLayout, ends_file: bool) -
     if _are_all_rows(text, lines, split.rows, layout):
         return NumberedRows(split.rows, range(first_line, last_line + 1))
 
-    kinds = [
-        RowKind.COMMENT if lines[start] == layout.header_line else classify_row(row, layout.shape)
-        for row, start in zip(split.rows, split.starts, strict=True)
-    ]
+    kinds = _classify_lines(lines, split, layout)
     kept = find_data_rows(kinds, ends_file)
     found = NumberedRows(
         [split.rows[at] for at in kept], [first_line + split.starts[at] for at in kept]
@@ -102,9 +100,33 @@ def describe_long_line(origin: str, line_number: int) -> InputError:
 def _split_lines(lines: list[str], layout: TextLayout) -> SplitLines:
     if layout.delimiter != ALIGNED:
         return split_delimited(lines, layout.delimiter)
-    width = len(layout.names)
-    rows = [split_aligned(line, layout.header_line, width) for line in lines]
+    rows = [split_aligned(line, layout.alignment) for line in lines]
     return SplitLines(rows, range(len(lines)))
+
+
+def _classify_lines(lines: list[str], split: SplitLines, layout: TextLayout) -> list[RowKind]:
+    """Class each row. A header that comes again is skipped with its units and its title."""
+    kinds: list[RowKind] = []
+    is_in_header = False
+    for row, start in zip(split.rows, split.starts, strict=True):
+        line = lines[start]
+        if line == layout.header_line:
+            is_in_header = True
+            _skip_title(kinds, layout)
+        is_in_header = is_in_header and line in layout.header_lines
+        kinds.append(RowKind.COMMENT if is_in_header else classify_row(row, layout.shape))
+    return kinds
+
+
+def _skip_title(kinds: list[RowKind], layout: TextLayout) -> None:
+    """Make comments of the notes at the end, such as 'Run: 2', since a header follows them."""
+    titles = [RowKind.NOTE, RowKind.GAP]
+    if not layout.shape.starts_with_label:
+        titles.append(RowKind.SENTENCE)
+    at = len(kinds) - 1
+    while at >= 0 and kinds[at] in titles:
+        kinds[at] = RowKind.COMMENT
+        at -= 1
 
 
 def _are_all_rows(text: str, lines: list[str], rows: list[list[str]], layout: TextLayout) -> bool:
@@ -176,11 +198,21 @@ def _refuse_wrong_widths(found: NumberedRows, kinds: list[RowKind], layout: Text
         if layout.delimiter != ALIGNED and len(row) >= needed and is_blank(row[width:]):
             continue
         if kind is RowKind.NOTE:
-            advice = "If it is a note, start it with '# ', or move it below the last row."
+            advice = (
+                "If it is a note, start it with '# ', or move it below the last row. If the table "
+                "starts further down, set 'skip' to the number of lines above it."
+            )
+        elif kind is RowKind.SENTENCE:
+            advice = (
+                "If it is a note, start it with '# ', or set it below the last row and an empty "
+                "line. If it is a row, give it a cell for each name. If the file is truncated, "
+                "copy it again."
+            )
         else:
             advice = _advise_on_width(layout.delimiter, is_short=len(row) < width)
+        names = "the header" if layout.header_lines else "'columns'"
         raise InputError(
-            f"{layout.origin}:{line}: the row has {plural(len(row), 'cell')} and the header has "
+            f"{layout.origin}:{line}: the row has {plural(len(row), 'cell')} and {names} has "
             f"{width}. {advice}"
         )
 

@@ -56,53 +56,5 @@ def split_at_blanks(line: str, cell_pattern: re.Pattern[str]) -> list[str]:
     return [_unquote(cell) for cell in cell_pattern.findall(line)]
 
 
-def split_aligned(line: str, header: str, width: int) -> list[str]:
-    """Split an aligned line into one cell for each name, or into words if that cannot be done.
-
-    Args:
-        line: The line to split.
-        header: The line that holds the names.
-        width: The number of names.
-    """
-    words = split_at_blanks(line, WORD)
-    if len(words) == width or not words:
-        return words
-    phrases = split_at_blanks(line, PHRASE)
-    if len(phrases) == width:
-        return phrases
-    # Words that single spaces part are in line with the names only by chance.
-    if "  " not in line and "  " not in header:
-        return words
-    # With a cell left blank, only their positions tell which names the others are under.
-    spans = _locate_names(header, width)
-    return _place_cells(line, PHRASE, spans) or _place_cells(line, WORD, spans) or words
-
-
 def _unquote(cell: str) -> str:
     return cell[1:-1] if cell.startswith('"') and cell.endswith('"') else cell
-
-
-def _locate_names(header: str, width: int) -> list[tuple[int, int]]:
-    """Return where each name starts and ends, or nothing if there are not `width` of them."""
-    for cell_pattern in (WORD, PHRASE):
-        spans = [name.span() for name in cell_pattern.finditer(header)]
-        if len(spans) == width:
-            return spans
-    return []
-
-
-def _place_cells(
-    line: str, cell_pattern: re.Pattern[str], spans: list[tuple[int, int]]
-) -> list[str] | None:
-    """Put each cell under the name that it overlaps, or return None if that is not one to one."""
-    cells = [""] * len(spans)
-    for cell in cell_pattern.finditer(line):
-        columns = [
-            column
-            for column, (start, end) in enumerate(spans)
-            if start < cell.end() and cell.start() < end
-        ]
-        if len(columns) != 1 or cells[columns[0]]:
-            return None
-        cells[columns[0]] = cell[0].strip('"')
-    return cells

@@ -16,6 +16,7 @@ from pytest_msd.tables.times.parsing import (
     ParsedDates,
     infer_day_first,
     is_date,
+    may_have_year_first,
     parse_dates,
     parse_dates_as,
     parse_iso_dates,
@@ -26,6 +27,7 @@ _DATE_NAME = re.compile(r"(?<!up)(?<!i)date|datum|fecha|stamp|yyyymmdd", re.IGNO
 _TIME_NAME = re.compile(r"date|datum|fecha|time|day|jour|when", re.IGNORECASE)
 # Twelve digits that start with 19 or 20 are a year, a month, a day and a time.
 _MILLISECONDS = re.compile(r"(?!(?:19|20)[0-9]{10}$)[0-9]{9,10}000")
+_CLOCK = re.compile(r"(?:[T_]|,? +)[0-9]{1,2}:")
 _FIRST_DAY_NUMBER = 30_000
 _LAST_DAY_NUMBER = 55_000
 """A spreadsheet's numbers for the days from 1982 to 2050."""
@@ -50,6 +52,8 @@ class DateReader:
         self._format = conventions.date_format
         self._day_first = conventions.day_first
         self._counts_from_1904 = conventions.counts_from_1904
+        # A format that gives the order of the day and the month has the year last.
+        self._year_first = None if conventions.day_first is None else False
         self._missing = missing
         self._survey = survey
         self._zoned: bool | None = None
@@ -222,7 +226,12 @@ class DateReader:
         if not (self.holds_dates or self._starts_or_ends_with_date(cells)):
             return None
         try:
-            return parse_dates(cells, self._named, lambda: self._settle_day_first(cells))
+            return parse_dates(
+                cells,
+                self._named,
+                lambda: self._settle_day_first(cells),
+                lambda: self._settle_year_first(cells),
+            )
         except BadCell:
             if self.holds_dates:
                 day_numbers = self._parse_day_numbers(cells)
@@ -259,6 +268,24 @@ class DateReader:
             return dates._replace(values=dates.values + _FROM_1900_TO_1904)
         return dates
 
+    def _settle_year_first(self, cells: Sequence[str]) -> bool | None:
+        if self._year_first is None:
+            self._year_first = self._find_year_first(cells)
+        return self._year_first
+
+    def _find_year_first(self, cells: Sequence[str]) -> bool | None:
+        """Ask the stated format. Without one, the whole column must show that the year is last."""
+        stated = (self._format or "").lower()
+        if "%d" in stated and "%y" in stated:
+            return stated.index("%y") < stated.index("%d")
+        days: dict[str, None] = {}
+        for batch in self._survey():
+            days.update(dict.fromkeys(map(_drop_clock, batch)))
+        if not days:
+            days = dict.fromkeys(map(_drop_clock, cells))
+        known = [day for day in days if day not in self._missing.spellings]
+        return None if may_have_year_first(known) else False
+
     def _settle_day_first(self, cells: Sequence[str]) -> bool | None:
         if self._day_first is None:
             self._day_first = self._find_day_first(cells)
@@ -277,6 +304,10 @@ class DateReader:
             if day_first is not None:
                 return day_first
         return None
+
+
+def _drop_clock(cell: str) -> str:
+    return _CLOCK.split(cell, maxsplit=1)[0].strip()
 
 
 def _sample_rows(size: int) -> slice:

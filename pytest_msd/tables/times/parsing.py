@@ -17,11 +17,11 @@ from pytest_msd.tables.labels import number_items
 from pytest_msd.tables.table import Array
 from pytest_msd.tables.times import MICROSECONDS_PER_DAY, NOT_A_DATE
 from pytest_msd.tables.times.parts import find_calendar_days, find_days_of_year
+from pytest_msd.tables.times.two_digit_years import add_century, is_year_first_plausible
 
 _MONTHS = "january february march april may june july august september october november december"
 _SHORTEST_DATE = 6
 _LONGEST_DATE = 63
-_FIRST_TWO_DIGIT_YEAR = 1969
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _SECONDS_PER_DAY = 86_400
 _SMALLEST_DAY_NUMBER = 1000
@@ -80,6 +80,11 @@ class _SameShape:
         letters = np.frombuffer("".join(cells).encode("ascii", "replace"), np.uint8)
         self._letters = letters.reshape(len(rows), -1)
 
+    @property
+    def has_three_pairs(self) -> bool:
+        """Whether the shape is one such as 00.00.00, in which either end may be the year."""
+        return self.parts.get("first") == self.parts["year"] == "00"
+
     def read_number(self, part: str) -> Any:
         """Return the number that each cell has for this part, or 0 if the shape has none."""
         value: Any = 0
@@ -125,7 +130,10 @@ def parse_iso_dates(cells: Sequence[str]) -> Array | None:
 
 
 def parse_dates(
-    cells: Sequence[str], named: bool, is_day_first: Callable[[], bool | None]
+    cells: Sequence[str],
+    named: bool,
+    is_day_first: Callable[[], bool | None],
+    is_year_first: Callable[[], bool | None] = lambda: False,
 ) -> ParsedDates:
     """Read cells that are dates in any known form. A cell that is none raises BadCell.
 
@@ -133,6 +141,7 @@ def parse_dates(
         cells: At least one cell, without spaces around it.
         named: As for `is_date`.
         is_day_first: Asked only about a form such as 03/04/2012. It returns None if it cannot tell.
+        is_year_first: Likewise, and asked first, about a form such as 21.04.08.
     """
     iso_dates = parse_iso_dates(cells)
     if iso_dates is not None:
@@ -143,7 +152,11 @@ def parse_dates(
     for group in _group_by_shape(cells, named):
         if group.parts["hours"] and (group.read_number("hours") == 24).any():
             has_hour_24 = True
-        values[group.rows] = _read_days(group, cells, is_day_first) + _read_times_of_day(group)
+        if group.has_three_pairs and _settle_year_first(group, cells, is_year_first):
+            days = _read_year_first(group)
+        else:
+            days = _read_days(group, cells, is_day_first)
+        values[group.rows] = days + _read_times_of_day(group)
         has_zone[group.rows] = bool(group.parts["zone"])
     _require_dates(cells, values)
     _require_zones_alike(cells, has_zone)
@@ -182,6 +195,64 @@ def infer_day_first(cells: Sequence[str]) -> bool | None:
         return votes_for_day > 0
     # No country writes the month first with dots.
     return True if has_dots else None
+
+
+def may_have_year_first(cells: Sequence[str]) -> bool:
+    """Tell whether dates such as 21.04.08 could be meant as 8 April 2021.
+
+    Args:
+        cells: The distinct cells of a column, in the order of their rows.
+    """
+    year_first = np.full(len(cells), NOT_A_DATE)
+    year_last = {order: np.full(len(cells), NOT_A_DATE) for order in (True, False)}
+    is_read = np.zeros(len(cells), bool)
+    for group in _group_by_shape(cells, named=True):
+        if "first" not in group.parts:
+            continue
+        if not group.has_three_pairs:
+            return False
+        is_read[group.rows] = True
+        year_first[group.rows] = _read_year_first(group)
+        for order, days in year_last.items():
+            days[group.rows] = _read_year_last(group, day_first=order)
+    return is_year_first_plausible(
+        year_first[is_read], [days[is_read] for days in year_last.values()]
+    )
+
+
+def _settle_year_first(
+    group: _SameShape, cells: Sequence[str], is_year_first: Callable[[], bool | None]
+) -> bool:
+    year_first = is_year_first()
+    if year_first is None:
+        row = group.rows[0]
+        forms = [
+            repr(group.parts["by"].join(order))
+            for order in (("%y", "%m", "%d"), ("%d", "%m", "%y"), ("%m", "%d", "%y"))
+        ]
+        raise BadCell(
+            row,
+            f"{quote_cell(cells[row])} may have the year first or last. Set 'date_format' to "
+            f"{forms[0]}, {forms[1]} or {forms[2]}.",
+            advised_key="date_format",
+        )
+    return year_first
+
+
+def _read_year_first(group: _SameShape) -> Array:
+    year = add_century(group.read_number("first"))
+    return find_calendar_days(year, group.read_number("second"), group.read_number("year"))
+
+
+def _read_year_last(group: _SameShape, day_first: bool) -> Array:
+    year = group.read_number("year")
+    if group.parts["year"] == "00":
+        year = add_century(year)
+    first = group.read_number("first")
+    second = group.read_number("second")
+    if day_first:
+        return find_calendar_days(year, month=second, day=first)
+    return find_calendar_days(year, month=first, day=second)
 
 
 def _parse_day_number(cell: str) -> datetime:
@@ -236,7 +307,7 @@ def _read_days(
     parts = group.parts
     year = group.read_number("year")
     if parts["year"] == "00":
-        year = _FIRST_TWO_DIGIT_YEAR + (year - _FIRST_TWO_DIGIT_YEAR) % 100
+        year = add_century(year)
     if parts.get("day_of_year"):
         return find_days_of_year(year, group.read_number("day_of_year"))
     if parts.get("whole_month"):
@@ -260,9 +331,7 @@ def _read_days(
             f"'date_format' to '%d{by}%m{by}{year_code}' or '%m{by}%d{by}{year_code}'.",
             advised_key="date_format",
         )
-    if day_first:
-        return find_calendar_days(year, month=second, day=first)
-    return find_calendar_days(year, month=first, day=second)
+    return _read_year_last(group, bool(day_first))
 
 
 def _read_times_of_day(group: _SameShape) -> Any:
