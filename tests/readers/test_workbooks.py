@@ -112,8 +112,8 @@ def test_a_merged_label_is_in_each_row_and_a_merged_value_counts_once(workspace,
     assert columns["y"] == [float(value), None, 4, 6]
     workspace.define(keys=["year", "plot"])
     Path("msd.yaml").write_text(Path("msd.yaml").read_text().replace("obs.csv", path))
-    result = workspace.judge({"year": [2012, 2013, 2013], "plot": [1, 1, 2], "y": [7, 4, 6]})
-    assert result.n == 3
+    output = {"year": [2012, 2012, 2013, 2013], "plot": [1, 2, 1, 2], "y": [7, 7, 4, 6]}
+    assert workspace.judge(output).n == 3
 
 
 def test_a_merged_depth_is_a_label_of_each_row():
