@@ -138,7 +138,7 @@ def race_suite(folder: Path, work: str, target: str, sites: int, suffix: str, mo
     }
     Process(["-m", "pytest_msd.cli", "check", "--json", "results.json"], folder)()
     results = json.loads((folder / "results.json").read_text())
-    ours = results["checks"][0]["variables"][0]["statistics"]["msd"]
+    ours = results["cases"][0]["variables"][0]["statistics"]["msd"]
     for script in scripts.values():
         theirs = subprocess.check_output([sys.executable, *script], cwd=folder)
         np.testing.assert_allclose(ours, float(theirs), rtol=1e-8)
