@@ -38,6 +38,17 @@ def summarise_change(drift: Drift | None) -> str:
     return cause.summary or cause.text
 
 
+def name_dimensions(drift: Drift | None) -> str:
+    """Say what a change varies with, such as 'by basin and month', unless its summary does."""
+    cause = find_cause(drift)
+    if cause is None or cause.kind != "profile":
+        return ""
+    names = [name for name in cause.along if name != "lag"]
+    if all(name in summarise_change(drift) for name in names):
+        return ""
+    return f"by {' and '.join(names)}"
+
+
 def list_statements(drift: Drift | None) -> list[tuple[str, str]]:
     """Return the sentences of the account, each after its label. There are none without a cause."""
     cause = find_cause(drift)

@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -150,6 +151,7 @@ def _build_glossary(variables: Sequence[VariableResult]) -> HtmlTable:
     return HtmlTable("Statistics", header=(), rows=rows, kind="words")
 
 
+@cache
 def _load_templates() -> "Environment":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
@@ -176,6 +178,7 @@ def _load_templates() -> "Environment":
         status_words=digest.STATUS_WORDS,
         has_output_moved=account.has_output_moved,
         has_news=has_news,
+        name_dimensions=account.name_dimensions,
         name_group_anchors=anchors.name_group_anchors,
         name_points=digest.name_points,
         qualify_label=digest.qualify_label,

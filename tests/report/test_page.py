@@ -81,6 +81,12 @@ def test_the_cause_is_at_the_top_and_like_failures_are_counted(workspace):
     assert read_table(page, "Limits").count("FAIL") == 1 + 30 + 30
 
 
+def test_a_row_says_what_the_change_varies_with(workspace):
+    define(workspace)
+    page = render(workspace, MEASURED + ERRORS + DAYS**2 / 10)
+    assert "; differs by time" in page.partition('<table class="news">')[2].partition("</table>")[0]
+
+
 def test_a_rise_that_fails_from_the_best_shows_that_rise(workspace, river):
     workspace.check(river.output(0.7, 1.2, 1, 1), accept=True)
     workspace.check(river.output(0.7, 1.4, 1, 1), html="r.html")

@@ -51,6 +51,7 @@
     const labels = findAll("thead th", grid).map((heading) => heading.title.toLowerCase());
     const isFound = labels.map((label) => siteWords.some((word) => label.includes(word)));
     const hasFound = isFound.includes(true);
+    grid.classList.toggle("narrowed", hasFound);
     for (const row of grid.rows) {
       for (const [column, found] of isFound.entries()) {
         row.cells[column + 1].hidden = hasFound && !found;
