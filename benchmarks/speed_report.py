@@ -11,12 +11,27 @@ from matplotlib.figure import Figure
 
 from benchmarks.harness import Process, Row, extra_memory, race
 from pytest_msd.report.html import render_html
+from pytest_msd.result_bytes import from_json
 from pytest_msd.results import CheckResult, Failure, GroupResult, RunResult, VariableResult
 from pytest_msd.stats.plotting import plot_data
 from pytest_msd.stats.scores import score
 from pytest_msd.tables.table import Labels
 
 SITES = 4
+MOST_DRAWN = 500
+"""The peer's time is the same for each variable, so beyond this many it is scaled up."""
+RELEASE = """
+defaults:
+  drift: 5%
+cases:
+  crop:
+    measured: measured.csv
+    simulated: output.csv
+    keys: [site, day]
+    time: day
+    groups: site
+    variables: [{}]
+"""
 NO_HTML = """
 import sys
 from pytest_msd import assert_msd
@@ -109,9 +124,17 @@ class ReportWorkload(NamedTuple):
 
 
 WORKLOADS = (
-    ReportWorkload(variables=10, points=100, failures=1, most_megabytes=10, target=""),
+    ReportWorkload(variables=10, points=100, failures=1, most_megabytes=10, target="2x"),
     ReportWorkload(
-        variables=500, points=100, failures=10, most_megabytes=10, target="1x, under 10 MB"
+        variables=500, points=100, failures=10, most_megabytes=10, target="2x, under 10 MB"
+    ),
+    ReportWorkload(
+        variables=5000,
+        points=100,
+        failures=5000,
+        most_megabytes=10,
+        target="2x, under 10 MB",
+        peer="Matplotlib, a scatter plot each (10 times a tenth)",
     ),
     ReportWorkload(
         variables=1,
@@ -140,21 +163,55 @@ def time_workload(workload: ReportWorkload) -> Row:
     values = make_values(workload.variables, workload.points)
     variables = score_variables(values, workload.failures)
     ours = partial(write_report, values, variables, make_axes(workload.points))
-    theirs = partial(workload.draw_with_peer, values)
+    theirs = partial(workload.draw_with_peer, values[:MOST_DRAWN])
 
     page = ours()
     megabytes = len(page.encode()) / 1e6
     figures = page.count('<svg class="chart"')
     assert megabytes < workload.most_megabytes
-    assert page.count("<figcaption>Measured against simulated") == workload.variables
+    assert page.count('<details class="card"') == workload.variables
+    assert page.count("<figcaption>Measured against simulated") >= min(
+        workload.variables, MOST_DRAWN
+    )
 
     size = f"{workload.variables} x {workload.points:,} points"
     work = f"HTML of {size} ({figures:,} figures, {megabytes:.2f} MB)"
     row = race(work, ours, {workload.peer: theirs}, workload.target, 1)
+    assert row.theirs is not None
+    row.theirs *= max(workload.variables / MOST_DRAWN, 1)
     if workload.variables == 1:
         row.our_memory = extra_memory(ours)
         row.their_memory = extra_memory(theirs)
     return row
+
+
+def time_release(folder: Path, variables: int = 50, sites: int = 10, days: int = 10) -> Row:
+    """Time the most work that a page has: every variable moved, so each site gets its curves."""
+    values = make_values(variables, sites * days)
+    site, day = np.divmod(np.arange(sites * days), days)
+    names = [f"v{number}" for number in range(variables)]
+
+    def write_table(name: str, columns: np.ndarray) -> None:
+        table = np.column_stack([site, day, *columns])
+        header = ",".join(["site", "day", *names])
+        np.savetxt(folder / name, table, fmt="%g", delimiter=",", header=header, comments="")
+
+    (folder / "msd.yaml").write_text(RELEASE.format(", ".join(names)))
+    write_table("measured.csv", values[:, 1])
+    write_table("output.csv", values[:, 0])
+    Process(["-m", "pytest_msd.cli", "check", "--accept"], folder)()
+    write_table("output.csv", 1.3 * values[:, 0])
+    Process(["-m", "pytest_msd.cli", "check", "--json=run.json"], folder, exit_code=1)()
+    run = from_json((folder / "run.json").read_bytes(), RunResult, "run.json")
+
+    page = render_html(run)
+    figures = page.count('<svg class="chart"')
+    work = (
+        f"HTML from saved results, {variables} variables that moved at {sites} sites "
+        f"({figures:,} figures, {len(page.encode()) / 1e6:.2f} MB)"
+    )
+    peers = {"Matplotlib, a scatter plot each": partial(draw_scatter_plots, values)}
+    return race(work, partial(render_html, run), peers, "2x", 1)
 
 
 def rows(folder: Path) -> Iterator[Row]:
@@ -163,3 +220,4 @@ def rows(folder: Path) -> Iterator[Row]:
     Process(["-m", "pytest"], folder)()
     for workload in WORKLOADS:
         yield time_workload(workload)
+    yield time_release(folder)

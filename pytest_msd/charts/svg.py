@@ -21,6 +21,8 @@ Places = TypeVar("Places", float, Floats)
 
 # Units are small enough for whole numbers, which keeps paths short. figures.css sets the font.
 _PICTURE_WIDTH = 900
+_LOOK_WITHOUT_STYLES = 'width="420" font-size="27" text-anchor="middle"'
+"""Some CI viewers drop a page's styles, so attributes set what a chart needs to be read."""
 _PLOT_HEIGHT = 540
 _TOP_MARGIN = 16
 _RIGHT_MARGIN = 24
@@ -95,6 +97,7 @@ def render_chart(chart: Chart) -> str:
     area = _PlotArea(chart)
     parts = [
         f'<svg class="chart" viewBox="0 0 {_PICTURE_WIDTH} {area.picture_height}" role="img" '
+        f"{_LOOK_WITHOUT_STYLES} "
         f'aria-label="{_escape(chart.title)}"{_render_readout(area)}>'
     ]
     parts += [_render_path(layer, _trace_layer(layer, area)) for layer in chart.layers]
@@ -136,7 +139,7 @@ def render_swatch(layer: Layer) -> str:
         path = _render_path(layer._replace(width=max(layer.width, 1.5)), "M2 18H58")
     else:
         path = _render_path(layer, "M14 2h32v32H14z")
-    return f'<svg viewBox="0 0 60 36" aria-hidden="true">{path}</svg>'
+    return f'<svg width="20" viewBox="0 0 60 36" aria-hidden="true">{path}</svg>'
 
 
 def _render_path(layer: Layer, commands: str) -> str:
@@ -150,6 +153,10 @@ def _render_path(layer: Layer, commands: str) -> str:
         style = "dashes" if layer.dashed else "line"
         width = f"{layer.width * _UNITS_PER_POINT:.2g}"
     stroke = f'stroke="{layer.colour}" stroke-width="{width}"'
+    if isinstance(layer, Dots):
+        stroke += ' stroke-linecap="square"' if layer.square else ' stroke-linecap="round"'
+    else:
+        stroke += ' fill="none" stroke-dasharray="12 7"' if layer.dashed else ' fill="none"'
     if isinstance(layer, Line) and layer.opacity < 1:
         stroke += f' opacity="{layer.opacity:g}"'
     return f'<path class="{style}" {stroke} d="{commands}"/>'
@@ -195,15 +202,15 @@ def _render_axes(area: _PlotArea) -> Iterator[str]:
     commands = [f"M{area.left} {_TOP_MARGIN}V{area.bottom}H{area.right}"]
     commands += [f"M{x} {area.bottom}v{_TICK_LENGTH}" for x in tick_xs]
     commands += [f"M{area.left} {y}h-{_TICK_LENGTH}" for y in tick_ys]
-    yield f'<path class="axes" d="{"".join(commands)}"/>'
+    yield f'<path class="axes" fill="none" stroke="#777" d="{"".join(commands)}"/>'
 
     for x, tick in zip(tick_xs, x_axis.ticks, strict=True):
         if area.is_slanted:
             turn = f"translate({x + 8} {area.bottom + 30})rotate(-40)"
-            yield f'<text class="end" transform="{turn}">{_escape(tick.text)}</text>'
+            yield f'<text text-anchor="end" transform="{turn}">{_escape(tick.text)}</text>'
         else:
             yield _render_text(tick.text, x, area.bottom + 38)
-    yield '<g class="end">'
+    yield '<g class="end" text-anchor="end">'
     for y, tick in zip(tick_ys, y_axis.ticks, strict=True):
         yield _render_text(tick.text, area.left - 15, y + _HALF_LETTER_HEIGHT)
     yield "</g>"
@@ -224,7 +231,7 @@ def _render_tag(tag: Tag, area: _PlotArea) -> str:
     ring = ""
     if tag.ring:
         centre = f'cx="{centre_x:.{area.x_decimals}f}" cy="{centre_y:.{area.y_decimals}f}"'
-        ring = f'<circle {centre} r="14"/>'
+        ring = f'<circle {centre} r="14" fill="none" stroke="#222"/>'
     x = round(centre_x)
     y = round(centre_y)
     if tag.side == "above":

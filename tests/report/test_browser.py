@@ -122,6 +122,22 @@ def test_the_page_and_its_links_work_with_scripts_blocked(browser, report):
         follow_links(page)
 
 
+def test_the_grid_and_the_curves_can_be_read_where_styles_are_blocked_too(browser, make):
+    html = render_html(make.run(make.variable("y", "worse")))
+    page = browser.new_page(offline=True, viewport=SCREEN)
+    # Jenkins serves an artefact with such a policy.
+    page.set_content(html.replace("style-src 'unsafe-inline'; script-src", "font-src"))
+    read_style = "(element, name) => getComputedStyle(element)[name]"
+    assert page.locator("header").evaluate(read_style, "display") == "block"
+    assert (
+        page.locator(".changes td[bgcolor]").first.evaluate(read_style, "backgroundColor")
+        != "rgba(0, 0, 0, 0)"
+    )
+    assert page.locator(".chart .line").first.evaluate(read_style, "fill") == "none"
+    assert page.locator(".legend svg").first.bounding_box()["width"] == 20
+    page.close()
+
+
 def test_the_filter_finds_a_site_in_the_table_the_grid_and_the_cards(page):
     page.get_by_label("Filter by name or site").fill("ames")
     assert shown(page) == page.locator(".news a:visible").all_inner_texts() == ["crop/root"]

@@ -159,6 +159,8 @@ def _chart_history(variable: VariableResult, unit: str) -> Chart:
     chart.numbers = [["version", *(name.upper() for name in names)]]
     for bar in bars:
         chart.numbers.append([bar.name, *(number(bar.statistics[name], 3) for name in names)])
+    if describe_scope(variable):
+        chart.notes.append("Of all the points, as they were measured.")
     if any(version.measurements_changed for version in variable.history):
         chart.notes.append("* The measurements had changed.")
     if len(bars) > MOST_BARS:
