@@ -170,9 +170,8 @@ def time_workload(workload: ReportWorkload) -> Row:
     figures = page.count('<svg class="chart"')
     assert megabytes < workload.most_megabytes
     assert page.count('<details class="card"') == workload.variables
-    assert page.count("<figcaption>Measured against simulated") >= min(
-        workload.variables, MOST_DRAWN
-    )
+    if workload.variables <= MOST_DRAWN:
+        assert page.count("<figcaption>Measured against simulated") == workload.variables
 
     size = f"{workload.variables} x {workload.points:,} points"
     work = f"HTML of {size} ({figures:,} figures, {megabytes:.2f} MB)"

@@ -140,7 +140,7 @@ def test_buttons_and_keys_zoom_and_pan(page):
 
 def test_wide_names_keep_clear_of_the_title_of_their_axis(page):
     chart = find_figure(page, "MSD by site", card="叶面积").locator(".chart")
-    names = chart.locator("text.end")
+    names = chart.locator("text[text-anchor=end]")
     assert len(set(names.all_text_contents())) == 3
     title = chart.get_by_text("site", exact=True).bounding_box()
     for name in names.all():
