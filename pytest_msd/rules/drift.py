@@ -60,7 +60,6 @@ def check_drift(difference: Difference, limits: DriftLimits) -> Iterator[Finding
     baseline = difference.baseline
     was = versions.old.total["msd"]
     now = versions.new.total["msd"]
-    best = _find_best_ratios(difference)
     floor = _find_floor(was, baseline.best_total, versions.rounding, limits.ignore_below)
     stochastic = _find_moved_members(difference)
     members = None
@@ -70,7 +69,7 @@ def check_drift(difference: Difference, limits: DriftLimits) -> Iterator[Finding
         if limits.group is not None:
             allowances = _allow_for_seeds(stochastic)
 
-    rises = _find_rises(versions, best, limits.ignore_below)
+    rises = _find_rises(versions, _find_best_ratios(difference), limits.ignore_below)
     misses = [
         *_check_total(was, now, baseline.best_total, limits.total, floor, members),
         *_check_groups(rises, versions, limits, allowances),
@@ -118,8 +117,9 @@ def keep_best(today: Baseline, difference: Difference) -> Baseline:
     versions = difference.versions
     assert versions is not None
 
-    def ratio_to_best(was: float, ratio: float, now: float) -> float:
-        best = was * ratio
+    def update_ratio(was: float, old_ratio: float, now: float) -> float:
+        """Return the best MSD over today's, given the best over the baseline's."""
+        best = was * old_ratio
         return best / now if _exceeds(now, best, NOTICEABLE, versions.rounding) else 1.0
 
     old = difference.baseline
@@ -136,10 +136,10 @@ def keep_best(today: Baseline, difference: Difference) -> Baseline:
         )
     ratios = {}
     for label, (was, now) in changes.items():
-        ratio = ratio_to_best(was, old_ratios.get(label, 1.0), now)
+        ratio = update_ratio(was, old_ratios.get(label, 1.0), now)
         if ratio < 1:
             ratios[label] = ratio
-    total = ratio_to_best(versions.old.total["msd"], old.best_total, versions.new.total["msd"])
+    total = update_ratio(versions.old.total["msd"], old.best_total, versions.new.total["msd"])
     shares = [share for share in (today.not_finite, old.not_finite) if share]
     not_finite = min(shares, key=lambda share: share.fraction, default=None)
     return replace(today, best=ratios, best_total=total, not_finite=not_finite)
@@ -251,6 +251,7 @@ def _check_total(
     if members:
         is_worse = members.worse
     else:
+        # A baseline may be past a limit that was tightened since, and only a further rise fails.
         is_worse = _exceeds(now, was, 0, floor) and _exceeds(now, best, limit, floor)
     if not is_worse:
         return
@@ -261,13 +262,15 @@ def _check_total(
     yield _Miss(Failure(rule="drift", text=text), numbers)
 
 
-def _find_rises(versions: Versions, best: Mapping[str, float], ignore_below: float) -> list[_Rise]:
+def _find_rises(
+    versions: Versions, best_ratios: Mapping[str, float], ignore_below: float
+) -> list[_Rise]:
     """Return the groups that are worse than in the baseline, with the largest change first."""
     rises = []
     for label in versions.shared_groups():
         was = versions.old.groups[label]["msd"]
         now = versions.new.groups[label]["msd"]
-        ratio = best.get(label, 1.0)
+        ratio = best_ratios.get(label, 1.0)
         if _exceeds(now, was, 0, _find_floor(was, ratio, versions.rounding, ignore_below)):
             rises.append(_Rise(label, was, now, best=was * ratio))
     rises.sort(key=lambda rise: -relative_change(rise.was, rise.now))
@@ -307,11 +310,11 @@ def _find_group_bounds(
         return max(limits.group, _SMALL_GROUP_LIMIT), versions.old.total["msd"]
 
     least_rise = _SHARE_OF_TOTAL * versions.new.total["msd"]
-    # Measurements that vary only by rounding give no scale to go by.
-    if label in versions.sites and statistics["sd_measured"] > 1e-9 * abs(
-        statistics["mean_measured"]
-    ):
-        least_rise = min(least_rise, _SHARE_OF_VARIANCE * statistics["sd_measured"] ** 2)
+    if label in versions.sites:
+        sd = statistics["sd_measured"]
+        # Measurements that vary only by rounding give no scale to go by.
+        if sd > 1e-9 * abs(statistics["mean_measured"]):
+            least_rise = min(least_rise, _SHARE_OF_VARIANCE * sd**2)
     return limits.group, least_rise
 
 

@@ -108,8 +108,7 @@ _GROUPING_LIMITS = record(
 
 
 def _read_grouping_limits(name: str, value: Any) -> GroupingLimits:
-    has_bare_limit = isinstance(value, Mapping) and any(key in LIMITS for key in value)
-    if has_bare_limit or not isinstance(value, Mapping):
+    if not isinstance(value, Mapping) or any(key in LIMITS for key in value):
         raise ConfigError(
             f"{quote_value(name)} is not a group's label. Put limits under 'each', under a label "
             "such as 'year=1988', or under a grouping's 'each' or 'median', as in "
@@ -187,8 +186,9 @@ def override(general: Iterable[Limit], own: Iterable[Limit]) -> Limits:
 def all_limits(variable: Variable) -> Iterator[Limit]:
     """Yield every limit of a variable, on whatever it is."""
     yield from total_limits(variable)
-    if GROUP_LIMITS.of(variable):
-        for _, limits in _list_group_limits(group_limits(variable)):
+    written = GROUP_LIMITS.of(variable)
+    if written:
+        for _, limits in _list_group_limits(written):
             yield from limits
 
 
@@ -281,8 +281,8 @@ def _find_group_conflicts(case: Case, variable: Variable) -> Iterator[ConfigErro
 def _find_crossed(limits: Limits, *path: str) -> Iterator[ConfigError]:
     bounds = dict(limits)
     for name, low in bounds.items():
-        upper = name.replace("min_", "max_", 1)
-        if low > bounds.get(upper, low):
+        upper = name.replace("min_", "max_")
+        if upper in bounds and low > bounds[upper]:
             yield ConfigError(
                 f"{name} ({low:g}) is above {upper} ({bounds[upper]:g}), so nothing can pass. "
                 "Correct one.",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from pytest_msd.rules.rule import Evidence, Finding, Need, NewStatistics, Note, 
 from pytest_msd.spelling import loose_form
 from pytest_msd.text import apart, direction, format_cell, number, squared, with_unit
 
+if TYPE_CHECKING:
+    from pytest_msd.pairing.protocol import Paired
+
 FEWEST_POINTS = 5
 """Below this many points, a group's skill and drift are mostly chance."""
 _MOST_LISTED = 20
@@ -27,15 +30,16 @@ def _judge(evidence: Evidence) -> Iterator[Finding]:
     assert scores is not None
     statistics = evidence.result.statistics
     limited = {limit.statistic.name for limit in limit_keys.all_limits(variable)}
-    complete = not limited.intersection(CORE).issubset(statistics)
-    if complete:
+    # Statistics that take a sort or a second reading are worked out only if a limit is on one.
+    needs_all_statistics = any(name in CORE and name not in statistics for name in limited)
+    if needs_all_statistics:
         statistics = statistics | scores.total(complete=True)
         yield NewStatistics(statistics)
 
     verdicts = _judge_limits(limit_keys.total_limits(variable), statistics, None)
     remarks: list[Finding] = []
     if limit_keys.GROUP_LIMITS.of(variable):
-        groups = _Groups(evidence, scores.groups(complete))
+        groups = _Groups(evidence, scores.groups(needs_all_statistics))
         yield Reported("groups", groups.results)
         verdicts += [*_judge_medians(groups), *_judge_each(groups)]
         remarks += _report_skipped(groups)
@@ -82,15 +86,19 @@ class _Groups:
         self.by_grouping = limit_keys.limits_by_grouping(evidence.case, evidence.variable)
         self._measured_sizes = {group.label: group.statistics["n"] for group in scored}
         self.results = list(scored)
-
-        limited = {name for name, own in self.by_grouping.items() if own.each or own.median}
-        counts = evidence.paired.counts
-        if limited and counts and counts.matched < counts.points:
-            for label, grouping, size in evidence.paired.count_measured_groups():
-                if label not in self._measured_sizes and grouping in limited:
-                    self.results.append(_make_unscored(label, grouping))
-                self._measured_sizes[label] = size
+        self._add_unmatched_points(evidence.paired)
         self.results += _list_unscored(evidence, self.results, self.named)
+
+    def _add_unmatched_points(self, paired: "Paired") -> None:
+        """Count the points that lack output in their groups, and add groups with no output."""
+        limited = {name for name, own in self.by_grouping.items() if own.each or own.median}
+        assert paired.counts is not None
+        if not limited or paired.counts.matched == paired.counts.points:
+            return
+        for label, grouping, size in paired.count_measured_groups():
+            if label not in self._measured_sizes and grouping in limited:
+                self.results.append(_make_unscored(label, grouping))
+            self._measured_sizes[label] = size
 
     def is_too_small(self, group: GroupResult, limit: Limit) -> bool:
         """Tell whether a limit on skill skips a group. Losing its output never makes one small."""

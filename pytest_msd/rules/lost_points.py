@@ -33,9 +33,10 @@ def check_lost_points(difference: "Difference") -> Iterator[Failure]:
 def _describe_losses(difference: "Difference") -> Iterator[str]:
     if difference.unverifiable and has_fewer_points(difference):
         yield describe_unverifiable(difference)
-    stored = difference.baseline.points
-    if stored is None or not difference.has_lost_points():
+    if not difference.has_lost_points():
         return
+    stored = difference.baseline.points
+    assert stored is not None
     total = int(stored.table.mark_matched().sum())
     lost = difference.lost_measurements
     if lost:

@@ -91,6 +91,7 @@ class _Breaches:
         self._description = description
         self._bound = bound
         self._count = 0
+        # The largest excess, negated so that it sorts first, and the words for its row.
         self._worst = (0.0, "")
 
     def add(
@@ -124,6 +125,7 @@ def _check_bounds(paired: Paired, low: float, high: float) -> Iterator[str]:
         rows = np.flatnonzero(output.selected(batch))
         values = _scaled_values(paired, batch, rows)
         is_finite = np.isfinite(values)
+        # With `if_never`, a blank is the model's answer.
         is_sound = ~np.isinf(values) if paired.variable.if_never else is_finite
         not_finite.add(output, batch, rows, values, np.where(is_sound, 0.0, 1.0))
         if math.isfinite(high):
@@ -141,7 +143,7 @@ def _check_direction(paired: Paired, along: str, rising: bool) -> Iterator[str]:
     output = paired.output.as_written()
     batch = output.whole([paired.column], [along])
     rows = np.flatnonzero(output.selected(batch) & (batch.labels[along].codes >= 0))
-    time = along if along in output.keys.values() else output.keys.get(paired.time or "")
+    time = _find_time_column(output, along, paired.time)
     series = _number_series(output, batch, rows, time)
     labels = sort_labels(take_rows(batch.labels[along], rows))
     times = as_numbers(labels, along, "it")[labels.codes]
@@ -170,6 +172,13 @@ def _check_direction(paired: Paired, along: str, rising: bool) -> Iterator[str]:
             f"{apart(before, after)} to {apart(after, before)} at "
             f"{_name_row(output, batch, int(rows[order[worst + 1]]))}"
         )
+
+
+def _find_time_column(output: OutputRows, along: str, time_key: str | None) -> str | None:
+    """Return the key that varies within a series: `along` if it is a key, or else the time."""
+    if along in output.keys.values():
+        return along
+    return output.keys.get(time_key) if time_key else None
 
 
 def _number_series(output: OutputRows, batch: Batch, rows: Codes, time: str | None) -> Codes:

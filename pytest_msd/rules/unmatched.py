@@ -30,7 +30,7 @@ def check_matched(evidence: Evidence) -> Iterator[Failure]:
     needed = max(case.min_matched * total * (1 - 1e-12), 1)
     if absent and total - absent.size < needed:
         lack = _describe_lack(case, paired.variable, paired.record_name)
-        limit = f" (min_matched {case.min_matched:.0%})" if case.min_matched < 1 else ""
+        limit = f" (min_matched {100 * case.min_matched:.10g}%)" if case.min_matched < 1 else ""
         text = f"{absent.size} of {total} have {lack}{limit}, such as {absent.examples()}"
         yield Failure(rule="unmatched", text=text)
 
