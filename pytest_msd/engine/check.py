@@ -168,6 +168,9 @@ def _explain_as_needed(judgement: Judgement, request: Request) -> None:
         explanation.add_account(judgement)
     if result.failures or request.details:
         explanation.add_details(judgement)
+    elif judgement.evidence.paired.case.groups:
+        # The overview says so if most groups have gone against the total.
+        explanation.add_groups(judgement, complete=False)
     if request.plots:
         explanation.add_figures(judgement)
     if result.failures:

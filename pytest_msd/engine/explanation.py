@@ -105,16 +105,27 @@ def add_details(judgement: Judgement, complete: bool = True) -> None:
     if not paired.case.weights:
         result.regression = regression_test(raw or result.statistics)
 
-    unscored = [group for group in result.groups if not group.statistics["n"]]
-    # The baseline's groups were scored against the measurements, and not against a fit of them.
-    old_groups = {} if raw else _score_old_groups(judgement.evidence.difference)
-    result.groups = _with_baselines(scores.groups(complete), old_groups) + unscored
-    if result.drift and scores is paired.scores and _has_unshared_points(scores, difference):
-        result.drift.groups = _score_groups_as_drift_does(scores, difference)
+    add_groups(judgement, complete)
     if complete:
         result.worst_points = _find_worst_points(judgement)
         _add_paired_test(judgement)
         judgement.has_details = True
+
+
+def add_groups(judgement: Judgement, complete: bool) -> None:
+    """Add each group's score beside the baseline's. `complete` is as for `add_details`."""
+    result = judgement.result
+    paired = judgement.evidence.paired
+    scores = judgement.evidence.scores
+    difference = judgement.evidence.difference
+    if scores is None:
+        return
+    unscored = [group for group in result.groups if not group.statistics["n"]]
+    # The baseline's groups were scored against the measurements, and not against a fit of them.
+    old_groups = {} if result.trial and result.trial.raw else _score_old_groups(difference)
+    result.groups = _with_baselines(scores.groups(complete), old_groups) + unscored
+    if result.drift and scores is paired.scores and _has_unshared_points(scores, difference):
+        result.drift.groups = _score_groups_as_drift_does(scores, difference)
 
 
 def add_figures(judgement: Judgement) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pytest_msd.accountdata import Cause
+from pytest_msd.overall import has_changed
 from pytest_msd.report.digest import list_drift_groups
 from pytest_msd.results import Drift, GroupResult, VariableResult
 from pytest_msd.text import WIDTH, measure_columns, number_pair, shorten, table, wrap
@@ -164,22 +165,47 @@ def _shorten_label(label: str, width: int) -> str:
 
 def summarise_groups(variable: VariableResult) -> str:
     """Say how many groups are worse and how the typical one did, or nothing if there are few."""
+    groups = _find_summarised_groups(variable)
+    return _summarise_grouping(groups, variable.dated) if groups else ""
+
+
+def describe_contrary_groups(variable: VariableResult) -> str:
+    """Say that most groups went one way while the total went the other, or else nothing.
+
+    The total is ruled by the groups with the largest values, such as the main stem of a river.
+    """
+    groups = _find_summarised_groups(variable)
+    if variable.drift is None or not groups or not has_changed(variable.drift):
+        return ""
+    worse, better = _count_worse_and_better(groups)
+    count, word = (better, "better") if variable.drift.change > 0 else (worse, "worse")
+    if 2 * count <= len(groups):
+        return ""
+    return f"but {count} of {len(groups)} {_name_groups(groups[0])} are {word}"
+
+
+def _find_summarised_groups(variable: VariableResult) -> list[GroupResult]:
+    """Return the groups of the first grouping that has many, if the output has moved."""
     drift = variable.drift
     if drift is None or not has_output_moved(drift):
-        return ""
+        return []
     by_grouping: dict[str, list[GroupResult]] = {}
     for group in list_drift_groups(variable):
         if group.baseline:
             by_grouping.setdefault(group.grouping, []).append(group)
-    for members in by_grouping.values():
-        if len(members) >= _FEWEST_GROUPS:
-            return _summarise_grouping(members, variable.dated)
-    return ""
+    return next((groups for groups in by_grouping.values() if len(groups) >= _FEWEST_GROUPS), [])
+
+
+def _count_worse_and_better(groups: Sequence[GroupResult]) -> tuple[int, int]:
+    msds = [(group.baseline["msd"], group.statistics["msd"]) for group in groups if group.baseline]
+    worse = sum(1 for old, new in msds if new > (1 + _LEAST_RISE) * old)
+    better = sum(1 for old, new in msds if old > (1 + _LEAST_RISE) * new)
+    return worse, better
 
 
 def _summarise_grouping(groups: Sequence[GroupResult], dated: bool) -> str:
     scores = [(group.baseline or {}, group.statistics) for group in groups]
-    worse = sum(1 for old, new in scores if new["msd"] > (1 + _LEAST_RISE) * old["msd"])
+    worse, _ = _count_worse_and_better(groups)
     verb = "is" if worse == 1 else "are"
     text = f"{worse} of {len(groups)} {_name_groups(groups[0])} {verb} worse"
 

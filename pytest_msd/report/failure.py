@@ -9,6 +9,7 @@ from pytest_msd.errors import listing, plural
 from pytest_msd.report.account import (
     describe_change,
     find_cause,
+    summarise_groups,
 )
 from pytest_msd.report.details import details, merge_drifted_groups
 from pytest_msd.report.digest import (
@@ -139,7 +140,11 @@ def explain_pass(entry: ReportEntry) -> str:
     assert entry.variable is not None
     assert entry.drift is not None
     lines = wrap(f"{shorten(entry.name, 60)} passes: MSD {percent(entry.drift.change)}")
-    return "\n".join(lines + describe_change(entry.variable))
+    lines += describe_change(entry.variable)
+    groups = summarise_groups(entry.variable)
+    if groups:
+        lines += wrap(f"Groups: {groups}")
+    return "\n".join(lines)
 
 
 def list_moved_passes(entries: Sequence[ReportEntry]) -> list[ReportEntry]:

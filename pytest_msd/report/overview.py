@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pytest_msd.errors import listing, plural
 from pytest_msd.overall import has_changed, is_capped
-from pytest_msd.report.account import has_output_moved, summarise_change
+from pytest_msd.report.account import describe_contrary_groups, has_output_moved, summarise_change
 from pytest_msd.report.digest import (
     ReportEntry,
     has_missing_points,
@@ -267,7 +267,8 @@ def _describe_briefly(variable: VariableResult) -> str:
     if has_total_drifted(variable):
         failures = [failure for failure in failures if failure.rule != "drift"]
 
-    parts = []
+    contrary = describe_contrary_groups(variable)
+    parts = [contrary] if contrary else []
     if failures and not summary and failures[0].rule != "no_baseline":
         parts.append(headline(failures[0]))
         failures = [failure for failure in failures if failure.rule != failures[0].rule]

@@ -87,6 +87,38 @@ def test_five_groups_get_a_summary(make):
 
 
 @pytest.mark.parametrize(
+    ("status", "msds", "remark"),
+    [
+        ("worse", [9, 0.5, 0.5, 0.5, 1], "but 3 of 5 sites are better;"),
+        ("improved", [0.1, 1.1, 1.1, 1.1, 1.1], "but 4 of 5 sites are worse;"),
+        ("worse", [9, 0.5, 0.5, 1, 1], ""),
+        ("improved", [0.1, 0.5, 0.5, 0.5, 1.1], ""),
+    ],
+)
+def test_a_row_says_when_most_sites_went_against_the_total(make, status, msds, remark):
+    variable = move(make, status=status)
+    variable.groups = make.variable(status=status, sites=list("abcde")).groups
+    for group, msd in zip(variable.groups, msds, strict=True):
+        group.baseline |= {"msd": 1}
+        group.statistics |= {"msd": msd}
+    text = " ".join(summary_lines(make.run(variable)))
+    assert remark in text
+    assert ("of 5 sites" in text) == bool(remark)
+    if status == "improved":
+        assert "Groups: " in " ".join(summary_lines(make.run(variable), verbose=True))
+
+
+def test_a_check_that_passes_counts_its_sites_without_a_report(workspace):
+    def table(*y):
+        return {"site": list("abcde"), "y": list(y)}
+
+    workspace.define(table(100, 1, 1, 1, 1), y={"drift": "5%"}, keys=["site"], groups=["site"])
+    workspace.check(table(150, 2, 2, 2, 2), accept=True)
+    assert workspace.judge(table(151, 1.5, 1.5, 1.5, 2)).passed
+    assert "but 3 of 5 sites are better" in " ".join(summary_lines(workspace.run))
+
+
+@pytest.mark.parametrize(
     ("old", "new", "shown"),
     [
         (1.02, 1.04, "1.02 -> 1.04"),

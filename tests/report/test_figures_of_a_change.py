@@ -58,6 +58,16 @@ def test_the_curves_and_rings_are_of_the_site_that_changed_and_not_the_worst(wor
     assert all(f"<th>{text}</th>" in page for text in listed)
 
 
+def test_a_small_site_that_fails_is_drawn_before_those_that_changed_more(workspace):
+    sites = Sites(workspace, 12)
+    # MSD rises by 0.03 at the first site, which is 300%, and by over 0.08 at each of the last ten.
+    growth = np.select([sites.site == 0, sites.site >= 20], [2, 1.01], 1)
+    output = sites.measured + growth * (sites.old - sites.measured)
+    variable, charts = draw(workspace, sites.table(output))
+    assert [failure.group for failure in variable.failures] == ["site=s0"]
+    assert [title for title in charts if title.startswith("site=")][:2] == ["site=s0", "site=s29"]
+
+
 def test_each_group_of_a_variable_that_moved_has_its_own_curves(workspace):
     sites = Sites(workspace, 240)
     variable, _ = draw(workspace, sites.table(sites.old * 1.3))

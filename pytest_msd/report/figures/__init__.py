@@ -3,7 +3,7 @@
 This module says which figures a variable has, and in what order. The others build them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pytest_msd.charts.chart import Chart
 from pytest_msd.charts.style import Panel
@@ -14,6 +14,8 @@ from pytest_msd.report.figures.points import DrawnPoints
 from pytest_msd.report.figures.skill import chart_skill
 from pytest_msd.results import VariableResult
 from pytest_msd.trials.figures import trial_figures
+
+_MOST_FAILED_GROUPS = 3
 
 
 def chart_variable(variable: VariableResult) -> list[Chart]:
@@ -26,6 +28,7 @@ def chart_variable(variable: VariableResult) -> list[Chart]:
             charts.append(change.chart_change_profile(profile, variable.unit or ""))
         # The curves are where a change is seen, so they come first if there is one.
         curves = list(_chart_curves(points))
+        curves = _chart_failed_groups(variable, curves) + curves
         one_to_one = scatter.chart_one_to_one(points)
         charts += [*curves, one_to_one] if points.has_moved else [one_to_one, *curves]
         charts += _chart_errors(points, format_unit(variable, "rmsd"))
@@ -62,6 +65,19 @@ def list_trial_panels(variable: VariableResult) -> list[Panel]:
     if variable.trial is None or variable.trial.plot is None:
         return []
     return trial_figures(variable.trial.plot, variable.scored_unit)
+
+
+def _chart_failed_groups(variable: VariableResult, curves: Sequence[Chart]) -> list[Chart]:
+    """Return the curves of the first groups that failed, unless they are among those given.
+
+    Series are ranked by their error in the variable's unit, so a small river that fails by its own
+    limit would not be seen beside the large ones.
+    """
+    drawn = {label for chart in curves for label in chart.groups}
+    failed = dict.fromkeys(failure.group for failure in variable.failures if failure.group)
+    labels = [label for label in list(failed)[:_MOST_FAILED_GROUPS] if label not in drawn]
+    charts = [chart_group(variable, label) for label in labels]
+    return [chart for chart in charts if chart is not None]
 
 
 def _chart_curves(points: DrawnPoints) -> Iterator[Chart]:
