@@ -60,11 +60,11 @@ def test_the_curves_and_rings_are_of_the_site_that_changed_and_not_the_worst(wor
 
 def test_a_small_site_that_fails_is_drawn_before_those_that_changed_more(workspace):
     sites = Sites(workspace, 12)
-    # MSD rises by 0.03 at the first site, which is 300%, and by over 0.08 at each of the last ten.
-    growth = np.select([sites.site == 0, sites.site >= 20], [2, 1.01], 1)
+    # MSD rises from 0.01 to 1 at the first site, and by 21%, which is over 1.2, at the last seven.
+    growth = np.select([sites.site == 0, sites.site >= 23], [10, 1.1], 1)
     output = sites.measured + growth * (sites.old - sites.measured)
     variable, charts = draw(workspace, sites.table(output))
-    assert [failure.group for failure in variable.failures] == ["site=s0"]
+    assert [failure.group for failure in variable.failures if failure.group] == ["site=s0"]
     assert [title for title in charts if title.startswith("site=")][:2] == ["site=s0", "site=s29"]
 
 

@@ -45,8 +45,8 @@ def chart_group(variable: VariableResult, label: str) -> Chart | None:
         return None
     if label in data.series_labels and data.time and data.series_count < data.n:
         points = DrawnPoints(variable, data)
-        assert points.time is not None
-        return series.chart_series(points, points.time, data.series_labels.index(label))
+        if points.time:
+            return series.chart_series(points, points.time, data.series_labels.index(label))
     for curve in data.group_curves:
         if curve.label == label:
             return series.chart_group_curve(DrawnPoints(variable, data), curve)
