@@ -170,7 +170,7 @@ def write_stated_means(kind, daily):
     """Return a file of means as its agency writes it, and the keys that read it."""
     if kind == "weeks":
         # The last week of a year takes in the days that are left over.
-        week = np.minimum((daily.index.dayofyear - 1) // 7, 51) + 52 * daily.index.year
+        week = np.minimum((daily.index.day_of_year - 1) // 7, 51) + 52 * daily.index.year
         weeks = [part for _, part in daily.groupby(week)]
         rows = [f"{w.index[0]:%Y%m%d},{w.index[-1]:%Y%m%d},{w.mean()},1" for w in weeks]
         return "\n".join(["TIMESTAMP_START,TIMESTAMP_END,y,TA_F", *rows, ""])
