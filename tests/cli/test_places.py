@@ -1,5 +1,7 @@
 """`init` and `compare` for stations on a grid, for profiles, and for a spin-up."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -29,6 +31,15 @@ def test_stations_between_cells_take_the_nearest(cli, write, the_case, scores, f
     assert "Each station takes the nearest cell that has values, within 66km" in ran.text
     assert (the_case()["keys"], the_case()["nearest"]) == (keys, {"within": "66km"})
     assert scores() == {"y": (6, pytest.approx(STATIONS_MSD))}
+
+
+@pytest.mark.parametrize("name", ["y [mm]", "y_obs"])
+def test_a_stations_variable_may_have_a_unit_or_a_mark(cli, write, scores, name):
+    write_stations(write)
+    Path("obs.csv").write_text(Path("obs.csv").read_text().replace(",y", f",{name}"))
+    small_grid().to_netcdf("model.nc")
+    assert cli("init obs.csv model.nc").code == 0
+    assert scores() == {name: (6, pytest.approx(STATIONS_MSD))}
 
 
 def test_compare_gives_the_farthest_match_for_a_table_of_cells(cli, write):

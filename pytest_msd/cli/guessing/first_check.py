@@ -181,5 +181,5 @@ def doubt_units(result: CheckResult) -> Iterator[str]:
             yield (
                 f"Both sides of {variable.name} have one unit, although it is about "
                 f"{number(measured, 2)} as measured and {number(simulated, 2)} as simulated. If "
-                "they do not, give it a 'scale', or add --scale."
+                "they do not, give it a 'scale' or an 'offset', or add --scale or --offset."
             )

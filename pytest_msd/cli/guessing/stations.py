@@ -11,7 +11,12 @@ import numpy as np
 from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
 from pytest_msd.cli.guessing.input_file import InputFile
-from pytest_msd.cli.guessing.names import has_role, is_key_name
+from pytest_msd.cli.guessing.names import (
+    has_role,
+    is_key_name,
+    strip_measured_mark,
+    strip_simulated_mark,
+)
 from pytest_msd.cli.source_flags import advise_flags, ask_user
 from pytest_msd.config import parse_case
 from pytest_msd.formats import open_table
@@ -116,10 +121,17 @@ def _list_likely_variables(
     variables = {}
     for name in measured.select_columns(("whole", "float"), measured.names):
         is_key = is_key_name(name) or has_role(name, "depth", "site") or name in coordinates
-        output_name = find_name(name, output_names)
+        output_name = find_name(name, output_names) or _find_same_quantity(name, output_names)
         if output_name and not is_key:
             variables[name] = output_name
     return variables
+
+
+def _find_same_quantity(name: str, output_names: Sequence[str]) -> str | None:
+    """Return the only output whose name is the same but for units and marks such as 'obs'."""
+    quantity = strip_measured_mark(name)
+    alike = [other for other in output_names if strip_simulated_mark(other) == quantity]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _narrow_grid(grid: "GridTable", names: list[str], measured: InputFile) -> "GridTable":
