@@ -275,9 +275,15 @@ class Measurements:
             f"{text_at(labels, row)!r} at {self.table.place(int(self.rows[row]))}"
             for row in sorted((odd_row, int(points.example[point])))
         )
+        way_out = "If these are different points, add it to 'keys'."
+        if self.case.resampled_to:
+            way_out = (
+                "'resample' combines these rows into one point. Use what is the same throughout "
+                "each period, or keep only some rows with 'where'."
+            )
         raise InputError(
             f"{name} varies within the point {points.key(point)}: it is {first} and {second}. "
-            "If these are different points, add it to 'keys'."
+            f"{way_out}"
         )
 
 

@@ -125,3 +125,9 @@ def test_samples_every_thirty_days_are_no_monthly_means(workspace):
     days = make_rows("D", 90, 0, "2020-05-15")
     define(workspace, days.iloc[::30], days + 2, resample=None)
     assert workspace.judge(None).msd == pytest.approx(4)
+
+
+def test_a_group_that_changes_within_a_period_is_not_advised_as_a_key(workspace):
+    hours = make_rows("h", 72, 0).assign(night=[1, 0] * 36)
+    define(workspace, hours, make_rows("D", 3, 1), groups=["night"])
+    assert "'resample' combines these rows into one point" in workspace.error(None)
