@@ -21,7 +21,8 @@ class Comparison:
     """The score of simulated against measured values. Each statistic is an attribute.
 
     A statistic that needs the points themselves, such as a median, is computed on first use. That
-    raises InputError if the arrays have changed since, or are a grid too large to read whole.
+    raises InputError if the arrays have changed since, or are a grid of over 20 million cells.
+    So use it before you reuse them. Lists, numpy and pandas arrays up to 2,000 points are copied.
     It is NaN in a comparison that was made without the points, as from a published summary.
 
     The comparison that `assert_msd` returns is true. Any other has no verdict, so `bool` raises.

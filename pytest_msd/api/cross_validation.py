@@ -242,7 +242,8 @@ def naive_predictions(
         row's date. With `coordinates`, "closest" is the value at the nearest one that has the date.
         Both are NaN on a date that no reference site has. With `trend`, "smooth" is a constant and
         those functions fitted to all of them. With both, "smooth_closest" is that fit at the
-        nearest one.
+        nearest one. In R these are `avg.fixed`, `closest.fixed`, `smooth.fixed` and
+        `smooth.closest.fixed`.
 
     Raises:
         InputError: If a reference site is unknown or was measured twice on one date, a site has no

@@ -24,9 +24,15 @@ if TYPE_CHECKING:
 class Diagnosis(Accuracy):
     """Which member of a family best predicts plots that it was not fitted to.
 
-    It has the attributes of `Accuracy`, and these.
-
     Attributes:
+        family: "AMMI", "GGE" or "PCA".
+        splits: How many random splits of the replicates were pooled.
+        rmspd: Each member's root mean square prediction difference, by its number of axes.
+        rmspd_means: That of the cell means.
+        best: The number of axes with the lowest RMSPD.
+        choice: `best`, or None if the cell means beat every member that could be fitted.
+        efficiency: How many times as many replicates the cell means would need to match the best
+            member. NaN if its error is too small to be told from that of the plots held out.
         signal: The part of the interaction's sum of squares that is real.
         noise: The part that error accounts for.
     """
@@ -103,7 +109,10 @@ class TrialFit:
 
     @property
     def genotype_scores(self) -> dict[str, Array]:
-        """Each genotype's mean and its scores pc1, pc2 and so on."""
+        """Each genotype's `mean` and its scores `pc1`, `pc2` and so on.
+
+        Genotypes and environments each carry the root of an axis's singular value.
+        """
         means = self._model.completed.table.mean(axis=1)
         scores = self._model.decomposition.genotype_scores
         return _tabulate_scores(self._trial.genotype, means, scores)
@@ -117,7 +126,10 @@ class TrialFit:
 
     @property
     def anova(self) -> dict[str, Array]:
-        """The analysis of variance: source, df, ss, ms, f and p."""
+        """The analysis of variance, in the columns `source`, `df`, `ss`, `ms`, `f` and `p`.
+
+        With blocks, environments are tested against blocks.
+        """
         return _tabulate_lines(self._model.anova.values())
 
     @property
@@ -157,7 +169,7 @@ class TrialFit:
 
     @property
     def partition(self) -> dict[str, Array]:
-        """The sum of squares of each axis, and how much of G, E and GE it captures."""
+        """Each `axis` with its `ss`, split into `genotype`, `environment` and `interaction`."""
         genotype, environment, interaction = self._model.split_axes()
         return {
             "axis": np.arange(1, self._model.rank + 1),
