@@ -116,6 +116,27 @@ def test_a_crops_folder_is_gated_whole(cli):
     assert [each["statistics"]["msd"] for each in variables] == [(20**2 + 30**2) / 2, 3**2]
 
 
+def test_a_folders_gate_still_scores_the_harvest_when_the_season_gets_shorter(cli, scores):
+    Path("Maize").mkdir()
+    Path("Maize/DEMO2101.MZT").write_text(
+        "*EXP. DATA (T): DEMO2101MZ\n\n@TRNO   DATE  CWAD\n     1 21150   400\n     1 21152   470\n"
+    )
+    write_series("PlantGro.OUT", "CWAD", [420, 440, 490])
+    assert cli("init Maize").code == 0
+    write_series("PlantGro.OUT", "CWAD", [420, 460])
+    assert scores() == {"CWAD": (2, (20**2 + 10**2) / 2)}
+
+
+def test_a_folders_variable_with_no_last_value_to_hold_is_gated_without(cli, scores):
+    Path("Maize").mkdir()
+    Path("Maize/DEMO2101.MZT").write_text(
+        "*EXP. DATA (T): DEMO2101MZ\n\n@TRNO   DATE  CWAD\n     1 21150   400\n     1 21152   470\n"
+    )
+    write_series("PlantGro.OUT", "CWAD", [420, -99])
+    assert cli("init Maize").code == 0
+    assert scores() == {"CWAD": (1, 20**2)}
+
+
 def test_a_stics_workspace_is_gated_whole(cli, write, scores):
     for usm, value in (("wheat", 1), ("pea", 2)):
         write(f"obs/{usm}.obs", f"ian;mo;jo;jul;lai(n) 2006;3;29;88;{value}")

@@ -73,6 +73,11 @@ def _guess_case(layout: FolderCase) -> GuessedCase:
             return guess
         guess.mapping |= {"keys": [*layout.keys[:-1], "DAP"], "time": "DAP"}
         guess.assumed.append("Samples have no date, and pair by their days after planting (DAP).")
+    if "date" in layout.keys:
+        # Even if no sample needs it today. A later version that matures a day sooner would
+        # leave the final harvest unmatched, and no reason can accept that.
+        hold = _HOLD_DAYS if "time" in guess.mapping else f"{_HOLD_DAYS}d"
+        guess.mapping["interpolate"] = {"hold": hold}
     _note_experiments(guess, measured, outputs[0].table, layout.keys[0])
 
     names = list_measured_codes(measured)
@@ -130,6 +135,8 @@ def _settle_variable(guess: GuessedCase, name: str, settings: dict[str, Any]) ->
     Raises:
         InputError: If it cannot be gated.
     """
+    if "interpolate" in guess.mapping and not _can_hold(guess, name, settings):
+        settings["interpolate"] = "off"
     paired = _pair_alone(guess, name, settings)
     if paired.dated and paired.faults.not_finite and paired.points:
         scores = paired.points.scores
@@ -143,17 +150,17 @@ def _settle_variable(guess: GuessedCase, name: str, settings: dict[str, Any]) ->
         raise InputError(
             f"the output has no value at {points}, such as {paired.faults.not_finite.examples()}."
         )
-    counts = paired.counts
-    if paired.faults.absent and paired.time:
-        hold = _HOLD_DAYS if "time" in guess.mapping else f"{_HOLD_DAYS}d"
-        holding = {"interpolate": {"hold": hold}}
-        held = _pair_alone(guess, name, settings | holding)
-        if held.counts and held.counts.held and not held.faults.not_finite:
-            settings |= holding
-            counts = held.counts
-    if not counts.matched:
+    if not paired.counts.matched:
         raise InputError("no measurement of it has a row of output.")
-    return counts
+    return paired.counts
+
+
+def _can_hold(guess: GuessedCase, name: str, settings: dict[str, Any]) -> bool:
+    """Tell whether a variable's series have one value to hold at each end that is needed."""
+    try:
+        return not _pair_alone(guess, name, settings).faults.not_finite
+    except InputError:
+        return False
 
 
 def _pair_alone(guess: GuessedCase, name: str, settings: dict[str, Any]) -> Paired:
