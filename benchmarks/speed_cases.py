@@ -75,12 +75,39 @@ def test_case(case, num_regression):
     assert msd_of(pairs) <= 4
     num_regression.check({"flow": pairs["flow_simulated"].to_numpy()})
 """
+POLARS = """\
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from model import simulate
+
+CASES = sorted(path.stem for path in Path("data").iterdir())
+TYPES = {"site": pl.String, "date": pl.Date, "flow": pl.Float64}
+
+@pytest.mark.parametrize("case", CASES)
+def test_case(case):
+    measured = pl.read_csv(f"data/{case}.csv", schema=TYPES)
+    pairs = measured.join(pl.DataFrame(simulate(case)), ["site", "date"], "left", validate="1:1")
+    x, y = pairs["flow_right"].to_numpy(), pairs["flow"].to_numpy()
+    msd, sb, sdsd = ((x - y) ** 2).mean(), (x - y).mean() ** 2, (x.std() - y.std()) ** 2
+    assert msd <= 4 and sb <= 1 and sdsd <= 1 and msd - sb - sdsd <= 4
+    assert msd <= 1.05 * json.loads(Path(f"stored/{case}.json").read_text())["msd"]
+"""
 # Each side loads only the plugins that it needs, whatever else is installed here.
 PYTEST = ["-m", "pytest", "-q", "--disable-plugin-autoload", "-p", "no:cacheprovider"]
 PLUGIN = ["-p", "pytest_msd.plugin"]
+SNAPSHOTS = ["-p", "pytest_regressions.plugin", "-p", "pytest_datadir.plugin"]
+PEERS = {
+    "pandas, the same limits": ["test_with_parts.py"],
+    "pandas, MSD alone": ["test_by_hand.py"],
+    "pytest-regressions": [*SNAPSHOTS, "test_regressions.py"],
+    "polars": ["test_with_polars.py"],
+}
 
 
-def many_cases(folder: Path, count: int, with_peers: bool) -> list[Row]:
+def many_cases(folder: Path, count: int, peer_names: list[str]) -> list[Row]:
     random, model, cases = np.random.default_rng(count), {}, []
     exec(MODEL, model)
     for name in ("data", "stored"):
@@ -105,24 +132,25 @@ def many_cases(folder: Path, count: int, with_peers: bool) -> list[Row]:
         "test_by_hand.py": SCORE + BY_HAND,
         "test_with_parts.py": SCORE + WITH_PARTS,
         "test_regressions.py": SCORE + REGRESSIONS,
+        "test_with_polars.py": POLARS,
     }
     for name, text in files.items():
         (folder / name).write_text(text)
     ours = Process([*PYTEST, *PLUGIN, "test_ours.py"], folder)
     Process([*ours.arguments, "--msd-accept"], folder)()
-    work = f"pytest, {count:,} case{'s' * (count > 1)} of 50 points with drift"
-    if not with_peers:
+    cases_named = "1 case" if count == 1 else f"{count:,} cases"
+    work = f"pytest, {cases_named} of 50 points with drift"
+    if not peer_names:
         return [race(work, ours, {}, rounds=1)]
-    snapshots = [*PYTEST, "-p", "pytest_regressions.plugin", "-p", "pytest_datadir.plugin"]
-    Process([*snapshots, "test_regressions.py", "--regen-all"], folder)()
-    peers = {
-        "pandas, the same limits": Process([*PYTEST, "test_with_parts.py"], folder),
-        "pandas, MSD alone": Process([*PYTEST, "test_by_hand.py"], folder),
-        "pytest-regressions": Process([*snapshots, "test_regressions.py"], folder),
-    }
-    target = "2.5x" if count > 1 else ""
+    if "pytest-regressions" in peer_names:
+        Process([*PYTEST, *PEERS["pytest-regressions"], "--regen-all"], folder)()
+    peers = {name: Process([*PYTEST, *PEERS[name]], folder) for name in peer_names}
     times, peak = best_times({"": ours, **peers}), ours.peak
-    return [Row(work, times[""], n, times[n], target, peak, peer.peak) for n, peer in peers.items()]
+    found = []
+    for name, peer in peers.items():
+        target = "2.5x" if count > 1 and name != "polars" else ""
+        found.append(Row(work, times[""], name, times[name], target, peak, peer.peak))
+    return found
 
 
 def cost_of_failing(folder: Path, size: int) -> Row:
@@ -168,9 +196,10 @@ def idle_plugin(folder: Path) -> Row:
 
 
 def rows(folder: Path):
-    yield from many_cases(folder / "one", 1, with_peers=True)
-    yield from (many := many_cases(folder / "many", 500, with_peers=True))
-    yield tenfold(*many_cases(folder / "more", 5000, with_peers=False), many[0])
+    yield from many_cases(folder / "one", 1, list(PEERS))
+    many = many_cases(folder / "many", 500, list(PEERS))
+    yield from many
+    yield tenfold(*many_cases(folder / "more", 5000, []), many[0])
     for size in (50, 2000, 200_000):
         yield cost_of_failing(folder / f"fail{size}", size)
     yield idle_plugin(folder / "idle")

@@ -19,11 +19,10 @@ DAYS = 3652
 STEPS = 48
 
 PANDAS = """\
-import sys
 import numpy as np
 import pandas as pd
 
-options = {"engine": sys.argv[1], "dtype": {"site": "category"}, "parse_dates": ["date"]}
+options = {"engine": "pyarrow", "dtype": {"site": "category"}, "parse_dates": ["date"]}
 measured, output = (pd.read_csv(name, **options) for name in ("measured.csv", "simulated.csv"))
 output["date"] = output["date"].dt.as_unit("us")
 measured["date"] = measured["date"].dt.as_unit("us")
@@ -36,14 +35,18 @@ assert (squares.groupby(pairs["site"], observed=True).mean() < 9).all()
 print(squares.mean())
 """
 POLARS = """\
+import sys
 import polars as pl
 
-measured = pl.scan_csv("measured.csv", schema_overrides={"date": pl.Date})
-output = pl.scan_csv("simulated.csv", schema_overrides={"date": pl.Datetime})
+types = {"site": pl.Categorical, "date": pl.Date, "gpp": pl.Float64}
+measured = pl.scan_csv("measured.csv", schema=types)
+output = pl.scan_csv("simulated.csv", schema=types | {"date": pl.String}).with_columns(
+    pl.col("date").str.to_datetime("%Y-%m-%d %H:%M:%S")
+)
 daily = output.group_by("site", pl.col("date").dt.date()).agg(
     mean=pl.col("gpp").mean(), count=pl.col("gpp").count()
 )
-pairs = measured.join(daily, ["site", "date"], "left").collect()
+pairs = measured.join(daily, ["site", "date"], "left").collect(engine=sys.argv[1])
 assert (pairs["count"] == 48).all() and pairs["mean"].is_finite().all()
 squares = pairs.select("site", square=(pl.col("mean") - pl.col("gpp")) ** 2)
 assert (squares.group_by("site").mean()["square"] < 9).all()
@@ -86,15 +89,15 @@ def write_project(folder: Path) -> None:
 def rows(folder: Path):
     write_project(folder)
     result = Project(folder / "msd.yaml", folder).check("c", None, Request()).outcome.result
-    for script in (["with_pandas.py", "c"], ["with_polars.py"]):
+    for script in (["with_pandas.py"], ["with_polars.py", "streaming"]):
         theirs = subprocess.check_output([sys.executable, *script], cwd=folder)
         np.testing.assert_allclose(result["gpp"].msd, float(theirs))
 
     ours = Process(["-m", "pytest_msd.cli", "check"], folder)
     work = "`pytest-msd check`, ten years of half hours at 20 sites against daily means"
-    with_pandas = {
-        "pandas, C parser": Process(["with_pandas.py", "c"], folder),
-        "pandas, pyarrow parser": Process(["with_pandas.py", "pyarrow"], folder),
+    peers = {
+        "pandas": Process(["with_pandas.py"], folder),
+        "polars": Process(["with_polars.py", "in-memory"], folder),
+        "polars, streaming": Process(["with_polars.py", "streaming"], folder),
     }
-    yield race(work, ours, with_pandas, "2x", rounds=3)
-    yield race("The same", ours, {"polars": Process(["with_polars.py"], folder)}, "1x")
+    yield race(work, ours, peers, "1x", rounds=3)

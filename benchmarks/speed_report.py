@@ -123,11 +123,12 @@ class ReportWorkload(NamedTuple):
     draw_with_peer: Callable[[np.ndarray], None] = draw_scatter_plots
 
 
+USUAL_WORKLOAD = ReportWorkload(
+    variables=500, points=100, failures=10, most_megabytes=10, target="2x, under 10 MB"
+)
 WORKLOADS = (
     ReportWorkload(variables=10, points=100, failures=1, most_megabytes=10, target="2x"),
-    ReportWorkload(
-        variables=500, points=100, failures=10, most_megabytes=10, target="2x, under 10 MB"
-    ),
+    USUAL_WORKLOAD,
     ReportWorkload(
         variables=5000,
         points=100,
