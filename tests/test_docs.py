@@ -143,7 +143,8 @@ def test_every_field_of_the_json_is_in_the_manual(record):
 def test_the_failure_in_the_readme_is_the_real_one(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(ROOT / "example_project", tmp_path / "example"))
     monkeypatch.setenv("BUG", "evaporation")
+    monkeypatch.setenv("COLUMNS", "80")
     (shown,) = (
         b for language, _, b in BLOCK.findall(PAGES[0].read_text("utf-8")) if language == "text"
     )
-    assert shown in run("pytest test_models.py::test_flow", capsys)
+    assert_shows(run("pytest", capsys), shown.splitlines())
