@@ -15,6 +15,7 @@ from pytest_msd.formats.header_rows import (
     join_names,
     may_continue_names,
     may_group_names,
+    names_an_axis,
     read_units,
 )
 from pytest_msd.formats.patterns import (
@@ -155,7 +156,13 @@ def _choose_header_row(
             is_below_header = best_rank.named_columns == column_count or (
                 is_full and best is not None
             )
-            if is_below_header and not is_keyed:
+            # One row of facts under names of its own, such as a site's place, is no table yet.
+            is_lone_record = (
+                best == at - 1
+                and not is_blank(row[profile.width :])
+                and is_blank(rows[at + 1] if at + 1 < len(rows) else row)
+            )
+            if is_below_header and not is_keyed and not is_lone_record:
                 break
             has_passed_data = has_passed_data or is_full
             continue
@@ -179,9 +186,11 @@ def _choose_header_row(
             is_above_units=is_followed and _holds_units_of(rows[at + 1], row, profile),
             is_unlike_title=not (is_keyed or is_punctuated(row, profile.last_row)),
         )
-        # Of two rows that are as good, the upper is a title if the lower can only be names.
-        is_below_title = rank == best_rank and _holds_only_names(row, profile)
-        if best is None or rank > best_rank or is_below_title:
+        if (
+            best is None
+            or rank > best_rank
+            or (rank == best_rank and _is_header_below_title(row, rows[best], profile))
+        ):
             best = at
             best_rank = rank
         if not profile.valued and named == column_count:
@@ -210,9 +219,12 @@ def _is_note(row: TextRow) -> bool:
     return not others or not all(cell.endswith(":") for cell in others)
 
 
-def _holds_only_names(row: TextRow, profile: DataProfile) -> bool:
-    """Tell whether a row has a name of its own for each column, and is neither data nor units."""
+def _is_header_below_title(row: TextRow, upper: TextRow, profile: DataProfile) -> bool:
+    """Tell whether the lower of two rows that rank alike holds the names, and not data or units."""
     if count_names(row, profile) < len(profile.used):
+        return False
+    # No list knows every unit, such as 'UTC' and 'degrees_north' below 'time' and 'latitude'.
+    if names_an_axis(upper, profile) and not names_an_axis(row, profile):
         return False
     is_units = is_units_row(row, profile) or holds_units(row, profile)
     return cannot_be_data(row, profile) and not is_units
@@ -222,7 +234,13 @@ def _holds_units_of(row: TextRow, upper: TextRow, profile: DataProfile) -> bool:
     """Tell units below their names from names such as 'day' and 'count' below a title."""
     if not is_units_row(row, profile):
         return False
-    if count_names(row, profile) < len(profile.used) or has_sure_unit(row):
+    if count_names(row, profile) < len(profile.used):
+        return True
+    # A title in aligned text has a cell for each word, and so may seem to name every column.
+    is_unlike_names = VALUE in find_pattern(upper) or not is_blank(upper[profile.width :])
+    if is_unlike_names and names_an_axis(row, profile) and not names_an_axis(upper, profile):
+        return False
+    if has_sure_unit(row):
         return True
     is_whole = count_names(upper, profile) >= max(len(profile.used) - 1, 2)
     return is_whole and not _is_note(upper) and not is_punctuated(upper, profile.last_row)
@@ -274,7 +292,8 @@ def _read_header(
         lower = rows[first_row]
         joined = join_names(names, lower, profile)
         tells_more = count_names(joined, profile) > count_names(names, profile)
-        if not (tells_more and _adds_names(lower, names, profile)):
+        is_below_two_rows = first_row - position > 1
+        if not (tells_more and _adds_names(lower, names, profile, is_below_two_rows)):
             break
         names = joined
         first_row += 1
@@ -292,10 +311,12 @@ def _read_header(
     return TableHeader(cleaned, read_units(cleaned, units, profile), position, first_row)
 
 
-def _adds_names(row: TextRow, names: TextRow, profile: DataProfile) -> bool:
-    # pandas gives the name of an index a row of its own.
-    names_index = not names[0].strip() and is_blank(row[1:]) and profile.starts_with_value
-    if names_index and find_pattern(row[:1]) == TEXT:
+def _adds_names(
+    row: TextRow, names: TextRow, profile: DataProfile, is_below_two_rows: bool
+) -> bool:
+    # pandas gives the name of an index a row of its own, if the columns have several levels.
+    names_index = not names[0].strip() and is_blank(row[1:]) and find_pattern(row[:1]) == TEXT
+    if names_index and (profile.starts_with_value or is_below_two_rows):
         return True
     return may_group_names(names, profile) and may_continue_names(row, names, profile)
 

@@ -23,6 +23,7 @@ _SYMBOL = (
 # Anything in brackets but a number, or a few symbols. It is compiled only if it is needed.
 _UNIT = rf"\((?![0-9.,]+\)).*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[ /.*\u00b7_]+{_SYMBOL}){{0,6}}"
 _DATE_FORM = r"(?i)(?:(?:yy|yyyy|mm|mmm|dd|hh|ss)(?:[-/.: ]|$))+"
+_NAME_OF_AXIS = r"(?i)(?:date|time|date.?time|timestamp|year|yyyy|month|day|doy|depth)"
 _STATISTICS = ("min", "max", "avg")
 _LEAST_WORDS = 3
 """So many words where the numbers belong, key and all, are no slips in a row of data."""
@@ -60,6 +61,12 @@ def holds_units(row: TextRow, profile: DataProfile) -> bool:
     ]
     has_date_form = any(re.fullmatch(_DATE_FORM, word) for word in words)
     return has_date_form or (bool(units) and 2 * len(units) >= len(words))
+
+
+def names_an_axis(row: TextRow, profile: DataProfile) -> bool:
+    """Tell whether a row has a word such as 'date' or 'depth' above some numbers or dates."""
+    cells = (row[column].strip() for column in profile.valued if column < len(row))
+    return any(re.fullmatch(_NAME_OF_AXIS, cell) for cell in cells)
 
 
 def has_sure_unit(row: TextRow) -> bool:

@@ -28,7 +28,8 @@ def _may_be_dssat(file: File) -> bool:
 
 def _may_be_raven(file: File) -> bool:
     top = file.head_text[:2000]
-    return ".rvt" in file.name or any(sign in top for sign in ("[m3/s]", ":Observ", ":Irregular"))
+    signs = ("[m3/s]", "[M3/S]", ":Observ", ":Irregular")
+    return ".rvt" in file.name or any(sign in top for sign in signs)
 
 
 def _may_be_stics(file: File) -> bool:

@@ -4,7 +4,9 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import chain, count
+from operator import length_hint
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
@@ -22,6 +24,12 @@ _STEPS_PER_BYTE = 200
 """With `_FREE_STEPS`, how many of SQLite's instructions a reading may take. A table takes under one
 for each byte, but a view may never end."""
 _STEPS_PER_CHECK = 100_000
+_LONGEST_FREE_VALUE = 100_000
+"""In bytes. A longer value must not be larger than its whole database."""
+_STORE_VIEW = (
+    "If the view has an end, store its rows with CREATE TABLE ... AS SELECT, and name that as "
+    "'table'."
+)
 
 
 def quote_name(name: str) -> str:
@@ -45,7 +53,7 @@ def connect(file: File) -> Iterator[sqlite3.Connection]:
         address += "&immutable=1"
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
-            _limit_steps(database)
+            _limit_work(database)
             yield database
     except (sqlite3.Error, UnicodeError) as error:
         raise InputError(_explain_error(error, file.origin)) from None
@@ -59,13 +67,16 @@ def spell_address(path: PurePath) -> str:
     return f"file://{quote(os.fsencode(text), safe='/:')}"
 
 
-def _limit_steps(database: sqlite3.Connection) -> None:
+def _limit_work(database: sqlite3.Connection) -> None:
     """Have SQLite stop work that is out of all proportion to the size of the database."""
     (pages,) = database.execute("PRAGMA page_count").fetchone()
     (page_size,) = database.execute("PRAGMA page_size").fetchone()
     most = _FREE_STEPS + _STEPS_PER_BYTE * pages * page_size
     steps = count(_STEPS_PER_CHECK, _STEPS_PER_CHECK)
     database.set_progress_handler(lambda: next(steps) > most, _STEPS_PER_CHECK)
+    longest = max(pages * page_size, _LONGEST_FREE_VALUE)
+    if longest < database.getlimit(sqlite3.SQLITE_LIMIT_LENGTH):
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, longest)
 
 
 def _explain_error(error: Exception, origin: str) -> str:
@@ -73,9 +84,10 @@ def _explain_error(error: Exception, origin: str) -> str:
     if code == "SQLITE_INTERRUPT":
         return (
             f"{origin} has a view that takes over {_FREE_STEPS:,} steps and {_STEPS_PER_BYTE} more "
-            "for each byte of the database, which is the limit. If the view has an end, store its "
-            "rows with CREATE TABLE ... AS SELECT, and name that as 'table'."
+            f"for each byte of the database, which is the limit. {_STORE_VIEW}"
         )
+    if code == "SQLITE_TOOBIG":
+        return f"{origin} has a view with a value larger than the database. {_STORE_VIEW}"
     if code.startswith("SQLITE_BUSY"):
         return f"{origin} is locked. Wait for the program that writes it to finish."
     if code.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
@@ -135,6 +147,8 @@ class SqliteTable(SourceTable):
         self._name = name
         self._source = source
         self._stored_names = list_columns(database, source)
+        views = database.execute("SELECT name FROM sqlite_master WHERE type = 'view'")
+        self._is_view = (name,) in views.fetchall()
         super().__init__(file.origin, format, self._stored_names, file.options, traits)
 
     def is_large(self) -> bool:
@@ -146,7 +160,10 @@ class SqliteTable(SourceTable):
         width = len(selected)
         with connect(self._file) as database:
             cursor = database.execute(f"SELECT {', '.join(selected)} FROM {self._source}")
-            for cells in _fetch_batches(cursor, width):
+            fetches = iter(partial(cursor.fetchmany, min(_FETCHED_ROWS, BATCH_ROWS)), [])
+            if self._is_view:
+                fetches = _limit_text(fetches, self._file)
+            for cells in _gather_batches(fetches, width):
                 columns = {
                     position: take_objects(cells[offset::width])
                     for offset, position in enumerate(wanted)
@@ -157,10 +174,19 @@ class SqliteTable(SourceTable):
         return f"{self.origin}, table {self._name}, row {row + 1}"
 
 
-def _fetch_batches(cursor: sqlite3.Cursor, width: int) -> Iterator[list[Any]]:
+def _limit_text(fetches: Iterator[list[Any]], file: File) -> Iterator[list[Any]]:
+    """Pass on a view's rows until their text is too large. A few steps can make any amount."""
+    size = 0
+    for rows in fetches:
+        size += sum(map(length_hint, chain.from_iterable(rows)))
+        file.limit_expansion(size, f"a view of at least {size:,} letters", _STORE_VIEW)
+        yield rows
+
+
+def _gather_batches(fetches: Iterator[list[Any]], width: int) -> Iterator[list[Any]]:
     """Yield the cells of at least one batch, row after row in one list."""
     cells: list[Any] = []
-    while rows := cursor.fetchmany(min(_FETCHED_ROWS, BATCH_ROWS)):
+    for rows in fetches:
         if len(cells) >= BATCH_ROWS * width:
             yield cells
             cells = []

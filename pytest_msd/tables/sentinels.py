@@ -2,15 +2,19 @@
 
 import math
 import re
+import sys
 
 import numpy as np
 
 from pytest_msd.tables.cells import BadCell
 from pytest_msd.tables.table import Array
 
-_LOGGER_CODES = (6999, 7777, 7999, 8888, 32767)
-_FILLS = (9.96921e36, 9.969209968386869e36, float(np.float32(9.96921e36)))
-_ONLY_NEGATIVE = (99, 888, 32768, 3.4028235e38, float(np.float32(3.4028235e38)))
+_LOGGER_CODES = (6999, 7777, 7999, 8888, 2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1)
+_EXACT_FILLS = (9.969209968386869e36, float(np.finfo(np.float32).max), sys.float_info.max)
+"""NetCDF's default, and the largest floats, which GIS programs write for no value."""
+_ROUNDED_FILLS = (float(f"{fill:.{digits}e}") for fill in _EXACT_FILLS for digits in range(1, 17))
+_FILLS = (*filter(math.isfinite, _ROUNDED_FILLS), float(np.float32(3.4e38)))
+_ONLY_NEGATIVE = (99, 888, 888.8, 2**15, 2**31)
 _USUAL_CODES = frozenset(
     [*_LOGGER_CODES, *_FILLS, *(-code for code in (*_LOGGER_CODES, *_FILLS, *_ONLY_NEGATIVE))]
 )

@@ -336,3 +336,29 @@ def test_each_quantity_of_a_long_table_is_a_group(cli, write):
     write("obs.csv", "plot,trait,value 1,lai,1 2,lai,2 1,yield,2000 2,yield,3000")
     write("sim.csv", "plot,trait,value 1,lai,1.1 2,lai,2.1 1,yield,2100 2,yield,3100")
     assert "each group of: trait." in cli("init obs.csv sim.csv").text
+
+
+@pytest.mark.parametrize("remark", ["(gauge)", "[in situ]", "(USGS) [m3/s]"])
+def test_a_column_that_may_be_the_measurements_is_not_passed_over(cli, remark):
+    save("old.csv", f"day,Q,Q {remark}", "1,11,1", "2,15,5")
+    save("new.csv", "day,Q", "1,11", "2,15.5")
+    asked = cli("compare old.csv new.csv")
+    assert asked.code == 2
+    advice = f'--variables "Q {remark}=Q"'
+    assert advice in asked.text
+    assert "n 2, rmsd 10.25," in cli(f"compare old.csv new.csv {advice}").text
+
+
+@pytest.mark.parametrize("remark", ["(SE)", "(max)", "(10 cm)", "(modelled)"])
+def test_a_summary_or_a_depth_beside_the_measurements_raises_no_question(cli, remark):
+    save("obs.csv", f"day,Q,Q {remark}", "1,11,1", "2,15,5")
+    save("sim.csv", "day,Q", "1,12", "2,16")
+    assert "Q: n 2, rmsd 1," in cli("compare obs.csv sim.csv").text
+
+
+def test_two_depths_are_no_pair_though_nothing_else_is_left(cli):
+    save("obs.csv", "day,T (10 cm)", "1,11", "2,15")
+    save("sim.csv", "day,T (20 cm)", "1,12", "2,16")
+    asked = cli("compare obs.csv sim.csv")
+    assert asked.code == 2
+    assert "--variables MEASURED=SIMULATED" in asked.text

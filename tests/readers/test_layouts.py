@@ -310,3 +310,52 @@ def test_names_that_could_be_units_are_names_below_a_title(write, title, delimit
 def test_a_wordy_row_below_a_gap_is_kept(write):
     text = "site      n  note\nAmes      1  dry\n\nNew York  2  far too wet to be weighed at all\n"
     assert load(write(text))["n"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        " demo      SWAT+ 2024-08-27",
+        "Model run 12",
+        "These  data  are  provisional.    They  may  change.",
+        "Output of the third run of my model",
+    ],
+)
+@pytest.mark.parametrize("year", ["year", "yyyy"])
+def test_names_that_could_be_units_are_not_those_of_a_title(write, title, year):
+    path = write(f"{title}\n{year} crop yield\n1975 corn 7.5\n1976 soy 2.5\n")
+    expected = {year: [1975, 1976], "crop": ["corn", "soy"], "yield": [7.5, 2.5]}
+    assert lists(load(path)) == expected
+
+
+@pytest.mark.parametrize("units", ["UTC,degrees_north", "ISO,NTU"])
+def test_units_that_are_not_known_are_not_taken_for_the_names(write, units):
+    assert lists(load(write(f"date,flow\n{units}\n{BODY}"))) == FLOWS
+
+
+def test_one_record_of_facts_above_a_narrower_table_is_skipped(write):
+    facts = "latitude,longitude,elevation,timezone\n52.5,13.4,38.0,GMT\n"
+    assert lists(load(write(f"{facts}\ndate,flow\n{BODY}"))) == FLOWS
+    with pytest.raises(InputError, match="the row has 2 cells"):
+        load(write(f"{facts}52.6,13.5,39.0,GMT\n\ndate,flow\n{BODY * 3}"))
+
+
+def test_pandas_name_for_an_index_of_labels_is_no_row(write):
+    table = load(write(",yield,yield\n,mean,std\nsite,,\nA,1.5,0.25\nB,2.5,0.5\n"))
+    assert lists(table) == {"site": ["A", "B"], "yield mean": [1.5, 2.5], "yield std": [0.25, 0.5]}
+
+
+def test_excels_line_for_the_delimiter_is_no_row_under_columns(write):
+    path = write("sep=;\n" + BODY.replace(",", ";"))
+    assert lists(load(path, columns=["date", "flow"])) == FLOWS
+
+
+@pytest.mark.parametrize(
+    "code", ["-3.4e38", "-3.402823e+38", "9.97e36", "-1.797693e308", "-2147483648", "65535"]
+)
+def test_a_rounded_fill_value_or_an_integers_limit_is_refused_with_advice_that_works(write, code):
+    path = write(f"day,flow\n1,2.5\n2,{code}\n3,3.5\n")
+    with pytest.raises(InputError, match="looks like a code") as refusal:
+        load(path)
+    advised = re.search(r"missing: \[(.*?)\]", str(refusal.value))[1]
+    assert lists(load(path, missing=[advised]))["flow"] == [2.5, None, 3.5]

@@ -124,3 +124,13 @@ def test_a_link_to_a_database_gives_the_rows_in_its_journal():
 )
 def test_a_databases_address_has_no_host(path, address):
     assert spell_address(path) == address
+
+
+@pytest.mark.parametrize(
+    ("length", "fault"), [(1000, "a view of at least"), (500_000, "larger than the database")]
+)
+def test_a_view_that_makes_too_much_text_is_refused(low_limit, length, fault):
+    rows = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT 2000)"
+    run_sql(f"CREATE VIEW v AS {rows} SELECT hex(zeroblob({length})) y FROM r")
+    with pytest.raises(InputError, match=rf"{fault}.* CREATE TABLE"):
+        load("t.db")

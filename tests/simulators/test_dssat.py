@@ -215,3 +215,11 @@ def test_without_an_x_file_no_year_is_guessed(read):
 def test_a_file_with_no_table_says_so(read, text, message):
     with pytest.raises(InputError, match=message):
         read("file.OUT", text)
+
+
+def test_a_csv_row_that_starts_with_a_spreadsheets_error_is_no_comment(read):
+    text = (
+        "RUN,EXP,TRTNUM,YEAR,DOY,LAID\n1,DEMO2101,1,2021,57,0.25\n# checked,,,,,\n"
+        "#N/A,DEMO2101,1,2021,58,0.5\n"
+    )
+    assert read("plantgro.csv", text)["LAID"] == [0.25, 0.5]

@@ -137,3 +137,19 @@ def test_a_pattern_may_take_in_files_of_weights(write, tmp_path):
 def test_faulty_observations_are_refused(read, text, message):
     with pytest.raises(InputError, match=message):
         read("gauge.rvt", text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HYDROGRAPHS.upper(),
+        HYDROGRAPHS.replace(",", " ,", 7),
+        HYDROGRAPHS.replace("\n0,", "\n-,,,,-,,-,\n0,"),
+        "".join(",".join(line.split(",")[::-1]) + "\n" for line in HYDROGRAPHS.splitlines()),
+    ],
+    ids=["capitals", "spaces", "dashes", "reversed"],
+)
+def test_edited_hydrographs_keep_the_day_of_each_flow(read, text):
+    table = read("Hydrographs.csv", text)
+    flows = dict(zip(table["flow"], table["date"], strict=True))
+    assert flows == {1: "2020-02-28", 2: "2020-02-29", 10: "2020-02-28", 20: "2020-02-29"}

@@ -68,6 +68,11 @@ _ROLES = {
 }
 # A name such as 'yield rep 2'.
 _REPLICATE_COLUMN = re.compile(r"(.*?) ?\b(?:rep|replicate|plot|block|r) \d+")
+# What a remark such as 'Q (SE)' or 'T (10 cm)' may say, other than where the values came from.
+_KNOWN_REMARK = re.compile(
+    r"\d|%|\b(?:sd|se|sem|std|stdev|cv|ci|var|err|error|uncertainty|n|count|min|max|lower|upper|"
+    r"median|total|sum|cumulative|flag|qc|quality|code)\b"
+)
 _SUMMARIES = {"sd": r"sd|std|std ?dev", "count": r"n|count|n ?reps?"}
 
 
@@ -80,6 +85,19 @@ def strip_unit(name: str) -> str:
 def strip_brackets(name: str) -> str:
     """Return a name without the unit or the remark at its end: 'Date' for 'Date (UTC)'."""
     return _BRACKETS.sub("", name)
+
+
+def split_remark(name: str) -> tuple[str, str]:
+    """Return the words of a name and of its remark: 'q' and 'gauge' for 'Q (gauge) [m3/s]'."""
+    without_unit = strip_unit(name)
+    stem = strip_brackets(without_unit)
+    return extract_words(stem), extract_words(without_unit[len(stem) :])
+
+
+def may_name_source(remark: str) -> bool:
+    """Tell whether a remark may say where values came from, as 'gauge' and 'in situ' do."""
+    is_known = _KNOWN_REMARK.search(remark) or _SIMULATED_MARK.search(remark)
+    return bool(remark) and not is_known
 
 
 @lru_cache(maxsize=4096)

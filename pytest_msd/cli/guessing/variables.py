@@ -1,5 +1,6 @@
 """Which columns are scored, and against which."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 
@@ -13,6 +14,8 @@ from pytest_msd.cli.guessing.names import (
     is_marked_measured,
     is_marked_simulated,
     is_variable_name,
+    may_name_source,
+    split_remark,
     strip_measured_mark,
     strip_replicate_mark,
     strip_simulated_mark,
@@ -129,7 +132,31 @@ def guess_variables(
             "  --variables MEASURED=SIMULATED",
             "  --variables REP1,REP2,REP3=SIMULATED    if several columns are replicates",
         )
+    _refuse_rival_columns(files, variables, measured_left)
     return drop_unsimulated(join, variables, assumed)
+
+
+def _refuse_rival_columns(
+    files: FilePair, variables: Sequence[VariableColumns], names: Sequence[str]
+) -> None:
+    """Stop if 'Q (gauge)' would go unscored beside 'Q', which may then be an earlier run's."""
+    scored = collect_columns(variables)
+    rivals = {}
+    for name in files.measured.select_columns(NUMBERS, names):
+        stem, remark = split_remark(name)
+        if name not in scored and may_name_source(remark):
+            rivals[stem] = name
+    for variable in variables:
+        stem, remark = split_remark(variable.name)
+        if stem in rivals and not remark:
+            rival = VariableColumns([rivals[stem]], variable.simulated)
+            others = [other.spell() for other in variables if other is not variable]
+            raise ask_user(
+                f"{files.measured.origin} has both {variable.name!r} and {rival.name!r}. Say which "
+                "holds the measurements:",
+                f"  --variables {join_words([rival.spell(), *others])}",
+                f"  --variables {join_words([variable.spell(), *others])}",
+            )
 
 
 def refuse_dates_on_one_side(files: FilePair, variables: Sequence[VariableColumns]) -> None:
@@ -316,10 +343,19 @@ def _pair_last_columns(names: Sequence[str], output_names: Sequence[str]) -> Var
     replicates = [name for name in names if strip_replicate_mark(name) == ""]
     if len(replicates) > 1:
         return VariableColumns(replicates, output_names[0])
-    # Rain and a flow are no pair, though nothing else is left.
-    if len(names) == 1 and has_role(names[0], "input") == has_role(output_names[0], "input"):
+    if len(names) == 1 and not _are_plainly_different(names[0], output_names[0]):
         return VariableColumns(names, output_names[0])
     return None
+
+
+def _are_plainly_different(name: str, output_name: str) -> bool:
+    """Tell rain from a flow, and 'T (10 cm)' from 'T (20 cm)', though nothing else is left."""
+    if has_role(name, "input") != has_role(output_name, "input"):
+        return True
+    numbers, output_numbers = (
+        re.findall(r"\d+", split_remark(each)[1]) for each in (name, output_name)
+    )
+    return bool(numbers and output_numbers) and numbers != output_numbers
 
 
 def _is_summary_name(name: str) -> bool:

@@ -21,13 +21,15 @@ from pytest_msd.tables.table import Array, Labels, Table
 from pytest_msd.tables.times.clock import add_clock, read_clock
 from pytest_msd.tables.times.timing import Timing, find_usual_gap
 
-_HEADER = re.compile(
-    r'(?m)^"?time(?: \[d\])?"?([,;\t]) *"?date"?\1 *"?hour"?\1 *"?precip \[mm/day\]"?\1'
-    r"[^\n\[]* \[m3/s\]"
+_DELIMITER = re.compile(r"[,;\t]")
+_HEADING = re.compile(
+    # Capitals in brackets are part of the name, unless the whole heading is in capitals.
+    r"(?P<name>.+?)(?P<remark> \([a-z. ]+\)| \([A-Z. ]+\)(?= \[M))?"
+    r" \[(?:m3/s|M3/S)\](?: \(\d+\))?"
 )
-_HEADING = re.compile(r"(?P<name>.+?)(?P<remark> \([a-z. ]+\))? \[m3/s\](?: \(\d+\))?")
 _BASIN_IN_STATE = re.compile(r"(?m)^[ \t]*:BasinIndex[ \t]+([0-9]+),[ \t]*(\S+)")
 _HEAD_LETTERS = 2000
+_ELAPSED_NAMES = ("time", "time [d]")
 _PRECIPITATION = "precip [mm/day]"
 _NOT_YET = "---"
 """The precipitation of the first row, which is the state before the first step."""
@@ -47,7 +49,17 @@ def _is_raven(file: File) -> bool:
 
 
 def _is_hydrographs(file: File) -> bool:
-    return bool(_HEADER.search(file.head_text, 0, _HEAD_LETTERS))
+    return any(map(_is_header, file.head_text[:_HEAD_LETTERS].split("\n")))
+
+
+def _is_header(line: str) -> bool:
+    """Tell Raven's names in any order and letter case, as a spreadsheet may have left them."""
+    cells = [cell.strip(' "') for cell in _DELIMITER.split(line)]
+    names = {cell.lower() for cell in cells}
+    if not names >= {"date", "hour", _PRECIPITATION} or names.isdisjoint(_ELAPSED_NAMES):
+        return False
+    # ReservoirStages.csv has this unit too, but only after a remark.
+    return any(match and not match["remark"] for match in map(_HEADING.fullmatch, cells))
 
 
 def _open_raven(file: File) -> Table:
@@ -79,7 +91,7 @@ def _open_hydrographs(file: File) -> Table:
         columns["subbasin"] = spread_over_steps(identifiers)
     columns["subbasin_name"] = spread_over_steps(subbasins)
     columns["date"] = np.tile(steps.starts, len(subbasins))
-    headings["precip"] = dict.fromkeys(subbasins, _PRECIPITATION)
+    headings["precip"] = dict.fromkeys(subbasins, wide.require(_PRECIPITATION))
     names = [*columns, *headings]
 
     def fetch(position: int) -> Raw:
@@ -115,7 +127,7 @@ def _sort_headings(wide: Table) -> dict[str, dict[str, str]]:
         match = _HEADING.fullmatch(heading)
         if match is None:
             continue
-        by_subbasin = headings.setdefault(f"flow{match['remark'] or ''}", {})
+        by_subbasin = headings.setdefault(f"flow{match['remark'] or ''}".lower(), {})
         if match["name"] in by_subbasin:
             raise InputError(
                 f"{wide.origin} has two columns for {by_subbasin[match['name']]!r}. Give each "
@@ -129,21 +141,23 @@ def _sort_headings(wide: Table) -> dict[str, dict[str, str]]:
 
 def _find_steps(wide: Table) -> _RunSteps:
     """Return the rows that stand for a step, and when each of those starts."""
-    elapsed_name = wide.names[0]
-    numbers = wide.read(numbers=[elapsed_name, "date", _PRECIPITATION]).numbers
+    elapsed = next(name for name in wide.names if name.lower() in _ELAPSED_NAMES)
+    date, hour, precipitation = map(wide.require, ("date", "hour", _PRECIPITATION))
+    numbers = wide.read(numbers=[elapsed, date, precipitation]).numbers
     try:
-        stamps = add_clock(numbers["date"], read_clock(wide.text("hour")))
+        stamps = add_clock(numbers[date], read_clock(wide.text(hour)))
     except BadCell as bad:
-        raise bad.explain(wide.place(bad.row), "hour", wide.origin) from None
-    rows = np.arange(len(stamps))
-    if len(rows) and np.isnan(numbers[_PRECIPITATION][0]):
+        raise bad.explain(wide.place(bad.row), hour, wide.origin) from None
+    # A row with no time at all, such as one of dashes, is no step.
+    (rows,) = (~np.isnat(stamps) | ~np.isnan(numbers[elapsed])).nonzero()
+    if len(rows) and np.isnan(numbers[precipitation][rows[0]]):
         rows = rows[1:]
     step = find_usual_gap(np.unique(stamps[~np.isnat(stamps)]))
     if step is None:
         raise InputError(f"{wide.origin} has no whole time step. Run Raven again.")
     starts = stamps[rows]
     # A run that stamps the starts of its steps has its first one at time 0.
-    if numbers[elapsed_name][rows[0]] != 0:
+    if numbers[elapsed][rows[0]] != 0:
         starts = starts - np.timedelta64(round(step.seconds), "s")
     return _RunSteps(rows, starts, Timing(step))
 

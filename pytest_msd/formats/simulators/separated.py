@@ -1,5 +1,6 @@
 """Tables with a delimiter, whose header can change part of the way down."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -12,6 +13,8 @@ from pytest_msd.formats.row_kinds import RowKind, RowShape, classify_row
 from pytest_msd.formats.simulators.lines import CellSpans, RowBlock, TextLines, find_rows_under
 from pytest_msd.tables.table import Array, Mask
 
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?]) *[,;\t]")
+"""The start of a row whose first cell is '#N/A' or '#REF!', and which is no comment."""
 _MOST_NUMBERS_IN_TITLE = 2
 _ANY_SHAPE = RowShape(width=2, starts_with_label=False)
 
@@ -34,6 +37,8 @@ class SeparatedCells:
         lines = self._lines
         first_letters = lines.first_letters
         is_filled: Mask = first_letters != ord("#")
+        for line in np.flatnonzero(~is_filled).tolist():
+            is_filled[line] = bool(_SPREADSHEET_ERROR.match(lines[line]))
         starts_empty = (first_letters <= ord(" ")) | (first_letters == ord(self._delimiter))
         for line in np.flatnonzero(starts_empty).tolist():
             is_filled[line] = bool(lines[line].strip(f" \t\x1a{self._delimiter}"))

@@ -105,6 +105,8 @@ def find_layout(
     if options.columns:
         split = _split_into_columns(lines, delimiter, len(options.columns), origin)
         header = state_header(origin, split.cells.rows, split.lines, options)
+        if stated:
+            header = header._replace(first_row=1)
     else:
         found = _search_for_header(lines, delimiter)
         if found is None:
@@ -187,7 +189,7 @@ def _describe_layout(
     origin: str, split: _Split, header: TableHeader, head: str, options: ReadOptions
 ) -> TextLayout:
     start, end = _locate_header(split, header)
-    header_lines = split.lines[start:end]
+    header_lines = split.lines[start:end] if header.position >= 0 else []
     sample = _take_rows(split, header)
     # Editors trim the tabs at the end of a line.
     shape = describe_rows(sample, len(header.names), may_end_early=split.delimiter == "\t")
