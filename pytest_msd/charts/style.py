@@ -11,15 +11,18 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from pytest_msd.charts.readout import Readout
+
 Panel = tuple[str, Callable[["Axes"], None]]
 """A title, and the function that draws under it."""
 
 
 @dataclass
 class TallDrawing:
-    """A drawing function whose panel needs room for a caption."""
+    """A drawing function that needs room for a caption, and what a page says of its points."""
 
     draw: Callable[["Axes"], None]
+    readout: "Readout"
 
     def __call__(self, axes: "Axes") -> None:
         """Draw it."""

@@ -5,7 +5,7 @@ price a large report could show the figures of only a few variables.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ import numpy as np
 from pytest_msd.charts.axis import Axis
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line, Tag
 from pytest_msd.charts.names import fit_name, measure_width
+from pytest_msd.charts.readout import Readout
 from pytest_msd.tables.table import Floats
 from pytest_msd.text import printable
 
@@ -95,10 +96,12 @@ def _round_places(places: Floats, decimals: int = 0) -> list[float]:
 def render_chart(chart: Chart) -> str:
     """Return the axes and the layers. The page sets the title, the legend and the notes as text."""
     area = _PlotArea(chart)
+    box = [area.left, area.right, area.bottom, _TOP_MARGIN]
+    ranges = [chart.x.low, chart.x.high, chart.y.low, chart.y.high]
     parts = [
         f'<svg class="chart" viewBox="0 0 {_PICTURE_WIDTH} {area.picture_height}" role="img" '
         f"{_LOOK_WITHOUT_STYLES} "
-        f'aria-label="{_escape(chart.title)}"{_render_readout(area)}>'
+        f'aria-label="{_escape(chart.title)}"{_render_readout(chart.readout, box, ranges)}>'
     ]
     parts += [_render_path(layer, _trace_layer(layer, area)) for layer in chart.layers]
     parts += _render_axes(area)
@@ -107,14 +110,36 @@ def render_chart(chart: Chart) -> str:
     return "".join(parts)
 
 
-def _render_readout(area: _PlotArea) -> str:
-    """Return the attributes from which figures.js names the points, if the chart has any."""
-    chart = area.chart
-    readout = chart.readout
+def render_overlay(
+    title: str, readout: Readout, shape: float, frame: Sequence[float], ranges: Sequence[float]
+) -> str:
+    """Return an empty chart to lay over a picture, so that a page can name the picture's points.
+
+    Args:
+        title: Of the picture.
+        readout: Its points.
+        shape: Its height over its width.
+        frame: The left, right, bottom and top of its axes, as shares of it from the bottom left.
+        ranges: The values at those four sides.
+    """
+    height = round(shape * _PICTURE_WIDTH)
+    left, right, bottom, top = frame
+    box = [left * _PICTURE_WIDTH, right * _PICTURE_WIDTH, (1 - bottom) * height, (1 - top) * height]
+    attributes = _render_readout(readout, [round(side, 1) for side in box], ranges)
+    # figures.css gives it the picture's size. Where styles are blocked, it takes no room.
+    return (
+        f'<svg class="chart overlay" viewBox="0 0 {_PICTURE_WIDTH} {height}" width="0" height="0" '
+        f'role="group" aria-label="Points of {_escape(title)}"{attributes}></svg>'
+    )
+
+
+def _render_readout(readout: Readout | None, box: Sequence[float], ranges: Sequence[float]) -> str:
+    """Return the attributes from which figures.js names the points, if there are any.
+
+    `box` has the left, right, bottom and top of the axes, and `ranges` the values there.
+    """
     if readout is None:
         return ""
-    box = [area.left, area.right, area.bottom, _TOP_MARGIN]
-    ranges = [chart.x.low, chart.x.high, chart.y.low, chart.y.high]
     view = _encode_attribute([box, ranges, readout.x, readout.y])
     attributes = f' tabindex="0" data-view="{view}"'
     if readout.is_borrowed:

@@ -3,16 +3,27 @@
 import math
 from collections.abc import Sequence
 
-from pytest_msd.accountdata import Cause
+from pytest_msd.accountdata import Cause, ChangeClass
 from pytest_msd.overall import has_changed
 from pytest_msd.report.digest import list_drift_groups
 from pytest_msd.results import Drift, GroupResult, VariableResult
-from pytest_msd.text import WIDTH, measure_columns, number_pair, shorten, table, wrap
+from pytest_msd.text import (
+    WIDTH,
+    measure_columns,
+    number,
+    number_pair,
+    shorten,
+    table,
+    with_unit,
+    wrap,
+)
 
 _FEWEST_GROUPS = 5
 """Fewer groups than this are read one by one, and need no summary."""
 _LEAST_RISE = 0.001
 _LONGEST_UNIT = 12
+_LONGEST_CLASS_IN_A_ROW = 32
+_LEAST_OPPOSITE_WEIGHT = 0.1
 _BETWEEN_DIMENSIONS = "; "
 
 
@@ -39,15 +50,44 @@ def summarise_change(drift: Drift | None) -> str:
     return cause.summary or cause.text
 
 
-def name_dimensions(drift: Drift | None) -> str:
-    """Say what a change varies with, such as 'by basin and month', unless its summary does."""
-    cause = find_cause(drift)
+def summarise_variation(variable: VariableResult) -> str:
+    """Say where the bulk of an uneven change lies, as in '-84% at month=8..12'.
+
+    The text is empty if the summary of the change has said that already.
+    """
+    cause = find_cause(variable.drift)
     if cause is None or cause.kind != "profile":
         return ""
     names = [name for name in cause.along if name != "lag"]
-    if all(name in summarise_change(drift) for name in names):
+    if all(name in summarise_change(variable.drift) for name in names):
         return ""
-    return f"by {' and '.join(names)}"
+    # The labels of two dimensions are too long for a row.
+    if len(names) > 1 or len(cause.classes) < 2:
+        return f"differs by {' and '.join(names)}"
+
+    parts = []
+    for each in _pick_main_classes(cause.classes):
+        if each.ratio is None:
+            change = with_unit(number(each.mean, 3, "+"), variable.unit)
+        else:
+            change = _format_ratio(each.ratio)
+        parts.append(f"{change} at {_shorten_label(each.label, _LONGEST_CLASS_IN_A_ROW)}")
+    return " but ".join(parts)
+
+
+def _pick_main_classes(classes: Sequence[ChangeClass]) -> list[ChangeClass]:
+    """Return the class that holds most of the change, and any that holds much the other way."""
+
+    def weigh_class(each: ChangeClass) -> float:
+        change = each.mean if each.ratio is None else each.ratio
+        return each.n * change * change
+
+    first = max(classes, key=weigh_class)
+    opposite = [each for each in classes if each.mean * first.mean < 0]
+    second = max(opposite, key=weigh_class, default=None)
+    if second and weigh_class(second) >= _LEAST_OPPOSITE_WEIGHT * weigh_class(first):
+        return [first, second]
+    return [first]
 
 
 def list_statements(drift: Drift | None) -> list[tuple[str, str]]:

@@ -1,16 +1,12 @@
 """The cards of the page, each with as much detail as the page's size allows."""
 
-import base64
-import io
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from pytest_msd import text
 from pytest_msd.charts.chart import Chart
-from pytest_msd.charts.style import Panel, sheet
+from pytest_msd.charts.picture import render_picture
 from pytest_msd.report import account, score_tables, tables
 from pytest_msd.report.anchors import name_group_anchors
 from pytest_msd.report.change_grid import ChangeGrid
@@ -33,6 +29,7 @@ MOST_TRIALS = 12
 
 Detail = Literal["words", "brief", "full"]
 """A card has only its findings, or short tables and one figure too, or everything."""
+_EMPTY_BODY = '<p class="note">The findings are left out to keep this page small.</p>'
 _MOST_ROWS: dict[Detail, int] = {"words": 1, "brief": 5, "full": tables.MOST_ROWS}
 _MOST_LIKE_FAILURES = 3
 
@@ -76,6 +73,14 @@ class CardDeck:
         self._drawn_trials = set(trials[:MOST_TRIALS])
         self._room = 0.0
         self.cards = [self._render_card(entry, "words", {}) for entry in entries]
+
+    def empty_last_cards(self, excess: int) -> None:
+        """Take the words out of the last cards, until the page has shrunk by so many bytes."""
+        for card in reversed(self.cards):
+            if excess <= 0:
+                return
+            excess -= len(card.body.encode()) - len(_EMPTY_BODY)
+            card.body = _EMPTY_BODY
 
     def fill(self, room: float, grids: Sequence[ChangeGrid]) -> None:
         """Add up to `room` bytes, first to the variables that failed or moved.
@@ -168,7 +173,7 @@ class CardDeck:
             statistics=score_tables.tabulate_statistics(variable),
             groups=groups,
             figures=figures,
-            trial_pictures=[_render_picture(panel) for panel in panels],
+            trial_pictures=[render_picture(title, drawing) for title, drawing in panels],
             omits_figures=detail == "brief" or (has_trial_figures and not draws_trial),
         )
         return Card(entry, detail, body, drawn, tabulated=anchors.keys() - unused.keys() - drawn)
@@ -182,21 +187,3 @@ def _gather_like_failures(variable: VariableResult, most_rows: int) -> Iterator[
         if rule != "drift" and all(failure.group for failure in failures):
             most = min(most_rows, _MOST_LIKE_FAILURES)
         yield _LikeFailures(failures[:most], others=len(failures[most:]))
-
-
-def _render_picture(panel: Panel) -> tuple[str, str]:
-    """Return a panel's title, and its SVG in base64: as an image it cannot restyle the page."""
-    from matplotlib import rc_context
-
-    title, draw = panel
-    buffer = io.StringIO()
-    # With a fixed salt and no metadata, the same run gives the same page.
-    settings = rc_context({"svg.fonttype": "none", "svg.hashsalt": "msd"})
-    no_metadata = {"Date": None, "Creator": None, "Format": None, "Type": None}
-    with settings, warnings.catch_warnings():
-        # The browser sets the text, in fonts that have more letters than Matplotlib's.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        sheet([("", draw)]).savefig(buffer, format="svg", metadata=no_metadata)
-    # XML has no way to write a control character.
-    svg = "\n".join(text.printable(line) for line in buffer.getvalue().split("\n"))
-    return title, base64.b64encode(svg.encode()).decode()

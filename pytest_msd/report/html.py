@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 PAGE_BYTES = 9_000_000
 """Cards gain tables and figures while the page stays under this size."""
 LEAST_BYTES = 500_000
-"""What the first cards may add to a page that is over that size in words alone."""
+"""What the first cards may add to a page that reaches that size in words alone."""
+MOST_BYTES_IN_WORDS = 9_000_000
+"""Beyond this size, the last cards lose their words and keep only their headings."""
 _LONGEST_TEXT = 2000
 _SECTIONS = {
     "Failures": ("error", "failed"),
@@ -84,6 +86,7 @@ def render_html(run: RunResult) -> str:
 
     deck = CardDeck(entries, templates)
     size_in_words = len(render_page(deck.cards).encode(errors="backslashreplace"))
+    deck.empty_last_cards(size_in_words - MOST_BYTES_IN_WORDS)
     deck.fill(max(PAGE_BYTES - size_in_words, LEAST_BYTES), grids)
     return render_page(deck.cards)
 
@@ -178,7 +181,7 @@ def _load_templates() -> "Environment":
         status_words=digest.STATUS_WORDS,
         has_output_moved=account.has_output_moved,
         has_news=has_news,
-        name_dimensions=account.name_dimensions,
+        summarise_variation=account.summarise_variation,
         name_group_anchors=anchors.name_group_anchors,
         name_points=digest.name_points,
         qualify_label=digest.qualify_label,

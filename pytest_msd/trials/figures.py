@@ -19,12 +19,12 @@ from pytest_msd.charts.style import (
     PURPLE,
     VERMILION,
     YELLOW,
-    Panel,
     TallDrawing,
 )
 from pytest_msd.plotdata import Markers, TrialPlotData, Validation
 from pytest_msd.tables.table import Floats
 from pytest_msd.trials.figure_data import CAPTION_COLUMNS, NameTag, list_names
+from pytest_msd.trials.figure_readouts import read_out_accuracy, read_out_markers
 from pytest_msd.trials.winners import find_winning_regions
 
 if TYPE_CHECKING:
@@ -42,22 +42,39 @@ _SAME_CORNER = 1e-6
 """As a share of the frame."""
 
 
-def trial_figures(data: TrialPlotData, unit: str | None) -> list[Panel]:
+def trial_figures(data: TrialPlotData, unit: str | None) -> list[tuple[str, TallDrawing]]:
     """Return the title and the drawing function of each figure that the trial has axes for."""
     suffix = f" ({unit})" if unit else ""
-    panels: list[Panel] = []
+    drawings = {}
     if data.ammi_shares:
-        panels.append(("AMMI1 biplot", partial(_draw_ammi1_biplot, data, suffix)))
-        panels.append(("AMMI1: which won where", partial(_draw_ammi1_winners, data, suffix)))
+        drawings["AMMI1 biplot"] = TallDrawing(
+            partial(_draw_ammi1_biplot, data, suffix),
+            read_out_markers(data, "ammi", axis_count=1, with_genotypes=True),
+        )
+        drawings["AMMI1: which won where"] = TallDrawing(
+            partial(_draw_ammi1_winners, data, suffix),
+            read_out_markers(data, "ammi", axis_count=1, with_genotypes=False),
+        )
     if len(data.ammi_shares) > 1:
-        panels.append(("AMMI2 biplot", partial(_draw_ammi2_biplot, data)))
-        panels.append(("AMMI2: which won where", partial(_draw_ammi2_winners, data)))
+        drawings["AMMI2 biplot"] = TallDrawing(
+            partial(_draw_ammi2_biplot, data),
+            read_out_markers(data, "ammi", axis_count=2, with_genotypes=True),
+        )
+        drawings["AMMI2: which won where"] = TallDrawing(
+            partial(_draw_ammi2_winners, data),
+            read_out_markers(data, "ammi", axis_count=2, with_genotypes=False),
+        )
     if len(data.gge_shares) > 1:
-        panels.append(("GGE2: which won where", partial(_draw_gge_polygon, data)))
+        drawings["GGE2: which won where"] = TallDrawing(
+            partial(_draw_gge_polygon, data),
+            read_out_markers(data, "gge", axis_count=2, with_genotypes=True),
+        )
     if data.validation:
-        draw = partial(_draw_accuracy, data, data.validation, suffix)
-        panels.append(("Accuracy by number of axes", draw))
-    return [(title, TallDrawing(draw)) for title, draw in panels]
+        drawings["Accuracy by number of axes"] = TallDrawing(
+            partial(_draw_accuracy, data, data.validation, suffix),
+            read_out_accuracy(data.validation),
+        )
+    return list(drawings.items())
 
 
 def _draw_ammi1_biplot(data: TrialPlotData, suffix: str, axes: "Axes") -> None:

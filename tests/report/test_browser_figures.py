@@ -1,5 +1,8 @@
 """Hovering, focusing, enlarging, zooming and printing the figures, in headless Chromium."""
 
+import base64
+import xml.etree.ElementTree as ET
+
 import pytest
 
 from tests.support import render_html
@@ -108,6 +111,25 @@ def test_a_figure_enlarges_and_still_names_its_points(page):
     large.wait_for(state="detached")
     find_figure(page, "AMMI1 biplot", card="叶面积").get_by_role("button", name="Enlarge").click()
     assert large.get_by_role("img", name="AMMI1 biplot").is_visible()
+
+
+def test_hovering_names_the_marker_that_a_trials_picture_has_there(page):
+    figure = find_figure(page, "AMMI1 biplot", card="叶面积")
+    figure.scroll_into_view_if_needed()
+    image = figure.locator("img")
+    svg = ET.fromstring(base64.b64decode(image.get_attribute("src").partition(",")[2]))
+    # Matplotlib writes the genotypes, in blue, in their order.
+    markers = [each for each in svg.findall(".//{*}use") if "#0072b2" in each.get("style")]
+    scale = image.bounding_box()["width"] / float(svg.get("viewBox").split()[2])
+    place = {side: scale * float(markers[2].get(side)) for side in "xy"}
+    image.hover(position=place, force=True)
+    assert read_point(page) == {"genotype": "G3", "mean": "5.5", "PC1": "-1"}
+    ring, corner = figure.locator(".marked").bounding_box(), image.bounding_box()
+    for side, length in (("x", "width"), ("y", "height")):
+        assert ring[side] + ring[length] / 2 - corner[side] == pytest.approx(place[side], abs=1.5)
+
+    find_figure(page, "AMMI1: which won where", card="叶面积").locator(".chart").press("Home")
+    assert read_point(page) == {"environment": "E1", "mean": "4", "PC1": "1"}
 
 
 def test_dragging_zooms_a_long_series_and_a_double_click_restores_it(page):

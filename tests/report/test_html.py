@@ -164,6 +164,20 @@ def test_a_page_with_no_room_for_figures_keeps_every_finding_and_link(make, monk
     assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r' id="(.*?)"', page))
 
 
+def test_a_page_that_is_too_large_in_words_alone_keeps_those_of_the_worst(make, monkeypatch):
+    for limit in ("PAGE_BYTES", "MOST_BYTES_IN_WORDS"):
+        monkeypatch.setattr(f"{render_html.__module__}.{limit}", 250_000)
+    monkeypatch.setattr(f"{render_html.__module__}.LEAST_BYTES", 0)
+    variable = make.variable("y", "worse")
+    variable.notes = ["a long note " * 150]
+    page = render_html(make.run(*[variable] * 100))
+    cards = page.split('<details class="card"')[1:]
+    assert (len(page.encode()) <= 250_000, len(cards)) == (True, 100)
+    assert "<b>y</b> is less accurate" in cards[0]
+    assert "The findings are left out" in cards[-1]
+    assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r' id="(.*?)"', page))
+
+
 def test_the_page_does_not_grow_with_points_and_has_only_the_names_of_most_groups(make):
     variable = make.variable()
     simulated, measured = np.random.default_rng(0).normal(size=(2, 300_000))

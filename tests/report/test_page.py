@@ -81,10 +81,16 @@ def test_the_cause_is_at_the_top_and_like_failures_are_counted(workspace):
     assert read_table(page, "Limits").count("FAIL") == 1 + 30 + 30
 
 
-def test_a_row_says_what_the_change_varies_with(workspace):
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [(1.0, "; -50% at time=3..5"), (1.4, "; -50% at time=3..5 but +40% at time=6..8")],
+)
+def test_a_row_says_where_an_uneven_change_lies(workspace, late, expected):
     define(workspace)
-    page = render(workspace, MEASURED + ERRORS + DAYS**2 / 10)
-    assert "; differs by time" in page.partition('<table class="news">')[2].partition("</table>")[0]
+    factors = np.select([DAYS < 3, DAYS < 6], [0.95, 0.5], late)
+    page = render(workspace, factors * (MEASURED + ERRORS))
+    table = page.partition('<table class="news">')[2].partition("</table>")[0]
+    assert read_words(table).endswith(expected)
 
 
 def test_a_rise_that_fails_from_the_best_shows_that_rise(workspace, river):

@@ -6,7 +6,7 @@ This module says which figures a variable has, and in what order. The others bui
 from collections.abc import Iterator, Sequence
 
 from pytest_msd.charts.chart import Chart
-from pytest_msd.charts.style import Panel
+from pytest_msd.charts.style import TallDrawing
 from pytest_msd.report.digest import format_unit
 from pytest_msd.report.figures import change, scatter, series
 from pytest_msd.report.figures.bars import component_charts
@@ -60,7 +60,7 @@ def sketch_variable(variable: VariableResult) -> list[Chart]:
     return [scatter.chart_one_to_one(DrawnPoints(variable, variable.plot), sketch=True)]
 
 
-def list_trial_panels(variable: VariableResult) -> list[Panel]:
+def list_trial_panels(variable: VariableResult) -> list[tuple[str, TallDrawing]]:
     """Return the biplots and the like, or nothing if the variable is not from a trial."""
     if variable.trial is None or variable.trial.plot is None:
         return []

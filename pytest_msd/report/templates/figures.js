@@ -381,8 +381,5 @@
     else if (tool) changeRange(findView(figure.querySelector("[data-view]")), tool);
   });
 
-  for (const picture of document.querySelectorAll("figure > img")) {
-    picture.insertAdjacentHTML("beforebegin", '<div class="tools"><button data-tool="enlarge">Enlarge</button></div>');
-  }
   document.documentElement.classList.add("live-figures");
 })();
