@@ -101,6 +101,20 @@ class GroupCurve(Struct, kw_only=True):
     """How many series have points in the group."""
 
 
+class SampledErrors(Struct, kw_only=True):
+    """The old and the new errors of a large grid, in stretches of time, from a sample of cells."""
+
+    label: str
+    """Of the group, or empty for the whole grid."""
+    time: PlotAxis
+    """The middle of each stretch."""
+    n: Packed
+    rmsd: Packed
+    bias: Packed
+    baseline_rmsd: Packed
+    baseline_bias: Packed
+
+
 class Section(Struct, kw_only=True):
     """Means in cells of time and depth, in the order of a density's. An empty cell is NaN."""
 
@@ -184,6 +198,8 @@ class PlotData(Struct, kw_only=True):
     """The output against the time, also between the measurements, by the label of its series."""
     group_curves: list[GroupCurve] = []
     """If the output has moved: from the group that changed most down."""
+    sampled_errors: list[SampledErrors] = []
+    """What a large grid that has moved has in place of those curves, with the whole grid first."""
     section: Section | None = None
     change_profiles: list[ChangeProfile] = []
     combined: str | None = None

@@ -125,4 +125,5 @@ def _pair_samples(paired: Paired, stored: StoredPoints) -> SharedSample | None:
         new=drawn.simulated[shared],
         measured=drawn.measured[shared],
         weights=None if drawn.weights is None else drawn.weights[shared],
+        places=None if drawn.places is None else drawn.places[shared],
     )

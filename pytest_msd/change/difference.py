@@ -15,7 +15,7 @@ from pytest_msd.results import Share, Statistics
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.store.baseline import Baseline
 from pytest_msd.store.cells import decode_cells
-from pytest_msd.tables.table import Floats, Labels, Mask
+from pytest_msd.tables.table import Codes, Floats, Labels, Mask
 from pytest_msd.text import format_cell
 
 NOTICEABLE = 1e-6
@@ -76,6 +76,7 @@ class SharedSample(NamedTuple):
         new: Today's output, likewise.
         measured: The mean of today's measurements at each point.
         weights: Today's, if the case has any.
+        places: The flat index of each point, if they are the cells of a large grid.
     """
 
     keys: Mapping[str, Labels]
@@ -83,6 +84,7 @@ class SharedSample(NamedTuple):
     new: Floats
     measured: Floats
     weights: Floats | None
+    places: Codes | None = None
 
 
 class NewPoints(NamedTuple):

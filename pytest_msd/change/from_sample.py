@@ -1,5 +1,7 @@
 """The account of a variable that is too large for its baseline to keep more than a sample."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -8,12 +10,12 @@ from pytest_msd.change import from_keys
 from pytest_msd.change.difference import SharedSample
 from pytest_msd.change.movement import Movement
 from pytest_msd.pairing.events import count_as_late
-from pytest_msd.pairing.groups import apply_grouping, partition_of
+from pytest_msd.pairing.groups import Partition, apply_grouping, partition_of
 from pytest_msd.pairing.point_scores import mean_of_members
 from pytest_msd.pairing.protocol import Paired
 from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.tables.labels import key_at, sort_labels
-from pytest_msd.tables.table import Floats
+from pytest_msd.tables.table import Codes, Floats, Labels
 
 
 def build_movement_of_sample(paired: Paired, sample: SharedSample, unit: str | None) -> Movement:
@@ -23,11 +25,7 @@ def build_movement_of_sample(paired: Paired, sample: SharedSample, unit: str | N
         new=count_as_late(sample.new, sample.measured, paired.variable),
     )
     keys = {name: sort_labels(key) for name, key in sample.keys.items()}
-    groups = []
-    for crossing in paired.case.groups:
-        if all(grouping.column in keys for grouping in crossing):
-            columns = [apply_grouping(keys[grouping.column], grouping) for grouping in crossing]
-            groups.append(partition_of(crossing, columns, named=True))
+    groups = _find_groups(paired, keys, sample.places)
     groupings = from_keys.add_groups_of_keys(groups, keys, paired.time)
     times = from_keys.find_times(keys, paired.time)
     old, new = from_keys.average_outputs(paired.variable, sample.old, sample.new)
@@ -47,6 +45,24 @@ def build_movement_of_sample(paired: Paired, sample: SharedSample, unit: str | N
         read_columns=lambda: list(from_keys.list_numeric_keys(keys, paired.time)),
         is_sampled=True,
     )
+
+
+def _find_groups(
+    paired: Paired, keys: Mapping[str, Labels], places: Codes | None
+) -> list[Partition]:
+    """Return the case's groups at the sampled points. A table's must follow from its keys."""
+    if places is not None:
+        from pytest_msd.grids.cells import PairedCells
+
+        # The keys do not tell a cell's region, nor the month of a day such as 30 February.
+        assert isinstance(paired, PairedCells)
+        return paired.grid.groups_at(places)
+    groups = []
+    for crossing in paired.case.groups:
+        if all(grouping.column in keys for grouping in crossing):
+            columns = [apply_grouping(keys[grouping.column], grouping) for grouping in crossing]
+            groups.append(partition_of(crossing, columns, named=True))
+    return groups
 
 
 def qualify_account(moved: Moved, cause: Cause) -> tuple[Moved, Cause]:

@@ -43,10 +43,15 @@ def add_figure_data(
         assert paired.scores is not None
         result.plot = _plot_points(paired, paired.scores, difference, blamed)
         return
-    from pytest_msd.grids.cells import CellScores
+    from pytest_msd.engine.figure_samples import trace_sampled_errors
+    from pytest_msd.grids.cells import PairedCells
 
-    assert isinstance(paired.scores, CellScores)
+    assert isinstance(paired, PairedCells)
+    assert paired.scores is not None
     _add_sample_of_cells(result, paired.scores)
+    if result.drift and result.drift.moved and difference and difference.sample:
+        assert result.plot is not None
+        result.plot.sampled_errors = trace_sampled_errors(paired, difference.sample)
 
 
 def _add_sample_of_cells(result: VariableResult, scores: "CellScores") -> None:

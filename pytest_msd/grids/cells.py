@@ -170,6 +170,7 @@ class PairedCells(Paired):
             member_names=[],
             measured=cells.measured[order],
             weights=cells.weights[order] if self.case.weights else None,
+            places=cells.places[order],
         )
 
     def list_halves(self) -> list[bool]:

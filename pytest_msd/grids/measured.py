@@ -22,7 +22,7 @@ from pytest_msd.grids.reading import Reading
 from pytest_msd.grids.table import GridTable
 from pytest_msd.grids.tally import Digit, Job
 from pytest_msd.pairing.columns import column_in
-from pytest_msd.pairing.groups import apply_grouping, partition_of
+from pytest_msd.pairing.groups import Partition, apply_grouping, partition_of
 from pytest_msd.pairing.hashing import hash_key
 from pytest_msd.pairing.measurements import label_columns
 from pytest_msd.pairing.selection import select
@@ -142,6 +142,21 @@ class Grid:
             name: key._replace(codes=self._take(key.codes, places))
             for name, key in self.keys.items()
         }
+
+    def groups_at(self, places: Array) -> list[Partition]:
+        """Return the groups of the cells at these flat indices, for each entry of `groups`."""
+        columns = {
+            grouping: labels._replace(codes=self._take(labels.codes, places))
+            for grouping, labels in self._group_columns.items()
+        }
+        partitions = []
+        for entry in self.case.groups:
+            partition = partition_of(entry, [columns[grouping] for grouping in entry], named=True)
+            # A small group may have none of these cells.
+            used, codes = np.unique(partition.codes, return_inverse=True)
+            labels = [partition.labels[code] for code in used.tolist()]
+            partitions.append(Partition(partition.name, codes, labels))
+        return partitions
 
     def fitted_at(self, places: Array) -> Mask | None:
         """Tell which cells at these flat indices the model was fitted to, if the case says."""

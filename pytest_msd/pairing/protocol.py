@@ -13,7 +13,7 @@ from pytest_msd.cases.case import Case, Conversion, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.results import Counts, GroupResult, Point, Share, Statistics
-from pytest_msd.tables.table import Floats, Labels, Table
+from pytest_msd.tables.table import Codes, Floats, Labels, Table
 from pytest_msd.units import find_conversion, is_same_unit
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ class SampledPoints(NamedTuple):
         simulated: The output after `scale`, as points by members.
         member_names: Of its columns. Empty unless the case has `members`.
         measured: The mean of each point's replicates.
+        places: The flat index of each point, if they are the cells of a large grid.
     """
 
     keys: dict[str, Labels]
@@ -78,6 +79,7 @@ class SampledPoints(NamedTuple):
     member_names: list[str]
     measured: Floats
     weights: Floats | None
+    places: Codes | None = None
 
 
 class Scores(ABC):

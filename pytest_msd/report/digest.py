@@ -273,6 +273,13 @@ def list_drift_groups(variable: VariableResult) -> list[GroupResult]:
     return variable.drift.groups or variable.groups
 
 
+def drop_grouping(label: str, grouping: str) -> str:
+    """Return a group's label for a place that names its grouping, such as 'Ames' or '<5'."""
+    if label.startswith((f"{grouping}<", f"{grouping}>")):
+        return label.removeprefix(grouping)
+    return label.removeprefix(f"{grouping}=")
+
+
 def measure_group_change(group: GroupResult) -> float | None:
     """Return the change in a group's MSD as a share, or None if it has no baseline."""
     # The rules bring in numpy, which a process that only reports passes need not load.

@@ -174,6 +174,7 @@ def _load_templates() -> "Environment":
         rmsd=_format_rmsd,
         anchor=anchors.name_card_anchor,
         headline=digest.headline,
+        drop_grouping=digest.drop_grouping,
         svg=render_chart,
         swatch=render_swatch,
     )

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
-from tests.support import Project, Request, backend_choice, baseline, snapshot
+from tests.support import Project, Request, backend_choice, baseline, chart_group, snapshot
 
 DRIFT = {"drift": "5%"}
 BACKENDS = {"cells": {}, "rows": {"covariates": ["area"]}}
@@ -103,3 +104,32 @@ class TestCalibrationIsCheckedForTheWholeCase:
         case(variables=self.variables, calibration={"lat": {"from": south}}, **BACKENDS[backend])
         error = workspace.error(self.output, where=where)
         assert f"it selects {word} of the measurements. It must name some" in error
+
+
+def test_a_region_of_a_large_grid_has_its_old_and_new_errors_through_time(
+    workspace, world, case, large
+):
+    case(DRIFT, groups=["region"], weights="area")
+    workspace.check(world.measured.fillna(280) + 0.5, accept=True)
+    errors = 0.5 + 1.5 * (world.region == 2) * (world.measured.time.dt.year == 2002)
+    variable = workspace.judge((world.measured.fillna(280) + errors).rename("y"), html="out.html")
+
+    baseline_line, now, _ = chart_group(variable, "region=2").layers
+    assert baseline_line.y == pytest.approx(0.5)
+    assert (now.y[0], now.y[-1]) == pytest.approx((0.5, 2))
+    assert chart_group(variable, "region=1").layers[1].y == pytest.approx(0.5)
+    assert "region=2" in variable.drift.cause.text
+    assert "<figcaption>region=2<" in (workspace.folder / "out.html").read_text("utf-8")
+
+
+def test_a_change_by_month_is_explained_in_a_calendar_of_360_days(workspace, case, large):
+    days = xr.date_range("2001-01-01", periods=360, calendar="360_day")
+    coords = {"time": days, "lat": [1.0, 2.0], "lon": [1.0, 2.0]}
+    measured = xr.DataArray(np.arange(1440.0).reshape(360, 2, 2) % 7, coords, name="y")
+    measured.to_netcdf("obs.nc")
+    case(DRIFT, groups=["month(time)"])
+    workspace.check(measured + 0.5, accept=True)
+    output = measured + 0.5 + (measured.time.dt.month == 2)
+    variable = workspace.judge(output.rename("y"), html="out.html")
+    assert variable.drift.change == pytest.approx((2.25 + 11 * 0.25) / 12 / 0.25 - 1)
+    assert "month=2" in variable.drift.cause.text

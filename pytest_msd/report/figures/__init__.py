@@ -26,11 +26,17 @@ def chart_variable(variable: VariableResult) -> list[Chart]:
         points = DrawnPoints(variable, variable.plot)
         for profile in variable.plot.change_profiles:
             charts.append(change.chart_change_profile(profile, variable.unit or ""))
+        for errors in variable.plot.sampled_errors:
+            if not errors.label:
+                charts.append(change.chart_sampled_errors(errors, format_unit(variable, "rmsd")))
         # The curves are where a change is seen, so they come first if there is one.
         curves = list(_chart_curves(points))
         curves = _chart_failed_groups(variable, curves) + curves
         one_to_one = scatter.chart_one_to_one(points)
-        charts += [*curves, one_to_one] if points.has_moved else [one_to_one, *curves]
+        if points.has_moved or variable.plot.sampled_errors:
+            charts += [*curves, one_to_one]
+        else:
+            charts += [one_to_one, *curves]
         charts += _chart_errors(points, format_unit(variable, "rmsd"))
     skill = chart_skill(variable)
     if skill:
@@ -50,6 +56,9 @@ def chart_group(variable: VariableResult, label: str) -> Chart | None:
     for curve in data.group_curves:
         if curve.label == label:
             return series.chart_group_curve(DrawnPoints(variable, data), curve)
+    for errors in data.sampled_errors:
+        if errors.label == label:
+            return change.chart_sampled_errors(errors, format_unit(variable, "rmsd"))
     return None
 
 

@@ -10,7 +10,13 @@ from pytest_msd.charts.axis import build_name_axis, build_size_axis
 from pytest_msd.charts.chart import Boxes, Chart, Layer, Line, Tag
 from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import BLUE, GREEN, INK, MUTED, ORANGE
-from pytest_msd.report.digest import describe_scope, format_label, format_unit, pick_worst_groups
+from pytest_msd.report.digest import (
+    describe_scope,
+    drop_grouping,
+    format_label,
+    format_unit,
+    pick_worst_groups,
+)
 from pytest_msd.results import GroupResult, Statistics, VariableResult
 from pytest_msd.tables.table import Floats
 from pytest_msd.text import number
@@ -133,7 +139,7 @@ def _chart_groupings(
         if len(members) == 1:
             continue
         bars = [
-            Bar(group.label.removeprefix(f"{grouping}="), group.statistics, group.baseline)
+            Bar(drop_grouping(group.label, grouping), group.statistics, group.baseline)
             for group in pick_worst_groups(variable, members, MOST_BARS)
         ]
         chart = _chart_bars(f"MSD by {grouping or 'group'}", bars, unit, x_label=grouping)

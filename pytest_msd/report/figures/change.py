@@ -1,4 +1,4 @@
-"""Charts that sum up many points: the profile of a change, and depth against time."""
+"""Charts that sum up many points: a change's profile, a grid's errors, and depth against time."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -6,18 +6,25 @@ from itertools import pairwise
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_msd.charts.axis import Axis, build_key_axis, build_value_axis, round_step_up
+from pytest_msd.charts.axis import (
+    Axis,
+    build_key_axis,
+    build_size_axis,
+    build_value_axis,
+    round_step_up,
+)
 from pytest_msd.charts.chart import Boxes, Chart, Dots, Layer, Line
 from pytest_msd.charts.names import fit_name
 from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
-from pytest_msd.charts.style import BLUE, SKY
-from pytest_msd.plotdata import ChangeProfile, PlotAxis, Section
+from pytest_msd.charts.style import BLUE, ORANGE, SKY
+from pytest_msd.plotdata import ChangeProfile, PlotAxis, SampledErrors, Section
 from pytest_msd.report.digest import format_label
 from pytest_msd.report.figures.points import (
     LONGEST_COLUMN_NAME,
     LONGEST_KEY,
     build_column_axis,
     draw_zero_line,
+    find_gaps,
 )
 from pytest_msd.tables.table import Floats, Mask
 from pytest_msd.text import number
@@ -58,6 +65,39 @@ def chart_change_profile(profile: ChangeProfile, unit: str) -> Chart:
         ReadoutColumn("points", profile.n.unpack()),
     ]
     chart.readout = Readout(ReadoutTable(facts), 0, (1,))
+    return chart
+
+
+def chart_sampled_errors(errors: SampledErrors, unit: str) -> Chart:
+    """Return the old and the new RMSD through time, of a large grid or of one of its groups."""
+    time = errors.time
+    x = time.values.unpack()
+    now = errors.rmsd.unpack()
+    before = errors.baseline_rmsd.unpack()
+    counts = errors.n.unpack()
+    x_axis = build_column_axis(time, x)
+    y_axis = build_size_axis(format_label("RMSD", unit), np.concatenate([before, now]))
+    gaps = list(find_gaps(x))
+    along, old, new = (np.insert(values, gaps, np.nan) for values in (x, before, now))
+    layers: list[Layer] = [
+        Line(along, old, ORANGE, "baseline", dashed=True, width=1.5),
+        Line(along, new, BLUE, "now", width=1.5),
+        Dots(x, now, BLUE),
+    ]
+    title = fit_name(errors.label, LONGEST_KEY) or f"RMSD by {x_axis.label}"
+    note = f"From a sample of {counts.sum():,.0f} points, in {len(x)} stretches of time."
+    facts = [
+        ReadoutColumn(time.name, x, time.kind, time.names),
+        ReadoutColumn("RMSD", now),
+        ReadoutColumn("baseline's RMSD", before),
+        ReadoutColumn("bias", errors.bias.unpack()),
+        ReadoutColumn("baseline's bias", errors.baseline_bias.unpack()),
+        ReadoutColumn("points", counts),
+    ]
+    chart = Chart(title, x_axis, y_axis, layers, notes=[note])
+    chart.readout = Readout(ReadoutTable(facts), 0, (1, 2))
+    if errors.label:
+        chart.groups = (errors.label,)
     return chart
 
 

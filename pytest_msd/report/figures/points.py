@@ -19,6 +19,8 @@ LONGEST_COLUMN_NAME = 40
 LONGEST_KEY = 90
 """Of a point or a series, in the notes under a chart."""
 _DAYS_IN_LEAP_YEAR = 366
+_GAP_IN_STEPS = 20
+"""A curve breaks where this many of its usual steps pass without a point."""
 
 
 class DrawnPoints:
@@ -203,6 +205,15 @@ def build_column_axis(column: PlotAxis, values: Floats) -> Axis:
 def list_x_edges(density: Density | None) -> list[Floats]:
     """Return the columns of numbers that an x axis must hold to show a density: one, or none."""
     return [density.x_edges.unpack()] if density else []
+
+
+def find_gaps(x: Floats) -> tuple[int, ...]:
+    """Return where a record, or a group such as a month of each year, resumes after a pause."""
+    steps = np.diff(x)
+    if len(steps) == 0:
+        return ()
+    longest = max(_GAP_IN_STEPS * np.median(steps), np.ptp(x) / 50)
+    return tuple((np.flatnonzero(steps > longest) + 1).tolist())
 
 
 def draw_zero_line(x_axis: Axis) -> Line:

@@ -18,6 +18,7 @@ from pytest_msd.report.figures.points import (
     DrawnPoints,
     build_column_axis,
     draw_zero_line,
+    find_gaps,
 )
 from pytest_msd.stats.plot_series import find_series_rows, thin_rows
 from pytest_msd.tables.table import Codes, Floats
@@ -34,8 +35,6 @@ _MOST_TRAJECTORY_POINTS = 600
 """Of each series, where there is a density."""
 _SHORTEST_ZOOM = 40
 """A series of more points than this can be zoomed."""
-_GAP_IN_STEPS = 20
-"""A curve breaks where this many of its usual steps pass without a point."""
 
 
 class _Course(NamedTuple):
@@ -100,7 +99,7 @@ def chart_group_curve(points: DrawnPoints, curve: GroupCurve) -> Chart:
     rows = curve.rows.unpack().round().astype(np.intp)
     if points.time and points.has_long_series:
         course = _order_by_time(points, points.time, rows, curve.series)
-        course = course._replace(breaks=_find_gaps(course.x))
+        course = course._replace(breaks=find_gaps(course.x))
     else:
         course = _order_by_size(points, rows)
     chart = _chart_overlay(points, fit_name(curve.label, _LONGEST_TITLE), course)
@@ -133,17 +132,8 @@ def _order_by_time(points: DrawnPoints, time: PlotAxis, rows: Codes, series: str
     # With its density, the axis would span all the series.
     axis = build_column_axis(replace(column, density=None), reach)
     is_joined = len(rows) > 1 or whole is not None
-    breaks = _find_gaps(x) if len(rows) > CROWDED else ()
+    breaks = find_gaps(x) if len(rows) > CROWDED else ()
     return _Course(rows, x, axis, points.data.axes.index(column), is_joined, whole, breaks)
-
-
-def _find_gaps(x: Floats) -> tuple[int, ...]:
-    """Return where a record, or a group such as a month of each year, resumes after a pause."""
-    steps = np.diff(x)
-    if len(steps) == 0:
-        return ()
-    longest = max(_GAP_IN_STEPS * np.median(steps), np.ptp(x) / 50)
-    return tuple((np.flatnonzero(steps > longest) + 1).tolist())
 
 
 def _chart_close_up(points: DrawnPoints, time: PlotAxis) -> Chart:

@@ -10,7 +10,7 @@ from pytest_msd.charts.chart import Chart, Dots, Layer, Line
 from pytest_msd.charts.names import fit_name
 from pytest_msd.charts.readout import Readout, ReadoutColumn, ReadoutTable
 from pytest_msd.charts.style import BLUE, ORANGE
-from pytest_msd.report.digest import describe_scope, format_label, format_unit
+from pytest_msd.report.digest import describe_scope, drop_grouping, format_label, format_unit
 from pytest_msd.report.figures.points import LONGEST_COLUMN_NAME
 from pytest_msd.results import GroupResult, VariableResult
 from pytest_msd.tables.table import Codes, Floats
@@ -70,7 +70,7 @@ def chart_skill(variable: VariableResult) -> Chart | None:
         chart.notes.append("An NSE below \N{MINUS SIGN}1 is drawn at \N{MINUS SIGN}1.")
     if not drift_groups and describe_scope(variable):
         chart.notes.append(describe_scope(variable))
-    labels = dict(enumerate(sites[row].label.removeprefix(f"{grouping}=") for row in rows))
+    labels = dict(enumerate(drop_grouping(sites[row].label, grouping) for row in rows))
     facts = [
         ReadoutColumn("", x),
         ReadoutColumn("", shares),
