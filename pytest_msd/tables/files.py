@@ -44,6 +44,13 @@ def _make_stamp(status: os.stat_result) -> FileStamp:
     return FileStamp(status.st_size, status.st_mtime_ns, changed, status.st_ino)
 
 
+class CompanionFileError(InputError):
+    """A file that holds no rows, but that a simulator keeps beside its tables under a like name.
+
+    No pattern could tell the two apart, so a pattern passes over it.
+    """
+
+
 class File:
     """One file, with any gzip compression removed.
 

@@ -14,6 +14,7 @@ from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.cells import BadCell, objects
 from pytest_msd.tables.column import Column
 from pytest_msd.tables.conventions import Conventions
+from pytest_msd.tables.files import CompanionFileError
 from pytest_msd.tables.options import ReadOptions
 from pytest_msd.tables.piecewise import ColumnRequest, ConvertedPiece, PiecewiseTable
 from pytest_msd.tables.table import Array, Labels, Table
@@ -128,7 +129,7 @@ class JoinedTable(PiecewiseTable):
         super().__init__()
         self.origin = origin
         self.captured = list(captured)
-        self.members = members
+        self.members: dict[str, list[str]] = {}
         self.open_member = open_member
         self.names = tuple(captured)
         self._conventions = Conventions(date_format=options.date_format)
@@ -136,10 +137,11 @@ class JoinedTable(PiecewiseTable):
         """For each column, the first file that states each unit."""
         self._file_counts: Counter[str] = Counter()
         """How many files have each name, with its spelling folded."""
-        for path in members:
-            self._add_columns(path, open_member(path))
+        self._add_members(members)
         self.partial_names = frozenset(
-            name for name in self.names if 0 < self._file_counts[fold_spelling(name)] < len(members)
+            name
+            for name in self.names
+            if 0 < self._file_counts[fold_spelling(name)] < len(self.members)
         )
         self.units = {name: next(iter(units)) for name, units in self._stated_units.items()}
 
@@ -208,6 +210,19 @@ class JoinedTable(PiecewiseTable):
                 return table.place(row)
             row -= size
         return self.origin
+
+    def _add_members(self, members: dict[str, list[str]]) -> None:
+        refusal = None
+        for path, texts in members.items():
+            try:
+                table = self.open_member(path)
+            except CompanionFileError as error:
+                refusal = refusal or error
+            else:
+                self.members[path] = texts
+                self._add_columns(path, table)
+        if refusal and not self.members:
+            raise refusal
 
     def _add_columns(self, path: str, table: Table) -> None:
         """Take note of the names and units that one file has."""

@@ -114,11 +114,31 @@ def test_each_type_of_observation_has_its_own_column(read):
     assert table["HRU"] == [None, None, None, 12, 12, 12]
 
 
-def test_a_pattern_may_take_in_files_of_weights(write, tmp_path):
+@pytest.mark.parametrize(
+    "other",
+    [
+        WEIGHTS,
+        ":MultiData\n2020-01-01 0:00:00 1 1\n:Parameters PRECIP\n:Units mm/d\n4\n:EndMultiData\n",
+        ":BasinInflowHydrograph 7\n2020-01-01 0:00:00 1 1\n4\n:EndBasinInflowHydrograph\n",
+        ":RedirectToFile b.rvt\n",
+    ],
+)
+def test_a_pattern_passes_over_the_model_s_other_series(write, tmp_path, other):
+    write("a.rvt", other)
+    with pytest.raises(InputError, match=r"a\.rvt has no block :ObservationData"):
+        load(tmp_path / "*.rvt")
+    write("b.rvt", GAUGE)
+    write("c.rvt", GAUGE.replace(" 7 ", " 3 "))
+    table = load(tmp_path / "{gauge}.rvt")
+    assert table["subbasin"].tolist() == [7, 7, 7, 3, 3, 3]
+    assert table["gauge"].tolist() == list("bbbccc")
+
+
+def test_a_pattern_does_not_pass_over_a_misspelt_block(write, tmp_path):
     write("a.rvt", GAUGE)
-    write("a_weights.rvt", WEIGHTS)
-    write("b.rvt", GAUGE.replace(" 7 ", " 3 "))
-    assert load(tmp_path / "*.rvt")["subbasin"].tolist() == [7, 7, 7, 3, 3, 3]
+    write("b.rvt", GAUGE.replace(":ObservationData", ":ObservedData"))
+    with pytest.raises(InputError, match=r"b\.rvt:7: :EndObservationData ends no block"):
+        load(tmp_path / "*.rvt")
 
 
 @pytest.mark.parametrize(

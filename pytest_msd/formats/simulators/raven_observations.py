@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_msd.errors import InputError, plural
 from pytest_msd.tables.cells import Raw, quote_cell
-from pytest_msd.tables.files import File
+from pytest_msd.tables.files import CompanionFileError, File
 from pytest_msd.tables.period import Period
 from pytest_msd.tables.source import ArrayTable, TableTraits
 from pytest_msd.tables.table import Array, Table
@@ -19,7 +19,7 @@ _COMMAND = re.compile(
     r"(?m)^[ \t]*:(?:Observation(?:Data|Weights)|Irregular(?:Observations|Weights)|Gauge"
     r"|RedirectToFile)\s"
 )
-_WEIGHTS = re.compile(r"(?m)^[ \t]*:(?:Observation|Irregular)Weights\s")
+_ANY_COMMAND = re.compile(r"(?m)^[ \t]*:[A-Z]")
 _WORD = re.compile(r"[^\s,]+")
 _REGULAR, _IRREGULAR = ":ObservationData", ":IrregularObservations"
 _OF_SUBBASINS = ("HYDROGRAPH", "RESERVOIR_", "STREAM_", "WATER_LEVEL", "LAKE_AREA")
@@ -49,27 +49,27 @@ class _Series(NamedTuple):
 
 def is_series_file(file: File) -> bool:
     """Tell whether a file has the commands of a .rvt file."""
-    return bool(_COMMAND.search(file.head_text))
+    command = _ANY_COMMAND if file.name.endswith(".rvt") else _COMMAND
+    return bool(command.search(file.head_text))
 
 
 def open_observations(file: File) -> Table:
     """Return a table with a row for each observation, and a column for each type."""
     blocks = list(_read_blocks(file))
-    # Weights lie beside their observations under like names, so a pattern takes them in too.
-    if not blocks and not _WEIGHTS.search(file.text):
-        raise InputError(
+    if not blocks:
+        raise CompanionFileError(
             f"{file.origin} has no block {_REGULAR} or {_IRREGULAR}, nor the header of Raven's "
             "Hydrographs.csv. Name the files that hold the observations, with a pattern such as "
             '"obs/*.rvt": a :RedirectToFile is not followed.'
         )
-    places = list(dict.fromkeys(series.place_column for series in blocks)) or ["subbasin"]
+    places = list(dict.fromkeys(series.place_column for series in blocks))
     variables = list(dict.fromkeys(series.variable for series in blocks))
     names = [*places, "date", *variables]
     lines = [line for series in blocks for line in series.lines]
 
     def fetch(position: int) -> Raw:
         if names[position] == "date":
-            return np.concatenate([np.array([], "M8[us]"), *(series.times for series in blocks)])
+            return np.concatenate([series.times for series in blocks])
         return [cell for series in blocks for cell in _list_cells(series, names[position])]
 
     traits = TableTraits(
@@ -117,6 +117,11 @@ def _split_lines(text: str) -> Iterator[_NumberedLine]:
 def _read_blocks(file: File) -> Iterator[_Series]:
     lines = _split_lines(file.text)
     for command in lines:
+        if command.words[0] in (":EndObservationData", ":EndIrregularObservations"):
+            raise InputError(
+                f"{file.origin}:{command.number}: {command.words[0]} ends no block. Restore the "
+                f"line {_REGULAR} or {_IRREGULAR} above the values, or correct its spelling."
+            )
         if command.words[0] not in (_REGULAR, _IRREGULAR):
             continue
         body = []
