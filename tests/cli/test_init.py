@@ -172,6 +172,23 @@ def test_years_and_sites_become_groups(cli, write):
     assert "each group of: site, year(date)." in cli("init obs.csv out.csv").text
 
 
+@pytest.mark.parametrize(
+    ("months", "has_years"),
+    [
+        ("2020-10 2020-12 2021-02 2021-06", False),
+        ("2020-07 2020-08 2021-05 2021-06", True),
+        ("2020-06 2020-11 2021-04 2021-09", True),
+    ],
+)
+def test_one_season_is_not_cut_in_two_at_new_year(cli, write, months, has_years):
+    dates = [f"{month}-0{day}" for month in months.split() for day in (1, 2, 3)]
+    write("obs.csv", "date,y", [(date, 1.5) for date in dates])
+    write("out.csv", "date,y", [(date, 2.5) for date in dates])
+    result = cli("init obs.csv out.csv")
+    assert result.code == 0
+    assert ("year(date)" in result.text) == has_years
+
+
 def test_patterns_gather_a_file_for_each_site(cli, write):
     for site, value in (("A", 1), ("B", 5)):
         write(f"obs/{site}.csv", f"day,y 1,{value}")

@@ -7,12 +7,14 @@ import numpy as np
 from pytest_msd.cli.guessing.joining import RowJoin
 from pytest_msd.cli.guessing.names import extract_words, has_role, is_time_name
 from pytest_msd.tables.labels import cross_labels, label_texts
-from pytest_msd.tables.table import Labels
+from pytest_msd.tables.table import Array, Labels
 
 _LEAST_POINTS_IN_GROUP = 5
 """On average. A key that splits the points more finely is no grouping, unless it names sites."""
 _MOST_DECIMAL_GROUPS = 100
 """A key with more decimal values than this is a coordinate, and no label."""
+_LONGEST_SEASON = np.timedelta64(366, "D")
+_LONGEST_PAUSE_IN_SEASON = np.timedelta64(183, "D")
 
 
 def propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
@@ -30,6 +32,8 @@ def propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
             continue
         most_groups = join.points.size // _LEAST_POINTS_IN_GROUP
         if labels.values.dtype.kind == "M":
+            if _is_one_season(labels.values):
+                continue
             grouping = f"year({name})"
             count = len(np.unique(labels.values.astype("datetime64[Y]")))
         elif is_time_name(name) and extract_words(name) != "year":
@@ -47,6 +51,12 @@ def propose_groups(keys: Sequence[str], join: RowJoin) -> list[str]:
         if 1 < count <= most_groups and not is_repeat:
             groupings.append(grouping)
     return groupings
+
+
+def _is_one_season(dates: Array) -> bool:
+    """Tell whether some dates are of one season, such as a winter, which years would cut in two."""
+    pauses = np.diff(np.sort(dates))
+    return bool(pauses.sum() <= _LONGEST_SEASON and (pauses <= _LONGEST_PAUSE_IN_SEASON).all())
 
 
 def _is_numbered_afresh(name: str, labels: Labels, varying_keys: Sequence[str]) -> bool:
