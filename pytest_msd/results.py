@@ -201,6 +201,12 @@ class Drift(Struct, kw_only=True):
     groups: list[GroupResult] = []
     """As drift judges them, if `calibration`, `denoise` or new points make that differ."""
 
+    @property
+    def blamed_group(self) -> str | None:
+        """The group that drifted most, if it is past its limit and the total is not."""
+        # The total is listed first, and has no label.
+        return self.missed[0].group if self.missed else None
+
 
 class WrongWinner(Struct, kw_only=True):
     """An environment where the model picks the wrong genotype. Ties give several names."""

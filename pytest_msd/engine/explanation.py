@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from msgspec.structs import replace
 
 from pytest_msd.accountdata import Cause
@@ -20,7 +21,7 @@ from pytest_msd.results import Drift, GroupResult, Point, Statistics
 from pytest_msd.rules.rule import add_finding
 from pytest_msd.stats.fit import regression_test
 from pytest_msd.stats.worst import find_worst
-from pytest_msd.tables.table import Floats
+from pytest_msd.tables.table import Floats, Mask
 
 _NOT_ABOUT_WINNERS = ("no_baseline", "realism")
 
@@ -193,7 +194,8 @@ def _find_worst_points(judgement: Judgement) -> list[Point]:
     if not isinstance(scores, PointScores):
         return scores.worst_points()
     scores, measured, old = _choose_blamed_scores(judgement, scores)
-    return scores.list_worst_points(measured, old)
+    among = _mark_drifted_group(scores, judgement.result.drift)
+    return scores.list_worst_points(measured, old, among)
 
 
 def _locate_worst_points(judgement: Judgement) -> list[int]:
@@ -202,7 +204,8 @@ def _locate_worst_points(judgement: Judgement) -> list[int]:
     if not isinstance(scores, PointScores):
         return []
     scores, measured, old = _choose_blamed_scores(judgement, scores)
-    rows = find_worst(scores.simulated, measured, old.simulated if old else None)
+    among = _mark_drifted_group(scores, judgement.result.drift)
+    rows = find_worst(scores.simulated, measured, old.simulated if old else None, among)
     return [int(scores.sample.points[row]) for row in rows]
 
 
@@ -219,6 +222,17 @@ def _choose_blamed_scores(
         # A point is shown with what was measured there, and never with a fit of it.
         return judged, judged.sample.replicates.mean, None
     return judged, judged.sample.measured, None
+
+
+def _mark_drifted_group(scores: PointScores, drift: Drift | None) -> Mask | None:
+    """Mark the points of the blamed group, since the largest errors may be in one that passes."""
+    label = drift.blamed_group if drift else None
+    if label is None:
+        return None
+    for partition in scores.sample.partitions:
+        if label in partition.labels:
+            return np.asarray(partition.codes == partition.labels.index(label))
+    return None
 
 
 def _has_error_changed(drift: Drift) -> bool:

@@ -71,12 +71,15 @@ class PointScores(Scores):
     def worst_points(self) -> list[Point]:
         return self.list_worst_points(self.sample.measured)
 
-    def list_worst_points(self, measured: Floats, old: "PointScores | None" = None) -> list[Point]:
+    def list_worst_points(
+        self, measured: Floats, old: "PointScores | None" = None, among: Mask | None = None
+    ) -> list[Point]:
         """Return the points whose error is largest, or grew most, as a message shows them.
 
         Args:
             measured: What the output is set against, on the scale that is scored.
             old: An earlier output at the same points.
+            among: The scored points to choose from, if not all of them.
         """
         sample = self.sample
         shown_measured = sample.to_shown_scale(measured)
@@ -86,7 +89,7 @@ class PointScores(Scores):
         if sample.source.sides is not None and not sample.case.aggregate:
             sides = find_sides(sample.source)
         points = []
-        for row in find_worst(self.simulated, measured, old.simulated if old else None):
+        for row in find_worst(self.simulated, measured, old.simulated if old else None, among):
             point = Point(
                 key=sample.key(row),
                 measured=float(shown_measured[row]),

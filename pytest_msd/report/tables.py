@@ -308,6 +308,9 @@ def _tabulate_worst_points(variable: VariableResult) -> HtmlTable:
         caption = "Points whose error grew most"
     if not variable.dated:
         caption = format_label(caption, format_unit(variable, "bias"))
+    blamed_group = variable.drift.blamed_group if variable.drift else None
+    if has_baseline and blamed_group:
+        caption = qualify_label(caption, f"in {blamed_group}")
     if variable.calibration:
         # They are set beside the baseline only where drift has chosen them.
         caption = qualify_label(caption, "all points" if has_baseline else "validation points")

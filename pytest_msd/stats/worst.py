@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pytest_msd.results import Point
-from pytest_msd.tables.table import Floats
+from pytest_msd.tables.table import Floats, Mask
 
 _MOST_POINTS = 3
 
@@ -35,9 +35,13 @@ def worst_points(
     return points
 
 
-def find_worst(simulated: Floats, measured: Floats, baseline: Floats | None) -> list[int]:
-    """Return the positions of the points that `worst_points` does."""
+def find_worst(
+    simulated: Floats, measured: Floats, baseline: Floats | None, among: Mask | None = None
+) -> list[int]:
+    """Return the positions of the points that `worst_points` does, or of the worst `among` some."""
     blame = np.square(simulated - measured)
+    if among is not None:
+        blame[~among] = -np.inf
     if baseline is not None:
         growth = blame - np.square(baseline - measured)
         if (growth > 0).any():

@@ -52,7 +52,8 @@ def test_the_curves_and_rings_are_of_the_site_that_changed_and_not_the_worst(wor
 
     assert [point.key.partition(",")[0] for point in variable.worst_points] == ["site=s0"] * 3
     listed = [f"{rank}: {point.key}" for rank, point in enumerate(variable.worst_points, 1)]
-    assert charts["Measured against simulated"].notes[:4] == ["Errors that grew most", *listed]
+    heading = "Errors that grew most in the worst group"
+    assert charts["Measured against simulated"].notes[:4] == [heading, *listed]
     assert len(chart.tags) == 3
     page = render_html(workspace.run)
     assert all(f"<th>{text}</th>" in page for text in listed)
@@ -66,6 +67,18 @@ def test_a_small_site_that_fails_is_drawn_before_those_that_changed_more(workspa
     variable, charts = draw(workspace, sites.table(output))
     assert [failure.group for failure in variable.failures if failure.group] == ["site=s0"]
     assert [title for title in charts if title.startswith("site=")][:2] == ["site=s0", "site=s29"]
+
+
+def test_the_worst_points_are_of_the_site_that_fails_if_the_total_passes(workspace):
+    sites = Sites(workspace, 12)
+    # The squared error rises from 0.01 to 1 at the first site, and from 9 to 10.89 at the last.
+    growth = np.select([sites.site == 0, sites.site == 29], [10, 1.1], 1)
+    output = sites.measured + growth * (sites.old - sites.measured)
+    variable, charts = draw(workspace, sites.table(output))
+    assert [failure.group for failure in variable.failures] == ["site=s0"]
+    assert [point.key.partition(",")[0] for point in variable.worst_points] == ["site=s0"] * 3
+    assert len(charts["site=s0"].tags) == 3
+    assert "Points whose error grew most, in site=s0" in render_html(workspace.run)
 
 
 def test_each_group_of_a_variable_that_moved_has_its_own_curves(workspace):

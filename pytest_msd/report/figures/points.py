@@ -39,6 +39,7 @@ class DrawnPoints:
         age: The column that counts from the start of each series, if they are seasons.
         columns: The values of each key and covariate, by its name.
         group_labels: Those of the variable's groups.
+        blamed_group: The one whose points are ringed, if only groups have drifted.
         error_unit: Of their differences.
         unit: Of the values as they are drawn.
     """
@@ -65,6 +66,7 @@ class DrawnPoints:
         self.columns = {axis.name: axis.values.unpack() for axis in data.axes}
         drift_groups = variable.drift.groups if variable.drift else []
         self.group_labels = {group.label for group in [*variable.groups, *drift_groups]}
+        self.blamed_group = variable.drift.blamed_group if variable.drift else None
 
         self.error_unit = format_unit(variable, "bias")
         self._shows_dates = variable.dated

@@ -180,6 +180,8 @@ def _list_worst_keys(points: DrawnPoints) -> list[str]:
     if not points.data.worst:
         return []
     heading = "Errors that grew most" if points.data.worst_grew else "Largest errors"
+    if points.data.worst_grew and points.blamed_group:
+        heading += " in the worst group"
     keys = fit_names_apart([key for _, key in points.data.worst], LONGEST_KEY)
     return [heading, *(f"{rank}: {key}" for rank, key in enumerate(keys, start=1))]
 
