@@ -7,7 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from pytest_msd.accountdata import Cause, ChangeClass, Moved
-from pytest_msd.change.cause import Candidate, describe_straight_line, find_cause
+from pytest_msd.change.cause import (
+    Candidate,
+    count_nameable_points,
+    describe_straight_line,
+    find_cause,
+)
 from pytest_msd.change.cause_wording import describe_lag, describe_share, describe_shift_of_values
 from pytest_msd.change.facts import (
     Facts,
@@ -35,7 +40,6 @@ _MOST_IN_ONE_POINT = 2 / 3
 _STANDS_OUT = 3
 _CLEARLY_SMALLER = 2 / 3
 """A change that is much the same everywhere is not said to be larger anywhere."""
-_MOST_POINTS_NAMED = 5
 _LONGEST_LABEL = 60
 _NOTHING = 1e-9
 """A class whose change is under this share of another's has only what the arithmetic left."""
@@ -52,7 +56,7 @@ def give_account(movement: Movement, is_noise_of_seeds: bool = False) -> tuple[M
     """Describe how an output has moved.
 
     Args:
-        movement: The two outputs.
+        movement: The two outputs, which differ at some point.
         is_noise_of_seeds: Whether other seeds explain the change, so that any pattern is chance.
     """
     facts = gather_facts(movement)
@@ -102,9 +106,7 @@ def _describe_by_profile(movement: Movement, facts: Facts, lag: Lag | None) -> C
 
 def _describe_named_cause(movement: Movement, candidate: Candidate) -> Cause:
     sentence = f"{candidate.subject} {candidate.predicate}"
-    # Rounding down keeps 99.6% from being called all of it.
-    share = math.floor(100 * (1 - candidate.unexplained) + 0.05)
-    text = f"{sentence} (explains {share}% of the change)"
+    text = f"{sentence} ({_describe_explained(candidate.unexplained)})"
     if candidate.place:
         profile = profile_of_place(movement, candidate.place)
     elif candidate.doubt < _NEEDS_NO_PROFILE:
@@ -133,15 +135,19 @@ def _describe_partial_lag(lag: Lag) -> tuple[str, str]:
         summary += ", and smoother"
     elif lag.is_surely_uneven:
         summary += ", unevenly"
-    share = math.floor(100 * (1 - lag.unexplained) + 0.05)
-    return summary, f"{summary} (the lag explains {share}% of the change)"
+    return summary, f"{summary} (the lag {_describe_explained(lag.unexplained)})"
+
+
+def _describe_explained(unexplained: float) -> str:
+    # Rounding down keeps 99.6% from being called all of it.
+    return f"explains {math.floor(100 * (1 - unexplained) + 0.05)}% of the change"
 
 
 def _find_main_points(movement: Movement) -> Codes | None:
     """Return the few points that hold nearly all of a change, where others moved a little too."""
     squares = movement.delta**2
-    count = min(_MOST_POINTS_NAMED, len(squares) // 10)
-    if count * squares.max() < _MOSTLY * squares.sum():
+    count = count_nameable_points(len(squares))
+    if count * squares.max() <= _MOSTLY * squares.sum():
         return None
     rows = np.argpartition(-squares, count)[:count]
     rows = rows[np.argsort(-squares[rows], kind="stable")]

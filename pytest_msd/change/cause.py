@@ -100,6 +100,11 @@ def find_cause(movement: Movement, moved: Moved) -> Search:
     return Search(None)
 
 
+def count_nameable_points(size: int) -> int:
+    """Return how many of some points are few enough to be named as the place of a change."""
+    return min(_MOST_POINTS_NAMED, size // _POINTS_PER_NAMED_POINT)
+
+
 def describe_straight_line(movement: Movement) -> str | None:
     """Give the factor and the offset that together make the change, if they do."""
     if movement.dated or len(movement.old) < _FEWEST_POINTS:
@@ -107,9 +112,12 @@ def describe_straight_line(movement: Movement) -> str | None:
     old = movement.old
     delta = movement.delta
     growth, unexplained = _fit_multiple(delta - delta.mean(), old - old.mean())
-    if not unexplained < _NEARLY_EXACT:
+    # The facts say it more plainly if the output has turned constant.
+    if not unexplained < _NEARLY_EXACT or abs(1 + growth) < EXACT:
         return None
     offset = float(delta.mean() - growth * old.mean())
+    if movement.weigh_share_left(delta - growth * old - offset, delta) > _NEARLY_EXACT:
+        return None
     sign = "+" if offset > 0 else "-"
     return f"new = {format_factor(growth)} x old {sign} {format_amount(abs(offset), movement.unit)}"
 
@@ -134,12 +142,7 @@ def _propose_straight_lines(
             # A model that has blown up overflows the sums. They are then NaN, and explain nothing.
             unexplained = unexplained if unexplained <= 1 else 1.0
             return multiple, unexplained, unexplained
-        # A factor on the largest site alone would explain nearly all the squares.
-        weights = movement.weights[rows]
-        residuals = delta - multiple * shape
-        weighted = float(
-            sum_products(weights * residuals, residuals) / sum_products(weights * delta, delta)
-        )
+        weighted = movement.weigh_share_left(delta - multiple * shape, delta, rows)
         return multiple, unexplained, max(unexplained, weighted)
 
     offset, *shares = fit(np.ones(len(delta)))
@@ -158,12 +161,12 @@ def _propose_straight_lines(
         yield Candidate("scale", subject, predicate, shares[0], shares[1])
     if isinstance(rows, slice) and len(old) >= _FEWEST_POINTS:
         growth, *shares = fit(old - old.mean())
-        if abs(1 + growth) < EXACT:
-            predicate = "is now constant"
-        else:
-            subject = "the spread about the mean"
+        if not abs(1 + growth) < EXACT:
             predicate = f"is multiplied by {format_factor(growth)}"
-        yield Candidate("amplitude", subject, predicate, shares[0], shares[1])
+            subject = "the spread about the mean"
+            yield Candidate("amplitude", subject, predicate, shares[0], shares[1])
+        elif shares[1] < EXACT:
+            yield Candidate("amplitude", subject, "is now constant", shares[0], shares[1])
 
 
 def _find_only_place(movement: Movement, moved: Moved) -> Candidate | None:
@@ -172,7 +175,7 @@ def _find_only_place(movement: Movement, moved: Moved) -> Candidate | None:
     place = _find_smallest_place(movement, moved)
     # A small group that changed as a whole says more than a list of its points.
     are_a_group = place is not None and 1 < count == np.count_nonzero(place.is_inside)
-    are_few = 0 < count <= min(_MOST_POINTS_NAMED, moved.n // _POINTS_PER_NAMED_POINT)
+    are_few = count <= count_nameable_points(moved.n)
     if are_few and not are_a_group:
         return _describe_points(movement)
     if place is None:
@@ -181,7 +184,7 @@ def _find_only_place(movement: Movement, moved: Moved) -> Candidate | None:
     rows = np.flatnonzero(place.is_inside)
     name = name_place(place)
     for candidate in _propose_straight_lines(movement, rows, f"{name} alone"):
-        if candidate.unexplained < _NEARLY_EXACT:
+        if candidate.doubt < _NEARLY_EXACT:
             summary = f"only {name}: {candidate.predicate.removeprefix('is ')}"
             return Candidate("group", candidate.subject, candidate.predicate, 0, 0, summary, place)
     size, predicate = describe_place(movement, place)

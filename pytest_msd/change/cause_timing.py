@@ -130,7 +130,7 @@ class _ShiftSearch:
         (unknown,) = (~np.isfinite(residuals)).nonzero()
         change_seen = self._total_change - float(self._squared_changes[unknown].sum())
         # A shift must keep half of the points in sight, and a quarter of the change.
-        if 2 * unknown.size > residuals.size or 4 * change_seen < self._total_change:
+        if 2 * unknown.size > residuals.size or 4 * change_seen <= self._total_change:
             return math.inf
         residuals[unknown] = 0
         return float(sum_squares(residuals)) / change_seen

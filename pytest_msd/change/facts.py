@@ -62,7 +62,7 @@ def gather_facts(movement: Movement) -> Facts:
     down = int(np.count_nonzero(is_moved)) - up
     moved = Moved(n=len(delta), up=up, down=down, mean=float(delta.mean()))
     moved.within = list(_find_moved_groups(movement))
-    if movement.times and up + down:
+    if movement.times:
         first = int(movement.times.codes[is_moved].min())
         moved.start = format_time(movement.times.instants[first], movement.times.dated)
         moved.before_start = int(np.count_nonzero(movement.times.codes < first))

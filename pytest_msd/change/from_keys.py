@@ -38,6 +38,13 @@ def is_on_interval_scale(variable: Variable, unit: str | None) -> bool:
     return _NAMES_OF_LEVELS.search(variable.name) is not None
 
 
+def find_log_offset(variable: Variable) -> float | None:
+    """Return what is added to the values before their logarithm is scored, if it is."""
+    if variable.transform and variable.transform.kind == "log":
+        return variable.transform.offset
+    return None
+
+
 def find_times(keys: Keys, time: str | None) -> PointTimes | None:
     """Return the points' times, if the key that orders them holds dates or numbers."""
     if time is None:

@@ -37,6 +37,8 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
     groups = [each._replace(codes=each.codes[rows]) for each in measurements.partitions]
     groupings = from_keys.add_groups_of_keys(groups, keys, time)
     times = from_keys.find_times(keys, time)
+    # A shifted direction must be turned anew towards the one that it is set against.
+    is_direction = bool(paired.variable.wrap)
     return Movement(
         old=old,
         new=new,
@@ -45,6 +47,7 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
         unit=unit,
         dated=paired.dated,
         is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable, unit),
+        log_offset=from_keys.find_log_offset(paired.variable),
         groupings=groupings,
         sites=from_keys.choose_sites(paired.case, keys, groupings),
         times=times,
@@ -54,7 +57,7 @@ def build_movement(paired: PairedRows, points: SharedPoints, unit: str | None) -
             *_read_columns(paired, sample, old, new),
         ],
         read_whole_output=partial(_read_whole_output, paired, case_points, old),
-        has_output_between_points=paired.count_rows_per_point() > _FINER_OUTPUT,
+        needs_whole_output=is_direction or paired.count_rows_per_point() > _FINER_OUTPUT,
     )
 
 

@@ -37,6 +37,7 @@ def build_movement_of_sample(paired: Paired, sample: SharedSample, unit: str | N
         unit=unit,
         dated=paired.dated,
         is_on_interval_scale=from_keys.is_on_interval_scale(paired.variable, unit),
+        log_offset=from_keys.find_log_offset(paired.variable),
         groupings=groupings,
         sites=from_keys.choose_sites(paired.case, keys, groupings),
         times=times,

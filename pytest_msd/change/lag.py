@@ -14,7 +14,6 @@ from pytest_msd.tables.table import Codes, Floats
 
 _LEAST_DENSITY = 0.5
 """Points stand in for the whole output if they fill this share of the steps of their series."""
-_REGULAR_SHARE = 0.9
 _SMOOTHER = 0.85
 _SMOOTHER_FOR_SPREAD = 0.95
 _WORTH_A_FRACTION = 0.7
@@ -122,12 +121,12 @@ def find_lag(movement: Movement) -> Lag | None:
                     shifting, blend = candidate, finer
     if blend.whole + blend.fraction == 0 or not blend.unexplained < 1:
         return None
-    return _describe(movement, shifting, blend, shift, output.step, neighbours)
+    return _measure_lag(movement, shifting, blend, shift, output.step, neighbours)
 
 
 def _choose_output(movement: Movement, neighbours: _Neighbours | None) -> WholeOutput | None:
     """Return the points alone if they are all there is to know, which saves reading the output."""
-    if neighbours is None or movement.has_output_between_points:
+    if neighbours is None or movement.needs_whole_output:
         output = movement.read_whole_output()
         if output or neighbours is None:
             return output
@@ -200,7 +199,7 @@ def _fits_either_way(movement: Movement, shifting: _Shifting, blend: _Blend) -> 
     return bool(sum_squares(residuals) < _LEAST_LEFT_BY_OPPOSITE * sum_squares(change))
 
 
-def _describe(
+def _measure_lag(
     movement: Movement,
     shifting: _Shifting,
     blend: _Blend,
@@ -229,10 +228,7 @@ def _describe(
         return lag
 
     doubt = max(unexplained, blend.unexplained if blend.fraction else shift.unexplained)
-    weights = movement.weights
-    if weights is not None:
-        left = sum_products(weights * residuals, residuals)
-        doubt = max(doubt, float(left / sum_products(weights * change, change)))
+    doubt = max(doubt, movement.weigh_share_left(residuals, change))
     is_uneven = shift.steps != 0 and 2 * shift.unexplained_if_uneven + EXACT < min(
         shift.unexplained, doubt
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_msd.pairing.groups import Partition
-from pytest_msd.stats.sums import sum_squares
+from pytest_msd.stats.sums import sum_products, sum_squares
 from pytest_msd.tables.table import Codes, Floats, Mask
 
 _FLOAT32_ROUNDING = 2.5e-7
@@ -92,12 +92,13 @@ class Movement:
         key: Names a point.
         dated: Whether the values are dates, in days.
         is_on_interval_scale: Whether their zero is arbitrary, as that of a temperature is.
+        log_offset: If they are scored as logarithms, what is first added to them.
         groupings: The case's groups, and its keys that are labels.
         sites: The one of those that tells sites apart, if any does.
         series: Each point's series, from 0. None if the points have no times.
         read_columns: Returns the other numbers that the change may depend on.
         read_whole_output: Returns the output as series in time, if it can be had.
-        has_output_between_points: Whether that may have steps that the points lack.
+        needs_whole_output: Whether the points alone cannot show a lag, as if they lack steps.
         is_sampled: Whether the points are only a sample, and so are no neighbours in time.
     """
 
@@ -108,13 +109,14 @@ class Movement:
     unit: str | None = None
     dated: bool = False
     is_on_interval_scale: bool = False
+    log_offset: float | None = None
     groupings: Sequence[Partition] = ()
     sites: Partition | None = None
     times: PointTimes | None = None
     series: Codes | None = None
     read_columns: Callable[[], Sequence[NumberColumn]] = _no_columns
     read_whole_output: Callable[[], WholeOutput | None] = _no_whole_output
-    has_output_between_points: bool = False
+    needs_whole_output: bool = False
     is_sampled: bool = False
 
     @cached_property
@@ -125,9 +127,13 @@ class Movement:
     @cached_property
     def is_moved(self) -> Mask:
         """Which points have moved by more than rounding."""
+        noise = _NOISE_AT_ZERO * np.sqrt(sum_squares(self.old) / len(self.old))
+        if self.log_offset is not None:
+            # A logarithm gives the smallest values as much say as the largest.
+            noise = min(noise, _FLOAT32_ROUNDING * abs(self.log_offset))
         tolerance = abs(self.old)
         tolerance *= _FLOAT32_ROUNDING
-        tolerance += _NOISE_AT_ZERO * np.sqrt(sum_squares(self.old) / len(self.old))
+        tolerance += noise
         return abs(self.delta) > tolerance
 
     @cached_property
@@ -144,7 +150,7 @@ class Movement:
         It is None where there is only one, or where the size of the values says nothing.
         """
         codes = self.series
-        if codes is None and self.sites:
+        if self.sites and (codes is None or self.is_sampled):
             codes = self.sites.codes
         if codes is None or not self.has_true_zero or codes.max() == 0:
             return None
@@ -154,6 +160,19 @@ class Movement:
         by_series = np.zeros(len(sums))
         np.divide(1, mean_squares, out=by_series, where=mean_squares > 0)
         return by_series[codes]
+
+    def weigh_share_left(
+        self, residuals: Floats, change: Floats, rows: Codes | slice = slice(None)
+    ) -> float:
+        """Return the share of a change that a fit leaves if all series count alike, or else 0.
+
+        A fit to the largest site alone would explain nearly all of the plain squares.
+        """
+        if self.weights is None:
+            return 0.0
+        weights = self.weights[rows]
+        left = sum_products(weights * residuals, residuals)
+        return float(left / sum_products(weights * change, change))
 
     @cached_property
     def sample(self) -> SearchSample:

@@ -63,6 +63,6 @@ def list_extra_columns(case: Case, variable: Variable) -> list["ExtraColumn"]:
 
 def find_rule(name: str) -> Rule:
     """Return the rule that a failure names. A missed limit is named for the limit."""
-    if name.startswith(("min_", "max_")) and name not in _BY_NAME:
+    if name.startswith(("min_", "max_")):
         return limits.RULE
     return _BY_NAME[name]

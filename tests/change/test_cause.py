@@ -45,7 +45,7 @@ def cause(old, new, *, at=None, groups=None, timed=True, calls=None, step=(1, "d
             for name, codes in (groups or {}).items()
         ],
         key=lambda row: f"day {at[row]}",
-        has_output_between_points=True,
+        needs_whole_output=True,
         **{"unit": "l/s", **fields},
     )
     return give_account(movement)[1]

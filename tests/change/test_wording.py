@@ -4,22 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-DAYS = 60
-
-
-def account(workspace, table, old, new, columns=None, **y):
-    """Return the drift of a change, in a case that has no set-up but its keys."""
-    measured = table | (columns or {}) | {"y": old + 1}
-    workspace.define(measured, y={"drift": "5%", **y}, keys=list(table))
-    assert workspace.check(table | {"y": old}, accept=True).passed
-    return workspace.check(table | {"y": new})["y"].drift
-
-
-def sites(names):
-    """Return the keys and a jagged output of some sites that are alike."""
-    dates = pd.date_range("2001-01-01", periods=DAYS).to_numpy("M8[D]")
-    table = {"site": np.repeat(names, DAYS), "date": np.tile(dates, len(names))}
-    return table, np.tile(np.random.default_rng(0).uniform(5, 15, DAYS), len(names))
+from tests.change.outputs import DAYS, account, sites
+from tests.support import baseline
 
 
 def test_numbers_that_name_sites_are_sites_and_have_no_order(workspace):
@@ -185,3 +171,68 @@ def test_the_ranges_of_an_unrounded_column_are_short_and_hold_their_points(works
     cause = account(workspace, table, old, old * (air > 3), {"air": air}).cause
     # The points run from -9.9686 to 2.7433, and from 3.2518 to 20.031.
     assert [entry.label for entry in cause.classes] == ["air=-9.97..2.75", "air=3.25..20.1"]
+
+
+def test_a_line_that_fits_only_the_largest_site_is_not_stated(workspace):
+    table, old = sites(["a", "b"])
+    old = old * np.repeat([1, 1000], DAYS)
+    text = account(workspace, table, old, old * np.repeat([0.5, 1.2], DAYS)).cause.text
+    assert text.endswith(
+        "series. It differs by site: 50% lower at site=a, and 20% higher at site=b"
+    )
+    line = workspace.check(table | {"y": 0.5 * old + 300})["y"].drift.cause.text
+    assert "New = 0.5 x old + 300" in line
+
+
+@pytest.mark.parametrize(("small", "words"), [(0.5, "20% higher"), (1.2, "multiplied by 1.2")])
+def test_a_groups_factor_must_hold_at_its_small_sites_too(workspace, small, words):
+    table, old = sites(["a", "b"])
+    old = old * np.repeat([1, 1000], DAYS)
+    is_january = table["date"] < np.datetime64("2001-02-01")
+    new = np.where(is_january, old * np.repeat([small, 1.2], DAYS), old)
+    cause = account(workspace, table, old, new, case={"groups": "month(date)"}).cause
+    assert cause.summary == f"only month=1: {words}"
+
+
+def test_the_largest_site_does_not_speak_for_all_of_a_sample(workspace, monkeypatch):
+    monkeypatch.setattr(baseline, "MOST_POINTS", 10)
+    table, old = sites(["a", "b"])
+    old = old * np.repeat([1, 1000], DAYS)
+    cause = account(workspace, table, old, old * np.repeat([0.5, 1.2], DAYS)).cause
+    assert (cause.kind, cause.along) == ("profile", ["site"])
+
+
+def test_the_lag_of_the_largest_site_is_not_that_of_the_output(workspace):
+    table, old = sites(["a", "b", "c"])
+    old = old * np.repeat([1, 1, 1000], DAYS)
+    new = np.where(table["site"] == "c", np.roll(old, 1), 2 * old)
+    new[2 * DAYS] = old[2 * DAYS]
+    cause = account(workspace, table, old, new).cause
+    assert (cause.kind, "lag" in cause.along) == ("profile", False)
+
+
+@pytest.mark.parametrize("value", [10.5, -9000])
+def test_a_constant_output_is_given_by_its_value_and_not_as_a_line(workspace, value):
+    table, old = sites(["a"])
+    cause = account(workspace, table, old, np.full(DAYS, value)).cause
+    assert "x old" not in cause.text
+    assert "now constant" not in cause.text
+
+
+@pytest.mark.parametrize(("transform", "down"), [("log", 16), ({"log": 0.001}, 7)])
+def test_tiny_values_have_moved_if_their_logarithm_is_scored(workspace, transform, down):
+    table, _ = sites(["a"])
+    old = 10.0 ** (3 - np.arange(DAYS) / 4)
+    new = np.where(np.arange(DAYS) >= 44, old / 100, old)
+    new[0] *= 2
+    drift = account(workspace, table, old, new, {"y": 1.1 * old}, transform=transform)
+    # The offset's rounding is 2.5e-10, and the values fall from 1e-8 to 1.8e-12.
+    assert (drift.moved.up, drift.moved.down) == (1, down)
+
+
+def test_values_whose_squares_underflow_get_only_the_facts(workspace):
+    table, old = sites(["a"])
+    old = old * 1e-170
+    drift = account(workspace, table, old, 2 * old, {"y": 1.1 * old}, transform="log")
+    assert drift.cause.text == drift.moved.text
+    assert drift.cause.summary == "100% higher, at 60 of 60"
