@@ -61,6 +61,11 @@ def of_variable(compare, write):
             "group_limits: {year: {each: {max_sb: 1}}, year=1: {max_sb: 2}}",
             "max_sb for year=1 was loosened from 1 to 2",
         ),
+        (
+            "group_limits: {year: {median: {max_sb: 1}}}",
+            "",
+            "max_sb for the median year was removed (it was 1)",
+        ),
         ("", "drift: 7%", "drift.total was loosened from 5% to 7%"),
         ("", "drift: {group: off}", "drift.group was removed (it was 25%)"),
         ("realism: {min: 0}", "realism: {min: 0}; drift: off", "drift was removed"),

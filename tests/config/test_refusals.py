@@ -114,6 +114,7 @@ def test_bad_key_of_a_variable(refusal, write, line, key, words):
         ("aggregate: {by: site}", "drift: on; prediction_variance: v", "describes single points"),
         ("blocks: on; replicate: b", "f_test: {variance: unequal}", "assumes equal variance"),
         ("blocks: on; replicate: b", "f_test: on; sd: s; count: n", "each block's own values"),
+        ("weights: w; trial: {genotype: g, environment: e}", "drift: on", "all count equally"),
         ("blocks: on; replicate: b", "f_test: on; measurement_error: 1", "would go unused"),
         ("", "f_test: {variance: equal}; measurement_error: 1", "none to estimate"),
         ("", "equivalence: {tolerance: 1, variance: unequal}; measurement_error: 1", "none to"),

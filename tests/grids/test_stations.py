@@ -129,6 +129,9 @@ def test_a_changed_cell_fails_settings_until_it_is_accepted(workspace):
     workspace.check(grid, accept=True)
     assert workspace.rules(as_curved(grid.assign_coords(lon=grid.lon + 360))) == []
 
+    for name in ("lat", "lon"):
+        assert workspace.rules(grid.assign_coords({name: grid[name] - 0.01})) == ["settings"]
+
     moved = grid.assign_coords(lon=[5.1, 5.5, 6])
     (failure,) = workspace.judge(moved).failures
     assert (failure.rule, failure.text) == (
