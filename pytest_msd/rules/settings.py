@@ -12,7 +12,7 @@ from pytest_msd.rules.rule import Evidence, Need, Rule
 from pytest_msd.text import number
 
 if TYPE_CHECKING:
-    from pytest_msd.change.difference import Difference
+    from pytest_msd.change.difference import Difference, Versions
 
 _LARGEST_CORRECTION = 2
 """A correction that multiplies the old output's MSD by this much needs a reason in any case."""
@@ -106,6 +106,34 @@ def _find_large_correction(difference: "Difference", limits: DriftLimits) -> Ite
             f"{rise} (limit +{100 * limits.total:g}%), and the output has moved too. Accept the "
             "measurements with the old model first, or give a reason"
         )
+        return
+    site = _find_site_moved_with_correction(versions, rescored - stored)
+    if site is not None and limits.group is not None:
+        yield (
+            f"the change of the measurements may have doubled the old output's MSD at {site}, "
+            "whose output has moved too, as in a change of its units. Accept the measurements "
+            "with the old model first, or give a reason"
+        )
+
+
+def _find_site_moved_with_correction(versions: "Versions", rise: float) -> str | None:
+    """Return a site at which a correction that raises the total MSD by `rise` could hide a loss.
+
+    A baseline holds no measurements, so it cannot tell where they changed. A site is suspect if
+    the rise, were it all there, doubled its MSD, and its output moved by half of that RMSD or more.
+    """
+    for label in versions.shared_groups():
+        if label not in versions.sites:
+            continue
+        old, new = versions.old.groups[label], versions.new.groups[label]
+        rise_at_site = rise * versions.old.total["n"] / old["n"]
+        could_have_doubled = old["msd"] >= _LARGEST_CORRECTION * (old["msd"] - rise_at_site)
+        movement = math.hypot(
+            new["mean_simulated"] - old["mean_simulated"], new["sd_simulated"] - old["sd_simulated"]
+        )
+        if could_have_doubled and movement > max(math.sqrt(old["msd"]) / 2, versions.rounding):
+            return label
+    return None
 
 
 def has_fewer_points(difference: "Difference") -> bool:

@@ -75,6 +75,37 @@ def test_a_change_of_units_does_not_hide_a_tripled_model(workspace, river):
     assert workspace.rules(output, accept=True) == ["settings"]
 
 
+class ThreeSites:
+    """Two large sites and one a hundredth of their size, each simulated with errors of 10%."""
+
+    def __init__(self, workspace):
+        self.keys = {"site": np.repeat(["a", "b", "small"], 20), "day": np.tile(np.arange(20), 3)}
+        self.is_small = self.keys["site"] == "small"
+        self.y = np.repeat([100, 80, 1], 20) * (1 + self.keys["day"] / 20)
+        self.error = 0.1 * self.y * (-1.0) ** self.keys["day"]
+        workspace.define(
+            self.keys | {"y": self.y}, keys=["site", "day"], groups=["site"], y={"drift": "5%"}
+        )
+        workspace.check(self.keys | {"y": self.y + self.error}, accept=True)
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(3.6, 0), (1 / 3.6, 0), (1, 2)])
+def test_new_units_at_one_small_site_do_not_hide_its_tripled_errors(workspace, factor, offset):
+    sites = ThreeSites(workspace)
+    worse = sites.y + np.where(sites.is_small, 3, 1) * sites.error
+    measured, output = (np.where(sites.is_small, factor * v + offset, v) for v in (sites.y, worse))
+    workspace.measure(sites.keys | {"y": measured})
+    failures = texts(workspace.judge(sites.keys | {"y": output}))
+    assert list(failures) == ["settings"]
+    assert "doubled the old output's MSD at site=small, whose output has" in failures["settings"]
+
+
+def test_a_small_correction_passes_together_with_a_small_improvement(workspace):
+    sites = ThreeSites(workspace)
+    workspace.measure(sites.keys | {"y": sites.y - np.where(sites.is_small, 0, 0.01 * sites.error)})
+    assert workspace.rules(sites.keys | {"y": sites.y + 0.9 * sites.error}) == []
+
+
 @pytest.mark.parametrize(
     ("factor", "rules"),
     [(1.49, []), (1.51, ["settings"]), (1 / 1.49, []), (1 / 1.51, ["settings"])],
