@@ -13,6 +13,7 @@ from pytest_msd.formats.header_rows import (
     is_punctuated,
     is_units_row,
     join_names,
+    keep_known_units,
     may_continue_names,
     may_group_names,
     names_an_axis,
@@ -253,6 +254,10 @@ def _is_false_header(row: TextRow, below: Sequence[TextRow], profile: DataProfil
     pattern = find_pattern(row).ljust(profile.width)
     above_values = [pattern[column] for column in profile.valued]
     if profile.starts_with_value:
+        # Lines such as 'station,name,Thames' are wider than the rows, and have a word for a key.
+        facts = [row, *below[: _MOST_UNIT_ROWS + 1]]
+        if all(find_pattern(each)[0] == TEXT and any(each[profile.width :]) for each in facts):
+            return True
         has_key = above_values[0] == VALUE and above_values.count(TEXT) <= above_values.count(VALUE)
         if profile.holds_dates(profile.valued[0]):
             has_key = has_key and is_date(row[profile.valued[0]])
@@ -302,8 +307,8 @@ def _read_header(
     for at in [at for at in filled if at >= first_row][:_MOST_UNIT_ROWS]:
         if not (is_units_row(rows[at], profile) or _is_more_header(rows[at], profile)):
             break
-        if not units and (is_units_row(rows[at], profile) or holds_units(rows[at], profile)):
-            units = rows[at]
+        is_all_units = is_units_row(rows[at], profile) or holds_units(rows[at], profile)
+        units = units or (rows[at] if is_all_units else keep_known_units(rows[at]))
         first_row = at + 1
     while first_row < len(rows) and is_rule(rows[first_row]):
         first_row += 1

@@ -13,6 +13,7 @@ from pytest_msd.formats.patterns import (
     find_pattern,
 )
 from pytest_msd.tables.numbers import MISSING
+from pytest_msd.units.names import split_unit
 
 _SYMBOL = (
     r"(?:[kMGcdhmun\u00b5\u03bc]?(?:g|m|l|L|s|W|J|Pa|mol|S|V|bar)|t|Mt|dt|ha|ac|acre|bu|lb|lbs|ft"
@@ -150,6 +151,12 @@ def join_names(upper: TextRow, lower: TextRow, profile: DataProfile) -> list[str
         else:
             joined.append(f"{group} {name}".strip())
     return joined
+
+
+def keep_known_units(row: TextRow) -> TextRow:
+    """Empty each cell that is no unit, in a row of the header that has other words too."""
+    units = [split_unit(f"name [{cell.strip()}]")[1] for cell in row]
+    return units if any(units) else ()
 
 
 def read_units(names: Sequence[str], row: TextRow, profile: DataProfile) -> dict[str, str]:

@@ -362,3 +362,10 @@ def test_two_depths_are_no_pair_though_nothing_else_is_left(cli):
     asked = cli("compare obs.csv sim.csv")
     assert asked.code == 2
     assert "--variables MEASURED=SIMULATED" in asked.text
+
+
+@pytest.mark.parametrize("name", ["heading", "days to heading", "ear aspect"])
+def test_a_crops_trait_is_no_direction(cli, name):
+    save("obs.csv", f"site,{name}", "A,10", "B,20")
+    save("sim.csv", f"site,{name}", "A,210", "B,220")
+    assert "n 2, rmsd 200," in cli("compare obs.csv sim.csv").text

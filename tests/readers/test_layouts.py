@@ -359,3 +359,15 @@ def test_a_rounded_fill_value_or_an_integers_limit_is_refused_with_advice_that_w
         load(path)
     advised = re.search(r"missing: \[(.*?)\]", str(refusal.value))[1]
     assert lists(load(path, missing=[advised]))["flow"] == [2.5, None, 3.5]
+
+
+def test_a_known_unit_counts_among_unknown_ones(write):
+    path = write("time,latitude,temp\nUTC,degrees_north,degree_C\n" + BODY.replace(",", ",42.5,"))
+    assert open_table(path).units == {"temp": "degree_C"}
+
+
+def test_a_list_of_facts_above_narrower_rows_is_no_header(write):
+    facts = "file,format,csv\nstation,id,39001\nstation,name,Thames\ndata,units,m3/s\n"
+    facts += "data,first,2001-03-13\ndata,last,2001-03-15\n"
+    table = follow_advice(write(facts + BODY * 3), columns=["date", "flow"])
+    assert table["flow"] == FLOWS["flow"] * 3

@@ -15,11 +15,9 @@ from pytest_msd.errors import plural
 _LEAST_GOOD_SHARE = 0.8
 """Of the half hours behind a daily or longer mean."""
 _LEAST_DAYS_LATE = 30
-_DIRECTION = re.compile(
-    r"(.* )?(wind ?dir(ection)?|wdir|direction|bearing|azimuth|aspect|heading)( \d+)*"
-)
-_MAYBE_DIRECTION = re.compile(r"(wd|dd|dir)( \d+)*")
-"""These also stand for a water depth or degree days."""
+_DIRECTION = re.compile(r"(.* )?(wind ?dir(ection)?|wdir|direction|azimuth)( \d+)*")
+_MAYBE_DIRECTION = re.compile(r"(wd|dd|dir|(.* )?(bearing|aspect|heading))( \d+)*")
+"""These also stand for a water depth, degree days, a breeder's score or a cereal's stage."""
 _DEGREES = re.compile(r"(decimal |arc_?)?deg(rees?)?([ _](true|t|n|from north))?|\N{DEGREE SIGN}")
 _SOWING = re.compile(r"pdat|sown|planted|(sowing|planting|sow)( date)?")
 # FLUXNET derives these from another variable, whose flag they share.

@@ -62,7 +62,7 @@ def _read_sheets(file: File) -> dict[str, Sheet]:
     content = file.read_whole()
     if content.startswith(ZIP_SIGNATURE):
         archive = ZipFile(io.BytesIO(content))
-        survey = _survey_archive(archive, content, file)
+        survey = _survey_archive(archive, file)
         if survey.rewritten:
             content = _replace_members(archive, survey.rewritten)
     else:
@@ -84,7 +84,7 @@ def _list_wanted(book: Any, file: File) -> list[str]:
     return names if file.options.sheet is None else [file.choose_part("sheet", names, names)]
 
 
-def _survey_archive(archive: ZipFile, content: bytes, file: File) -> BookSurvey:
+def _survey_archive(archive: ZipFile, file: File) -> BookSurvey:
     members = archive.namelist()
     if not {xlsx.WORKBOOK, ods.CONTENT, binary.XLSB_WORKBOOK} & set(members):
         raise InputError(
