@@ -369,3 +369,14 @@ def test_a_crops_trait_is_no_direction(cli, name):
     save("obs.csv", f"site,{name}", "A,10", "B,20")
     save("sim.csv", f"site,{name}", "A,210", "B,220")
     assert "n 2, rmsd 200," in cli("compare obs.csv sim.csv").text
+
+
+@pytest.mark.parametrize(("output", "measured"), [("Tmax", 16), ("T", 31)])
+def test_a_months_maximum_is_the_mean_of_daily_maxima_but_the_highest_of_other_values(
+    cli, output, measured
+):
+    save("obs.csv", "date,Tmax", f"2001-07-01,{measured + 1}", f"2001-08-01,{measured - 1}")
+    days = [f"2001-{month:02}-{day:02},{day}" for month in (7, 8) for day in range(1, 32)]
+    save("sim.csv", f"date,{output}", *days)
+    ran = cli(f"compare obs.csv sim.csv --variables Tmax={output} --measured-with period=month")
+    assert "n 2, rmsd 1," in ran.text

@@ -246,7 +246,12 @@ def _keep_one_step(file: InputFile, time: str, timing: Timing, periods: Periods)
 def _choose_how(guess: GuessedCase, name: str, output_name: str, timings: Timings) -> str:
     """Tell from its names whether a variable is an extreme or an amount, such as rain."""
     words = [extract_words(name), extract_words(output_name)]
+    days = [timing.period.days for timing in timings]
+    finer_words = words[days.index(min(days))]
     for how, pattern in _EXTREME_NAMES.items():
+        # A month's Tmax is by convention the mean of the daily ones, and not the highest.
+        if pattern.search(finer_words) and min(days) >= 1:
+            return "mean"
         if any(map(pattern.search, words)):
             return how
     if guess.join is None or not any(map(_AMOUNT_NAME.search, words)):
@@ -254,7 +259,6 @@ def _choose_how(guess: GuessedCase, name: str, output_name: str, timings: Timing
     # Rain may be written as a rate, and then both sides have values of one size.
     files = guess.join.files
     sizes = [_measure_size(files.measured, name), _measure_size(files.simulated, output_name)]
-    days = [timing.period.days for timing in timings]
     if not min(sizes) > 0:
         return "sum"
     ratio = np.log(sizes[0] / sizes[1])
