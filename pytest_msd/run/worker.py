@@ -16,6 +16,7 @@ from typing import IO
 from msgspec import Struct
 
 from pytest_msd import progress
+from pytest_msd.cases.case import Case
 from pytest_msd.errors import InputError
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.result_bytes import pack, unpack
@@ -24,6 +25,7 @@ from pytest_msd.run.project import Project
 _READY = b"pytest-msd is ready\n"
 _BYTES_OF_LENGTH = 8
 _SECONDS_TO_END = 5
+_STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/self/")
 
 
 class _Assignment(Struct):
@@ -73,7 +75,7 @@ class Worker:
             _send(self._orders, pack(names))
 
     def receive_outcome(self) -> Outcome | None:
-        """Wait for the outcome of the next case. Return None if checking it raised an exception.
+        """Wait for the outcome of the next case. Return None if the worker hands it back.
 
         Raises:
             EOFError: If the process has ended.
@@ -126,12 +128,24 @@ def _serve(orders: IO[bytes], replies: IO[bytes]) -> None:
     replies.flush()
     while True:
         for name in unpack(_receive(orders), list[str]):
-            try:
-                reply = pack(project.check(name, None, assignment.request).outcome)
-            except Exception:
-                # The run checks this case itself, and so reports the fault as it would alone.
-                reply = b""
-            _send(replies, reply)
+            _send(replies, _check_case(project, name, assignment.request))
+
+
+def _check_case(project: Project, name: str, request: Request) -> bytes:
+    """Return a case's packed outcome, or nothing if the run must check the case itself."""
+    try:
+        if _reads_stream(project.case(name)):
+            return b""
+        return pack(project.check(name, None, request).outcome)
+    except Exception:
+        # The run then reports the fault as it would alone.
+        return b""
+
+
+def _reads_stream(case: Case) -> bool:
+    """Tell whether a case names a path such as /dev/stdin, which is another file in a worker."""
+    sources = [case.measured, case.simulated, *(variable.simulated for variable in case.variables)]
+    return any(source.path.startswith(_STREAMS) for source in sources if source)
 
 
 def _main() -> None:

@@ -172,3 +172,13 @@ def test_a_bad_number_of_jobs_is_refused(cli, jobs):
     ran = cli(f"check --jobs {jobs}")
     assert ran.code == 2
     assert "Give one from 1 to 256" in ran.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/fd")
+def test_a_stream_that_only_the_run_has_is_read_by_the_run(cli, suite, monkeypatch):
+    with Path("e.csv").open() as output:
+        stream = f"/dev/fd/{output.fileno()}"
+        Path("msd.yaml").write_text(Path("msd.yaml").read_text().replace("e.csv", stream))
+        here = leave_the_rest_to_a_worker(monkeypatch)
+        assert cli("check --accept -j 2").code == 0
+    assert here == ["a", "e"]
