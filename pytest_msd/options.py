@@ -64,12 +64,14 @@ def declare_options(
         flag = spell_flag(name, prefix)
         if placeholder is None:
             add(flag, action="store_true", help=text)
+        elif placeholder == "PATH":
+            add(flag, metavar=placeholder, type=some_text, help=text)
         elif name == "only":
-            add(flag, metavar=placeholder, type=some_text, action="append", help=text)
+            add(flag, metavar=placeholder, type=_read_words, action="append", help=text)
         elif name == "accept_worse":
             add(flag, metavar=placeholder, type=_read_reason, help=text)
         else:
-            add(flag, metavar=placeholder, type=some_text, help=text)
+            add(flag, metavar=placeholder, type=_read_words, help=text)
 
 
 def read_options(namespace: object, prefix: str = "") -> Options:
@@ -83,8 +85,20 @@ def read_options(namespace: object, prefix: str = "") -> Options:
     return Options(**{name: getattr(namespace, prefix + name) for name in declared})
 
 
+def _read_words(value: str) -> str:
+    """Refuse bytes that are no text, as from a script in another encoding. No report holds them."""
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise ArgumentTypeError(
+            f"{value!r} has a character in another encoding than this system's. Type it again, or "
+            "save the script that holds it as UTF-8."
+        ) from None
+    return some_text(value)
+
+
 def _read_reason(value: str) -> str:
-    reason = some_text(value)
+    reason = _read_words(value)
     # A shell may leave the quotes on.
     if reason.strip("\"'").casefold() == PLACEHOLDER:
         raise ArgumentTypeError(

@@ -278,3 +278,11 @@ def test_compare_ranks_stochastic_outputs_on_the_mean_of_their_members(cli, tmp_
     assert cli("compare obs.csv b.csv a.csv --members seed --json out.json").code == 0
     ranks = json.loads((tmp_path / "out.json").read_text())["models"]["y"]
     assert [(name, scores["msd"]) for name, scores in ranks.items()] == [("a.csv", 0), ("b.csv", 1)]
+
+
+@pytest.mark.parametrize("flag", ["--accept-worse", "--record", "--title", "--label"])
+def test_text_in_another_encoding_is_refused_before_it_is_stored(cli, gate, output, flag):
+    output("south.csv", 2)
+    ran = cli(f"check {flag}=caf\udce9 --json out.json")
+    assert (ran.code, "another encoding" in ran.text) == (2, True)
+    assert cli("check --json out.json").code == 1
