@@ -357,6 +357,10 @@ class FailedTest(Struct, kw_only=True):
     message: str
 
 
+OLD_OUTPUT = "This output is over a day old: "
+"""How the one note starts that still holds when a run's results are merged with others."""
+
+
 class RunResult(Struct, kw_only=True):
     """One run, as --msd-json writes it."""
 

@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
     session = Run(read_options(options), Path.cwd(), command)
     with session.starting():
         path = config_path(options.config)
-        project = Project(path, path.parent)
+        project = Project(path, Path.cwd())
         names = [project.case(name).name for name in dict.fromkeys(options.cases or project.cases)]
         if options.accept_worse in project.cases:
             # With the reason forgotten, every case would be accepted instead of this one.

@@ -60,6 +60,11 @@ def run(options: argparse.Namespace) -> int:
             raise InputError(f"no version {label!r} is recorded. {suggestion(label, versions)}")
     older = {entry.key: entry for entry in versions[options.older].entries}
     newer = {entry.key: entry for entry in versions[options.newer].entries}
+    if not older and not newer:
+        raise InputError(
+            f"neither {options.older} nor {options.newer} has the case {options.case!r}. "
+            "See which versions do with pytest-msd history."
+        )
     older_outputs = RecordedOutputs(versions[options.older])
     newer_outputs = RecordedOutputs(versions[options.newer])
     path = config_path(options.config)

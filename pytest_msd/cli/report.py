@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> int:
         result.errors.append(NO_CHECKS)
     result.cases.sort(key=lambda check: check.identity)
     result.overall = measure_overall(result.cases)
-    incomplete = list(_repeated(result.cases))
+    incomplete = list(_describe_repeats(result.cases))
     # The results of `compare` have no YAML file, and cover no case.
     gated = [check for check in result.cases if check.gated]
     if gated or options.config or not result.cases:
@@ -78,6 +78,11 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _add_shard(result: "RunResult", shard: "RunResult", name: str) -> None:
+    from pytest_msd.results import OLD_OUTPUT
+
+    result.notes += [
+        note for note in shard.notes if note.startswith(OLD_OUTPUT) and note not in result.notes
+    ]
     result.cases += shard.cases
     result.models |= shard.models
     result.failed_tests += [test for test in shard.failed_tests if test not in result.failed_tests]
@@ -101,7 +106,7 @@ def _describe_verdict(result: "RunResult") -> str:
     return "Scored, with no gate."
 
 
-def _repeated(checks: Sequence["CheckResult"]) -> Iterator[str]:
+def _describe_repeats(checks: Sequence["CheckResult"]) -> Iterator[str]:
     counts = Counter(check.identity for check in checks)
     for identity, check in {check.identity: check for check in checks}.items():
         if counts[identity] > 1:

@@ -8,7 +8,7 @@ from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.options import Options, spell_flag
 from pytest_msd.outcome import Outcome, Request
 from pytest_msd.overall import check_overall, list_worse_checks, measure_overall
-from pytest_msd.results import CheckResult, FailedTest, RunResult, VariableResult
+from pytest_msd.results import OLD_OUTPUT, CheckResult, FailedTest, RunResult, VariableResult
 from pytest_msd.run import accepting, advice, coverage
 from pytest_msd.run.advice import Command
 from pytest_msd.run.outputs import prepare_outputs, write_reports
@@ -257,10 +257,7 @@ def _describe_old_outputs(outcomes: Sequence[Outcome]) -> Iterator[str]:
     # With no age in it, the note is the same from one run to the next.
     names = sorted({outcome.old_output for outcome in outcomes if outcome.old_output})
     if names:
-        yield (
-            f"This output is over a day old: {listing(names)}. "
-            "Run the model again if it has changed since."
-        )
+        yield f"{OLD_OUTPUT}{listing(names)}. Run the model again if it has changed since."
 
 
 def _describe_conflict(outcomes: Sequence[Outcome]) -> str | None:

@@ -1,6 +1,7 @@
 """The dispatcher, `check`, `compare` and `report`."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -286,3 +287,22 @@ def test_text_in_another_encoding_is_refused_before_it_is_stored(cli, gate, outp
     ran = cli(f"check {flag}=caf\udce9 --json out.json")
     assert (ran.code, "another encoding" in ran.text) == (2, True)
     assert cli("check --json out.json").code == 1
+
+
+def test_the_shards_of_two_yaml_files_merge(cli, output):
+    for folder in ("wheat", "maize"):
+        output(f"{folder}/north.csv", 2)
+        output(f"{folder}/south.csv", 1)
+        Path(folder, "msd.yaml").write_text(CONFIG.replace("obs.csv", "../obs.csv"))
+        assert cli(f"check --config {folder}/msd.yaml --accept --json {folder}.json").code == 0
+    assert cli("report wheat.json maize.json --json out.json").code == 0
+    assert {case["config"] for case in results()["cases"]} == {"wheat/msd.yaml", "maize/msd.yaml"}
+    assert "maize/msd.yaml: No check covers 2 cases" in cli("report wheat.json").text
+
+
+def test_a_merge_still_tells_of_an_old_output(cli, shards):
+    os.utime("north.csv", (0, 0))
+    shards()
+    assert cli("report north.json south.json --json out.json").code == 0
+    (note,) = results()["notes"]
+    assert "over a day old: north.csv" in note

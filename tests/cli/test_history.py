@@ -109,3 +109,10 @@ def test_an_edited_version_is_an_error_that_names_the_history(cli, release, old,
         path.write_text(path.read_text().replace(old, new))
     ran = cli("diff 9 10")
     assert (ran.code, words in ran.text) == (2, True)
+
+
+def test_diff_of_a_case_that_neither_version_has_says_so(cli, release):
+    Path("msd.yaml").write_text(Path("msd.yaml").read_text().replace("  obs:", "  river:"))
+    release("10", 4)
+    ran = cli("diff 9 9 river")
+    assert (ran.code, "neither 9 nor 9 has the case 'river'" in ran.text) == (2, True)
