@@ -247,6 +247,16 @@ def test_options_that_get_round_the_gate_are_listed(audit):
     assert "pytest.ini - msd_config = easy.yaml was added" in text
 
 
+@pytest.mark.parametrize("name", ["CMakeLists.txt", "makefile", "gate.ps1", "gate"])
+def test_options_are_watched_in_any_build_file_or_script(audit, name):
+    Path(name).write_text("#!/bin/sh\npytest-msd check --require-all\n")
+    commit()
+    Path("NOTES").write_text("pytest-msd check --accept-worse=why")
+    audit(0)
+    Path(name).write_text("#!/bin/sh\n${PYTEST_MSD} check \\\n  --config easy.yaml\n")
+    assert f"{name} - --config easy.yaml was added - --require-all was removed" in audit(1)
+
+
 def test_a_new_config_passes_unless_an_old_one_is_gone(audit):
     shutil.copy("msd.yaml", "other.yaml")
     assert "other.yaml is not in main" in audit(0, "main", "--config", "other.yaml")

@@ -13,20 +13,28 @@ from pytest_msd.errors import listing
 from pytest_msd.store.files import display_path
 
 # Docs and saved reports quote these options too, and run nothing.
-_RUNNER_FILE = re.compile(r"(\.(ini|toml|cfg|ya?ml|sh)|Makefile|Jenkinsfile)$")
+_RUNNER_FILE = re.compile(
+    r"(\.(ini|toml|cfg|ya?ml|sh|bash|bat|cmd|ps1|mk|cmake|smk|sbatch|slurm)"
+    r"|(make|jenkins|just|snake|docker)file|CMakeLists\.txt|meson\.build|(noxfile|tasks)\.py)$",
+    re.IGNORECASE,
+)
 _COMMENT = re.compile(r"(^|\s)#.*")
 _LOOSER_IF_ADDED = re.compile(r"--(?:msd-)?accept-worse|(?:--msd-config|msd_config)[ =]+\S+")
+_CONFIG_OF_CHECK = re.compile(r"pytest.msd\S* check\b.*?(--config[ =]+\S+)", re.IGNORECASE)
 _LOOSER_IF_REMOVED = re.compile(r"--(?:msd-)?require-all")
 
 
 def find_changed_options(snapshot: Snapshot) -> Iterator[Loosening]:
     """Yield the options that pytest's settings, a script or a CI job gained or lost."""
-    names = sorted(name for name in snapshot.changed if _RUNNER_FILE.search(name))
+    names = sorted(
+        name for name in snapshot.changed if _RUNNER_FILE.search(name) or not Path(name).suffix
+    )
     snapshot.restore(names)
-    old = {name: _read_without_comments(snapshot.root / name) for name in names}
-    new = {name: _read_without_comments(snapshot.top / name) for name in names}
-    for name, option in _find_gained_options(_LOOSER_IF_ADDED, old, new):
-        yield Loosening(display_path(snapshot.top / name), f"{option} was added")
+    old = {name: _read_commands(snapshot.root / name) for name in names}
+    new = {name: _read_commands(snapshot.top / name) for name in names}
+    for pattern in (_LOOSER_IF_ADDED, _CONFIG_OF_CHECK):
+        for name, option in _find_gained_options(pattern, old, new):
+            yield Loosening(display_path(snapshot.top / name), f"{option} was added")
     # What was removed is what would be gained on the way back.
     for name, option in _find_gained_options(_LOOSER_IF_REMOVED, new, old):
         yield Loosening(display_path(snapshot.top / name), f"{option} was removed")
@@ -73,7 +81,13 @@ def _find_config_above(snapshot: Snapshot, path: Path) -> str | None:
     return None
 
 
-def _read_without_comments(path: Path) -> str:
-    if not path.is_file():
+def _read_commands(path: Path) -> str:
+    """Return the text of settings or a script, with no comments and continued lines joined."""
+    if not path.is_file() or not (_RUNNER_FILE.search(path.name) or _is_script(path)):
         return ""
-    return _COMMENT.sub("", path.read_text("utf-8", "replace"))
+    return _COMMENT.sub("", path.read_text("utf-8", "replace")).replace("\\\n", " ")
+
+
+def _is_script(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"#!"
