@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_msd.api.values import to_floats
+from pytest_msd.api.values import is_pandas, is_xarray, to_floats
 from pytest_msd.errors import InputError, listing, suggestion
 from pytest_msd.tables.table import Floats
 from pytest_msd.text import shorten
@@ -40,10 +40,8 @@ class ModelProbe:
         """Return the output with these inputs changed. It is finite, and not empty."""
         settings = [f"{name}={format_input(value)}" for name, value in changed.items()]
         setting = listing(settings) if settings else "the inputs as given"
-        # A model that works in place must not change the arrays of the next run.
-        arguments = {
-            name: _copy_if_numeric(value) for name, value in {**self._inputs, **changed}.items()
-        }
+        # A model that works in place must not change the inputs of the next run.
+        arguments = _copy_data({**self._inputs, **changed})
         try:
             result = self._model(arguments) if self._takes_dict else self._model(**arguments)
         except Exception as error:
@@ -103,7 +101,17 @@ def format_input(value: Any) -> str:
     return shorten(" ".join(str(value).split()), 40)
 
 
-def _copy_if_numeric(value: Any) -> Any:
+def _copy_data(value: Any) -> Any:
+    """Copy arrays, data frames, and the dicts and lists that hold them. Share all else."""
+    if type(value) is dict:
+        return {key: _copy_data(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_copy_data, value))
+    if is_pandas(value) or is_xarray(value):
+        return value.copy(deep=True)
+    if isinstance(value, np.ndarray):
+        # A compiled model may need Fortran's order.
+        return value.copy(order="K")
     if is_numeric(value) and hasattr(value, "copy"):
         return value.copy()
     return value

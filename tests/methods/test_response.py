@@ -160,3 +160,14 @@ def test_a_model_may_take_its_inputs_as_one_dict():
     assert sensitivity(model, inputs=inputs)["rain"] == pytest.approx(2)
     outputs = assert_response(model, inputs=inputs, vary={"heat": [10, 20]}, expect="decreasing")
     assert outputs["heat"].tolist() == [36000, 18000]
+
+
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame])
+def test_a_model_that_changes_a_table_in_place_starts_each_run_afresh(kind):
+    def model(weather, factor):
+        weather["rain"] *= factor
+        return weather["rain"].sum()
+
+    weather = kind({"rain": np.array([1.0, 2.0])})
+    assert sensitivity(model, {"weather": weather, "factor": 2}) == pytest.approx({"factor": 1})
+    assert list(weather["rain"]) == [1, 2]
