@@ -44,7 +44,10 @@ def assert_msd(
     """
     __tracebackhide__ = True
     overall = _read_limits(limits)
-    in_groups = _read_limits(each or {})
+    each = {} if each is None else each
+    if not isinstance(each, Mapping) or not all(isinstance(name, str) for name in each):
+        raise InputError("`each` must hold limits by name, as in each={'max_rmsd': 0.5}.")
+    in_groups = _read_limits(each)
     if not overall and not in_groups:
         raise InputError("assert_msd has no limit, so it could never fail. Give one: max_rmsd=0.5.")
     if in_groups and by is None:

@@ -172,6 +172,9 @@ class GroupComparisons(Mapping[Any, Comparison]):
             raise KeyError(f"no group {label!r}. {suggestion(str(label), map(repr, self))}")
         return self._comparisons[label]
 
+    def __repr__(self) -> str:
+        return "\n".join(group_table({str(label): vars(group) for label, group in self.items()}))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return GroupComparisons, (self._labels, self._data.detach())
 

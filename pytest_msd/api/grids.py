@@ -16,6 +16,7 @@ from pytest_msd.api.inputs import (
     infinite_measured,
     missing_simulated,
     other_shapes,
+    refuse_column_name,
 )
 from pytest_msd.api.labels import LabelColumn
 from pytest_msd.api.values import as_array, is_xarray, name_places, spread_over_points, to_floats
@@ -106,6 +107,7 @@ class _GridArguments:
     def _take_alongside(self, name: str, values: Any) -> Any:
         """Return weights or groups that have no labels: one for each cell, or one for all."""
         shape = self.arrays["measured"].shape
+        refuse_column_name(name, values)
         if not is_dask(values) or values.shape != shape:
             if isinstance(values, list | tuple):
                 values = LabelColumn(name, values).to_pair

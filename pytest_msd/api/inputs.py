@@ -86,6 +86,9 @@ def pair_arrays(simulated: Any, measured: Any, by: Any = None, **alongside: Any)
     """
     simulated, measured = read_if_unread(simulated), read_if_unread(measured)
     policy = XARRAY_POLICY if is_xarray(measured) or is_xarray(simulated) else TABLE_POLICY
+    if policy is TABLE_POLICY:
+        refuse_column_name("by", by)
+        refuse_column_name("cluster", alongside.get("cluster"))
     group_column = LabelColumn("by", by)
     optional = {"by": group_column.to_pair, **alongside}
     given = {
@@ -102,6 +105,15 @@ def pair_arrays(simulated: Any, measured: Any, by: Any = None, **alongside: Any)
     if not groups.labels:
         raise InputError(NO_GROUP)
     return pairs._replace(groups=groups)
+
+
+def refuse_column_name(name: str, labels: Any) -> None:
+    """Refuse one text for the labels of all points, which would put them all in one group."""
+    if isinstance(labels, str):
+        raise InputError(
+            f"{name} is {labels!r}, but only xarray objects have coordinates to name. Give each "
+            f"point's label, as in {name}=table[{labels!r}]."
+        )
 
 
 def count_from_start_of_year(pairs: Pairs) -> Pairs:

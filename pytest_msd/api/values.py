@@ -61,11 +61,17 @@ def to_floats(values: Any, name: str) -> Floats:
             return array.astype(np.float64, copy=False)
         except (TypeError, ValueError, OverflowError):
             pass
-    held = "text" if kind in "UST" else f"{array.dtype} values"
     raise InputError(
-        f"{name} must be an array or list of real numbers, but is a {type(values).__name__} "
-        f"of {held}. Pass the column of values itself."
+        f"{name} must be an array or list of real numbers, but {_describe_content(array)}. "
+        "Pass the column of values itself."
     )
+
+
+def _describe_content(array: Array) -> str:
+    if array.dtype == object and array.ndim == 0:
+        # numpy wraps a dict, a set or a generator whole.
+        return f"is a {type(array.item()).__name__}"
+    return "holds text" if array.dtype.kind in "UST" else f"holds {array.dtype} values"
 
 
 def as_array(values: Any, name: str) -> Array:

@@ -73,3 +73,14 @@ def test_the_worst_point_is_named_by_its_place_in_the_callers_array():
 def test_a_limit_that_could_not_work_is_refused(limits, message):
     with pytest.raises(InputError, match=message):
         assert_msd(**HIGH, **limits)
+
+
+def test_the_name_of_a_column_is_not_taken_for_one_group():
+    with pytest.raises(InputError, match=r"by=table\['site'\]"):
+        assert_msd(simulated=[1, 3], measured=[2, 2], by="site", each={"max_bias": 0.5})
+
+
+@pytest.mark.parametrize("each", [0.5, {2001: {"max_rmsd": 1}}])
+def test_each_must_hold_limits(each):
+    with pytest.raises(InputError, match="limits by name"):
+        assert_msd(**HIGH, by=[2001, 2002], each=each)

@@ -198,7 +198,7 @@ def test_a_missing_output_is_an_error_and_never_a_better_score(simulated):
         (np.ones(2), np.array([1, -np.inf]), r"measured is infinite at \[1\]"),
         (["1", "2"], [1, 2], "simulated must be .* real numbers"),
         (np.array([1j, 2]), np.ones(2), "complex"),
-        ({"a": 1}, [1], "simulated must be"),
+        ({"a": 1}, [1], "simulated must be .* but is a dict"),
         ([1, 2], [[1, 2], [3]], "Pad the shorter"),
         ([date(2020, 1, 1)], [3], "only one of simulated and measured holds dates"),
         (np.array([1e200, 1]), np.ones(2), "too large to square"),
@@ -338,3 +338,9 @@ def test_many_text_labels_keep_their_own_groups(form):
         by[7] = pd.NA
         empty = compare(simulated=group, measured=0 * group, by=by).groups["(empty)"]
         assert (empty.n, empty.bias) == (1, group[7])
+
+
+def test_the_groups_print_as_a_table():
+    groups = compare(simulated=[3, 5], measured=[1, 2], by=["a", "b"]).groups
+    rows = [line.split()[:3] for line in repr(groups).splitlines()[1:]]
+    assert sorted(rows) == [["a", "1", "4"], ["b", "1", "9"]]
