@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _FILLED_ON_USE = {
     "statistics",
     "calibration",
-    "groups",
+    "drift",
     "regression",
     "worst_points",
     "trial",

@@ -111,6 +111,18 @@ def test_evaluate_and_measured_are_no_checks(suite):
     assert not (suite.path / "msd-baselines").exists()
 
 
+def test_the_drift_of_a_pass_is_whole_whatever_is_looked_at_first(suite):
+    suite.write("def test_crop(msd): msd.check('crop', model())")
+    suite.run("--msd-accept").assert_outcomes(passed=1)
+    suite.write("""
+        def test_crop(msd):
+            drift = msd.evaluate("crop", model(0.5))["y"].drift
+            assert (drift.baseline["mdae"], drift.now["mdae"]) == (1, 0.5)
+            assert drift.paired.p > 0.5
+    """)
+    suite.run().assert_outcomes(passed=1)
+
+
 def test_a_result_that_passed_is_true(suite):
     suite.write("""
         def test_each(msd, msd_case):
