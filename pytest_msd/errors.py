@@ -16,12 +16,17 @@ R = TypeVar("R")
 class InputError(ValueError):
     """Input that cannot be used. The message names the place, the fault and the way out.
 
-    Attributes:
-        advised_key: The key of a source that the message advises setting, such as 'decimal'.
-        origin: What messages call the table, if the fault is in one of its columns.
+    It is a ValueError. A model that fails a limit raises AssertionError instead.
     """
 
     def __init__(self, message: object, advised_key: str | None = None, origin: str = "") -> None:
+        """Make the error.
+
+        Args:
+            message: What the user reads.
+            advised_key: The key of a source that the message advises setting, such as 'decimal'.
+            origin: What messages call the table, if the fault is in one of its columns.
+        """
         self.advised_key = advised_key
         self.origin = origin
         # A quoted cell may be of any length. Cutting out the middle keeps the place and the way

@@ -18,17 +18,20 @@ if TYPE_CHECKING:
 
 
 class Comparison:
-    """The score of simulated against measured values. Each statistic is an attribute.
+    """The statistics of simulated against measured values, as `compare` returns them.
 
-    A statistic that needs the points themselves, such as a median, is computed on first use. That
-    raises InputError if the arrays have changed since, or are a grid of over 20 million cells.
-    So use it before you reuse them. Lists, numpy and pandas arrays up to 2,000 points are copied.
-    It is NaN in a comparison that was made without the points, as from a published summary.
+    Each statistic is an attribute, such as `rmsd` or `nse`. Printing a comparison shows how its
+    error divides into bias, spread and pattern.
 
-    The comparison that `assert_msd` returns is true. Any other has no verdict, so `bool` raises.
+    The median error `mdae` is worked out when it is first used. That raises InputError if the
+    arrays have changed in the meantime, or are an unloaded grid of over 20 million cells. Lists,
+    numpy and pandas arrays of up to 2,000 points are copied, and so are free to change.
+
+    A comparison is neither a pass nor a failure, so `assert compare(...)` is an error. Only the one
+    that `assert_msd` returns is true.
 
     Attributes:
-        groups: The comparison of each group, by its label. It is empty without `by`.
+        groups: A comparison for each group, by its label. It is empty without `by`.
     """
 
     __slots__ = ("__dict__", "_data", "_has_passed", "_position", "groups")
@@ -82,10 +85,10 @@ class Comparison:
         return comparison_html(self._known_statistics(), self._statistics_by_label())
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the statistics by name, and under 'groups' those of any groups.
+        """Return the statistics by name, and those of any groups under "groups".
 
-        A statistic that needs the points themselves is left out if it is not known yet, and they
-        are in a file or in Dask chunks, or have changed.
+        Unless `mdae` has been used already, it is left out where the values are in a file or in
+        Dask chunks, or have changed since they were scored.
 
         Examples:
             >>> from pytest_msd import compare

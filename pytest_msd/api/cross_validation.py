@@ -43,12 +43,12 @@ class CrossValidation:
 
     Attributes:
         overall: Every statistic of `compare`, with `r2_cv` and `coverage`.
-        long_term: The same for the sites' means, each site weighing the same.
-        by_site: The columns "site", "n", and the means "simulated" and "measured".
-        by_date: The columns "date", "n", "rmsd", "r2_cv" and "coverage".
+        long_term: Those statistics for the sites' means, with each site weighing the same.
+        by_site: A table with the columns "site", "n", and the means "simulated" and "measured".
+        by_date: A table with the columns "date", "n", "rmsd", "r2_cv" and "coverage".
         adjusted_r2: For each naive prediction, max(0, 1 - MSD / its MSD).
         residuals: Measured - simulated before any transform, with NaN where nothing was measured.
-        normalised_residuals: Those over the SD of the prediction.
+        normalised_residuals: The residuals, divided by the SD of each prediction.
         level: The level of the intervals behind `coverage`.
     """
 
@@ -238,12 +238,15 @@ def naive_predictions(
         trend: Temporal basis functions, with a row for each row and a column for each function.
 
     Returns:
-        A value for each row, by predictor. "average" is the mean of the reference sites on the
-        row's date. With `coordinates`, "closest" is the value at the nearest one that has the date.
-        Both are NaN on a date that no reference site has. With `trend`, "smooth" is a constant and
-        those functions fitted to all of them. With both, "smooth_closest" is that fit at the
-        nearest one. In R these are `avg.fixed`, `closest.fixed`, `smooth.fixed` and
-        `smooth.closest.fixed`.
+        A dict of predictions, each with a value for every row.
+
+        - "average" is the mean of the reference sites on the row's date, or NaN if none has it.
+        - "closest" is the value at the nearest reference site that has the date, or NaN likewise.
+          It needs `coordinates`.
+        - "smooth" is the trend and a constant, fitted to all reference sites. It needs `trend`.
+        - "smooth_closest" is that fit to the nearest reference site alone. It needs both.
+
+        In R these are `avg.fixed`, `closest.fixed`, `smooth.fixed` and `smooth.closest.fixed`.
 
     Raises:
         InputError: If a reference site is unknown or was measured twice on one date, a site has no

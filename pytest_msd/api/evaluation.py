@@ -30,10 +30,12 @@ _FILLED_ON_USE = {
 
 
 class Evaluation(Mapping[str, "Findings"]):
-    """The findings of each variable of a check, by name. It is true if the check passed.
+    """What `msd.check` and `msd.evaluate` return. It is true if the check passed.
+
+    Like a dict, it gives the `Findings` of each variable by name, as in `result["yield"].rmsd`.
 
     Attributes:
-        name: Of the case.
+        name: The name of the case.
         passed: Whether every variable passed.
     """
 
@@ -59,19 +61,21 @@ class Evaluation(Mapping[str, "Findings"]):
         return "\n\n".join(repr(findings) for findings in self.values())
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the check's entry in the JSON of a run."""
+        """Return the whole result as plain values, in the form that `--msd-json` writes."""
         for name in self:
             self._check.explain(name, figures=True)
         return dict(to_plain(self._result))
 
 
 class Findings:
-    """One variable. Its statistics, and the fields of its JSON, are attributes.
+    """What a check found for one variable. It is true if the variable passed.
 
-    It is true if the variable passed.
+    Each statistic is an attribute, such as `rmsd`. So is each field that the variable has in the
+    JSON report, such as `failures` and `drift`.
 
-    If the rule `unmatched` failed, those statistics are NaN, because an output that broke at its
-    hard points would score better. `statistics` still has the score of the matched points.
+    If the output lacks too many of the measured points, every such statistic but `n` is NaN.
+    Otherwise a model that broke down where it is least accurate would seem to improve. The dict
+    `statistics` still holds the scores of the points that are there.
     """
 
     __slots__ = ("_check", "_result")
@@ -116,7 +120,7 @@ class Findings:
 
     @property
     def groups(self) -> dict[str, "Comparison"]:
-        """The score of each group, by label."""
+        """The statistics of each group, by a label such as "year=2001"."""
         from pytest_msd.api.comparison import Comparison
 
         self._explain()
@@ -129,7 +133,11 @@ class Findings:
         return comparisons
 
     def plot(self) -> "Figure":
-        """Draw the figures of the report. It needs the [report] extra."""
+        """Draw the variable's figures, as the HTML report has them. It needs the [report] extra.
+
+        Returns:
+            A matplotlib figure, to show or to save.
+        """
         from pytest_msd.api.plots import plot_variable
 
         fault = self._explain(figures=True)

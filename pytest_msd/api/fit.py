@@ -23,13 +23,13 @@ class FitResult(FitTest, kw_only=True):
     Attributes:
         f: The model's mean squared error over the noise. Near 1 for a perfect model.
         df1: The degrees of freedom of the model's error.
-        df2: Those of the noise: infinite if it is known.
+        df2: The degrees of freedom of the noise. They are infinite if the noise is known.
         p: The chance that a perfect model would show an error at least as large.
         variance: Which test it was: "equal", "unequal", "known" or "blocks".
         left_out: How many points with one replicate the "unequal" test could not use.
-        p_left_out: For those points, p against the widest scatter of the others.
-        p_bias: For blocks, p of the bias alone.
-        p_pattern: For blocks, p of the errors about their mean, to which `f` belongs.
+        p_left_out: The p-value of those points, were they as noisy as the noisiest of the others.
+        p_bias: With blocks, the p-value of the bias alone.
+        p_pattern: With blocks, the p-value of the errors about their mean. `f` belongs to this.
         alpha: The level of the verdict: 0.05, or what `assert_f_test` was given.
     """
 
@@ -42,7 +42,7 @@ class FitResult(FitTest, kw_only=True):
         return "\n".join(wrap(f"Lack of fit: {describe_fit(self)}"))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return a new dict of the test's attributes, by name, as a case's JSON has them."""
+        """Return the attributes other than `alpha` as a dict."""
         return {name: getattr(self, name) for name in FitTest.__struct_fields__}
 
 
@@ -59,8 +59,8 @@ class EquivalenceResult(Equivalence, kw_only=True):
         high: Its upper end.
         variance: Where the noise came from: "equal", "unequal", "known" or "blocks".
         left_out: How many points with one replicate the interval could not use.
-        p_without_blocks: Where the replicates could be blocks, which `p`, `low` and `high` allow
-            for, the p-value if they are independent.
+        p_without_blocks: The p-value if the replicates are independent. It is given where they
+            could be blocks, since `p`, `low` and `high` then allow for that.
     """
 
     def __bool__(self) -> bool:
@@ -71,7 +71,7 @@ class EquivalenceResult(Equivalence, kw_only=True):
         return "\n".join([*wrap(describe_equivalence(self)), corrected])
 
     def to_dict(self) -> dict[str, Any]:
-        """Return a new dict of the attributes, by name."""
+        """Return the attributes as a dict."""
         return asdict(self)
 
 
@@ -149,7 +149,7 @@ def assert_f_test(
         blocks: Whether the columns of `measured` are randomised complete blocks.
 
     Returns:
-        What `f_test` does, if the test passes.
+        The result of `f_test`, if the test passes.
 
     Raises:
         AssertionError: If it fails, with the breakdown of MSD and the worst point. A gross error
@@ -249,7 +249,7 @@ def assert_equivalent(
         blocks: Whether the columns of `measured` are randomised complete blocks.
 
     Returns:
-        What `equivalence_test` does, if the verdict is "equivalent".
+        The result of `equivalence_test`, if the verdict is "equivalent".
 
     Raises:
         AssertionError: If it is "different" or "inconclusive", with the breakdown of MSD and the

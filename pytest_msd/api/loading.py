@@ -14,12 +14,13 @@ from pytest_msd.tables.table import Array
 def load(path: str | os.PathLike[str], **source: Any) -> dict[str, Array]:
     """Read a file, or all that match a pattern, into a dict of numpy arrays.
 
-    For example, `load("plots.csv", missing=[-99], where={"year": 2012})["yield"].mean()`.
+    It reads every format that a case can, and in the same way. For example, a year's mean yield is
+    `load("plots.csv", missing=[-99], where={"year": 2012})["yield"].mean()`.
 
     Args:
         path: The file, or a pattern such as "runs/*.csv".
-        **source: The keys of a source in msd.yaml: `format`, `sheet`, `table`, `rename`,
-            `missing`, `where`, `date_format`, `decimal`, `encoding`, `columns`, `skip` and `wide`.
+        **source: How to read it, by the keys that `measured` takes in msd.yaml, such as `sheet`,
+            `missing`, `where`, `date_format` and `decimal`.
 
     Returns:
         Each column by its name. Numbers have NaN for missing, dates are datetime64, and labels are

@@ -146,20 +146,21 @@ def compare_models(
 ) -> Ranking:
     """Rank models by MSD = SB + SDSD + LCS on the same points, as Kobayashi and Salam (2000) do.
 
-    Each model is tested against the best on D, which is its squared error less the best's, point by
-    point. The test flips the signs of D, as for independent points, unless neighbours in the
-    arrays err alike: those are tested as a series. If points that belong together are not
-    neighbours, give `cluster` or `time`.
+    Each model is then tested against the best, on the difference of their squared errors at each
+    point. The points count as independent, unless neighbours in the arrays have similar errors, in
+    which case they count as a time series. If points that belong together are not neighbours, give
+    `cluster` or `time`.
 
     Args:
         simulated: A mapping from each model's name to its values, or a data frame with a column
             for each model. The values pair with `measured` as for `compare`.
         measured: The measurements, with NaN for a gap.
         by: A label for each point, by which each model's comparison also gets `groups`.
-        cluster: A label for each point, such as its site. The signs of a cluster flip together.
-        time: Each point's time in a single series, as a number, a date or an ISO text. The mean of
-            D is then tested by t against its slowest cosine waves. Measurements that are indexed
-            by distinct dates have those as their time.
+        cluster: A label for each point, such as its site. Only the clusters then count as
+            independent, and not the points within one.
+        time: Each point's time in a single series, as a number, a date or an ISO text. The test
+            then allows for errors that persist. Measurements that are indexed by distinct dates
+            have those as their time.
 
     Returns:
         A mapping from each name to that model's comparison, best first, with `best`, `paired` and

@@ -42,7 +42,8 @@ def from_regression(
         ddof: 0 if the source divided the variance by n, and 1 if by n - 1.
 
     Returns:
-        What `compare` does. `mae` and `willmott_d` need the points, and are NaN.
+        A comparison, like that of `compare`. `mae`, `mdae` and `willmott_d` need the single points,
+        and so are NaN.
 
     Raises:
         InputError: If a value is missing or out of range, or the signs of the slope and r differ.
@@ -106,10 +107,11 @@ def from_summary(
         sd_measured: The SD of the measurements.
         n: The number of points, which is needed wherever the source divided by n - 1.
         ddof: 0 if the source divided the variances by n, and 1 if by n - 1. By default it is 1 for
-            a CV, and 0 for an SD, like the statistic of that name.
+            a CV and 0 for an SD.
 
     Returns:
-        What `compare` does. `mae` and `willmott_d` need the points, and are NaN.
+        A comparison, like that of `compare`. `mae`, `mdae` and `willmott_d` need the single points,
+        and so are NaN.
 
     Raises:
         InputError: If a value is missing or out of range, or if a side has both a CV and an SD.

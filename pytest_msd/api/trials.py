@@ -37,7 +37,7 @@ def ammi(
         count: For a table of cell means, the column with each cell's number of plots.
 
     Returns:
-        Every member of the family, from AMMI0 to the cell means.
+        The fits with every number of axes, from AMMI0, which has none, to the cell means.
 
     Raises:
         InputError: If a row cannot be used, or the cells do not make a trial that can be fitted.
@@ -78,10 +78,10 @@ def gge(
         count: For a table of cell means, the column with each cell's number of plots.
 
     Returns:
-        Every member of the family, from GGE0 to the cell means.
+        The fits with every number of axes, from GGE0, which has none, to the cell means.
 
     Raises:
-        InputError: Where `ammi` does.
+        InputError: If a row cannot be used, or the cells do not make a trial that can be fitted.
 
     Examples:
         ```python
@@ -118,10 +118,10 @@ def grand_mean_pca(
         count: For a table of cell means, the column with each cell's number of plots.
 
     Returns:
-        Every member of the family, from PCA0 to the cell means.
+        The fits with every number of axes, from PCA0, which has none, to the cell means.
 
     Raises:
-        InputError: Where `ammi` does.
+        InputError: If a row cannot be used, or the cells do not make a trial that can be fitted.
 
     Examples:
         ```python

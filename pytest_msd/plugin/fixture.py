@@ -29,7 +29,16 @@ class RunningTest(NamedTuple):
 
 
 class Msd:
-    """Judges outputs against the cases of the test's msd.yaml."""
+    """The `msd` fixture, which judges a model's output against the cases in msd.yaml.
+
+    A test uses the nearest msd.yaml in its own folder or above, unless `--msd-config` names one.
+
+    Examples:
+        ```python
+        def test_wheat(msd):
+            msd.check("wheat", run_model())
+        ```
+    """
 
     def __init__(self, find_test: Callable[[], RunningTest], request: Request) -> None:
         self._find_test = find_test
@@ -43,14 +52,16 @@ class Msd:
         where: Mapping[str, Any] | None = None,
         variant: str | None = None,
     ) -> Evaluation:
-        """Judge every variable of a case, then fail once with all the findings.
+        """Judge every variable of a case, and fail the test if any of them breaks a rule.
 
         Args:
-            case: Its name in msd.yaml.
-            simulated: A path, a dict of columns, a list of records, a data frame or a Dataset.
-                Without it, the case's `simulated` names the file.
-            where: Narrows the case, as in `{"year": 1988}`. Such a check has its own baselines.
-            variant: Names one of several ways to run the model, each with its own baselines.
+            case: The name of the case in msd.yaml.
+            simulated: The model's output, as a path, a dict of columns, a list of records, a data
+                frame or an xarray Dataset. Leave it out to judge the file that the case names.
+            where: Which measurements to judge, as in `{"year": 1988}`. Such a check has its own
+                baselines.
+            variant: A name for one of several ways to run the model, such as "implicit". Each has
+                its own baselines.
 
         Returns:
             The findings of each variable, by name.
@@ -79,15 +90,18 @@ class Msd:
         where: Mapping[str, Any] | None = None,
         variant: str | None = None,
     ) -> Evaluation:
-        """Return what `check` would find, as in `result["leaf_weight"].msd`.
+        """Return what `check` would find, without failing the test.
 
-        It is not a check: it fails no test, stores nothing and counts as no coverage.
+        It stores no baseline, and the case does not count as checked.
 
         Args:
-            case: Its name in msd.yaml.
-            simulated: The output, as for `check`.
-            where: Narrows the case.
-            variant: Names one of several ways to run the model.
+            case: The name of the case in msd.yaml.
+            simulated: The model's output, in any form that `check` takes.
+            where: Which measurements to judge, as in `{"year": 1988}`.
+            variant: The variant whose baselines to compare with.
+
+        Returns:
+            The findings of each variable, by name, as in `result["leaf_weight"].msd`.
 
         Raises:
             InputError: If the output or the measurements are unusable.
@@ -101,10 +115,16 @@ class Msd:
 
     @public
     def measured(self, case: str) -> dict[str, Any]:
-        """Return a case's measurements as a dict of numpy arrays.
+        """Return a case's measurements, for example to run the model at their sites and dates.
 
         Args:
-            case: Its name in msd.yaml.
+            case: The name of the case in msd.yaml.
+
+        Returns:
+            Each column of the measurements as a numpy array, by its name.
+
+        Raises:
+            InputError: If there is no such case, or its file cannot be read.
         """
         return measured_columns(self._find_test().project.case(case))
 

@@ -22,17 +22,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Diagnosis(Accuracy):
-    """Which member of a family best predicts plots that it was not fitted to.
+    """Which number of axes best predicts plots that were held out, as `diagnose` returns it.
 
     Attributes:
         family: "AMMI", "GGE" or "PCA".
         splits: How many random splits of the replicates were pooled.
-        rmspd: Each member's root mean square prediction difference, by its number of axes.
-        rmspd_means: That of the cell means.
+        rmspd: The root mean square prediction difference with no axis, one axis and so on.
+        rmspd_means: The RMSPD of the cell means.
         best: The number of axes with the lowest RMSPD.
-        choice: `best`, or None if the cell means beat every member that could be fitted.
-        efficiency: How many times as many replicates the cell means would need to match the best
-            member. NaN if its error is too small to be told from that of the plots held out.
+        choice: The same as `best`, or None if the cell means predict better still.
+        efficiency: How many times as many replicates the cell means would need to be as accurate
+            as the best fit. It is NaN if that fit's error is too small to be measured.
         signal: The part of the interaction's sum of squares that is real.
         noise: The part that error accounts for.
     """
@@ -71,15 +71,18 @@ class Disagreement(NamedTuple):
 
 
 class TrialFit:
-    """Every member of one family, as `ammi`, `gge` and `grand_mean_pca` return it.
+    """The analysis of a variety trial, as `ammi`, `gge` and `grand_mean_pca` return it.
 
-    Tables are dicts of numpy arrays. Sums of squares are on the scale of single plots. A method
-    that takes a number of axes raises InputError if that member cannot be fitted.
+    It holds a family of fits. Each member of the family has its own number of axes, so that AMMI2
+    is the member with two. A method raises InputError if the member that it is asked for cannot be
+    fitted.
+
+    Tables are dicts of numpy arrays. Sums of squares are on the scale of single plots.
 
     Attributes:
         family: "AMMI", "GGE" or "PCA".
-        genotypes: Their names, sorted.
-        environments: Their names, sorted.
+        genotypes: The names of the genotypes, sorted.
+        environments: The names of the environments, sorted.
 
     Examples:
         ```python
@@ -119,7 +122,7 @@ class TrialFit:
 
     @property
     def environment_scores(self) -> dict[str, Array]:
-        """The same for environments. The product of two scores is a cell's term for that axis."""
+        """Each environment's mean and scores. Times a genotype's, a score gives the cell's term."""
         means = self._model.completed.table.mean(axis=0)
         scores = self._model.decomposition.environment_scores
         return _tabulate_scores(self._trial.environment, means, scores)
@@ -144,12 +147,12 @@ class TrialFit:
 
     @property
     def gollob_axes(self) -> int | None:
-        """The axes that Gollob's test keeps at the 5% level. None without replicates."""
+        """How many axes Gollob's test keeps at the 5% level. None without replicates."""
         return self._model.gollob_axes
 
     @property
     def fr_axes(self) -> int | None:
-        """The axes that the FR test keeps at the 5% level. None without replicates."""
+        """How many axes the FR test keeps at the 5% level. None without replicates."""
         return self._model.fr_axes
 
     @property
@@ -164,7 +167,7 @@ class TrialFit:
 
     @property
     def signal(self) -> float:
-        """The rest of the interaction's sum of squares."""
+        """The part of the interaction's sum of squares that is real: all but `noise`."""
         return self._model.interaction_signal
 
     @property
