@@ -21,13 +21,13 @@ def to_json(record: object) -> bytes:
 
 def to_plain(record: object) -> Any:
     """Return a record as the dicts, lists and numbers that `to_json` writes."""
-    return _rounded(msgspec.to_builtins(record, enc_hook=_plain))
+    return _round_numbers(msgspec.to_builtins(record, enc_hook=_encode_number))
 
 
 def from_json(text: bytes | str, kind: type[T], origin: str) -> T:
     """Read what `to_json` wrote."""
     try:
-        return msgspec.json.decode(text, type=kind, dec_hook=_number)
+        return msgspec.json.decode(text, type=kind, dec_hook=_decode_number)
     except msgspec.DecodeError as error:
         raise InputError(
             f"{origin}: not a file that pytest-msd wrote, or a damaged one ({error}). "
@@ -37,32 +37,34 @@ def from_json(text: bytes | str, kind: type[T], origin: str) -> T:
 
 def pack(record: object) -> bytes:
     """Return a record with all of its digits, to send to another process."""
-    return msgspec.msgpack.encode(record, enc_hook=_plain)
+    return msgspec.msgpack.encode(record, enc_hook=_encode_number)
 
 
 def unpack(data: bytes, kind: type[T]) -> T:
     """Undo `pack`."""
-    return msgspec.msgpack.decode(data, type=kind, dec_hook=_number)
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=_decode_number)
 
 
 class _Count(Number):
     """A number that was read as an integer, and so is written as one again."""
 
 
-def _number(kind: type, value: Any) -> Any:
-    return (_Count if isinstance(value, int) else kind)(math.nan if value is None else value)
+def _decode_number(kind: type, value: Any) -> Any:
+    if isinstance(value, int):
+        return _Count(value)
+    return kind(math.nan if value is None else value)
 
 
-def _plain(value: Any) -> float:
+def _encode_number(value: Any) -> float:
     return int(value) if isinstance(value, _Count) else float(value)
 
 
-def _rounded(item: Any) -> Any:
+def _round_numbers(item: Any) -> Any:
     if isinstance(item, float):
         # Adding zero turns -0.0 into 0.0.
         return float(f"{item:.10g}") + 0.0 if math.isfinite(item) else None
     if isinstance(item, dict):
-        return {key: _rounded(value) for key, value in item.items()}
+        return {key: _round_numbers(value) for key, value in item.items()}
     if isinstance(item, list | tuple):
-        return [_rounded(value) for value in item]
+        return [_round_numbers(value) for value in item]
     return item

@@ -98,7 +98,8 @@ class Frame:
         """Say which label of the point at a flat index one of the laid arrays lacks, if any."""
         index = np.unravel_index(place, self.shape)
         for alignment in self._alignments:
-            if reason := alignment.explain_absence(index):
+            reason = alignment.explain_absence(index)
+            if reason:
                 return f"{alignment.origin} {reason}."
         return None
 

@@ -52,7 +52,7 @@ def _compare_outputs(options: argparse.Namespace) -> int:
     from pytest_msd.engine.check import make_check
     from pytest_msd.results import RunResult
     from pytest_msd.run.outputs import prepare_outputs
-    from pytest_msd.run.session import request_of
+    from pytest_msd.run.session import make_request
     from pytest_msd.run.verdict import exit_code, give_verdict
 
     flags = read_options(options)
@@ -62,7 +62,7 @@ def _compare_outputs(options: argparse.Namespace) -> int:
         raise InputError("an output is named twice. Name each once.")
     guess = guess_case(options, options.measured, paths[0], gate=False)
 
-    request = request_of(flags, details=True)
+    request = make_request(flags, details=True)
     is_ranking = len(paths) > 1
     checks = {}
     for path in paths:
@@ -82,12 +82,12 @@ def _compare_outputs(options: argparse.Namespace) -> int:
     if guess.assumed:
         blocks.append("\n".join(["Assumed:", *format_assumptions(guess)]))
     if not is_ranking:
-        blocks.append(_describe(result.cases[0]))
+        blocks.append(_describe_check(result.cases[0]))
     elif not result.passed:
-        blocks += [_describe(check) for check in result.cases if not check.passed]
+        blocks += [_describe_check(check) for check in result.cases if not check.passed]
     else:
         for name in guess.mapping["variables"]:
-            result.models[name], text = _rank(checks, name)
+            result.models[name], text = _rank_outputs(checks, name)
             blocks.append(text)
     if not result.passed:
         blocks.append("\n".join(advise_on_unmatched(checks.values())))
@@ -115,7 +115,7 @@ def _require_outputs_in_one_unit(checks: Mapping[str, "Check"]) -> None:
                 )
 
 
-def _describe(check: "CheckResult") -> str:
+def _describe_check(check: "CheckResult") -> str:
     from pytest_msd.report.details import details
     from pytest_msd.report.failure import explain_variable
     from pytest_msd.text import group_table, headline_statistics, wrap
@@ -136,7 +136,7 @@ def _describe(check: "CheckResult") -> str:
     return "\n\n".join(blocks)
 
 
-def _rank(checks: Mapping[str, "Check"], name: str) -> tuple[dict[str, "Statistics"], str]:
+def _rank_outputs(checks: Mapping[str, "Check"], name: str) -> tuple[dict[str, "Statistics"], str]:
     """Return one variable's statistics for each output, from best to worst, and their table."""
     from pytest_msd.pairing.point_scores import PointScores
     from pytest_msd.text import group_table, printable
@@ -162,7 +162,7 @@ def _rank(checks: Mapping[str, "Check"], name: str) -> tuple[dict[str, "Statisti
 def _rank_directions(
     name: str, models: Mapping[str, "Statistics"]
 ) -> tuple[dict[str, "Statistics"], str]:
-    """Return what `_rank` does, without the statistics that directions lack."""
+    """Return what `_rank_outputs` does, without the statistics that directions lack."""
     from pytest_msd.pairing.directions import blank_undefined
     from pytest_msd.text import number, printable, shorten, table
 

@@ -172,14 +172,14 @@ def _describe_winners(fit: "TrialFit", axes: int | None) -> list[str]:
     from pytest_msd.trials import text
 
     model = "the cell means" if axes is None else f"{fit.family}{axes}"
-    winners = text.mega_environments(model, fit.mega_environments(axes))
+    winners = text.describe_mega_environments(model, fit.mega_environments(axes))
     imputed = fit.imputed_winners(axes)
     if imputed:
-        winners += f"\n{text.imputed_winners(imputed)}"
+        winners += f"\n{text.describe_imputed_winners(imputed)}"
     if axes is None:
         return [winners]
     disagreement = fit.disagreement(axes)
-    against_means = text.disagreement(
+    against_means = text.describe_disagreement(
         model, disagreement.environments, len(fit.environments), disagreement.reverse_yield_loss
     )
     return [winners, against_means]

@@ -52,7 +52,8 @@ def _join_conditions(column: str, first: Any, second: Any) -> Any:
         return _list_values(first) + _list_values(second)
     if isinstance(first, dict) and isinstance(second, dict):
         joined = first | second
-        if not first.keys() & second.keys() - {"not"}:
+        repeated_ends = (first.keys() & second.keys()) - {"not"}
+        if not repeated_ends:
             if "not" in first and "not" in second:
                 joined["not"] = _join_conditions(column, first["not"], second["not"])
             return joined

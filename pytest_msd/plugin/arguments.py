@@ -13,7 +13,14 @@ from pytest_msd.options import FLAGS, spell_flag
 
 _FLAGS_WITH_TEXT = ("--msd-accept-worse", "--msd-record", "--msd-title", "--msd-label")
 """Their value is a reason, a title or a label, and never a path."""
-_FLAGS_OF_THE_LAST_RUN = ("--lf", "--last-failed", "--sw", "--stepwise")
+_FLAGS_OF_THE_LAST_RUN = (
+    "--lf",
+    "--last-failed",
+    "--sw",
+    "--stepwise",
+    "--sw-skip",
+    "--stepwise-skip",
+)
 """A repeat with these would leave out the tests that passed, and store a part of a version."""
 _INI_FILES = (
     "pytest.toml",

@@ -21,7 +21,7 @@ _UNCHECKED_ADVICE = (
 )
 
 
-def request_of(options: Options, details: bool = False) -> Request:
+def make_request(options: Options, details: bool = False) -> Request:
     """Return what each check must provide for these options."""
     # Saved results hold the data of the figures, so that `report` can draw them later.
     figures = bool(options.json or options.html)
@@ -54,7 +54,7 @@ class Run:
         """
         self.options = options
         self.folder = folder
-        self.request = request_of(options)
+        self.request = make_request(options)
         self.messages: list[str] = []
         self.unusable = False
         self._command = command or Command(["pytest-msd", "check"])

@@ -154,7 +154,7 @@ def describe_accuracy(accuracy: Accuracy) -> str:
     return "\n".join(lines)
 
 
-def mega_environments(member: str, groups: Mapping[str | float, Sequence[object]]) -> str:
+def describe_mega_environments(member: str, groups: Mapping[str | float, Sequence[object]]) -> str:
     """List the environments that each genotype wins, according to the named member."""
     listed = list(groups)[:_MOST_WINNERS]
     names = [shorten(str(winner), _LONGEST_NAME) for winner in listed]
@@ -167,12 +167,12 @@ def mega_environments(member: str, groups: Mapping[str | float, Sequence[object]
     return "\n".join(lines)
 
 
-def imputed_winners(environments: Sequence[object]) -> str:
+def describe_imputed_winners(environments: Sequence[object]) -> str:
     """Say where the winner is a prediction, and not a result."""
     return "\n".join(wrap(f"The winner was not grown in {listing(environments)}: it is imputed."))
 
 
-def disagreement(member: str, differing: Sequence[object], total: int, loss: float) -> str:
+def describe_disagreement(member: str, differing: Sequence[object], total: int, loss: float) -> str:
     """Say what following the cell means would cost, if a member is right.
 
     Args:

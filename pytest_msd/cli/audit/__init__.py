@@ -83,9 +83,16 @@ def _audit_config(
 ) -> tuple[list["Loosening"], list[str]]:
     """Return the findings and the notes for one of the audited YAML files."""
     from pytest_msd.cases.case import Config
-    from pytest_msd.cli.audit.measurements import changed_measurements, untracked_measurements
+    from pytest_msd.cli.audit.measurements import (
+        find_changed_measurements,
+        list_untracked_measurements,
+    )
     from pytest_msd.cli.audit.runner import find_shadowed_cases
-    from pytest_msd.cli.audit.store import changed_baselines, changed_history, new_checks
+    from pytest_msd.cli.audit.store import (
+        find_changed_baselines,
+        find_changed_history,
+        judge_new_checks,
+    )
     from pytest_msd.config import load_config
     from pytest_msd.config.loosened import Loosening, loosened
     from pytest_msd.store.files import display_path
@@ -104,17 +111,17 @@ def _audit_config(
     old = load_config(old_path, f"{snapshot.ref}:{snapshot.name(old_path)}")
     # Two files can hold cases of one name.
     prefix = f"{display_path(path)}: " if len(audited) > 1 else ""
-    case_findings = [*loosened(old, new), *changed_measurements(snapshot, old, new)]
-    worse_new_checks, notes = new_checks(snapshot, old, new)
+    case_findings = [*loosened(old, new), *find_changed_measurements(snapshot, old, new)]
+    worse_new_checks, notes = judge_new_checks(snapshot, old, new)
     findings = [
         *(Loosening(prefix + subject, text) for subject, text in case_findings),
-        *changed_baselines(snapshot, old, new),
+        *find_changed_baselines(snapshot, old, new),
         *worse_new_checks,
-        *changed_history(snapshot, old, new),
+        *find_changed_history(snapshot, old, new),
     ]
     notes += [
         f"{name} is not in {snapshot.ref}, so changes to those measurements cannot be seen."
-        for name in untracked_measurements(snapshot, old)
+        for name in list_untracked_measurements(snapshot, old)
     ]
     return findings, notes
 

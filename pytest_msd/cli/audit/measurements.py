@@ -27,7 +27,7 @@ _CALIBRATION = "the use for calibration"
 _WILD = re.compile(r"\{[^{}/]*\}|\*\*/|\[[^\]/]*\]|[\[*?]")
 
 
-def changed_measurements(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
+def find_changed_measurements(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
     """Yield the points that are gone or whose values differ. New points are no loosening."""
     for name, before in old.cases.items():
         after = new.cases.get(name)
@@ -72,7 +72,7 @@ def _leads_into(source: str, folder: str) -> bool:
     return source.count("/") > folder.count("/")
 
 
-def untracked_measurements(snapshot: Snapshot, old: Config) -> list[str]:
+def list_untracked_measurements(snapshot: Snapshot, old: Config) -> list[str]:
     """Return the paths of the measurements that the commit does not hold, or not all of."""
     cases = {case.measured.path: case for case in old.cases.values()}
     untracked = []

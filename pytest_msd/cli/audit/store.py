@@ -49,7 +49,7 @@ _SUFFIX = re.compile(r"[@+][^/]*(?=\.csv$)")
 """The part of a baseline's name that tells of its check's `where` and `variant`."""
 
 
-def changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
+def find_changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
     """Yield each baseline that is gone, or that is not what --msd-accept could have made of it."""
     owners = _find_owners(snapshot, old)
     folder = (old.path.parent / BASELINES).resolve()
@@ -69,7 +69,9 @@ def changed_baselines(snapshot: Snapshot, old: Config, new: Config) -> Iterator[
             yield Loosening(display_path(path), text)
 
 
-def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loosening], list[str]]:
+def judge_new_checks(
+    snapshot: Snapshot, old: Config, new: Config
+) -> tuple[list[Loosening], list[str]]:
     """Return findings and notes on the baselines that old variables have gained.
 
     A test that is given another `variant` or `where` leaves its baseline behind, unchanged.
@@ -108,7 +110,7 @@ def new_checks(snapshot: Snapshot, old: Config, new: Config) -> tuple[list[Loose
     return findings, notes
 
 
-def changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
+def find_changed_history(snapshot: Snapshot, old: Config, new: Config) -> Iterator[Loosening]:
     """Yield each recorded version that is gone, or that no longer holds all that it did."""
     old_history = old.path.parent / HISTORY
     changed = snapshot.changed_under(old_history)
