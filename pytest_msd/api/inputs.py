@@ -88,7 +88,8 @@ def pair_arrays(simulated: Any, measured: Any, by: Any = None, **alongside: Any)
     policy = XARRAY_POLICY if is_xarray(measured) or is_xarray(simulated) else TABLE_POLICY
     if policy is TABLE_POLICY:
         refuse_column_name("by", by)
-        refuse_column_name("cluster", alongside.get("cluster"))
+        for name in ("cluster", "site"):
+            refuse_column_name(name, alongside.get(name))
     group_column = LabelColumn("by", by)
     optional = {"by": group_column.to_pair, **alongside}
     given = {

@@ -10,35 +10,25 @@ from pytest_msd.tables.table import Floats, Mask
 _MOST_POINTS = 3
 
 
-def worst_points(
-    simulated: Floats,
-    measured: Floats,
-    key: Callable[[int], str],
-    baseline: Floats | None = None,
-) -> list[Point]:
-    """Return the few points whose error grew most, or else those whose error is largest.
-
-    Args:
-        simulated: Today's output at each point.
-        measured: The measurements at the same points.
-        key: Names the point at a position.
-        baseline: The earlier output at the same points. Without it, no error can have grown.
-    """
-    points = []
-    for worst in find_worst(simulated, measured, baseline):
-        point = Point(
-            key=key(worst), measured=float(measured[worst]), simulated=float(simulated[worst])
-        )
-        if baseline is not None and not np.isnan(baseline[worst]):
-            point.baseline = float(baseline[worst])
-        points.append(point)
-    return points
+def worst_points(simulated: Floats, measured: Floats, key: Callable[[int], str]) -> list[Point]:
+    """Return the few points whose error is largest. `key` names the point at a position."""
+    return [
+        Point(key=key(worst), measured=float(measured[worst]), simulated=float(simulated[worst]))
+        for worst in find_worst(simulated, measured, None)
+    ]
 
 
 def find_worst(
     simulated: Floats, measured: Floats, baseline: Floats | None, among: Mask | None = None
 ) -> list[int]:
-    """Return the positions of the points that `worst_points` does, or of the worst `among` some."""
+    """Return the positions of the few points whose error grew most, or else is largest.
+
+    Args:
+        simulated: Today's output at each point.
+        measured: The measurements at the same points.
+        baseline: The earlier output at the same points. Without it, no error can have grown.
+        among: The only points to choose from, if not all.
+    """
     blame = np.square(simulated - measured)
     if among is not None:
         blame[~among] = -np.inf

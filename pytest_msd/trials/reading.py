@@ -111,6 +111,8 @@ def _check_design(design: Design) -> None:
             continue
         if not isinstance(name, str) or not name:
             raise InputError(f"'{role}' must be the name of one column.")
+    if not isinstance(design.blocks, bool | np.bool_):
+        raise InputError("'blocks' must be True or False. Give their column as 'replicate'.")
     if (design.sd is None) != (design.count is None):
         raise InputError("'sd' and 'count' describe a cell's mean together. Give both or neither.")
     if design.sd and design.replicate:

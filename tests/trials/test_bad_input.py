@@ -35,6 +35,7 @@ def test_a_table_that_cannot_be_analysed_says_why(fit_of, table, message):
         ({"environment": []}, "name of a column"),
         ({"value": ["y"]}, "name of one column"),
         ({"replicate": "rows", "blocks": True}, "each plot's block"),
+        ({"blocks": "no"}, "True or False"),
         ({"sd": "y"}, "both or neither"),
     ],
 )
