@@ -2,7 +2,6 @@
 
 import textwrap
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 from pytest_msd.text import printable
@@ -35,9 +34,11 @@ def fit_names_apart(names: Sequence[str], width: float) -> list[str]:
     Names that a cut would make alike show the part in which they differ, or else get a number.
     """
     fitted = [fit_name(name, width) for name in names]
-    for text, count in Counter(fitted).items():
-        if count > 1:
-            alike = [index for index, each in enumerate(fitted) if each == text]
+    indices_by_text: dict[str, list[int]] = {}
+    for index, text in enumerate(fitted):
+        indices_by_text.setdefault(text, []).append(index)
+    for alike in indices_by_text.values():
+        if len(alike) > 1:
             parts = _keep_differences([printable(names[index]) for index in alike])
             for index, part in zip(alike, parts, strict=True):
                 fitted[index] = fit_name(part, width)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pytest_msd.accountdata import Cause, ChangeClass
+from pytest_msd.errors import listing
 from pytest_msd.overall import has_changed
 from pytest_msd.report.digest import list_drift_groups
 from pytest_msd.results import Drift, GroupResult, VariableResult
@@ -23,6 +24,7 @@ _FEWEST_GROUPS = 5
 _LEAST_RISE = 0.001
 _LONGEST_UNIT = 12
 _LONGEST_CLASS_IN_A_ROW = 32
+_MOST_GROUPS_IN_A_ROW = 3
 _LEAST_OPPOSITE_WEIGHT = 0.1
 _BETWEEN_DIMENSIONS = "; "
 
@@ -59,6 +61,11 @@ def summarise_variation(variable: VariableResult) -> str:
     if cause is None or cause.kind != "profile":
         return ""
     names = [name for name in cause.along if name != "lag"]
+    moved = variable.drift.moved if variable.drift else None
+    if not names and moved and moved.within:
+        groups = moved.within[0]
+        if groups.grouping not in cause.summary:
+            return f"only in {listing(groups.labels, _MOST_GROUPS_IN_A_ROW)}"
     if all(name in summarise_change(variable.drift) for name in names):
         return ""
     # The labels of two dimensions are too long for a row.
@@ -82,6 +89,8 @@ def _pick_main_classes(classes: Sequence[ChangeClass]) -> list[ChangeClass]:
         change = each.mean if each.ratio is None else each.ratio
         return each.n * change * change
 
+    # The class of all the groups that are left over names no place.
+    classes = [each for each in classes if not each.label.endswith("=(others)")]
     first = max(classes, key=weigh_class)
     opposite = [each for each in classes if each.mean * first.mean < 0]
     second = max(opposite, key=weigh_class, default=None)

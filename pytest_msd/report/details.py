@@ -8,9 +8,7 @@ from pytest_msd.report.account import (
     has_output_moved,
     summarise_groups,
 )
-from pytest_msd.report.digest import (
-    has_total_drifted,
-)
+from pytest_msd.report.digest import has_total_drifted, shorten_apart
 from pytest_msd.report.special_points import describe_special_points
 from pytest_msd.results import (
     Counts,
@@ -32,6 +30,7 @@ from pytest_msd.text import (
 )
 
 _MOST_GROUPS = 3
+_LONGEST_LABEL = 30
 _SMALLEST_CHANGE = 0.0005
 """A smaller change would be printed as 0.0%."""
 _TRIAL_PARTS = {
@@ -177,22 +176,26 @@ def _locate_errors(variable: VariableResult, drift: Drift | None) -> Iterator[tu
 
 def _describe_worst_groups(variable: VariableResult, drift: Drift | None) -> str:
     """List the groups that drifted most, or else those with the largest MSD, in one line."""
-    entries = []
     if drift:
         named = {
             failure.group for failure in merge_drifted_groups(variable) if failure.rule == "drift"
         }
         if named.issuperset(label for label, _ in drift.worst_groups):
             return ""
-        for label, change in drift.worst_groups:
-            if change < _SMALLEST_CHANGE:
-                continue
-            entries.append(f"{shorten(label, 30)} {percent(change)}")
+        sizes = {
+            label: percent(change)
+            for label, change in drift.worst_groups
+            if change >= _SMALLEST_CHANGE
+        }
     else:
         scored = [group for group in variable.groups if group.statistics["n"]]
         scored.sort(key=lambda group: -group.statistics["msd"])
-        for group in scored[:_MOST_GROUPS]:
-            entries.append(f"{shorten(group.label, 30)} MSD {number(group.statistics['msd'], 3)}")
+        sizes = {
+            group.label: f"MSD {number(group.statistics['msd'], 3)}"
+            for group in scored[:_MOST_GROUPS]
+        }
+    labels = shorten_apart(list(sizes), _LONGEST_LABEL)
+    entries = [f"{label} {size}" for label, size in zip(labels, sizes.values(), strict=True)]
     while len(entries) > 1 and len(", ".join(entries)) > WIDTH - LABEL_WIDTH:
         entries.pop()
     return ", ".join(entries)

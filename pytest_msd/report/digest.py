@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 from pytest_msd.catalogue import STATISTICS
+from pytest_msd.charts.names import fit_names_apart
 from pytest_msd.errors import plural
 from pytest_msd.overall import LEAST_CHANGE
 from pytest_msd.results import (
@@ -324,6 +325,16 @@ def describe_omission(shown: int, total: int, what: str) -> str:
     if shown >= total:
         return ""
     return f"{shown} of {total:,} {what} are shown; the JSON has all."
+
+
+def shorten_apart(names: Sequence[str], width: int) -> list[str]:
+    """Shorten names for a terminal, so that those that differ still do."""
+    short_names = [shorten(name, width) for name in names]
+    if len(set(short_names)) == len(set(names)):
+        return short_names
+    # A name may have an ellipsis at each end, and three dots take two more columns than that.
+    fitted = fit_names_apart(names, width - 4)
+    return [name.replace("\N{HORIZONTAL ELLIPSIS}", "...") for name in fitted]
 
 
 def format_unit(variable: VariableResult, statistic: str) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pytest_msd import __version__, text
 from pytest_msd.catalogue import STATISTICS
 from pytest_msd.charts.chart import Chart
+from pytest_msd.charts.names import fit_names_apart
 from pytest_msd.charts.style import require_extra
 from pytest_msd.charts.svg import render_chart, render_swatch
 from pytest_msd.errors import plural
@@ -22,7 +23,7 @@ from pytest_msd.report.figures.bars import COMPONENT_COLOURS, chart_models
 from pytest_msd.report.overview import build_page_overview, has_news
 from pytest_msd.report.score_tables import tabulate_ranking
 from pytest_msd.report.tables import HtmlTable
-from pytest_msd.results import RunResult, VariableResult
+from pytest_msd.results import RunResult, Statistics, VariableResult
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -147,6 +148,16 @@ def _format_rmsd(variable: VariableResult) -> str:
     return digest.qualify_label(text.with_unit(value, digest.format_unit(variable, "rmsd")), points)
 
 
+def _list_shares(score: Statistics) -> list[tuple[str, float]]:
+    """Return the colour of each component and its percentage of MSD, if MSD splits into them."""
+    # Directions have no SD, and so no SDSD.
+    if not score["msd"] > 0 or math.isnan(score["sdsd"]):
+        return []
+    return [
+        (colour, 100 * score[name] / score["msd"]) for name, colour in COMPONENT_COLOURS.items()
+    ]
+
+
 def _build_glossary(variables: Sequence[VariableResult]) -> HtmlTable:
     """Return the meanings of the statistics that the page shows."""
     used = {name for variable in variables for name in variable.statistics}
@@ -170,8 +181,10 @@ def _load_templates() -> "Environment":
         percent=text.percent,
         plain=lambda value: text.shorten(value, _LONGEST_TEXT),
         shorten=text.shorten,
+        fit_apart=fit_names_apart,
         plural=plural,
         rmsd=_format_rmsd,
+        shares=_list_shares,
         anchor=anchors.name_card_anchor,
         headline=digest.headline,
         drop_grouping=digest.drop_grouping,

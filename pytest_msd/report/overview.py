@@ -18,11 +18,12 @@ from pytest_msd.report.digest import (
     list_grounds,
     name_fault,
     rank_worst_first,
+    shorten_apart,
     weigh_change,
 )
 from pytest_msd.report.location import locate_change
 from pytest_msd.results import Overall, RunResult, VariableResult
-from pytest_msd.text import number, percent, shorten, table, with_unit, wrap
+from pytest_msd.text import number, percent, table, with_unit, wrap
 
 SMALL_RUN = 12
 """A run of no more variables than this keeps a row for each."""
@@ -296,18 +297,17 @@ def _list_unchanged(entries: Sequence[ReportEntry], verbose: bool) -> list[tuple
     """Name the checks in which nothing moved, and then what stayed in the others, worst first."""
 
     def list_names(names: Sequence[str], most: int) -> str:
-        short_names = [shorten(name, _LONGEST_NAME) for name in names]
-        return listing(short_names, len(names) if verbose else most)
+        return listing(shorten_apart(names, _LONGEST_NAME), len(names) if verbose else most)
 
     by_check: dict[str, list[ReportEntry]] = {}
     for entry in entries:
         by_check.setdefault(entry.title, []).append(entry)
     whole = []
     partly = []
-    for title, own in by_check.items():
+    cases = shorten_apart(list(by_check), _LONGEST_NAME)
+    for case, (title, own) in zip(cases, by_check.items(), strict=True):
         names = [each.variable.name for each in own if each.variable and _is_unchanged(each)]
         others = [each.variable.name for each in own if each.variable and has_news(each)]
-        case = shorten(title, _LONGEST_NAME)
         # 'All but' would pass over a variable of which nothing is known.
         is_all_known = len(names) + len(others) == len(own)
         if len(names) == len(own):
@@ -349,8 +349,9 @@ def format_rows(rows: Iterable[OverviewRow], most: int = 2) -> list[str]:
     named = [row for row in rows if row.name]
     if not named:
         return []
+    names = shorten_apart([row.name for row in named], _LONGEST_NAME)
     # The bar keeps the padding of an empty last column.
-    cells = [[row.status, shorten(row.name, _LONGEST_NAME), row.change, "|"] for row in named]
+    cells = [[row.status, name, row.change, "|"] for row, name in zip(named, names, strict=True)]
     if not any(row.change for row in named):
         cells = [[status, name, bar] for status, name, _, bar in cells]
     leads = (line.removesuffix("|") for line in table(cells, align="<<"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pytest_msd.errors import listing, plural
 from pytest_msd.report.account import has_output_moved
-from pytest_msd.report.digest import ReportEntry, list_entries
+from pytest_msd.report.digest import ReportEntry, list_entries, shorten_apart
 from pytest_msd.report.failure import MOST_EXPLAINED, explain_pass, list_moved_passes
 from pytest_msd.report.overview import SMALL_RUN, Overview, build_overview, format_overview
 from pytest_msd.results import RunResult, VariableResult
@@ -15,7 +15,6 @@ from pytest_msd.text import (
     measure_columns,
     number,
     percent,
-    shorten,
     table,
     wrap,
 )
@@ -84,8 +83,9 @@ def _tabulate_scores(run: RunResult) -> list[str]:
     other_widths = measure_columns(rows)
     del other_widths[_NAME_COLUMN]
     name_width = max(WIDTH - sum(width + 2 for width in other_widths), _SHORTEST_NAME)
-    for row in rows:
-        row[_NAME_COLUMN] = shorten(row[_NAME_COLUMN], name_width)
+    names = shorten_apart([row[_NAME_COLUMN] for row in rows], name_width)
+    for row, name in zip(rows, names, strict=True):
+        row[_NAME_COLUMN] = name
     lines = table(rows, align="<<")
     if any(variable.calibration for check in run.cases for variable in check.variables):
         lines.append("* The points not used for calibration. Drift covers the others too.")

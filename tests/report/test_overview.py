@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from tests.support import main
+from tests.support import main, summary_lines
 
 SITES = np.repeat(list("abcdef"), 20)
 DAYS = np.tile(np.arange(1, 21), 6)
@@ -277,3 +277,12 @@ def test_the_page_says_once_that_a_variable_is_less_accurate(model):
     assert page.count("is less accurate") == 1
     assert "and 6 groups are past their limit too" in page
     assert "<th>drift of MSD in site=f</th><td>+25.0%</td><td>+100%</td>" in page
+
+
+@pytest.mark.parametrize("status", ["worse", "unchanged"])
+def test_long_names_that_differ_only_in_the_middle_stay_apart(make, status):
+    names = [f"{'irrigated_' * 4}{year}{'_grain_yield' * 3}" for year in (1982, 1983)]
+    lines = summary_lines(make.run(*(make.variable(name, status) for name in names)))
+    rows = [line for line in lines if line.startswith(("FAIL", "pass"))]
+    assert ["1982" in rows[0], "1983" in rows[1]] == [True, True]
+    assert all(line.isascii() and len(line) <= 80 for line in lines)

@@ -93,6 +93,34 @@ def test_a_row_says_where_an_uneven_change_lies(workspace, late, expected):
     assert read_words(table).endswith(expected)
 
 
+def test_a_row_names_the_few_sites_that_moved_either_way(workspace):
+    define(workspace)
+    offsets = np.select([SITES == "s03", SITES == "s04", SITES == "s09"], [3, -2, -2.2])
+    page = render(workspace, MEASURED + ERRORS + offsets)
+    table = page.partition('<table class="news">')[2].partition("</table>")[0]
+    assert read_words(table).endswith("; only in site=s03, site=s04, site=s09")
+
+
+def test_long_names_that_differ_only_in_the_middle_stay_apart_in_the_grid(make):
+    sites = [f"Long-term experimental station {number} of the national network" for number in "123"]
+    names = [f"{'upper catchment ' * 3}{number}{' daily discharge' * 3}" for number in "12"]
+    page = render_html(make.run(*(make.variable(name, "worse", sites=sites) for name in names)))
+    assert len(set(re.findall(r'<th scope="col".*?<span>(.*?)</span>', page))) == 3
+    rows = set(re.findall(r'<th scope="row"><a .*?>(.*?)</a>', page))
+    assert [len(row) <= 40 for row in rows] == [True, True]
+
+
+def test_a_long_message_says_that_it_is_cut(make):
+    page = render_html(make.run(broken=["line\n" * 70]))
+    assert "60 of 70 lines are shown" in page
+
+
+def test_directions_have_no_bar_of_shares_since_their_msd_does_not_split(workspace):
+    workspace.define({"day": [1, 2, 3], "y": [350, 10, 90]}, y={"wrap": 360, "drift": "5%"})
+    workspace.check({"day": [1, 2, 3], "y": [20, 340, 93]}, html="r.html", accept=True)
+    assert '<span class="shares"></span>' in Path("r.html").read_text("utf-8")
+
+
 def test_a_rise_that_fails_from_the_best_shows_that_rise(workspace, river):
     workspace.check(river.output(0.7, 1.2, 1, 1), accept=True)
     workspace.check(river.output(0.7, 1.4, 1, 1), html="r.html")
