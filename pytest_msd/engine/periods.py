@@ -1,6 +1,6 @@
 """Bringing the two tables of a case to the same periods, or refusing to pair ones that differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +21,10 @@ from pytest_msd.pairing.resampled_measurements import MeasuredSteps
 from pytest_msd.pairing.resampled_output import Combination, ResampledOutput
 from pytest_msd.pairing.restamping import Periods, RestampedTable
 from pytest_msd.pairing.steps import Steps
+from pytest_msd.rules.table import list_extra_columns
 from pytest_msd.spelling import find_name
 from pytest_msd.tables.table import Array, Table
-from pytest_msd.tables.times.timing import (
-    Spans,
-    Timing,
-)
+from pytest_msd.tables.times.timing import Spans, Timing
 
 _CALENDARS_WITH_OTHER_DAYS = ("360_day", "all_leap", "366_day")
 
@@ -196,13 +194,13 @@ def _resample_output(
     rows = OutputRows(case, table, ())
     labels = [table.find(name) for name in (*case.keys, case.members) if name]
     keys = list(dict.fromkeys(name for name in labels if name))
-    averaged = [table.find(name) for name in (*case.covariates, case.weights) if name]
 
     variables_by_combination: dict[Combination, list[Variable]] = {}
     for variable in case.variables:
         combination = Combination.of(variable)
         variables_by_combination.setdefault(combination, []).append(variable)
     for combination, variables in variables_by_combination.items():
+        averaged = _find_averaged_columns(case, variables, table)
         output = ResampledOutput(rows, simulated.time, keys, steps, periods, combination, averaged)
         others = [variable for variable in case.variables if variable not in variables]
         elsewhere = (*case.variables_elsewhere, *others)
@@ -210,10 +208,19 @@ def _resample_output(
         yield AlignedTables(part, measured.table, output)
 
 
+def _find_averaged_columns(case: Case, variables: Sequence[Variable], output: Table) -> set[str]:
+    """Return the output's weights and covariates, but none that these variables are scored by."""
+    scored = [variable.simulated_column for variable in variables]
+    for variable in variables:
+        scored += [column.name for column in list_extra_columns(case, variable)]
+    describing = [output.find(name) for name in (*case.covariates, case.weights) if name]
+    return set(filter(None, describing)).difference(map(output.find, scored))
+
+
 def _resample_measurements(
     case: Case, measured: Side, simulated: Side, timings: Timings
 ) -> AlignedTables:
-    periods = Periods(simulated.times, timings.simulated, simulated.origin)
+    periods = Periods(simulated.all_times, timings.simulated, simulated.origin)
     if len(periods.layers) > 1:
         raise InputError(
             f"{case.place('resample')}: the periods of {simulated.origin} overlap, so a "
@@ -248,7 +255,7 @@ def _require_plain_output(case: Case) -> None:
 
 
 def _refuse_choice_of_hours(case: Case, where: Selection, time: str) -> None:
-    """Refuse a `where` on the hour, since each step of a day has the time of that day's start."""
+    """Refuse a `where` on the hour, which would leave a part of each day to stand for all of it."""
     selections: dict[tuple[str, ...], Selection] = {
         ("resample",): where,
         ("measured", "where"): case.measured.where,

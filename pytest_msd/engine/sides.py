@@ -86,8 +86,15 @@ class Side:
     def times(self) -> Array:
         """The distinct times in order. For a large output, these are only the first ones."""
         if self.role == "simulated":
-            return self._read_first_times()
+            return self._read_output_times(only_first=True)
         return self._read_measured_times()
+
+    @cached_property
+    def all_times(self) -> Array:
+        """The same to the end of the table, which for a large output takes a reading of its own."""
+        if self.role == "measured" or len(self.times) < _ENOUGH_TIMES:
+            return self.times
+        return self._read_output_times(only_first=False)
 
     @cached_property
     def step(self) -> Period | None:
@@ -167,7 +174,7 @@ class Side:
         is_used[codes[is_scored]] = True
         return sort_times(labels.values[is_used[:-1]])
 
-    def _read_first_times(self) -> Array:
+    def _read_output_times(self, only_first: bool) -> Array:
         axis = self.table.list_axis(self.time)
         if axis is not None:
             return sort_times(axis)
@@ -176,7 +183,7 @@ class Side:
             for batch in batches:
                 more = sort_times(batch.labels[self.time].values)
                 times = sort_times(np.concatenate((times, more)))
-                if len(times) >= _ENOUGH_TIMES and _has_few_holes(times):
+                if only_first and len(times) >= _ENOUGH_TIMES and _has_few_holes(times):
                     break
         return times
 

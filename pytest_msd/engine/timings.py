@@ -136,7 +136,7 @@ def _follow_local_days(case: Case, side: Side, timing: Timing) -> Timing:
             f"the middle of a day or a local midnight. Give {side.role!r} a 'stamp': middle, "
             "start or end."
         )
-    return allow_for_clock_changes(timing._replace(is_rounded=False), side.times)
+    return allow_for_clock_changes(timing._replace(is_rounded=False), side.all_times)
 
 
 def _assume_measured_period(case: Case, measured: Side, simulated: Side) -> Period:
@@ -222,7 +222,12 @@ def _are_both_monthly(measured: Side, simulated: Side) -> bool:
 
 
 def _share_times(measured: Side, simulated: Side) -> bool:
-    return bool(np.isin(simulated.times.view(np.int64), measured.times.view(np.int64)).any())
+    """Tell whether the output has any of the measured times."""
+    times = simulated.times
+    if not ((times[0] <= measured.times) & (measured.times <= times[-1])).any():
+        # The first times of a large output may all be of its spin-up.
+        times = simulated.all_times
+    return bool(np.isin(times.view(np.int64), measured.times.view(np.int64)).any())
 
 
 def _refuse_doubtful_ends(case: Case, closed: Side, other: Side) -> None:

@@ -11,6 +11,7 @@ from pytest_msd.errors import InputError, prefix_errors
 from pytest_msd.pairing.columns import column_in
 from pytest_msd.pairing.groups import Partition, apply_grouping, partition_of
 from pytest_msd.pairing.points import Points
+from pytest_msd.pairing.resampled_measurements import MeasuredSteps
 from pytest_msd.pairing.selection import RowFinder, select
 from pytest_msd.spelling import find_name
 from pytest_msd.tables.labels import sort_labels, take_rows, text_at
@@ -183,6 +184,13 @@ class Measurements:
     def _read_grouping(self, grouping: Grouping, rows: Array) -> Labels:
         return apply_grouping(self._read_labels(grouping.column, rows), grouping)
 
+    def _read_as_written(self, grouping: Grouping, rows: Array) -> Labels:
+        """Do the same, but give a step that is resampled its own time, and not its period's."""
+        table = self.table
+        if isinstance(table, MeasuredSteps) and self._label_names[grouping.column] == table.time:
+            return apply_grouping(sort_labels(take_rows(table.read_own_times(), rows)), grouping)
+        return self._read_grouping(grouping, rows)
+
     def _read_replicates(self, rows: Array) -> Codes | None:
         if self.case.replicate is None or self.case.replicate == "rows":
             return None
@@ -205,7 +213,7 @@ class Measurements:
 
     def _apply_source_selection(self, finder: RowFinder) -> Array:
         """Return those of `case_rows` that the `where` of the case's source keeps."""
-        read_grouping = partial(self._read_grouping, rows=self.case_rows)
+        read_grouping = partial(self._read_as_written, rows=self.case_rows)
         with prefix_errors(self.case.place, "measured", "where"):
             kept = finder.find_rows(self.case.measured.where, read_grouping, self.table.origin)
             return self._require_some(self.case_rows[kept], "it")
@@ -238,9 +246,13 @@ class Measurements:
 
     def _mark_in_table(self, selection: Selection) -> Mask:
         """Tell which of all the table's rows a selection keeps."""
-        return self.table.remember(
-            selection, lambda: self._mark_selected(np.arange(self._batch.size), selection)
-        )
+        size = self._batch.size
+
+        def mark_rows() -> Mask:
+            read_grouping = partial(self._read_as_written, rows=np.arange(size))
+            return select(selection, read_grouping, size, self.table.origin)
+
+        return self.table.remember(selection, mark_rows)
 
     def _mark_selected(self, rows: Array, selection: Selection) -> Mask:
         read_grouping = partial(self._read_grouping, rows=rows)
@@ -342,11 +354,13 @@ def _list_variables(case: Case) -> tuple[Variable, ...]:
     return case.variables + case.variables_elsewhere
 
 
-def read_case_columns(case: Case, table: Table, where: Selection = ()) -> Batch:
+def read_case_columns(
+    case: Case, table: Table, where: Selection = (), other_numbers: Sequence[str] = ()
+) -> Batch:
     """Read the labels and the values in one pass. Only a censored variable's may be limits."""
     labels = list(dict.fromkeys(_find_label_columns(case, table, where).values()))
     value_names = _find_value_columns(case, table)
-    exact: dict[str, None] = {}
+    exact = dict.fromkeys(other_numbers)
     censored: dict[str, None] = {}
     for variable in _list_variables(case):
         columns = dict.fromkeys(value_names[name] for name in variable.measured_columns)

@@ -1,6 +1,7 @@
 """The rows of a simulator's table that belong to a case, whether or not they were measured."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from pytest_msd.pairing.restamping import TableView
 from pytest_msd.pairing.selection import RowFinder
 from pytest_msd.progress import counted
 from pytest_msd.spelling import find_name
-from pytest_msd.tables.labels import sort_labels, take_rows
+from pytest_msd.tables.labels import label_texts, sort_labels, take_rows
 from pytest_msd.tables.table import Batch, Labels, Mask, Table
 
 MOST_HELD_ROWS = 20_000_000
@@ -25,11 +26,13 @@ class _SharedUse:
 
     Attributes:
         size: Its number of rows, once it has been read to the end.
+        spellings: For a column and a value, whether any row spells it in just that way.
     """
 
     def __init__(self) -> None:
         self.selections: set[Selection] = set()
         self.size: int | None = None
+        self.spellings: dict[tuple[str, str], bool] = {}
         self.finder = RowFinder()
 
     def is_worth_holding(self) -> bool:
@@ -106,11 +109,21 @@ class OutputRows:
         """Yield the selected rows of each batch that has any, and of the first in any case."""
         size = 0
         for batch in batches:
-            narrowed = self._narrow(batch, RowFinder())
+            narrowed = self._narrow(batch, RowFinder(self._has_spelling))
             if narrowed.size or not size:
                 yield narrowed
             size += batch.size
         self._use.size = size
+
+    def _has_spelling(self, name: str, value: str) -> bool:
+        """Tell whether any row has a value just as it is spelt. This may take a reading."""
+        column = self._selected_by[name]
+        known = self._use.spellings
+        if (column, value) not in known:
+            with closing(batch for batch in self.table.batches([column])) as batches:
+                texts = (label_texts(batch.labels[column]) for batch in batches)
+                known[column, value] = any(value in of_batch for of_batch in texts)
+        return known[column, value]
 
     def _narrow(self, batch: Batch, finder: RowFinder) -> Batch:
         """Keep the selected rows, and only their labels, so that no others sway a match."""

@@ -9,7 +9,7 @@ from pytest_msd.errors import InputError
 from pytest_msd.pairing.restamping import Periods, RestampedTable
 from pytest_msd.pairing.steps import Steps, accumulate, convert_to_directions, convert_to_vectors
 from pytest_msd.tables.labels import number_values
-from pytest_msd.tables.table import Array, Codes, Floats, Table
+from pytest_msd.tables.table import Array, Codes, Floats, Labels, Table
 from pytest_msd.tables.times.timing import Spans
 
 LEAST_SHARE_MEASURED = 0.8
@@ -43,13 +43,17 @@ class MeasuredSteps(RestampedTable):
         self._periods = periods
         super().__init__(source, time, lambda times: self._find_periods(times).starts)
 
+    def read_own_times(self) -> Labels:
+        """Return each row's time as the file has it."""
+        return self.source.read([self.time]).labels[self.time]
+
     def sort_steps(self, series: Codes, rows: Array) -> tuple[Codes, Codes]:
         """Order some rows by series and time, so that no sum depends on the order of the file.
 
         Returns:
             Their positions in that order, and those of two rows with one step, if there are any.
         """
-        times = self.source.read([self.time]).labels[self.time]
+        times = self.read_own_times()
         step_of_time, starts = number_values(self._steps.timing.find_spans(times.values).starts)
         sort_keys = series * len(starts) + step_of_time[times.codes[rows]]
         order = sort_keys.argsort(kind="stable")
@@ -62,7 +66,7 @@ class MeasuredSteps(RestampedTable):
         assert how is not None
         starts_series = np.diff(series, prepend=-1) > 0
         groups = starts_series.cumsum() - 1
-        times = self.source.read([self.time]).labels[self.time]
+        times = self.read_own_times()
         codes = times.codes[rows]
         lengths = self._steps.measure(self._steps.timing.find_spans(times.values))[codes]
         firsts = np.flatnonzero(starts_series)

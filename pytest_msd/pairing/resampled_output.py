@@ -1,6 +1,6 @@
 """Output with short steps, combined over the measured periods as it streams past."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +102,7 @@ class ResampledOutput(TableView):
         steps: Steps,
         periods: Periods,
         combination: Combination,
-        averaged: Iterable[str | None],
+        averaged: Collection[str],
     ) -> None:
         super().__init__(rows.table)
         self._rows = rows
@@ -111,7 +111,7 @@ class ResampledOutput(TableView):
         self._steps = steps
         self._periods = periods
         self._combination = combination
-        self._averaged = set(averaged)
+        self._averaged = averaged
         self._whole: Batch | None = None
         self.holes: list[Holes] = []
 

@@ -17,6 +17,8 @@ from pytest_msd.tables.table import Codes, Labels, Mask, Table
 _LENGTH_OF_DATE = len("2013-05-26")
 _FEW_CODES = 8
 """An index is quicker than a scan for a selection of up to one value in this many."""
+_SpellingTest = Callable[[str, str], bool]
+"""Takes the name of a column, and a value."""
 
 
 def select_rows(table: Table, selection: Selection) -> Mask:
@@ -65,9 +67,15 @@ def select(
 
 
 class RowFinder:
-    """Finds what each of many selections keeps of the same rows, without going through them all."""
+    """Finds what each of many selections keeps of the same rows, without going through them all.
 
-    def __init__(self) -> None:
+    Args:
+        has_spelling: If the rows are only a part of a table, tells whether a column of the whole
+            table has a value spelt in just that way. Other spellings then do not stand in for it.
+    """
+
+    def __init__(self, has_spelling: _SpellingTest | None = None) -> None:
+        self._has_spelling = has_spelling
         self._columns: dict[Grouping, _SearchedColumn] = {}
 
     def find_rows(
@@ -78,7 +86,7 @@ class RowFinder:
         for condition in selection:
             grouping = condition.grouping
             if grouping not in self._columns:
-                self._columns[grouping] = _SearchedColumn(read_labels(grouping))
+                self._columns[grouping] = _SearchedColumn(read_labels(grouping), self._has_spelling)
             column = self._columns[grouping]
             tests.append((column, column.mark_codes(condition, origin)))
         # The condition that keeps the least share of its values leaves the others little to test.
@@ -93,8 +101,9 @@ class RowFinder:
 class _SearchedColumn:
     """A column that conditions test, with the indexes that a repeated search repays."""
 
-    def __init__(self, labels: Labels) -> None:
+    def __init__(self, labels: Labels, has_spelling: _SpellingTest | None = None) -> None:
         self.labels = labels
+        self._has_spelling = has_spelling
         self._was_scanned = False
 
     def mark_codes(self, condition: Condition, origin: str | None) -> Mask:
@@ -139,7 +148,13 @@ class _SearchedColumn:
                 _find_range(self.labels, value, value, grouping).nonzero()[0].tolist()
             )
             return codes
-        return self._codes_of_text.get(value) or self._codes_of_form.get(loose_form(value), [])
+        if value in self._codes_of_text:
+            return self._codes_of_text[value]
+        codes = self._codes_of_form.get(loose_form(value), [])
+        is_plain_column = not (grouping.part or grouping.edges)
+        if codes and is_plain_column and self._has_spelling:
+            return [] if self._has_spelling(grouping.column, value) else codes
+        return codes
 
     @cached_property
     def _codes_of_text(self) -> dict[str, list[int]]:

@@ -9,7 +9,7 @@ import numpy as np
 from pytest_msd.cases.case import Case, Selection, Variable
 from pytest_msd.errors import InputError, listing, prefix_errors
 from pytest_msd.pairing.columns import column_in
-from pytest_msd.pairing.measurements import time_key
+from pytest_msd.pairing.measurements import read_case_columns, time_key
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.selection import select_rows
 from pytest_msd.pairing.sphere import CellSearch, Places, wrap_longitudes
@@ -143,9 +143,7 @@ def read_stations(
         for name in variable.measured_columns
     ]
     # The table keeps these columns, so this is the only pass over its file.
-    batch = measured.read(
-        list(dict.fromkeys(columns.values())), list(dict.fromkeys([*value_columns, *coordinates]))
-    )
+    batch = read_case_columns(case, measured, where, other_numbers=coordinates)
     is_blank = reduce(np.logical_and, (np.isnan(batch.numbers[name]) for name in value_columns))
     rows = np.flatnonzero(~is_blank & _mark_selected(case, measured, where, batch.size))
     for column in columns.values():

@@ -232,3 +232,9 @@ def test_a_station_may_have_a_profile(workspace):
     case = STATIONS | {"keys": ["station", "time", "depth"], "interpolate": interpolate}
     workspace.define(measure_at(a=(51, 6)) | {"depth": [1] * 3}, **case)
     assert workspace.judge(grid).bias == 124
+
+
+def test_a_station_may_have_values_below_a_limit(workspace):
+    measured = measure_at(a=(50, 5)) | {"y": ["<0.5", "<90", "197"]}
+    workspace.define(measured, y={"limits": {"max_msd": 99}, "censored": True}, **STATIONS)
+    assert workspace.judge(small_grid()).msd == pytest.approx((0 + 10**2 + 3**2) / 3)

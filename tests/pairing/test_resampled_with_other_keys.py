@@ -131,3 +131,26 @@ def test_a_group_that_changes_within_a_period_is_not_advised_as_a_key(workspace)
     hours = make_rows("h", 72, 0).assign(night=[1, 0] * 36)
     define(workspace, hours, make_rows("D", 3, 1), groups=["night"])
     assert "'resample' combines these rows into one point" in workspace.error(None)
+
+
+@pytest.mark.parametrize("column", ["y", "n"])
+def test_a_summed_column_is_still_summed_if_it_is_also_a_covariate(workspace, column):
+    days, hours = make_rows("D", 3, 0)[["y"]], make_rows("h", 72, 1)
+    define(workspace, days, hours, resample="sum", covariates=[column], y=LOOSE | {"naive": "n"})
+    sums = hours.resample("D").sum()
+    expected = 1 - ((sums.y - days.y) ** 2).sum() / ((sums.n - days.y) ** 2).sum()
+    assert workspace.judge(None).statistics["skill"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("owner", ["source", "variable"])
+def test_days_that_where_leaves_out_are_no_part_of_their_month(workspace, owner):
+    days, months = make_rows("D", 91, 0), make_rows("MS", 3, 1)
+    broken = days.index[40:43]
+    days.loc[broken, "y"] = 1000
+    where = {"date": {"not": {"from": "2020-02-10", "to": "2020-02-12"}}}
+    if owner == "source":
+        define(workspace, days, months, f"where: {where}")
+    else:
+        define(workspace, days, months, y=LOOSE | {"where": where})
+    errors = months.y - days.drop(broken).y.resample("MS").mean()
+    assert workspace.judge(None).msd == pytest.approx((errors**2).mean())
