@@ -229,12 +229,22 @@ def has_same_measurements(
     return baseline.measurements == _fingerprint_by_columns(points)
 
 
-def list_format_1_fingerprints(paired: Paired) -> list[str]:
-    """Return the fingerprints that format 1 may have for today's measurements, without values."""
+def list_format_1_fingerprints(paired: Paired, is_large: bool) -> list[str]:
+    """Return the other fingerprints that format 1 may have for today's measurements.
+
+    It hashed the output's weights with them, and for a large output it may have kept no values.
+    """
     assert paired.scores is not None
-    fingerprints = [fingerprint_unordered(paired.scores)]
-    if paired.points:
-        fingerprints.append(_fingerprint_by_columns(paired.points))
+    points = paired.points
+    fingerprints = []
+    if is_large:
+        fingerprints.append(fingerprint_unordered(paired.scores))
+    if points and is_large:
+        fingerprints.append(_fingerprint_by_columns(points))
+    if points and points.has_output_weights:
+        sample = points.scores.sample
+        keys = take_keys(sample.measurements, sample.source)
+        fingerprints.append(fingerprint_measurements(keys, sample.source, sample.weights))
     return fingerprints
 
 

@@ -148,9 +148,9 @@ def make_check(
         if request.record and judgement.snapshot:
             encoded = encode_baseline(judgement.snapshot)
             outcome.snapshots[result.name] = encoded
-            if encoded.values:
-                fingerprints = list_format_1_fingerprints(judgement.evidence.paired)
-                outcome.format_1_fingerprints[result.name] = fingerprints
+            outcome.format_1_fingerprints[result.name] = list_format_1_fingerprints(
+                judgement.evidence.paired, is_large=encoded.values is not None
+            )
     outcome.result.passed = all(result.passed for result in outcome.result.variables)
     return Check(outcome, judgements)
 

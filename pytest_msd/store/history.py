@@ -71,7 +71,7 @@ class Entry(_EntryNames, kw_only=True):
     all_measurements: str | None = None
     """The same at all the points, if some were not matched. Format 1 does not say."""
     format_1_fingerprints: list[str] = []
-    """Other forms of `measurements`, which format 1 used where it kept no values."""
+    """Other forms of `measurements`, which format 1 used without values, or with output weights."""
     settings: dict[str, str]
     output_file: _OutputName | None = None
     """The text of a baseline that holds this version's output. None in format 1."""

@@ -56,6 +56,16 @@ def test_an_upgrade_is_not_taken_for_new_measurements(project, monkeypatch, caps
     assert ("measurements changed" in printed, printed.count("is unchanged")) == (False, 4)
 
 
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_weights_from_the_output_are_not_taken_for_measurements(workspace, is_corrected):
+    shutil.copytree(FIXTURES / "format_1_weights", workspace.folder, dirs_exist_ok=True)
+    if is_corrected:
+        Path("measured.csv").write_text("day,y\n1,2\n2,4\n3,6.9\n")
+    workspace.name = "weighted"
+    history = workspace.judge(None, accept=True, record="2.0").history
+    assert [version.measurements_changed for version in history] == [False, is_corrected]
+
+
 def test_corrected_measurements_add_no_values_to_the_history(workspace, river, monkeypatch):
     monkeypatch.setattr(baseline, "MOST_TEXT_POINTS", 5)
     workspace.check(river.output(1), record="1")
