@@ -108,8 +108,7 @@ def split_by_output(case: Case, output: object) -> list[tuple[Case, object]]:
         )
     parts = []
     for source, own in by_source.items():
-        others = tuple(variable for variable in case.variables if variable.simulated != source)
-        part = replace(case, variables=tuple(own), variables_elsewhere=others)
+        part = case.narrow_to(own)
         if source is None:
             parts.append((part, output))
         else:

@@ -1,10 +1,11 @@
 """A case as the engine sees it: checked, with its defaults filled in, and frozen."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_msd.cases.interpolation import Interpolation
 from pytest_msd.tables.period import Period, Stamp
@@ -240,6 +241,12 @@ class Case(Struct, frozen=True, kw_only=True):
     """A column of the measurements, or else of the output, such as the area of a grid cell."""
     resampled_to: Period | None = None
     """The output's period, once pairing has found that the measurements are combined over it."""
+
+    def narrow_to(self, variables: Sequence[Variable]) -> "Case":
+        """Return the part of the case that judges some variables. The others still make points."""
+        others = [variable for variable in self.variables if variable not in variables]
+        elsewhere = (*self.variables_elsewhere, *others)
+        return replace(self, variables=tuple(variables), variables_elsewhere=elsewhere)
 
     def interpolations_of(self, variable: Variable) -> tuple[Interpolation, ...]:
         """Return how a variable's output is interpolated: its own way, or else the case's."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from msgspec.structs import replace
-
 from pytest_msd.cases.case import Case, Selection
 from pytest_msd.engine.backends import pair_variables
 from pytest_msd.pairing.protocol import Paired
@@ -30,9 +28,7 @@ def pair_at_stations(
     """Do what `pair_variables` does, with each station's nearest cell as its output."""
     by_name = {}
     for variables, table, cells in take_stations(case, measured, simulated, where):
-        others = [variable for variable in case.variables if variable not in variables]
-        elsewhere = (*case.variables_elsewhere, *others)
-        part = replace(case, variables=variables, variables_elsewhere=elsewhere)
+        part = case.narrow_to(variables)
         for paired in pair_variables(part, measured, table, where, baselines, will_store):
             assert isinstance(paired, PairedRows)
             if cells:

@@ -202,10 +202,7 @@ def _resample_output(
     for combination, variables in variables_by_combination.items():
         averaged = _find_averaged_columns(case, variables, table)
         output = ResampledOutput(rows, simulated.time, keys, steps, periods, combination, averaged)
-        others = [variable for variable in case.variables if variable not in variables]
-        elsewhere = (*case.variables_elsewhere, *others)
-        part = replace(case, variables=tuple(variables), variables_elsewhere=elsewhere)
-        yield AlignedTables(part, measured.table, output)
+        yield AlignedTables(case.narrow_to(variables), measured.table, output)
 
 
 def _find_averaged_columns(case: Case, variables: Sequence[Variable], output: Table) -> set[str]:

@@ -36,7 +36,8 @@ class AxisMatch(NamedTuple):
 
 def spell_coordinates(values: Array) -> list[str]:
     """Return coordinates as they are printed."""
-    if times := times_of(values):
+    times = times_of(values)
+    if times:
         return times.texts()
     if values.dtype.kind == "f":
         # By way of text, a float32 0.1 prints as 0.1.
@@ -129,8 +130,9 @@ def _kinds_to_match(axis: AxisPair) -> tuple[_Kind, _Kind]:
 def _as_labels(values: Array, kind: _Kind) -> Labels:
     """Return a coordinate as a column of labels, which is what a matcher takes."""
     if kind == "text":
-        values = objects(spell_coordinates(values))
-    elif times := times_of(values):
+        return Labels(*number_values(objects(spell_coordinates(values))))
+    times = times_of(values)
+    if times:
         # Ticks are no true dates, but they keep each time's day and hour in any calendar.
         values = times.ticks.astype("datetime64[ms]").astype("datetime64[us]")
     else:

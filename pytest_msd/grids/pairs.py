@@ -12,7 +12,7 @@ from pytest_msd.grids.axes import AxisPair
 from pytest_msd.grids.calendars import times_of
 from pytest_msd.grids.measured import Grid, narrowing
 from pytest_msd.grids.table import GridTable
-from pytest_msd.pairing.columns import column_in, output_column
+from pytest_msd.pairing.columns import find_simulated_column, output_column
 from pytest_msd.pairing.matching import GRID_POLICY
 from pytest_msd.tables.table import Array, Codes, Mask
 
@@ -31,10 +31,10 @@ class GridPairs:
         self.case = case
         self.grid = grid
         self.output = output
-        self.columns = {}
-        for variable in case.variables:
-            path = ("variables", variable.name, "simulated_column")
-            self.columns[variable.name] = column_in(output, variable.simulated_column, case, *path)
+        self.columns = {
+            variable.name: find_simulated_column(output, case, variable)
+            for variable in case.variables
+        }
 
         selection = case.simulated.where if case.simulated else ()
         picks, selection_masks = narrowing(output, selection, None)
@@ -48,7 +48,8 @@ class GridPairs:
         layers = self.grid.layers(variable)
         layers["present"] = self._present
         layers["simulated"] = [self._lay_column(self.columns[variable.name])]
-        if weights := self.case.weights:
+        weights = self.case.weights
+        if weights:
             in_output = output_column(self.grid.table, self.output, weights, self.case, "weights")
             if in_output:
                 layers["weights"] = [self._lay_column(in_output)]

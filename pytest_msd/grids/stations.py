@@ -12,7 +12,7 @@ from pytest_msd.errors import prefix_errors
 from pytest_msd.grids.dask import compute_if_lazy
 from pytest_msd.grids.fields import Field, simplify_to_slice
 from pytest_msd.grids.table import GridTable, Slab, cut_into_slabs
-from pytest_msd.pairing.columns import column_in
+from pytest_msd.pairing.columns import find_simulated_column
 from pytest_msd.pairing.selection import select_rows
 from pytest_msd.pairing.sphere import CellSearch, Places, RegularSearch, ScatteredSearch
 from pytest_msd.pairing.stations import Coordinates, NearestCells, StationOutput, Stations
@@ -156,8 +156,7 @@ def take_station_cells(
     is_selected = _mark_selected_cells(case, table, sizes)
     variables_by_cells: dict[tuple[int, ...], list[Variable]] = {}
     for variable in case.variables:
-        path = ("variables", variable.name, "simulated_column")
-        field = table.fields[column_in(table, variable.simulated_column, case, *path)]
+        field = table.fields[find_simulated_column(table, case, variable)]
         cells = search.choose_cells(partial(_mark_usable, field, sizes, is_selected))
         variables_by_cells.setdefault(tuple(cells.tolist()), []).append(variable)
     for positions, variables in variables_by_cells.items():

@@ -1,6 +1,6 @@
 """Finding the columns that a case names, with errors that point at its YAML."""
 
-from pytest_msd.cases.case import Case
+from pytest_msd.cases.case import Case, Variable
 from pytest_msd.errors import InputError, prefix_errors, suggestion
 from pytest_msd.tables.table import Table
 
@@ -11,6 +11,12 @@ def column_in(table: Table, name: str, case: Case, *path: str) -> str:
         return name
     with prefix_errors(case.place, *path):
         return table.require(name)
+
+
+def find_simulated_column(simulated: Table, case: Case, variable: Variable) -> str:
+    """Return the output's own spelling of a variable's column, or the error of `column_in`."""
+    path = ("variables", variable.name, "simulated_column")
+    return column_in(simulated, variable.simulated_column, case, *path)
 
 
 def output_column(

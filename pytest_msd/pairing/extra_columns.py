@@ -1,7 +1,7 @@
 """The columns that are wanted at the measured points beside the variables' own, such as weights."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from pytest_msd.pairing.replicates import Measured, resample_like_variable
 from pytest_msd.pairing.resampled_measurements import MeasuredSteps, average_steps
 from pytest_msd.tables.table import Floats, Table
 from pytest_msd.tables.times import dates_as_days
-
-if TYPE_CHECKING:
-    pass
 
 
 class ExtraColumn(NamedTuple):

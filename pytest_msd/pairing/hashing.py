@@ -13,7 +13,6 @@ from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.table import Array, Labels, Mask
 
-_WEIGHTS_FACTOR = 0x9E3779B97F4A7C15
 # 2**64 over the golden ratio, which as a factor sends neighbouring numbers far apart.
 _SCRAMBLING_FACTOR = 0x9E3779B97F4A7C15
 
@@ -43,7 +42,7 @@ def hash_values(values: Array) -> Array:
 def combine_sums(sums: Sequence[int]) -> int:
     """Join the sum for the measured values with that for their weights, if there are any."""
     of_values, *of_weights = sums
-    return (of_values + _WEIGHTS_FACTOR * sum(of_weights)) % 2**64
+    return (of_values + _SCRAMBLING_FACTOR * sum(of_weights)) % 2**64
 
 
 def mark_drawn(numbers: Array, share: float) -> Mask:

@@ -23,7 +23,7 @@ _WORTH_SORTING = 1 << 14
 _NO_MATCH = np.array([-1])
 
 
-def twelve_digits(known: Floats) -> Floats:
+def _find_twelfth_digit(known: Floats) -> Floats:
     """Return half a unit of the twelfth significant digit of each number."""
     with np.errstate(divide="ignore"):
         last_digit = 10 ** (np.floor(np.log10(abs(known))) - 11)
@@ -33,7 +33,7 @@ def twelve_digits(known: Floats) -> Floats:
     return tolerance
 
 
-def float32_rounding(known: Floats) -> Floats:
+def _find_float32_rounding(known: Floats) -> Floats:
     """Return float32's rounding for each sorted number, but at most a hundredth of its spacing."""
     gaps = np.diff(known, prepend=-np.inf, append=np.inf)
     spacing = np.fmin(gaps[:-1], gaps[1:])
@@ -60,11 +60,11 @@ class MatchPolicy:
     has_empty_group: bool
 
 
-TABLE_POLICY = MatchPolicy(float_tolerance=twelve_digits, has_empty_group=True)
+TABLE_POLICY = MatchPolicy(float_tolerance=_find_twelfth_digit, has_empty_group=True)
 """For a case whose measurements are a table, and for plain arrays and pandas objects."""
-GRID_POLICY = MatchPolicy(float_tolerance=float32_rounding, has_empty_group=True)
+GRID_POLICY = MatchPolicy(float_tolerance=_find_float32_rounding, has_empty_group=True)
 """For a case whose measurements are a grid, whatever form the output has."""
-XARRAY_POLICY = MatchPolicy(float_tolerance=float32_rounding, has_empty_group=False)
+XARRAY_POLICY = MatchPolicy(float_tolerance=_find_float32_rounding, has_empty_group=False)
 """For xarray objects in the array functions, where NaN marks the cells outside every region."""
 
 

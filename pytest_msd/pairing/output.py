@@ -117,8 +117,8 @@ class Output(OutputRows):
     def gather(self, columns: Sequence[str]) -> Gathered:
         """Return the columns at the measured points, where no point may have two rows."""
         slots = self.read_until_settled(lambda: self._fill_slots(columns))
-        if repeat := slots.repeat:
-            self.refuse_repeat(repeat.point, repeat.first_row, repeat.second_row)
+        if slots.repeat:
+            self.refuse_repeat(*slots.repeat)
         # Without members a slice does, and copies nothing.
         order = self.member_order() if self.members else slice(None)
         shape = (-1, slots.points)

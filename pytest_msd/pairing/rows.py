@@ -9,7 +9,7 @@ import numpy as np
 from pytest_msd.cases.case import Case, Conversion, Selection, Variable
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.censoring import count_censored
-from pytest_msd.pairing.columns import column_in
+from pytest_msd.pairing.columns import find_simulated_column
 from pytest_msd.pairing.events import NEVER, count_since, dates_on_one_side_error, mark_never
 from pytest_msd.pairing.extra_columns import ExtraColumn, find_extra_columns, measured_column_at
 from pytest_msd.pairing.join import Join
@@ -61,10 +61,7 @@ def pair_rows(
 
     simulated = add_depths(case, simulated)
     output = Output(measurements, simulated)
-    columns = []
-    for variable in case.variables:
-        path = ("variables", variable.name, "simulated_column")
-        columns.append(column_in(simulated, variable.simulated_column, case, *path))
+    columns = [find_simulated_column(simulated, case, variable) for variable in case.variables]
     extra_columns = find_extra_columns(case, measured, simulated, wanted)
     gathered = output.gather(list(dict.fromkeys([*columns, *extra_columns.values()])))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pytest_msd.cases.case import Case
-from pytest_msd.pairing.columns import column_in
+from pytest_msd.pairing.columns import find_simulated_column
 from pytest_msd.pairing.matching import find_sorted
 from pytest_msd.pairing.output_rows import OutputRows
 from pytest_msd.pairing.sphere import Places, ScatteredSearch
@@ -113,16 +113,13 @@ def take_station_rows(
 ) -> StationOutput:
     """Give each station the nearest place at which the output has a value of every variable."""
     assert case.nearest is not None
-    columns = [
-        column_in(table, each.simulated_column, case, "variables", each.name, "simulated_column")
-        for each in case.variables
-    ]
+    columns = [find_simulated_column(table, case, variable) for variable in case.variables]
     output = OutputRows(case, table, [])
     every_place = np.empty(0, complex)
     with_values = dict.fromkeys(columns, every_place)
     for batch in output.batches(list(dict.fromkeys([*columns, *coordinates]))):
         packed = _pack_places(batch, coordinates)
-        is_wanted = output.selected(batch) & np.isfinite(packed)
+        is_wanted = np.isfinite(packed)
         every_place = np.union1d(every_place, packed[is_wanted])
         for column, known in with_values.items():
             has_value = is_wanted & ~np.isnan(batch.numbers[column])
