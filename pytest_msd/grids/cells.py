@@ -191,13 +191,10 @@ class PairedCells(Paired):
         return grid.measured_labels()
 
     def count_measured_groups(self) -> list[GroupSize]:
-        # A reading needs two sides, but only the sizes of its groups are used.
-        layers = self.grid.layers(self.variable)
+        layers = self._grids.layers(self.variable)
+        # A reading needs two sides, but the output's values would go unused.
         layers["simulated"] = layers["measured"]
-        weights = self.case.weights
-        if weights and self.measured.find(weights):
-            layers["weights"] = [self.grid.values(weights)]
-        job = Job(self.grid.shape, self._reading.job.partitions)
+        job = Job(self.grid.shape, self._reading.job.partitions, only_counts=True)
         reading = Reading(job, layers, "Listing groups")
         scores = CellScores(self.grid, reading, fitted=False if self.grid.fitted else None)
         return [

@@ -132,7 +132,9 @@ def tally_piece(job: Job, layers: Layers, start: Shape) -> Tally:
         is_weightless = intersect_masks([given.weights == 0, *layers.get("weighed", ())])
         cells.keep(~cells.take(is_weightless))
     point_count = cells.size
-    if layers.get("present"):
+    if job.only_counts:
+        given = _CellValues(given.measured, given.measured, None)
+    elif layers.get("present"):
         cells.require(cells.take(intersect_masks(layers["present"])), "absent")
 
     # Any unusable value shows in the sums, so a sound piece is spared the search for one.

@@ -42,6 +42,8 @@ class Job(NamedTuple):
         group_centres: For each partition, the numbers of its groups and their measured means.
         keeps_worst: Whether to keep the worst of the cells that were not `fitted`.
         sampled_share: The share of the cells to keep for figures.
+        only_counts: Whether to count every point, whatever its output. No other sum then has a
+            meaning.
     """
 
     shape: Shape
@@ -54,6 +56,7 @@ class Job(NamedTuple):
     group_centres: Sequence[tuple[Codes, Floats]] = ()
     keeps_worst: bool = False
     sampled_share: float = 0.0
+    only_counts: bool = False
 
 
 class Grouped(NamedTuple):

@@ -325,3 +325,14 @@ def test_the_fingerprint_of_a_large_grid_is_that_of_format_1(workspace, case, la
     case(DRIFT, keys=["lat", "site"])
     workspace.check(measured + 1, accept=True)
     assert baseline.read_baseline(workspace.baseline).measurements == "7f5840ee19d8e3d8"
+
+
+def test_a_group_that_the_output_gives_no_weight_is_not_one_that_it_lacks(
+    workspace, world, case, path
+):
+    limits = {"group_limits": {"each": {"max_msd": 99}}}
+    case(limits, groups=["lat"], weights="land", min_matched="50%")
+    lat = world.simulated.lat
+    output = world.simulated.to_dataset().assign(land=(lat != lat[1]) * 1.0)
+    failures = workspace.judge(output.isel(lat=[0, 1, 3, 4, 5])).failures
+    assert ["lat=40.66" in failure.text for failure in failures] == [True]
