@@ -16,6 +16,8 @@ from pytest_msd.tables.times import dates_as_days
 SEASONS = ("DJF", "MAM", "JJA", "SON")
 EMPTY_GROUP = "(empty)"
 """The label of the points whose group is missing."""
+ARITHMETIC_ROUNDING = 1e-14
+"""A number this near a bound, as a share of it, is on the bound, as 0.1 + 0.2 is on 0.3."""
 
 
 class Partition(NamedTuple):
@@ -57,7 +59,8 @@ def _group_by_bin(labels: Labels, grouping: Grouping) -> Labels:
     inner_names = [f"{low}..{high}" for low, high in pairwise(edges)]
     names = [f"<{edges[0]}", *inner_names, f">={edges[-1]}"]
     values = as_numbers(labels, grouping.column, "a bin")
-    return _regroup(labels, np.searchsorted(grouping.edges, values, "right"), names)
+    starts = [edge - ARITHMETIC_ROUNDING * abs(edge) for edge in grouping.edges]
+    return _regroup(labels, np.searchsorted(starts, values, "right"), names)
 
 
 def _group_by_date_part(labels: Labels, grouping: Grouping) -> Labels:

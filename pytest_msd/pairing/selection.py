@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_msd.cases.case import Condition, Grouping, Selection
 from pytest_msd.errors import InputError, suggestion
-from pytest_msd.pairing.groups import apply_grouping, as_numbers
+from pytest_msd.pairing.groups import ARITHMETIC_ROUNDING, apply_grouping, as_numbers
 from pytest_msd.spelling import loose_form
 from pytest_msd.tables.labels import label_texts
 from pytest_msd.tables.table import Codes, Labels, Mask, Table
@@ -179,7 +179,10 @@ def _find_range(labels: Labels, low: str | None, high: str | None, grouping: Gro
         if is_dated:
             return _find_date_range(labels, low, high)
         values = as_numbers(labels, str(grouping), "a range")
-        return (values >= float(low or -math.inf)) & (values <= float(high or math.inf))
+        least, most = float(low or -math.inf), float(high or math.inf)
+        least -= ARITHMETIC_ROUNDING * abs(least)
+        most += ARITHMETIC_ROUNDING * abs(most)
+        return (values >= least) & (values <= most)
     except InputError:
         # It is a ValueError too, but has its own message.
         raise

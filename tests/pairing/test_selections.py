@@ -43,6 +43,16 @@ def test_groups_have_these_labels_in_this_order(workspace, groups, expected):
     assert found == list(expected.items())
 
 
+def test_a_depth_that_arithmetic_left_beside_a_bound_is_on_it(workspace):
+    depths = [0.29999, 0.7 - 0.4, 0.3, 0.1 + 0.2, 0.30001]
+    measured = {"day": range(5), "depth": depths, "y": [0] * 5}
+    output = {"day": range(5), "y": [1, 2, 4, 8, 16]}
+    workspace.define(measured, groups=[{"bin": "depth", "edges": [0.3]}])
+    assert [total(group.statistics) for group in workspace.judge(output).groups] == [1, 30]
+    assert total(workspace.judge(output, where={"depth": {"from": 0.3}}).statistics) == 30
+    assert total(workspace.judge(output, where={"depth": {"to": 0.3}}).statistics) == 15
+
+
 def test_numbers_sort_as_numbers_and_an_empty_cell_is_a_group(workspace):
     workspace.define("day,dose,y\n1,10.5,0\n2,9.5,0\n3,,0\n", groups="dose")
     y = workspace.judge({"day": [1, 2, 3], "y": [1, 2, 4]})
