@@ -64,8 +64,8 @@ def summarise_variation(variable: VariableResult) -> str:
     moved = variable.drift.moved if variable.drift else None
     if not names and moved and moved.within:
         groups = moved.within[0]
-        if groups.grouping not in cause.summary:
-            return f"only in {listing(groups.labels, _MOST_GROUPS_IN_A_ROW)}"
+        if groups.grouping not in cause.summary and len(groups.labels) <= _MOST_GROUPS_IN_A_ROW:
+            return f"only in {listing(groups.labels)}"
     if all(name in summarise_change(variable.drift) for name in names):
         return ""
     # The labels of two dimensions are too long for a row.
