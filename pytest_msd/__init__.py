@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from pytest_msd.plugin.fixture import Msd
     from pytest_msd.trials.fit import Diagnosis, Disagreement, TrialFit
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "Comparison",
