@@ -4,6 +4,43 @@ theme:
   # It would be fetched from another site.
   highlightjs: false
 
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Guides:
+      - A crop suite: guides/crop-suite.md
+      - A flux tower: guides/flux-tower.md
+      - Stations on a grid: guides/stations.md
+      - A variety trial: guides/trial.md
+      - Many basins: guides/many-basins.md
+      - CI: guides/ci.md
+  - Reference:
+      - Setting up a gate:
+          - Cases: cases.md
+          - msd.yaml: yaml.md
+          - Periods: periods.md
+          - Choosing a gate: choosing-a-gate.md
+          - Command line: cli.md
+      - Reading files:
+          - Input formats: formats.md
+          - Simulators: simulators.md
+          - Grids: grids.md
+      - Living with a gate:
+          - Reading a failure: failures.md
+          - What a change did: causes.md
+          - Baselines and history: baselines.md
+          - Reports: reports.md
+          - Audit: audit.md
+      - Methods:
+          - Statistics: statistics.md
+          - Validation methods: validation.md
+          - Trials: trials.md
+          - Python API: api.md
+      - About the project:
+          - Performance: performance.md
+          - Other tools: alternatives.md
+          - Architecture: architecture.md
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
