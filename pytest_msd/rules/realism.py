@@ -153,13 +153,15 @@ def _check_direction(paired: Paired, along: str, rising: bool) -> Iterator[str]:
     verb = "increase" if rising else "decrease"
     # Rows of one time are put in the expected order, so that they cannot fail against each other.
     order = np.lexsort((sign * values, times, series))
-    values = values[order]
-    has_next = np.diff(series[order]) == 0
-    if not has_next.any():
+    if np.diff(series[order]).all():
         advice = "" if time else f". Name the key that {along} runs along under 'time'"
         yield f"no series has two rows, so nothing shows that it would {verb} with {along}{advice}"
         return
 
+    # A series may turn back across a blank, which `if_never` allows.
+    order = order[~np.isnan(values[order])]
+    values = values[order]
+    has_next = np.diff(series[order]) == 0
     with np.errstate(invalid="ignore"):
         setbacks = -sign * np.diff(values)
         setbacks = np.where(has_next & (setbacks > _ROUNDING * abs(values[1:])), setbacks, 0)

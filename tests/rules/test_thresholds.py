@@ -239,3 +239,39 @@ def test_a_limit_says_where_the_key_that_it_needs_belongs(workspace, limit, advi
     workspace.define(series(Y), y={"limits": {limit: 1}})
     with pytest.raises(InputError, match=advice):
         workspace.check(series(Y))
+
+
+@pytest.mark.parametrize(("last", "rules"), [("2020-05-04", []), ("2020-05-01", ["realism"])])
+def test_dates_may_not_turn_back_across_one_that_never_comes(workspace, last, rules):
+    variable = {"if_never": "30d", "realism": {"increasing": "day"}}
+    workspace.define("day,y\n1,2020-05-01\n", y=variable)
+    assert workspace.rules({"day": [1, 2, 3], "y": ["2020-05-02", None, last]}) == rules
+
+
+def test_empty_group_limits_are_nothing_to_check(workspace):
+    workspace.define(series(Y), y={"group_limits": {}}, groups="day")
+    with pytest.raises(InputError, match="nothing to check"):
+        workspace.check(series(Y))
+
+
+def test_a_drift_limit_that_is_null_keeps_its_default(workspace):
+    workspace.define(series(Y), y={"drift": {"total": None, "ignore_below": None}})
+    accept(workspace, series(Y + SIGN))
+    assert workspace.rules(series(Y + 1.02 * SIGN)) == []
+    assert workspace.rules(series(Y + 1.03 * SIGN)) == ["drift"]
+
+
+def test_a_small_group_that_has_no_output_fails_a_limit_on_skill(workspace):
+    measured = series(Y) | {"site": np.where(DAY < 18, "a", "b")}
+    y = {"group_limits": {"each": {"min_nse": 0}}}
+    workspace.define(measured, y=y, groups="site", min_matched="50%")
+    assert workspace.rules(series(Y)) == []
+    assert workspace.rules(series(Y[:18])) == ["min_nse"]
+
+
+def test_the_account_of_other_seeds_gives_only_the_facts(workspace):
+    measured = {"day": np.arange(400), "y": np.full(400, 100)}
+    workspace.define(measured, y={"drift": "5%"}, members="seed")
+    accept(workspace, runs(1, 2))
+    drift = workspace.judge(runs(1.01, 2)).drift
+    assert drift.cause.text == f"{drift.moved.text}. Other seeds could move MSD as much"
