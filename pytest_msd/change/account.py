@@ -14,6 +14,7 @@ from pytest_msd.change.cause import (
     find_cause,
 )
 from pytest_msd.change.cause_wording import describe_lag, describe_share, describe_shift_of_values
+from pytest_msd.change.dimensions import Dimension
 from pytest_msd.change.facts import (
     Facts,
     capitalise,
@@ -206,26 +207,35 @@ def _describe_pattern(
         labels = [shorten(each.label[len(f"{sites}; ") :], _LONGEST_LABEL) for each in inside]
         names = name_groups(profile.along[0].name, profile.sites)
         where = "there" if list(named_sites) == list(profile.sites) else f"in {names}"
-        return f"{where} it varies with {name}: {_describe_extremes(movement, inside, labels)}"
-
-    if dimension.kind == "labels":
-        return f"it differs by {name}: {_describe_extreme_sets(movement, profile)}"
-    classes = [each for each in profile.classes if not each.label.endswith("=(empty)")]
-    labels = [shorten(each.label, _LONGEST_LABEL) for each in classes]
-    extremes = _describe_extremes(movement, classes, labels)
-    sizes = [_size_of(each, classes) for each in classes]
-    if dimension.kind == "ordered":
-        kind = "relative change" if _have_ratios(classes) else "change"
-        words = (f"the greater the {name}", f"the lower the {name}")
-        if dimension.is_derived:
-            words = _WORDS_FOR_RISING[dimension.name]
-        for ordered, word in zip((sizes, sizes[::-1]), words, strict=True):
-            if _grows_steadily(ordered):
-                return f"the {kind} is larger {word}: {extremes}"
-    return f"it varies with {name}: {extremes}"
+        opening = f"{where} it varies with {name}"
+        extremes = _describe_extremes(movement, inside, labels)
+    elif dimension.kind == "labels":
+        opening = f"it differs by {name}"
+        extremes = _describe_extreme_sets(movement, profile)
+    else:
+        classes = [each for each in profile.classes if not each.label.endswith("=(empty)")]
+        labels = [shorten(each.label, _LONGEST_LABEL) for each in classes]
+        opening = _describe_trend(dimension, classes) or f"it varies with {name}"
+        extremes = _describe_extremes(movement, classes, labels)
+    return f"{opening}: {extremes}" if extremes else None
 
 
-def _describe_extreme_sets(movement: Movement, profile: Profile) -> str:
+def _describe_trend(dimension: Dimension, classes: list[ChangeClass]) -> str | None:
+    """Say towards which end of a dimension the change grows, if it does so steadily."""
+    if dimension.kind != "ordered":
+        return None
+    kind = "relative change" if _have_ratios(classes) else "change"
+    words = (f"the greater the {dimension.name}", f"the lower the {dimension.name}")
+    if dimension.is_derived:
+        words = _WORDS_FOR_RISING[dimension.name]
+    sizes = _list_sizes(classes)
+    for ordered, word in zip((sizes, sizes[::-1]), words, strict=True):
+        if _grows_steadily(ordered):
+            return f"the {kind} is larger {word}"
+    return None
+
+
+def _describe_extreme_sets(movement: Movement, profile: Profile) -> str | None:
     """Give the sets of labels with the lowest and the highest change. The unlisted one is last."""
     listed = []
     others = []
@@ -269,11 +279,11 @@ def _have_ratios(classes: list[ChangeClass]) -> bool:
     return all(each.ratio is not None for each in classes)
 
 
-def _size_of(entry: ChangeClass, among: list[ChangeClass]) -> float:
-    """Return a class's change as a share, if all have one, and else as a difference."""
-    if entry.ratio is not None and _have_ratios(among):
-        return entry.ratio
-    return entry.mean
+def _list_sizes(classes: list[ChangeClass]) -> list[float]:
+    """Return each class's change as a share, if all have one, and else as a difference."""
+    if _have_ratios(classes):
+        return [each.ratio for each in classes if each.ratio is not None]
+    return [each.mean for each in classes]
 
 
 def _grows_steadily(sizes: list[float]) -> bool:
@@ -283,11 +293,13 @@ def _grows_steadily(sizes: list[float]) -> bool:
     return is_steady and -0.2 * signed[-1] < signed[0] < _CLEARLY_SMALLER * signed[-1]
 
 
-def _describe_extremes(movement: Movement, classes: list[ChangeClass], labels: list[str]) -> str:
-    """Give the classes with the lowest and the highest change, by the labels that are passed."""
-    sizes = [_size_of(each, classes) for each in classes]
+def _describe_extremes(
+    movement: Movement, classes: list[ChangeClass], labels: list[str]
+) -> str | None:
+    """Give the classes with the lowest and the highest change, unless those would read alike."""
+    sizes = _list_sizes(classes)
     ends = sorted({sizes.index(min(sizes)), sizes.index(max(sizes))})
-    parts = []
+    parts = {}
     for index in ends:
         entry = classes[index]
         if abs(sizes[index]) <= _NOTHING * max(map(abs, sizes)):
@@ -296,5 +308,5 @@ def _describe_extremes(movement: Movement, classes: list[ChangeClass], labels: l
             size = describe_shift_of_values(entry.mean, movement.unit, movement.dated)
         else:
             size = describe_share(sizes[index])
-        parts.append(f"{size} at {labels[index]}")
-    return ", and ".join(parts)
+        parts[size] = f"{size} at {labels[index]}"
+    return ", and ".join(parts.values()) if len(parts) == 2 else None

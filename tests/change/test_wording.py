@@ -236,3 +236,55 @@ def test_values_whose_squares_underflow_get_only_the_facts(workspace):
     drift = account(workspace, table, old, 2 * old, {"y": 1.1 * old}, transform="log")
     assert drift.cause.text == drift.moved.text
     assert drift.cause.summary == "100% higher, at 60 of 60"
+
+
+def test_two_classes_that_would_read_alike_are_not_set_against_each_other(workspace):
+    table, old = sites(["a"])
+    depth = np.random.default_rng(1).integers(0, 2, DAYS)
+    new = old * np.where(depth, 1.2, 1.2001)
+    table, both = sites(["a", "b"])
+    outputs = both, np.r_[new, old * 0.999]
+    cause = account(workspace, table, *outputs, {"depth": np.tile(depth, 2)}).cause
+    assert cause.along == ["site", "depth"]
+    assert "varies" not in cause.text
+
+
+def test_the_smallest_group_that_holds_the_change_is_named(workspace):
+    table, old = sites(list("abcdefgh"))
+    region = {"region": np.repeat(list("wxyz"), 2 * DAYS)}
+    new = old + np.where(table["site"] == "c", 5, 0.1)
+    drift = account(workspace, table, old, new, region, {"groups": "region"}, unit="K")
+    assert drift.cause.summary == "mostly site=c: 5 K higher"
+
+
+def test_a_stray_point_is_named_before_a_site_that_is_otherwise_like_the_rest(workspace):
+    table, old = sites(list("abcd"))
+    change = np.resize([0.1, -0.1], len(old))
+    change[[3, 8]] = [20, -19]
+    assert "mostly at 2 points" in account(workspace, table, old, old + change, unit="K").cause.text
+
+
+def test_the_largest_site_does_not_speak_for_points_that_have_no_times(workspace):
+    table = {"site": np.repeat(["a", "b"], 10), "plot": np.arange(20)}
+    old = np.arange(1, 21) * np.repeat([1, 1000], 10)
+    assert account(workspace, table, old, old * np.repeat([0.5, 1.2], 10)).cause.kind == "profile"
+
+
+def test_a_site_that_was_all_zero_is_no_percentage_higher(workspace):
+    table, old = sites(list("abcd"))
+    old[:DAYS] = 0
+    moved = account(workspace, table, old, old + np.repeat([1, 2, 3, 9], DAYS)).moved
+    assert moved.text.endswith("in 4 of 4 series")
+
+
+def test_a_sample_has_the_groups_of_its_keys_and_named_causes_but_no_lag(workspace, monkeypatch):
+    monkeypatch.setattr(baseline, "MOST_POINTS", 10)
+    table, old = sites(["a"])
+    columns = {"soil": np.resize(["x", "y"], DAYS)}
+    case = {"groups": ["month(date)", ["soil", "site"]]}
+    new = old + 3 * (table["date"] < np.datetime64("2001-02-01"))
+    assert account(workspace, table, old, new, columns, case).cause.summary == (
+        "only month=1: 3 higher (sampled)"
+    )
+    assert workspace.check(table | {"y": 2 * old})["y"].drift.cause.kind == "scale"
+    assert workspace.check(table | {"y": np.roll(old, 1)})["y"].drift.cause.kind == "profile"

@@ -179,6 +179,15 @@ def test_what_sums_cannot_do_is_done_on_rows_up_to_a_limit(
     assert "it uses 'aggregate', so obs.nc must be read as rows" in workspace.error(world.simulated)
 
 
+def test_a_rule_that_needs_points_reads_a_large_grid_as_rows(
+    workspace, world, case, large, monkeypatch
+):
+    case({"f_test": "on", "measurement_error": 100})
+    assert workspace.rules(world.simulated) == []
+    monkeypatch.setattr(backend_choice, "MOST_FLAT", 1000)
+    assert "it uses 'f_test', so obs.nc must be read as rows" in workspace.error(world.simulated)
+
+
 def test_every_day_of_a_360_day_year_is_scored(workspace, case):
     times = xr.date_range("2001-01-01", periods=90, calendar="360_day", use_cftime=True)
     measured = xr.DataArray(np.arange(90.0), {"time": times}, name="y")

@@ -143,6 +143,9 @@ def test_a_changed_cell_fails_settings_until_it_is_accepted(workspace):
     workspace.check(moved, accept_worse="a new grid")
     assert workspace.rules(moved) == []
 
+    workspace.measure(measure_at(a=(50, 5), b=(51, 6), c=(51, 5)))
+    assert workspace.rules(moved) == ["no_baseline"]
+
 
 def test_a_moving_station_needs_its_place_among_the_keys(workspace):
     track = measure_at(ship=(50, 5)) | {"lon": [5, 5.4, 5.9]}

@@ -275,3 +275,16 @@ def test_the_account_of_other_seeds_gives_only_the_facts(workspace):
     accept(workspace, runs(1, 2))
     drift = workspace.judge(runs(1.01, 2)).drift
     assert drift.cause.text == f"{drift.moved.text}. Other seeds could move MSD as much"
+
+
+def test_limits_on_a_median_error_and_on_a_sum_go_together(workspace):
+    workspace.define(series(Y), y={"limits": {"max_rmsd": 2, "max_mdae": 2}})
+    assert workspace.rules(series(Y + SIGN)) == []
+
+
+def test_a_stochastic_model_has_improved_only_beyond_its_noise(workspace):
+    measured = {"day": np.arange(400), "y": np.full(400, 100)}
+    workspace.define(measured, y={"drift": "5%"}, members="seed")
+    accept(workspace, runs(1, 2))
+    drift = workspace.judge(runs(0.99, 2), accept=True).drift
+    assert (drift.status, workspace.run.cases[0]["y"].accepted) == ("unchanged", None)

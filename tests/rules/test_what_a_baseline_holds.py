@@ -230,3 +230,15 @@ def test_format_1_fails_weights_of_the_output_that_move_its_score(workspace, are
     workspace.baseline.parent.mkdir(parents=True)
     workspace.baseline.write_bytes(WEIGHTED_IN_FORMAT_1.encode())
     assert workspace.rules({"day": [1, 2, 3], "y": [11, 22, 33], "area": area}) == rules
+
+
+@pytest.mark.usefixtures("_large")
+def test_new_groups_keep_the_share_of_values_that_may_be_not_finite(workspace):
+    def run(broken):
+        return {"day": np.arange(200), "y": np.where(np.arange(200) < 200 - broken, 1.0, np.nan)}
+
+    workspace.define(series(Y), y=DRIFT)
+    workspace.check(run(10), accept=True)
+    workspace.define(y=DRIFT, groups={"bin": "day", "edges": [10]})
+    assert workspace.judge(run(12), accept=True).accepted
+    assert workspace.rules(run(14)) == ["not_finite"]

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -70,3 +71,12 @@ def test_bars_by_group_show_all_the_raw_points_that_drift_judges(check, plots, t
     was, now = (((truth + bias - plots.mean(axis=2)) ** 2).mean(axis=0) for bias in (0, 1))
     assert chart.layers[2].top == pytest.approx(was)
     assert chart.layers[5].top == pytest.approx(now)
+
+
+def test_blocks_are_taken_out_of_the_noise_that_denoise_allows_for(check, plots, truth):
+    # Each block of each environment is raised or lowered as a whole, far beyond the interaction.
+    uneven = plots + 20 * np.array([-1, 0, 1])
+    _, _, variable = check(uneven, truth, denoise=True, more="defaults: {blocks: true}\n")
+    _, _, plain = check(plots, truth, denoise=True, more="defaults: {blocks: true}\n")
+    assert variable["trial"]["denoised"] == "AMMI1"
+    assert variable["statistics"]["msd"] == pytest.approx(plain["statistics"]["msd"])
