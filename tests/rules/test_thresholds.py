@@ -288,3 +288,39 @@ def test_a_stochastic_model_has_improved_only_beyond_its_noise(workspace):
     accept(workspace, runs(1, 2))
     drift = workspace.judge(runs(0.99, 2), accept=True).drift
     assert (drift.status, workspace.run.cases[0]["y"].accepted) == ("unchanged", None)
+
+
+@pytest.mark.parametrize(
+    ("rescored", "groups", "drift", "rules"),
+    [
+        (1.9, "site", "5%", []),
+        (2.1, "site", "5%", ["settings"]),
+        (2.1, "site", {"group": "off"}, []),
+        (2.1, {"bin": "day", "edges": [10]}, "5%", []),
+    ],
+)
+def test_a_correction_may_not_double_a_site_whose_output_moved(
+    workspace, rescored, groups, drift, rules
+):
+    site = {"site": np.repeat(["a", "b"], 10)}
+    workspace.define(series(Y) | site, y={"drift": drift}, groups=groups)
+    accept(workspace, series(Y + np.repeat([10, 1], 10)))
+    corrected = Y + np.repeat([0, 1 - rescored**0.5], 10)
+    workspace.measure(series(corrected) | site)
+    assert workspace.rules(series(corrected + np.repeat([10, 0], 10))) == rules
+
+
+@pytest.mark.parametrize(("gained", "words"), [(1, "gained it"), (2, "gained them")])
+def test_points_that_the_output_gained_are_said_to_be_its_own(workspace, gained, words):
+    workspace.define(series(Y), y={"drift": "5%"}, min_matched="50%")
+    accept(workspace, series(Y[:-gained] + 1))
+    (failure,) = workspace.judge(series(Y + 1)).failures
+    assert words in failure.text
+
+
+def test_a_miss_tells_whether_it_counts_from_an_earlier_best(workspace, river):
+    workspace.check(river.output(1.04, 1.04, 1.04, 0.5), accept=True)
+    missed = {
+        miss.group: miss.is_from_best for miss in workspace.judge(river.output(2)).drift.missed
+    }
+    assert (missed[None], missed["year=2001"], missed["year=2004"]) == (False, True, False)
