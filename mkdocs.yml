@@ -3,6 +3,7 @@ theme:
   name: readthedocs
   # It would be fetched from another site.
   highlightjs: false
+extra_css: [site.css]
 
 nav:
   - Home: index.md
@@ -22,7 +23,7 @@ nav:
           - Choosing a gate: choosing-a-gate.md
           - Command line: cli.md
       - Reading files:
-          - Input formats: formats.md
+          - File formats: formats.md
           - Simulators: simulators.md
           - Grids: grids.md
       - Living with a gate:
@@ -57,6 +58,7 @@ plugins:
       handlers:
         python:
           options:
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
             filters: ["!^_"]
             heading_level: 3
             members_order: source

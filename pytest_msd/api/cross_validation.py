@@ -241,7 +241,8 @@ def naive_predictions(
         A dict of predictions, each with a value for every row.
 
         - "average" is the mean of the reference sites on the row's date, or NaN if none has it.
-        - "closest" is the value at the nearest one that has the date. It needs `coordinates`.
+        - "closest" is the value at the nearest reference site that has the date, or NaN likewise.
+          It needs `coordinates`.
         - "smooth" is the trend and a constant, fitted to all reference sites. It needs `trend`.
         - "smooth_closest" is that fit to the nearest reference site alone. It needs both.
 
