@@ -11,6 +11,7 @@ from pytest_msd.formats.header_rows import (
     has_sure_unit,
     holds_units,
     is_punctuated,
+    is_title_of,
     is_units_row,
     join_names,
     keep_known_units,
@@ -224,6 +225,8 @@ def _is_header_below_title(row: TextRow, upper: TextRow, profile: DataProfile) -
     """Tell whether the lower of two rows that rank alike holds the names, and not data or units."""
     if count_names(row, profile) < len(profile.used):
         return False
+    if is_title_of(upper, row, profile):
+        return True
     # No list knows every unit, such as 'UTC' and 'degrees_north' below 'time' and 'latitude'.
     if names_an_axis(upper, profile) and not names_an_axis(row, profile):
         return False
@@ -233,7 +236,7 @@ def _is_header_below_title(row: TextRow, upper: TextRow, profile: DataProfile) -
 
 def _holds_units_of(row: TextRow, upper: TextRow, profile: DataProfile) -> bool:
     """Tell units below their names from names such as 'day' and 'count' below a title."""
-    if not is_units_row(row, profile):
+    if not is_units_row(row, profile) or is_title_of(upper, row, profile):
         return False
     if count_names(row, profile) < len(profile.used):
         return True

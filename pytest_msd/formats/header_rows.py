@@ -13,6 +13,7 @@ from pytest_msd.formats.patterns import (
     find_pattern,
 )
 from pytest_msd.tables.numbers import MISSING
+from pytest_msd.units import is_unit
 from pytest_msd.units.names import split_unit
 
 _SYMBOL = (
@@ -25,6 +26,10 @@ _SYMBOL = (
 _UNIT = rf"\((?![0-9.,]+\)).*\)|\[.*\]|(?:1?/)?{_SYMBOL}(?:[ /.*\u00b7_]+{_SYMBOL}){{0,6}}"
 _DATE_FORM = r"(?i)(?:(?:yy|yyyy|mm|mmm|dd|hh|ss)(?:[-/.: ]|$))+"
 _NAME_OF_AXIS = r"(?i)(?:date|time|date.?time|timestamp|year|yyyy|month|day|doy|depth)"
+_NAME_OF_KEY = (
+    rf"{_NAME_OF_AXIS}|(?:site|station|gauge|location|basin|plot|treatment|trt|experiment|cultivar"
+    r"|variety|crop|name|id)(?:[ _.]?(?:id|no|name|code))?"
+)
 _STATISTICS = ("min", "max", "avg")
 _LEAST_WORDS = 3
 """So many words where the numbers belong, key and all, are no slips in a row of data."""
@@ -68,6 +73,26 @@ def names_an_axis(row: TextRow, profile: DataProfile) -> bool:
     """Tell whether a row has a word such as 'date' or 'depth' above some numbers or dates."""
     cells = (row[column].strip() for column in profile.valued if column < len(row))
     return any(re.fullmatch(_NAME_OF_AXIS, cell) for cell in cells)
+
+
+def is_title_of(upper: TextRow, row: TextRow, profile: DataProfile) -> bool:
+    """Tell whether a line with a word for each column is a title, and the row below has the names.
+
+    It is if only the lower row names a key, such as 'site', and that row is neither data nor units.
+    """
+    if min(count_names(upper, profile), count_names(row, profile)) < len(profile.used):
+        return False
+    pattern = find_pattern(row).ljust(profile.width)
+    if any(pattern[column] != TEXT for column in profile.valued):
+        return False
+    if not _names_a_key(row) or _names_a_key(upper) or has_sure_unit(row):
+        return False
+    words = [row[column].strip() for column in profile.valued]
+    return not all(re.fullmatch(_UNIT, word) or is_unit(word) for word in words)
+
+
+def _names_a_key(row: TextRow) -> bool:
+    return any(re.fullmatch(_NAME_OF_KEY, cell.strip()) for cell in row)
 
 
 def has_sure_unit(row: TextRow) -> bool:

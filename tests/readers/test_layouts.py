@@ -371,3 +371,19 @@ def test_a_list_of_facts_above_narrower_rows_is_no_header(write):
     facts += "data,first,2001-03-13\ndata,last,2001-03-15\n"
     table = follow_advice(write(facts + BODY * 3), columns=["date", "flow"])
     assert table["flow"] == FLOWS["flow"] * 3
+
+
+@pytest.mark.parametrize("names", ["site year yield", "day flow stage", "Plot_ID lai yield"])
+@pytest.mark.parametrize("gap", [" ", ","])
+def test_a_title_with_a_word_for_each_column_is_no_header(tmp_path, names, gap):
+    first = "A" if names.startswith("site") else "1"
+    text = f"Maize trial results\n{names}\n{first} 2 3.5\n{first} 3 4.5\n"
+    (tmp_path / "t.txt").write_text(text.replace(" ", gap))
+    table = load(tmp_path / "t.txt")
+    assert list(table) == names.split()
+    assert table[names.split()[2]].tolist() == [3.5, 4.5]
+
+
+def test_units_that_could_name_a_key_are_still_units(tmp_path):
+    (tmp_path / "t.txt").write_text("Age height\nyear cm\n1 3.5\n2 4.5\n")
+    assert open_table(tmp_path / "t.txt").units == {"Age": "year", "height": "cm"}
