@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -92,31 +93,67 @@ def _find_table(data: dict[str, Any], file: File) -> Any:
         return data[file.choose_part("table", tables, tables)]
     if _are_rows(data.get("data"), data.get("columns")):
         # This is pandas' orientation 'split'.
-        columns = _keep_dated_index(data.get("index"))
+        columns = _keep_index(data.get("index"))
         for position, name in enumerate(data["columns"]):
             columns[str(name)] = [row[position] for row in data["data"]]
         return columns
     if data and all(isinstance(value, dict) for value in data.values()):
-        # By default, pandas writes each column as an object whose keys are the rows.
-        index = list(dict.fromkeys(row for column in data.values() for row in column))
-        _limit_cells(file, len(index), len(data))
-        columns = {name: list(map(column.get, index)) for name, column in data.items()}
-        return _keep_dated_index(index) | columns
+        return _take_nested_objects(data, file)
     if any(isinstance(value, list) for value in data.values()):
         return data
     return [data]
 
 
-def _keep_dated_index(index: Any) -> dict[str, list[Any]]:
-    """Return pandas' index as a column if it holds dates, as text or as milliseconds since 1970."""
+def _take_nested_objects(data: dict[str, dict[str, Any]], file: File) -> dict[str, list[Any]]:
+    """Return the columns of pandas' default orientation, or of its transpose, 'index'."""
+    inner_keys = list(dict.fromkeys(key for inner in data.values() for key in inner))
+    _limit_cells(file, len(inner_keys), len(data))
+    if _holds_rows(data, inner_keys):
+        columns = {name: [row.get(name) for row in data.values()] for name in inner_keys}
+        return _keep_index(list(data)) | columns
+    columns = {name: list(map(column.get, inner_keys)) for name, column in data.items()}
+    return _keep_index(inner_keys) | columns
+
+
+def _holds_rows(data: dict[str, dict[str, Any]], inner_keys: list[str]) -> bool:
+    """Tell whether each inner object is a row. Where nothing shows it, they are columns."""
+    if _are_row_labels(inner_keys):
+        return False
+    if _are_row_labels(data):
+        return True
+    # A row may have both text and numbers, and a column has only one of them.
+    if not all(_mixes_text_and_numbers(inner.values()) for inner in data.values()):
+        return False
+    columns = ([inner.get(key) for inner in data.values()] for key in inner_keys)
+    return not all(map(_mixes_text_and_numbers, columns))
+
+
+def _are_row_labels(keys: Iterable[str]) -> bool:
+    return all(_INTEGER.fullmatch(key) or is_date(key) for key in keys)
+
+
+def _mixes_text_and_numbers(cells: Iterable[Any]) -> bool:
+    types = set(map(type, cells))
+    return str in types and not types.isdisjoint((int, float))
+
+
+def _keep_index(index: Any) -> dict[str, list[Any]]:
+    """Return pandas' index as a column, unless it only counts the rows.
+
+    The file does not have its name. So it is 'date' if it holds dates, as text or as milliseconds
+    since 1970, and is otherwise a first column with no name, as it would be in CSV.
+    """
     if not isinstance(index, list) or not index:
         return {}
     if is_date(str(index[0])):
         return {"date": index}
-    if not all(_INTEGER.fullmatch(str(label)) for label in index):
-        return {}
-    numbers = list(map(int, index))
-    return {"date": numbers} if _are_milliseconds(numbers) else {}
+    if all(_INTEGER.fullmatch(str(label)) for label in index):
+        numbers = list(map(int, index))
+        if _are_milliseconds(numbers):
+            return {"date": numbers}
+        if numbers == list(range(len(numbers))):
+            return {}
+    return {"": index}
 
 
 def _are_records(value: Any) -> bool:

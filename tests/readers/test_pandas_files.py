@@ -77,3 +77,19 @@ def test_months_pair_with_their_text_by_a_date_format(workspace):
     source = "{path: obs.csv, date_format: '%Y-%m'}"
     Path("msd.yaml").write_text(Path("msd.yaml").read_text().replace("obs.csv", source))
     assert workspace.judge(output).msd == 1
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+@pytest.mark.parametrize(
+    ("index", "kept"),
+    [
+        ([0, 1], {}),
+        ([2001, 2002], {"column 1": [2001, 2002]}),
+        (["Ames", "Boone"], {"column 1": ["Ames", "Boone"]}),
+        (["2001-03-13", "2001-03-14"], {"date": [date(2001, 3, 13), date(2001, 3, 14)]}),
+    ],
+)
+def test_json_keeps_its_rows_and_their_labels_in_each_orientation(orient, index, kept):
+    columns = {"crop": ["oat", "rye"], "y": [1.5, 2.5]}
+    pd.DataFrame(columns, index).to_json("t.json", orient=orient)
+    assert lists(load("t.json")) == kept | columns
