@@ -68,12 +68,14 @@ def run(options: argparse.Namespace) -> int:
 
 def _set_up_gate(options: argparse.Namespace) -> int:
     from pytest_msd.cli.guessing.case import format_assumptions
+    from pytest_msd.cli.guessing.conversions import refuse_unit_slips
     from pytest_msd.cli.guessing.first_check import run_first_check
     from pytest_msd.cli.guessing.writing import PREAMBLE, format_case
 
     measured = _make_portable(options.measured)
     simulated = _make_portable(options.simulated or options.measured)
-    if Path(measured).is_dir():
+    is_folder = Path(measured).is_dir()
+    if is_folder:
         guesses = _guess_from_folder(options, Path(measured), Path(simulated))
     else:
         guesses = _guess_from_files(options, measured, simulated)
@@ -85,6 +87,9 @@ def _set_up_gate(options: argparse.Namespace) -> int:
         with advise_side_flags(measured, simulated):
             check, own_baselines = run_first_check(name, guess, _CONFIG.absolute())
         result = check.outcome.result
+        # A folder takes no --scale, and its simulator keeps both sides in one unit.
+        if result.passed and not is_folder:
+            refuse_unit_slips(guess, result)
         if guess.assumed:
             heading = f"Assumed for {printable(name)}:" if len(guesses) > 1 else "Assumed:"
             print(heading, *format_assumptions(guess), "", sep="\n")

@@ -19,8 +19,7 @@ def has_arbitrary_zero(text: str) -> bool:
     from pytest_msd.units.parsing import parse_unit
 
     unit = parse_unit(text)
-    # A bare C or F could be coulombs or farads, but not in these models.
-    return text.strip() in ("C", "F") or bool(unit and unit.temperature)
+    return bool(unit and unit.temperature)
 
 
 def is_unit(text: str) -> bool:

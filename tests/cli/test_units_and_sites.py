@@ -52,3 +52,24 @@ def test_init_gates_each_of_many_sites(cli, write, the_case, key, days):
     write("out.csv", f"{key},day,y", [(site, day, day + 0.5) for site, day in points])
     assert cli("init obs.csv out.csv").code == 0
     assert the_case()["groups"] == [key]
+
+
+@pytest.mark.parametrize(
+    ("measured", "simulated", "scale", "offset", "flags"),
+    [
+        ("tas", "tas[K]", 1, 273.15, "--offset tas=-273.15"),
+        ("temp", "temp", 1, -273.15, "--offset temp=273.15"),
+        ("mass", "mass", 1000, 0, "--scale mass=0.001"),
+    ],
+)
+def test_init_stops_at_a_plain_slip_of_units_that_are_not_stated(
+    cli, write, measured, simulated, scale, offset, flags
+):
+    values = [value - min(offset, 0) for value in (11.5, 14.5, 12.5, 17.5)]
+    write("obs.csv", f"day,{measured}", list(enumerate(values, 1)))
+    outputs = [(value + 0.5) * scale + offset for value in values]
+    write("out.csv", f"day,{simulated}", list(enumerate(outputs, 1)))
+    refused = cli("init obs.csv out.csv")
+    assert refused.code == 2
+    assert refused.text.endswith(flags)
+    assert cli(f"init obs.csv out.csv {flags}").code == 0
