@@ -75,6 +75,7 @@ def open_table(path: str | Path, options: ReadOptions = DEFAULTS, folder: Path =
     path = folder / meant
     table = _open_through_cache(path, written, options)
     table.paths = [path]
+    table.require_linked_files()
     return table
 
 

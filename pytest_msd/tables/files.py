@@ -48,7 +48,15 @@ class CompanionFileError(InputError):
     """A file that holds no rows, but that a simulator keeps beside its tables under a like name.
 
     No pattern could tell the two apart, so a pattern passes over it.
+
+    Args:
+        message: The refusal, for when no other file is named.
+        amend: Applies what the file says, such as weights, to the table of another in the pattern.
     """
+
+    def __init__(self, message: str, amend: Callable[[Table], Table] | None = None) -> None:
+        super().__init__(message)
+        self.amend = amend
 
 
 class File:

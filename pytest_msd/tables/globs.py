@@ -104,6 +104,7 @@ def open_pattern(
         lambda path: open_one(folder / path, printable(path), options),
     )
     table.paths = [folder / path for path in members]
+    table.require_linked_files()
     return table
 
 
@@ -130,7 +131,9 @@ class JoinedTable(PiecewiseTable):
         self.origin = origin
         self.captured = list(captured)
         self.members: dict[str, list[str]] = {}
-        self.open_member = open_member
+        self._open_file = open_member
+        self._amendments: list[Callable[[Table], Table]] = []
+        self._amended: dict[str, Table] = {}
         self.names = tuple(captured)
         self._conventions = Conventions(date_format=options.date_format)
         self._stated_units: dict[str, dict[str, str]] = {}
@@ -144,6 +147,17 @@ class JoinedTable(PiecewiseTable):
             if 0 < self._file_counts[fold_spelling(name)] < len(self.members)
         )
         self.units = {name: next(iter(units)) for name, units in self._stated_units.items()}
+
+    def open_member(self, path: str) -> Any:
+        """Open one of the files, with what the companion files of the pattern say of it."""
+        if not self._amendments:
+            return self._open_file(path)
+        if path not in self._amended:
+            table = self._open_file(path)
+            for amend in self._amendments:
+                table = amend(table)
+            self._amended[path] = table
+        return self._amended[path]
 
     def is_large(self) -> bool:
         return True
@@ -215,9 +229,11 @@ class JoinedTable(PiecewiseTable):
         refusal = None
         for path, texts in members.items():
             try:
-                table = self.open_member(path)
+                table = self._open_file(path)
             except CompanionFileError as error:
                 refusal = refusal or error
+                if error.amend:
+                    self._amendments.append(error.amend)
             else:
                 self.members[path] = texts
                 self._add_columns(path, table)
@@ -240,6 +256,7 @@ class JoinedTable(PiecewiseTable):
                 self.names += (name,)
         self._file_counts.update(set(folded))
         self.derived |= table.derived
+        self.linked_files = {**self.linked_files, **table.linked_files}
         self.states_periods |= table.states_periods
         for name, unit in table.units.items():
             paths_by_unit = self._stated_units.setdefault(self.find(name) or name, {})

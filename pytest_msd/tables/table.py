@@ -71,6 +71,8 @@ class Table(ABC):
     """The names that only some of its files have."""
     paths: Sequence[Path] = ()
     """The files that it is read from, if any."""
+    linked_files: Mapping[Path, str] = {}
+    """The files that its own refer to for more of its data, each with the refusal to go without."""
     is_grid = False
     """Whether its rows are the cells of one grid."""
     states_periods = False
@@ -128,6 +130,15 @@ class Table(ABC):
     def describe_column(self, name: str) -> str:
         """Return what the file says that a column is, or '' if it says nothing."""
         return ""
+
+    def require_linked_files(self) -> None:
+        """Refuse a table that refers to a file which is not among its own."""
+        if not self.linked_files:
+            return
+        own = {path.resolve() for path in self.paths}
+        for path, refusal in self.linked_files.items():
+            if path not in own:
+                raise InputError(refusal)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` does, once for all the cases that share this table.

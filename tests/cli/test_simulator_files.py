@@ -118,7 +118,7 @@ def test_raven_s_gauges_pair_with_the_step_that_ends_a_day_later(cli, the_case, 
     write_raven_gauge(3, [0, 1], block="ObservationWeights")
     assert cli("init *.rvt Hydrographs.csv").code == 0
     assert (the_case()["keys"], the_case()["groups"]) == (["subbasin", "date"], ["subbasin"])
-    assert scores() == {"flow": (4, 0.25)}
+    assert scores() == {"flow": (3, 0.25)}
 
 
 def test_raven_s_half_days_are_averaged_over_the_days_of_a_run(cli, scores):
@@ -133,3 +133,16 @@ def test_raven_s_observations_with_two_steps_in_one_file_are_refused(cli):
     write_raven_gauge(7, [1, 4])
     write_raven_gauge(7, [0, 2, 3, 5], step=0.5)
     assert "Give each step its own file" in cli("init *.rvt Hydrographs.csv --replicate rows").text
+
+
+def test_barley_s_time_courses_are_told_from_scripts(cli, scores):
+    Path("DEMO2101.BAT").write_text(
+        "*EXP. DATA (T): DEMO2101BA\n\n@TRNO   DATE  CWAD\n     1 21100   100\n     1 21110   300\n"
+    )
+    Path("run.bat").write_text("@echo off\ndscsm048 A DEMO2101.BAX\n")
+    Path("PlantGro.OUT").write_text(
+        "*DSSAT Cropping System Model\n\n*RUN   1\n EXPERIMENT     : DEMO2101 BA\n"
+        " TREATMENT  1   : dry\n\n@YEAR DOY  CWAD\n 2021 100   110\n 2021 110   290\n"
+    )
+    assert cli("init .").code == 0
+    assert scores() == {"CWAD": (2, 100)}

@@ -19,7 +19,10 @@ GAUGE = """\
   3.25
 :EndObservationData
 """
-WEIGHTS = GAUGE.replace("ObservationData", "ObservationWeights")
+WEIGHTS = (
+    ":ObservationWeights HYDROGRAPH 7\n2020-02-28 0:00:00 1 3\n1\n1\n1\n:EndObservationWeights\n"
+)
+SPIN_UP = WEIGHTS.replace("3\n1\n", "3\n0\n")
 
 
 @pytest.mark.parametrize(
@@ -132,6 +135,33 @@ def test_a_pattern_passes_over_the_model_s_other_series(write, tmp_path, other):
     table = load(tmp_path / "{gauge}.rvt")
     assert table["subbasin"].tolist() == [7, 7, 7, 3, 3, 3]
     assert table["gauge"].tolist() == list("bbbccc")
+
+
+def test_an_observation_with_no_weight_is_left_out(read, write, tmp_path):
+    assert read("both.txt", GAUGE + SPIN_UP)["flow"] == [None, None, 3.25]
+    write("a.rvt", GAUGE)
+    write("a_weights.rvt", SPIN_UP)
+    write("b.rvt", GAUGE.replace(" 7 ", " 3 "))
+    flows = load(tmp_path / "*.rvt")["flow"]
+    assert flows[flows > 0].tolist() == [3.25, 1.5, 3.25]
+    assert load(tmp_path / "a.rvt")["flow"][0] == 1.5
+
+
+def test_unequal_weights_are_refused(write, tmp_path):
+    write("a.rvt", GAUGE)
+    write("w.rvt", WEIGHTS.replace("1\n:End", "0.5\n:End"))
+    with pytest.raises(InputError, match=r"w\.rvt:5: the weight '0\.5' cannot be applied"):
+        load(tmp_path / "*.rvt")
+
+
+def test_observations_behind_a_redirect_are_not_lost(write, tmp_path):
+    write("main.rvt", GAUGE + ":RedirectToFile more.rvt # and rain\n")
+    write("more.rvt", ":RedirectToFile main.rvt\n:RedirectToFile weir.rvt\n")
+    write("weir.rvt", GAUGE.replace(" 7 ", " 3 "))
+    for name in ("main.rvt", "m*.rvt"):
+        with pytest.raises(InputError, match=r"not followed, to .* in weir\.rvt"):
+            load(tmp_path / name)
+    assert load(tmp_path / "**/*.rvt")["subbasin"].tolist() == [7, 7, 7, 3, 3, 3]
 
 
 def test_a_pattern_does_not_pass_over_a_misspelt_block(write, tmp_path):

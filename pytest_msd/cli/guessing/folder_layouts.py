@@ -10,7 +10,7 @@ from pytest_msd.formats import open_table
 
 # A crop's code, and then A for a season's values or T for a time course.
 _DSSAT_MEASUREMENTS = re.compile(r"\.([A-Z]{2})([AT])", re.IGNORECASE)
-_NOT_CROPS = (".out", ".txt", ".dat", ".bat", ".lst", ".hlt")
+_NOT_CROPS = (".out", ".txt", ".dat", ".lst", ".hlt")
 _DSSAT_SEASONS = ("Summary.OUT", "Evaluate.OUT")
 _DSSAT_SERIES = (
     *("PlantGro.OUT", "PlantGr2.OUT", "PlantGrf.OUT", "FreshWt.OUT", "PlantN.OUT", "PlantC.OUT"),
@@ -89,6 +89,9 @@ def _is_dssat(path: Path) -> bool:
     try:
         return open_table(path).format == "dssat"
     except InputError:
+        # Barley's T files end in .BAT, as Windows' scripts do.
+        if path.suffix.lower() == ".bat":
+            return path.is_file() and b"@TRNO" in path.read_bytes()
         # The fault is reported when the crop's files are read together.
         return path.is_file()
 
