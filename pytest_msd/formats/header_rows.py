@@ -76,11 +76,11 @@ def names_an_axis(row: TextRow, profile: DataProfile) -> bool:
 
 
 def is_title_of(upper: TextRow, row: TextRow, profile: DataProfile) -> bool:
-    """Tell whether a line with a word for each column is a title, and the row below has the names.
+    """Tell whether a line with words above the columns is a title, and the row below has the names.
 
     It is if only the lower row names a key, such as 'site', and that row is neither data nor units.
     """
-    if min(count_names(upper, profile), count_names(row, profile)) < len(profile.used):
+    if not upper[0].strip() or count_names(row, profile) < len(profile.used):
         return False
     pattern = find_pattern(row).ljust(profile.width)
     if any(pattern[column] != TEXT for column in profile.valued):

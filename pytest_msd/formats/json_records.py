@@ -151,7 +151,7 @@ def _keep_index(index: Any) -> dict[str, list[Any]]:
         numbers = list(map(int, index))
         if _are_milliseconds(numbers):
             return {"date": numbers}
-        if numbers == list(range(len(numbers))):
+        if sorted(numbers) == list(range(len(numbers))):
             return {}
     return {"": index}
 

@@ -387,3 +387,8 @@ def test_a_title_with_a_word_for_each_column_is_no_header(tmp_path, names, gap):
 def test_units_that_could_name_a_key_are_still_units(tmp_path):
     (tmp_path / "t.txt").write_text("Age height\nyear cm\n1 3.5\n2 4.5\n")
     assert open_table(tmp_path / "t.txt").units == {"Age": "year", "height": "cm"}
+
+
+def test_a_year_below_the_headings_of_groups_is_no_unit(tmp_path):
+    (tmp_path / "t.csv").write_text("Details,,Values\nsite,year,yield\nA,2001,3.5\nB,2002,4.5\n")
+    assert list(load(tmp_path / "t.csv")) == ["site", "year", "yield"]

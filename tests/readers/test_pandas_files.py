@@ -84,6 +84,7 @@ def test_months_pair_with_their_text_by_a_date_format(workspace):
     ("index", "kept"),
     [
         ([0, 1], {}),
+        ([1, 0], {}),
         ([2001, 2002], {"column 1": [2001, 2002]}),
         (["Ames", "Boone"], {"column 1": ["Ames", "Boone"]}),
         (["2001-03-13", "2001-03-14"], {"date": [date(2001, 3, 13), date(2001, 3, 14)]}),
