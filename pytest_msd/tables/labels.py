@@ -117,9 +117,12 @@ def _number_dates(dates: Array) -> tuple[Codes, Array]:
         is_new[1:] = ticks[1:] != ticks[:-1]
         distinct = ordered[is_new]
         return distinct.searchsorted(dates), distinct
-    # In their own step, such as a day, dates are small integers. A sample suggests the step.
     ticks = dates.view(np.int64)
-    sample = ticks[:: len(ticks) // 1000 + 1]
+    if ticks[0] != _NOT_A_TIME and (ticks[1:] > ticks[:-1]).all():
+        return np.arange(len(dates)), dates.copy()
+    # In their own step, such as a day, dates are small integers. A sample suggests the step. It
+    # has neighbours too, since every second half hour would suggest an hour.
+    sample = np.append(ticks[:_FEW_DATES], ticks[:: len(ticks) // 1000 + 1])
     step = max(int(np.gcd.reduce(sample)), 1)
     steps = ticks // step
     if not np.array_equal(steps * step, ticks) or ticks.min() == _NOT_A_TIME:

@@ -102,7 +102,10 @@ def find_enclosing_spans(times: Array, period: Period, origin: np.datetime64) ->
     unit = "M8[M]" if period.months else "M8[us]"
     length = np.timedelta64(period.months, "M") if period.months else _measure_length(period)
     times = times.astype(unit)
-    starts = times - (times - origin.astype(unit)) % length
+    # numpy divides integers several times faster than it divides durations.
+    ticks, first, size = (value.view(np.int64) for value in (times, origin.astype(unit), length))
+    starts = (first + (ticks - first) // size * size).view(unit)
+    starts = np.where(np.isnat(times), times, starts)
     return Spans(starts.astype("M8[us]"), (starts + length).astype("M8[us]"))
 
 
