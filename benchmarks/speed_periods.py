@@ -95,9 +95,9 @@ def rows(folder: Path):
 
     ours = Process(["-m", "pytest_msd.cli", "check"], folder)
     work = "`pytest-msd check`, ten years of half hours at 20 sites against daily means"
+    yield race(work, ours, {"pandas": Process(["with_pandas.py"], folder)}, "2x", rounds=3)
     peers = {
-        "pandas": Process(["with_pandas.py"], folder),
         "polars": Process(["with_polars.py", "in-memory"], folder),
         "polars, streaming": Process(["with_polars.py", "streaming"], folder),
     }
-    yield race(work, ours, peers, "1x", rounds=3)
+    yield race(work, ours, peers, "1x")
