@@ -14,8 +14,15 @@ from pytest_msd.cases.interpolation import Interpolation, Span, format_span
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.directions import find_output_circles, turn_towards
 from pytest_msd.pairing.layers import require_one_profile
+from pytest_msd.pairing.mixed_series import (
+    RowsAlongKey,
+    list_suspect_columns,
+    read_series_labels,
+    refuse_mixed_series,
+)
 from pytest_msd.pairing.output import Gathered, Output
 from pytest_msd.pairing.points import Points
+from pytest_msd.pairing.resampled_output import ResampledOutput
 from pytest_msd.pairing.series_rows import (
     find_measured_places,
     holds_dates,
@@ -23,7 +30,7 @@ from pytest_msd.pairing.series_rows import (
     read_series_rows,
 )
 from pytest_msd.spelling import find_name
-from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.labels import find_example_rows, number_values
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
 _ROUNDING = 1e-6
@@ -68,6 +75,7 @@ class _Stops:
 
     Attributes:
         stop_of_row: The stops are the series of the next axis.
+        rows: Where each row lies.
     """
 
     def __init__(self, key: str, settings: Interpolation, series: Codes, places: Floats) -> None:
@@ -78,6 +86,7 @@ class _Stops:
         self._sort_keys, examples, self.stop_of_row = np.unique(
             series * len(self._distinct) + ranks, return_index=True, return_inverse=True
         )
+        self.rows = RowsAlongKey(series, places, self.stop_of_row)
         # One stop of no series at the end is where every position out of range is sent.
         self._series = np.append(series[examples], -1)
         self._places = np.append(places[examples], np.nan)
@@ -128,6 +137,7 @@ class _Interpolator:
         self, output: Output, settings: dict[str, Interpolation], columns: Sequence[str]
     ) -> None:
         self._output = output
+        self._settings = settings
         points = output.measurements.points
         other_keys = {name: key for name, key in points.keys.items() if name not in settings}
         self._series = Points(other_keys, points.size)
@@ -138,6 +148,7 @@ class _Interpolator:
             self._axes.append(_Stops(key, own_settings, stops, self._rows.places[key]))
             stops = self._axes[-1].stop_of_row
         self._stop_of_row = stops
+        self._row_of_stop = find_example_rows(stops, int(stops.max(initial=-1)) + 1)
         if self._rows.instants is not None:
             is_along_time = output.measurements.time in settings
             days = self._axes[0].stop_of_row if is_along_time else self._rows.series
@@ -150,12 +161,10 @@ class _Interpolator:
             nowhere = np.zeros(len(gathered.present), bool)
             return gathered, Filling(nowhere, nowhere, lambda point: None)
         levels = self._descend(points, members)
-        is_filled = np.ones(len(points), bool)
+        stops, is_filled = _list_stops(levels)
         is_held = np.zeros(len(points), bool)
         for level in levels:
-            is_filled &= _group_by_point(level.is_in_reach, len(points)).all(axis=0)
             is_held |= _group_by_point(level.is_outside, len(points)).any(axis=0)
-        stops = _group_by_point(np.append(levels[-1].before, levels[-1].after), len(points))
         rows = self._find_rows(stops[:, is_filled], points[is_filled])
 
         filled = (points[is_filled], members[is_filled])
@@ -178,6 +187,47 @@ class _Interpolator:
         filling = Filling(interpolated & ~held, held, lambda point: self._explain(point, present))
         return gathered._replace(columns=columns, present=present), filling
 
+    def require_separate_series(self) -> None:
+        """Refuse an output in which a column that is no key tells apart series that get mixed."""
+        output = self._output
+        if not len(self._stop_of_row):
+            return
+        for column in list_suspect_columns(output, [axis.rows for axis in self._axes]):
+            if isinstance(output.table, ResampledOutput):
+                # Resampling has kept only the keys.
+                split = Output(output.measurements, output.table.split_by(column))
+                _Interpolator(split, self._settings, ())._require_separate_by(column)
+            else:
+                self._require_separate_by(column)
+
+    def _require_separate_by(self, column: str) -> None:
+        rows = self._rows.rows
+        if not len(rows):
+            return
+        labels = read_series_labels(self._output, column, rows, [axis.rows for axis in self._axes])
+        if labels is not None:
+            refuse_mixed_series(self._output, column, labels, rows, self._find_sources())
+
+    def _find_sources(self) -> Codes:
+        """Return the rows that give each point its output, as sources by points by members."""
+        shape = (self._output.measurements.points.size, len(self._output.member_order()))
+        points, members = np.indices(shape).reshape(2, -1)
+        stops, is_in_reach = _list_stops(self._descend(points, members))
+        rows = self._row_of_stop[stops[:, is_in_reach]]
+        if any(each.layer_tops for each in self._settings.values()):
+            # Every layer of a profile sways the depths. Its first and last row stand for them all.
+            profiles = self._axes[-1].rows.series
+            _, first_rows, profile_of_row = np.unique(
+                profiles, return_index=True, return_inverse=True
+            )
+            last_rows = np.zeros(len(first_rows), np.intp)
+            np.maximum.at(last_rows, profile_of_row, np.arange(len(profiles)))
+            own = profile_of_row[rows]
+            rows = np.concatenate((rows, first_rows[own], last_rows[own]))
+        sources = np.full((len(rows), len(points)), -1)
+        sources[:, is_in_reach] = rows
+        return sources.reshape(-1, *shape)
+
     def _descend(self, points: Codes, members: Codes) -> list[_Surrounding]:
         """Find the neighbours of some points along each axis, which doubles their number."""
         series = number_series(self._output, self._series, points)
@@ -198,9 +248,7 @@ class _Interpolator:
             stop = stops[is_repeated[:, column].argmax(), column]
             first, second = self._rows.rows[self._stop_of_row == stop][:2].tolist()
             self._output.refuse_repeat(int(points[column]), first, second)
-        row_of_stop = np.empty(len(row_counts), np.intp)
-        row_of_stop[self._stop_of_row] = np.arange(len(self._stop_of_row))
-        rows: Codes = row_of_stop[stops]
+        rows: Codes = self._row_of_stop[stops]
         return rows
 
     def _explain(self, point: int, present: Mask) -> str | None:
@@ -233,7 +281,9 @@ def interpolate_output(
         settings[key] = each
     time = output.measurements.time
     time_first = sorted(settings.items(), key=lambda item: item[0] != time)
-    return _Interpolator(output, dict(time_first), list(gathered.columns)).fill(gathered)
+    interpolator = _Interpolator(output, dict(time_first), list(gathered.columns))
+    interpolator.require_separate_series()
+    return interpolator.fill(gathered)
 
 
 def _find_key(output: Output, settings: Interpolation, place: str) -> str:
@@ -264,6 +314,15 @@ def _require_fitting_units(output: Output, key: str, settings: Interpolation, pl
             f"{place}.{name}: {key!r} holds {advice}. To reach differently along several keys, "
             "list a mapping for each."
         )
+
+
+def _list_stops(levels: Sequence[_Surrounding]) -> tuple[Codes, Mask]:
+    """Return the last axis's stops in a column for each point, and whether all are in reach."""
+    points = len(levels[0].before)
+    is_in_reach = np.ones(points, bool)
+    for level in levels:
+        is_in_reach &= _group_by_point(level.is_in_reach, points).all(axis=0)
+    return _group_by_point(np.append(levels[-1].before, levels[-1].after), points), is_in_reach
 
 
 def _group_by_point(values: Array, points: int) -> Array:

@@ -125,6 +125,18 @@ class ResampledOutput(TableView):
     def place(self, row: int) -> str:
         return f"{self.origin}, after 'resample'"
 
+    def split_by(self, column: str) -> "ResampledOutput":
+        """Return the same output with one more key."""
+        return ResampledOutput(
+            self._rows,
+            self._time,
+            [*self._keys, column],
+            self._steps,
+            self._periods,
+            self._combination,
+            self._averaged,
+        )
+
     def describe_hole(self, holes: Holes, position: int) -> str:
         """Name the first step that one of the incomplete periods lacks."""
         period = holes.spans.take(np.array([position]))
