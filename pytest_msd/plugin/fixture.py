@@ -13,7 +13,8 @@ from pytest_msd.report.failure import explain_check
 from pytest_msd.run.project import Project
 from pytest_msd.sources import measured_columns
 
-_UNSET: Any = object()
+FILE_OF_THE_CASE: Any = object()
+"""The default of `simulated`, which stands for the file that the case names."""
 
 
 class CheckFailed(AssertionError):
@@ -48,7 +49,7 @@ class Msd:
     def check(
         self,
         case: str,
-        simulated: Any = _UNSET,
+        simulated: Any = FILE_OF_THE_CASE,
         where: Mapping[str, Any] | None = None,
         variant: str | None = None,
     ) -> Evaluation:
@@ -86,7 +87,7 @@ class Msd:
     def evaluate(
         self,
         case: str,
-        simulated: Any = _UNSET,
+        simulated: Any = FILE_OF_THE_CASE,
         where: Mapping[str, Any] | None = None,
         variant: str | None = None,
     ) -> Evaluation:
@@ -134,4 +135,4 @@ def _as_output(simulated: Any) -> Any:
     if simulated is None:
         # Taking this for no argument would judge a stale file, and could pass.
         raise InputError("the output is None. Return it from the model, or pass its path.")
-    return None if simulated is _UNSET else simulated
+    return None if simulated is FILE_OF_THE_CASE else simulated
