@@ -21,7 +21,7 @@ from benchmarks.causes.running import Gate, open_gate
 # Each bug's variable, and its drivers. `lag` and `units` act on the output alone, `paths` moves no
 # variable that has a baseline, and `clock` has no one driver.
 EXAMPLE_DRIVERS = {
-    "recession": ("catchment/discharge", "output_percentile"),
+    "recession": ("catchment/discharge", "level"),
     "storms": ("catchment/discharge", "rainfall[mm] level"),
     "warmup": ("catchment/discharge", "time year"),
     "evaporation": ("catchment/discharge", "month season"),
@@ -41,13 +41,13 @@ REFERENCE_KEYS = {
 REFERENCE_DRIVERS = {
     "hydro/area_factor": "scale",
     "hydro/as_released_et_bug": "level month",
-    "hydro/baseflow_faster": "output_percentile",
+    "hydro/baseflow_faster": "level",
     "hydro/baseflow_leak": "offset level",
     "hydro/fc_half": "month level",
     "hydro/melt_fix": "month",
     "hydro/melt_half": "basin",
     "hydro/negative_melt": "temp month",
-    "hydro/no_quickflow": "output_percentile",
+    "hydro/no_quickflow": "level",
     "hydro/no_warmup": "time age",
     "hydro/one_basin_params": "basin",
     "hydro/routing_off_by_one": "lag",

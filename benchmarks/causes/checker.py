@@ -263,7 +263,7 @@ def check_group(found, account):
 
 @rule(
     r"(?:(?:It|(?P<there>There) it|In (?P<sites>.+) it) (?:varies with|differs by) (?P<name>.+?)"
-    r"(?: \((?:in the baseline|the time since a series began)\))?"
+    r"(?: \((?:the baseline's percentile|the time since a series began)\))?"
     r"|The (?P<relative>relative )?change is larger (?P<trend>[^:]+)): "
     rf"(?P<size1>{SIZE}) at (?P<label1>.+), and (?P<size2>{SIZE}) at (?P<label2>.+)"
 )
@@ -293,7 +293,7 @@ def _check_trend(account, trend, is_relative):
     words = {
         "time": ("later on", "earlier on"),
         "age": ("the older the series", "the younger the series"),
-        "output_percentile": ("at high values", "at low values"),
+        "level": ("at high values", "at low values"),
     }
     if name in words:
         rising.append(words[name][0])

@@ -81,7 +81,7 @@ class Points:
         """Return a dimension's value at each point."""
         if name in self.table:
             return self.table[name]
-        if name == "output_percentile":
+        if name == "level":
             is_short = not self.time or len(self.old) < 5 * (self.series.max() + 1)
             within = pd.Series(self.old).groupby(0 * self.series if is_short else self.series)
             return 100 * (within.rank(method="min") - 1) // within.transform("size")

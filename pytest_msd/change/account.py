@@ -47,9 +47,9 @@ _NOTHING = 1e-9
 _WORDS_FOR_RISING = {
     "time": ("later on", "earlier on"),
     "age": ("the older the series", "the younger the series"),
-    "output_percentile": ("at high values", "at low values"),
+    "level": ("at high values", "at low values"),
 }
-_MEANINGS = {"output_percentile": "in the baseline", "age": "the time since a series began"}
+_MEANINGS = {"level": "the baseline's percentile", "age": "the time since a series began"}
 
 
 @np.errstate(all="ignore")

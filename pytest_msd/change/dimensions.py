@@ -18,8 +18,8 @@ from pytest_msd.tables.times import days_as_dates
 
 Rows = Codes | slice
 
-_PERCENTILE_PREFERENCE = 0.85
-"""The percentile follows what drives the output, so a driver that does nearly as well is named."""
+_LEVEL_PREFERENCE = 0.85
+"""The level follows whatever drives the output, so a driver that does nearly as well is named."""
 _LIST_PREFERENCE = 0.7
 """Ranges of a number say more than lists of its values do."""
 _CALENDAR_PREFERENCE = 0.95
@@ -27,7 +27,7 @@ _CALENDAR_PREFERENCE = 0.95
 _TIME_PREFERENCE = 0.85
 """Within one year, stretches of time can always match months, which are easier to read."""
 _RISING_TOGETHER = 0.8
-"""Above this correlation with age, the percentile is only the time by another name."""
+"""Above this correlation with age, the level is only the time by another name."""
 _SHORTEST_SERIES = 5
 _LONG_SERIES = 200
 _SHORTEST_SEASONAL_SPAN = 45
@@ -71,10 +71,10 @@ def list_dimensions(movement: Movement) -> list[Dimension]:
         age = _find_age(movement.times, movement.series)
         if age:
             derived.append(age)
-    percentile = _of_percentile(movement)
-    # The percentile of a date is only the year of its experiment.
-    if not (movement.dated or _rises_with_time(movement, percentile, age)):
-        derived.append(percentile)
+    level = _of_level(movement)
+    # The level of a date is only the year of its experiment.
+    if not (movement.dated or _rises_with_time(movement, level, age)):
+        derived.append(level)
     dimensions += [dimension._replace(is_derived=True) for dimension in derived]
 
     # A column of the user's keeps its name, and one that is derived gives way to it.
@@ -170,7 +170,7 @@ def _find_age(times: PointTimes, series: Codes) -> Dimension | None:
     return Dimension("age", "ordered", read, _format_number, _TIME_PREFERENCE)
 
 
-def _of_percentile(movement: Movement) -> Dimension:
+def _of_level(movement: Movement) -> Dimension:
     """Return the rank of the baseline's value within its series, as a percentile from 0 to 99."""
     series = movement.series
     if series is not None and len(series) < _SHORTEST_SERIES * _count_series(series):
@@ -182,7 +182,7 @@ def _of_percentile(movement: Movement) -> Dimension:
             return _rank_as_percentiles(values)
         return _rank_within(values, series[rows])
 
-    return Dimension("output_percentile", "ordered", read, _format_number, _PERCENTILE_PREFERENCE)
+    return Dimension("level", "ordered", read, _format_number, _LEVEL_PREFERENCE)
 
 
 def _count_series(series: Codes) -> int:
@@ -223,12 +223,12 @@ def _sort_within(values: Floats, series: Codes, starts: Codes) -> Codes:
     return order
 
 
-def _rises_with_time(movement: Movement, percentile: Dimension, age: Dimension | None) -> bool:
+def _rises_with_time(movement: Movement, level: Dimension, age: Dimension | None) -> bool:
     if movement.times is None:
         return False
     rows = movement.sample.rows
     times = age.read(rows) if age else movement.times.codes[rows]
-    return abs(_correlate([percentile.read(rows), times])) > _RISING_TOGETHER
+    return abs(_correlate([level.read(rows), times])) > _RISING_TOGETHER
 
 
 def _correlate(pair: Sequence[Array]) -> float:

@@ -221,7 +221,7 @@ def _may_stand_for_sites(
 def _explain_by_sites(fit: Fit, sites: Partition, rows: Codes, classes: Codes) -> _Pattern | None:
     """Return the pattern of the sites, if some classes only stand in for them.
 
-    Experiments of different years differ in time, month and size, which need not be why they
+    Experiments of different years differ in time, month and level, which need not be why they
     changed differently.
     """
     codes = sites.codes[rows].astype(np.intp)
@@ -292,7 +292,7 @@ def _profile_within_sites(
 ) -> Profile:
     by_site = of_grouping(sites)
     inside = is_chosen_site[sites.codes]
-    # A percentile is of the whole series, so all the points are read before some are kept.
+    # A level is a rank within the whole series, so all the points are read before some are kept.
     own_classes, labels = _classify(pattern, pattern.dimension.read(slice(None))[inside])
     classes = np.full(len(inside), len(labels))
     classes[inside] = own_classes

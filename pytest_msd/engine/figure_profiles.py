@@ -18,7 +18,7 @@ _MOST_POINTS = 500_000
 """A profile of more points is made from so many of them, drawn at random."""
 _MOST_PROFILES = 2
 _AXIS_NAMES = {
-    "output_percentile": "percentile of the baseline's output",
+    "level": "percentile of the baseline's output",
     "age": "time since the first measurement",
 }
 """For the dimensions that are no column of the user's."""

@@ -80,13 +80,10 @@ def test_low_flows_are_told_from_peaks_within_each_basin(basins):
     is_low = (100 * rank // 730 <= 29).to_numpy()
     cause = basins.drift(basins.old * np.where(is_low, 0.3, 1.01)).cause
     assert [(entry.label, entry.n) for entry in cause.classes] == [
-        ("output_percentile=0..29", is_low.sum()),
-        ("output_percentile=30..99", (~is_low).sum()),
+        ("level=0..29", is_low.sum()),
+        ("level=30..99", (~is_low).sum()),
     ]
-    assert (
-        "The relative change is larger at low values: 70% lower at output_percentile=0..29"
-        in cause.text
-    )
+    assert "The relative change is larger at low values: 70% lower at level=0..29" in cause.text
 
 
 def test_snow_in_two_small_basins_takes_two_dimensions(basins):

@@ -296,9 +296,7 @@ def test_a_copy_of_an_output_is_no_dimension(workspace, side):
     table, old = sites(["a"])
     outputs = {"old": old, "new": old + np.where(old < 8, 20, 1)}
     columns = {"copy": outputs[side], "remark": np.where(old < 8, "low", "high")}
-    assert account(workspace, table, old, outputs["new"], columns).cause.along == [
-        "output_percentile"
-    ]
+    assert account(workspace, table, old, outputs["new"], columns).cause.along == ["level"]
 
 
 @pytest.mark.parametrize(("steps", "summary"), [(2, "2 days later"), (-2, "2 days earlier")])

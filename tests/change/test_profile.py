@@ -58,10 +58,7 @@ def test_short_series_are_ranked_together(workspace):
     old = np.random.default_rng(0).permutation(100) + 1.0
     table = {"site": site, "day": day}
     drift = account(workspace, table, old, old + 9 * (old <= 30), case={"time": "day"})
-    assert list_classes(drift) == [
-        ("output_percentile=0..29", 30),
-        ("output_percentile=30..99", 70),
-    ]
+    assert list_classes(drift) == [("level=0..29", 30), ("level=30..99", 70)]
 
 
 def test_time_is_named_before_a_level_that_falls_with_it(workspace):

@@ -26,7 +26,7 @@ def test_every_statement_about_the_examples_bugs_is_true(changes):
 @pytest.mark.parametrize(
     ("name", "along"),
     [
-        ("recession/catchment/log_discharge", "output_percentile"),
+        ("recession/catchment/log_discharge", "level"),
         ("warmup/catchment/discharge", "time"),
         ("evaporation/catchment/discharge", "month"),
         ("maturity/soybean/leaf_weight", "time"),

@@ -88,7 +88,7 @@ def test_one_cell_of_a_grid_is_named_and_not_its_whole_row(workspace):
         (lambda old: np.full(DAYS, old.mean()), "the output is now constant"),
         (lambda old: 0 * old, "the output is now zero"),
         (lambda old: 1e-20 * old, "the output is now almost zero"),
-        (lambda old: old + np.where(old < 7, -3, 0.9), "with output_percentile (in the baseline)"),
+        (lambda old: old + np.where(old < 7, -3, 0.9), "with level (the baseline's percentile)"),
     ],
 )
 def test_plain_changes_get_plain_words(workspace, change, words):
@@ -120,8 +120,8 @@ def test_a_level_is_within_its_series_whatever_other_variables_were_measured(wor
     is_low = np.tile(old[:DAYS] < np.median(old[:DAYS]), 30)
     result = workspace.check(table | {"y": np.where(is_low, old / 2, old), "z": old})
     assert [entry.label for entry in result["y"].drift.cause.classes] == [
-        "output_percentile=0..48",
-        "output_percentile=50..98",
+        "level=0..48",
+        "level=50..98",
     ]
 
 
