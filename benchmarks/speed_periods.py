@@ -26,7 +26,7 @@ options = {"engine": "pyarrow", "dtype": {"site": "category"}, "parse_dates": ["
 measured, output = (pd.read_csv(name, **options) for name in ("measured.csv", "simulated.csv"))
 output["date"] = output["date"].dt.as_unit("us")
 measured["date"] = measured["date"].dt.as_unit("us")
-days = output.set_index("date").groupby("site", observed=True)["gpp"].resample("D")
+days = output.groupby(["site", output["date"].dt.floor("D")], observed=True, sort=False)["gpp"]
 daily = days.agg(["mean", "count"]).reset_index()
 pairs = measured.merge(daily, "left", ["site", "date"], validate="one_to_one")
 assert (pairs["count"] == 48).all() and np.isfinite(pairs["mean"]).all()

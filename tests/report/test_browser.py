@@ -49,7 +49,8 @@ def page(tab, report):
 
 
 def shown(page):
-    return page.locator(".card:visible .name").all_inner_texts()
+    # A folded card has no inner text until the browser has laid it out.
+    return page.locator(".card:visible .name").all_text_contents()
 
 
 def test_the_filter_narrows_by_name_and_status(page):
