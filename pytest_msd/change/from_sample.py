@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pytest_msd.accountdata import Cause, Moved
+from pytest_msd.cases.case import Variable
 from pytest_msd.change import from_keys
 from pytest_msd.change.difference import SharedSample
 from pytest_msd.change.movement import Movement
@@ -79,9 +80,9 @@ def qualify_account(moved: Moved, cause: Cause) -> tuple[Moved, Cause]:
 
 
 @np.errstate(all="ignore")
-def _estimate_msd_parts(paired: Paired, sample: SharedSample) -> Floats:
-    """Return what each point adds to the change in the sample's own MSD."""
-    transform = paired.variable.transform
+def measure_errors(variable: Variable, sample: SharedSample) -> tuple[Floats, Floats]:
+    """Return the old and the new error at each sampled point, on the scale that is scored."""
+    transform = variable.transform
 
     def to_scored_scale(values: Floats) -> Floats:
         if transform is None:
@@ -89,11 +90,19 @@ def _estimate_msd_parts(paired: Paired, sample: SharedSample) -> Floats:
         return TRANSFORMS[transform.kind].apply(values + transform.offset)
 
     measured = to_scored_scale(sample.measured)
-    old_errors = mean_of_members(to_scored_scale(sample.old)) - measured
-    new_errors = mean_of_members(to_scored_scale(sample.new)) - measured
-    if paired.variable.wrap:
+    if variable.wrap:
         targets = measured[:, None]
-        old_errors = from_keys.average_outputs(paired.variable, targets, sample.old)[1] - measured
-        new_errors = from_keys.average_outputs(paired.variable, targets, sample.new)[1] - measured
-    weights = np.ones(len(measured)) if sample.weights is None else sample.weights
+        _, old = from_keys.average_outputs(variable, targets, sample.old)
+        _, new = from_keys.average_outputs(variable, targets, sample.new)
+    else:
+        old = mean_of_members(to_scored_scale(sample.old))
+        new = mean_of_members(to_scored_scale(sample.new))
+    return old - measured, new - measured
+
+
+@np.errstate(all="ignore")
+def _estimate_msd_parts(paired: Paired, sample: SharedSample) -> Floats:
+    """Return what each point adds to the change in the sample's own MSD."""
+    old_errors, new_errors = measure_errors(paired.variable, sample)
+    weights = np.ones(len(new_errors)) if sample.weights is None else sample.weights
     return np.asarray((new_errors**2 - old_errors**2) * weights / weights.sum())

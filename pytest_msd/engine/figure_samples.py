@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pytest_msd.change.difference import SharedSample
+from pytest_msd.change.from_sample import measure_errors
 from pytest_msd.plotdata import Packed, SampledErrors
 from pytest_msd.stats.plot_series import MOST_GROUP_CURVES
 from pytest_msd.stats.plotting import pack_axis
-from pytest_msd.stats.scales import TRANSFORMS
 from pytest_msd.tables.table import Codes, Floats, Labels
 
 if TYPE_CHECKING:
@@ -25,14 +25,8 @@ def trace_sampled_errors(paired: "PairedCells", sample: SharedSample) -> list[Sa
         return []
     assert sample.places is not None
     times = paired.grid.keys_at(sample.places)[paired.time]
-    values = np.array([sample.old[:, 0], sample.new[:, 0], sample.measured])
-    transform = paired.variable.transform
-    if transform:
-        values = TRANSFORMS[transform.kind].apply(values + transform.offset)
-    old, new, measured = values
-    old_errors = old - measured
-    new_errors = new - measured
-    weights = np.ones(len(measured)) if sample.weights is None else sample.weights
+    old_errors, new_errors = measure_errors(paired.variable, sample)
+    weights = np.ones(len(new_errors)) if sample.weights is None else sample.weights
     growth = weights * (new_errors**2 - old_errors**2)
 
     groups = []
@@ -40,7 +34,7 @@ def trace_sampled_errors(paired: "PairedCells", sample: SharedSample) -> list[Sa
         changes = np.abs(np.bincount(partition.codes, growth))
         groups += [(change, partition, code) for code, change in enumerate(changes.tolist())]
     groups.sort(key=lambda group: group[0], reverse=True)
-    rows_by_label: dict[str, Codes] = {"": np.arange(len(measured))}
+    rows_by_label: dict[str, Codes] = {"": np.arange(len(new_errors))}
     for _, partition, code in groups[:MOST_GROUP_CURVES]:
         rows_by_label[partition.labels[code]] = np.flatnonzero(partition.codes == code)
 
