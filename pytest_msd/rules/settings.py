@@ -107,8 +107,10 @@ def _find_large_correction(difference: "Difference", limits: DriftLimits) -> Ite
             "measurements with the old model first, or give a reason"
         )
         return
+    if limits.group is None:
+        return
     site = _find_site_moved_with_correction(versions, rescored - stored)
-    if site is not None and limits.group is not None:
+    if site is not None:
         yield (
             f"the change of the measurements may have doubled the old output's MSD at {site}, "
             "whose output has moved too, as in a change of its units. Accept the measurements "
