@@ -51,10 +51,7 @@ class Periods:
     def find_enclosing(self, times: Array, layer: int = 0) -> Spans:
         """Return the period that holds each time. Where a layer has none, its rhythm goes on."""
         own = self.layers[layer].spans
-        # As integers, the search is quicker. A NaT is inside no period either way.
-        ticks = times.astype(own.starts.dtype, copy=False).view(np.int64)
-        following = own.starts.view(np.int64).searchsorted(ticks, "right")
-        nearest = own.take((following - 1).clip(min=0))
+        nearest = own.take((own.starts.searchsorted(times, "right") - 1).clip(min=0))
         is_inside = (nearest.starts <= times) & (times < nearest.ends)
         if is_inside.all():
             return nearest

@@ -102,10 +102,7 @@ def find_enclosing_spans(times: Array, period: Period, origin: np.datetime64) ->
     unit = "M8[M]" if period.months else "M8[us]"
     length = np.timedelta64(period.months, "M") if period.months else _measure_length(period)
     times = times.astype(unit)
-    # numpy divides integers several times faster than it divides durations.
-    ticks, first, size = (value.view(np.int64) for value in (times, origin.astype(unit), length))
-    starts = (first + (ticks - first) // size * size).view(unit)
-    starts = np.where(np.isnat(times), times, starts)
+    starts = times - (times - origin.astype(unit)) % length
     return Spans(starts.astype("M8[us]"), (starts + length).astype("M8[us]"))
 
 
