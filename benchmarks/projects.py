@@ -83,8 +83,13 @@ def _write_files(folder: Path, shape: Shape, error: float, gain: float = 1.0) ->
 
     folder.mkdir(exist_ok=True)
     size = len(table) // len(names)
-    plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
     for position, name in enumerate(names):
-        with (folder / f"{name}.csv").open("wb") as file:
-            file.write(f"{','.join(table.column_names)}\n".encode())
-            pyarrow.csv.write_csv(table.slice(position * size, size), file, plain)
+        write_plain_csv(table.slice(position * size, size), folder / f"{name}.csv")
+
+
+def write_plain_csv(table: pa.Table, path: Path) -> None:
+    """Write a table without quotes, which pyarrow would put round the header in any case."""
+    with path.open("wb") as file:
+        file.write(f"{','.join(table.column_names)}\n".encode())
+        plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+        pyarrow.csv.write_csv(table, file, plain)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from benchmarks.harness import Process, race
+from benchmarks.projects import write_plain_csv
 from pytest_msd.outcome import Request
 from pytest_msd.run.project import Project
 
@@ -54,13 +54,6 @@ print(squares["square"].mean())
 """
 
 
-def write_csv(path: Path, columns: dict[str, np.ndarray]) -> None:
-    with path.open("wb") as file:
-        file.write(f"{','.join(columns)}\n".encode())
-        plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-        pyarrow.csv.write_csv(pa.table(columns), file, plain)
-
-
 def write_project(folder: Path) -> None:
     random = np.random.default_rng(0)
     sites = np.array([f"tower-{number:02}" for number in range(SITES)], object)
@@ -72,7 +65,7 @@ def write_project(folder: Path) -> None:
         ("measured", times[::STEPS].astype("M8[D]"), means),
     ):
         keys = {"site": sites.repeat(len(stamps)), "date": np.tile(stamps, SITES)}
-        write_csv(folder / f"{name}.csv", keys | {"gpp": values.ravel()})
+        write_plain_csv(pa.table(keys | {"gpp": values.ravel()}), folder / f"{name}.csv")
     case = {
         "measured": "measured.csv",
         "simulated": "simulated.csv",

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks.harness import Process, Row, race
+from benchmarks.projects import write_plain_csv
 
 DAYS = 3652
 SHARE_MEASURED = 0.9
@@ -88,11 +88,8 @@ print(msd)
 def write_table(table: pa.Table, path: Path) -> None:
     if path.suffix == ".parquet":
         pyarrow.parquet.write_table(table, path)
-        return
-    with path.open("wb") as file:
-        file.write(f"{','.join(table.column_names)}\n".encode())
-        plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-        pyarrow.csv.write_csv(table, file, plain)
+    else:
+        write_plain_csv(table, path)
 
 
 def write_suite(folder: Path, sites: int, suffix: str, moved: bool = False) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from benchmarks.harness import Process, Row, race, tenfold
+from benchmarks.projects import write_plain_csv
 from pytest_msd.outcome import Request
 from pytest_msd.run.project import Project
 
@@ -72,10 +72,7 @@ def write_project(folder: Path, measured, simulated) -> list[str]:
     for name, frame in (("measured", measured), ("simulated", simulated)):
         table = pa.Table.from_pandas(frame, preserve_index=False)
         table = table.set_column(1, "date", table["date"].cast(pa.date32()))
-        with (folder / f"{name}.csv").open("wb") as file:
-            file.write(f"{','.join(frame.columns)}\n".encode())
-            plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-            pyarrow.csv.write_csv(table, file, plain)
+        write_plain_csv(table, folder / f"{name}.csv")
     rules = {"limits": {"max_msd": 9}, "group_limits": {"each": {"max_msd": 9}}}
     case = {
         "measured": "measured.csv",
