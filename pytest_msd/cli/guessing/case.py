@@ -26,7 +26,6 @@ from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
 from pytest_msd.cli.guessing.keys import guess_keys, refuse_repeated_output
 from pytest_msd.cli.guessing.label_conflicts import NoSharedTime
 from pytest_msd.cli.guessing.named_columns import parse_columns, parse_variable
-from pytest_msd.cli.guessing.names import has_role
 from pytest_msd.cli.guessing.periods import align_rows, settle_resample
 from pytest_msd.cli.guessing.places import (
     Depths,
@@ -47,6 +46,7 @@ from pytest_msd.cli.guessing.variables import (
 from pytest_msd.cli.guessing.wide import stack_wide_file
 from pytest_msd.cli.source_flags import read_source_settings
 from pytest_msd.errors import listing
+from pytest_msd.tables.roles import has_role
 from pytest_msd.text import wrap
 
 _MOST_UNUSED_LISTED = 20

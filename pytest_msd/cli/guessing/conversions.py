@@ -7,13 +7,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pytest_msd.cases.scalars import parse_finite
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
-from pytest_msd.cli.guessing.names import strip_unit
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.config.variables import VARIABLE_KEYS
 from pytest_msd.errors import InputError, suggestion
 from pytest_msd.results import CheckResult
 from pytest_msd.shell import quote_word
 from pytest_msd.spelling import find_name
+from pytest_msd.tables.roles import strip_unit
 from pytest_msd.text import format_cell, number
 from pytest_msd.units import find_conversion, is_same_unit
 from pytest_msd.units.symbols import TEMPERATURES

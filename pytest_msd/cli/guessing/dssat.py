@@ -9,10 +9,10 @@ import numpy as np
 from pytest_msd.cli.guessing.guessed_case import GuessedCase, VariableColumns
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import FilePair
-from pytest_msd.cli.guessing.names import is_variable_name
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError, listing
 from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.roles import is_variable_name
 
 # As DSSAT's READA and its cereal models read an A file. The first code that is simulated is taken.
 _READ_AS = {

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from pytest_msd.cli.guessing.advice import place_in_flags
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
 from pytest_msd.cli.guessing.joining import FilePair, MatchedColumn, RowJoin
-from pytest_msd.cli.guessing.names import is_time_name
 from pytest_msd.cli.guessing.writing import PREAMBLE, format_case
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.config import parse_case, parse_config
@@ -22,6 +21,7 @@ from pytest_msd.results import CheckResult, Counts
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.store.baseline import list_baseline_files
 from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.roles import is_time_name
 from pytest_msd.tables.table import Mask
 from pytest_msd.text import number
 

@@ -9,7 +9,6 @@ import numpy as np
 from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.guessed_case import GuessedCase, explain_self_comparison
 from pytest_msd.cli.guessing.input_file import is_same_source
-from pytest_msd.cli.guessing.names import has_role
 from pytest_msd.cli.guessing.periods import compare_axes, settle_resample
 from pytest_msd.cli.guessing.stations import lists_stations
 from pytest_msd.cli.source_flags import SourceMapping, ask_user
@@ -18,6 +17,7 @@ from pytest_msd.formats import open_table
 from pytest_msd.pairing.stations import find_coordinates
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.roles import has_role
 
 if TYPE_CHECKING:
     from pytest_msd.grids.table import GridTable

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_msd.cli.guessing.joining import RowJoin
-from pytest_msd.cli.guessing.names import extract_words, has_role, is_time_name
 from pytest_msd.tables.labels import cross_labels, label_texts
+from pytest_msd.tables.roles import extract_words, has_role, is_time_name
 from pytest_msd.tables.table import Array, Labels
 
 _LEAST_POINTS_IN_GROUP = 5

@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 
 from pytest_msd.cases.sources import parse_source
-from pytest_msd.cli.guessing.names import extract_words, is_key_name, strip_brackets
 from pytest_msd.cli.source_flags import SourceMapping, advise_flags
 from pytest_msd.cli.source_table import open_source
 from pytest_msd.errors import InputError
@@ -17,6 +16,7 @@ from pytest_msd.formats import open_table
 from pytest_msd.tables.labels import number_labels, sort_labels, take_rows, tidy_labels, trim_labels
 from pytest_msd.tables.numbers import split_limit
 from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.roles import extract_words, is_key_name, strip_brackets
 from pytest_msd.tables.table import Array, Floats, Labels, Mask, Table
 from pytest_msd.tables.times import dates_as_days
 

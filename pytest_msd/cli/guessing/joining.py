@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile, is_same_source
-from pytest_msd.cli.guessing.names import is_key_name
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.matching import Matcher
 from pytest_msd.pairing.points import Points
 from pytest_msd.tables.labels import number_values
+from pytest_msd.tables.roles import is_key_name
 from pytest_msd.tables.table import Array, Codes, Labels, Mask
 
 ColumnPairs = Mapping[str, str]

@@ -18,18 +18,18 @@ from pytest_msd.cli.guessing.label_conflicts import (
     refuse_simulated_labels,
     tells_same_rows_apart,
 )
-from pytest_msd.cli.guessing.names import (
+from pytest_msd.cli.source_flags import ask_user
+from pytest_msd.errors import listing
+from pytest_msd.pairing.repeats import contrast_rows
+from pytest_msd.shell import quote_word
+from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.roles import (
     extract_words,
     has_role,
     is_key_name,
     is_time_name,
     strip_brackets,
 )
-from pytest_msd.cli.source_flags import ask_user
-from pytest_msd.errors import listing
-from pytest_msd.pairing.repeats import contrast_rows
-from pytest_msd.shell import quote_word
-from pytest_msd.tables.labels import label_texts
 
 _LEAST_SHARE_MATCHED = 0.8
 """Unless its name says that it is a key, a column must match this share of one side's rows."""

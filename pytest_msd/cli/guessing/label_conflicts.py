@@ -4,17 +4,17 @@ import numpy as np
 
 from pytest_msd.cli.guessing.input_file import NUMBERS
 from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, MatchedColumn, RowJoin
-from pytest_msd.cli.guessing.names import (
-    has_role,
-    is_key_name,
-    is_time_name,
-)
 from pytest_msd.cli.guessing.stations import round_up
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError, listing
 from pytest_msd.shell import join_words
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.labels import cross_labels, label_texts
+from pytest_msd.tables.roles import (
+    has_role,
+    is_key_name,
+    is_time_name,
+)
 from pytest_msd.tables.table import Labels, Mask
 
 _LABELS_SHOWN = 3

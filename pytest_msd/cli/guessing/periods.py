@@ -15,7 +15,6 @@ from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair
-from pytest_msd.cli.guessing.names import extract_words, has_role
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.engine.sides import Side, sort_times
 from pytest_msd.engine.timings import (
@@ -27,6 +26,7 @@ from pytest_msd.engine.timings import (
 from pytest_msd.pairing.restamping import Periods
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.period import DAY, Period
+from pytest_msd.tables.roles import extract_words, has_role
 from pytest_msd.tables.table import Array, Table
 from pytest_msd.tables.times.timing import Timing, are_bare_dates, suspect_calendar_means
 

@@ -9,12 +9,12 @@ import numpy as np
 from pytest_msd.cli.guessing.guessed_case import GuessedCase, VariableColumns
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import FilePair, RowJoin, join_rows
-from pytest_msd.cli.guessing.names import extract_words, has_role, is_key_name, is_time_name
 from pytest_msd.cli.guessing.stations import round_up
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.pairing.points import Points
 from pytest_msd.shell import quote_word
 from pytest_msd.tables.labels import label_texts, number_values
+from pytest_msd.tables.roles import extract_words, has_role, is_key_name, is_time_name
 from pytest_msd.tables.table import Labels, Mask
 
 _ROOM_FOR_LAYERS = 1.5

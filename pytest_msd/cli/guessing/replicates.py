@@ -6,13 +6,13 @@ import numpy as np
 
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import FilePair
-from pytest_msd.cli.guessing.names import has_role, strip_measured_mark, strip_summary_mark
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import InputError
 from pytest_msd.pairing.points import Points
 from pytest_msd.pairing.repeats import contrast_rows
 from pytest_msd.shell import quote_word
 from pytest_msd.tables.labels import cross_labels, number_values, take_rows
+from pytest_msd.tables.roles import has_role, strip_measured_mark, strip_summary_mark
 from pytest_msd.tables.table import Labels, Mask
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from pytest_msd.cli.guessing.guessed_case import GuessedCase, VariableColumns
 from pytest_msd.cli.guessing.input_file import NUMBERS, InputFile
 from pytest_msd.cli.guessing.joining import RowJoin
-from pytest_msd.cli.guessing.names import extract_words, strip_measured_mark, strip_unit
 from pytest_msd.errors import plural
+from pytest_msd.tables.roles import extract_words, strip_measured_mark, strip_unit
 
 _LEAST_GOOD_SHARE = 0.8
 """Of the half hours behind a daily or longer mean."""

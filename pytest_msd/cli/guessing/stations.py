@@ -11,12 +11,6 @@ import numpy as np
 from pytest_msd.cases.sources import parse_source
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
 from pytest_msd.cli.guessing.input_file import InputFile
-from pytest_msd.cli.guessing.names import (
-    has_role,
-    is_key_name,
-    strip_measured_mark,
-    strip_simulated_mark,
-)
 from pytest_msd.cli.source_flags import advise_flags, ask_user
 from pytest_msd.config import parse_case
 from pytest_msd.formats import open_table
@@ -28,6 +22,12 @@ from pytest_msd.sources import open_measured, open_simulated
 from pytest_msd.spelling import find_name
 from pytest_msd.tables.globs import JoinedTable
 from pytest_msd.tables.options import ReadOptions
+from pytest_msd.tables.roles import (
+    has_role,
+    is_key_name,
+    strip_measured_mark,
+    strip_simulated_mark,
+)
 from pytest_msd.tables.table import Table
 
 if TYPE_CHECKING:

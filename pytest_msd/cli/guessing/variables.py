@@ -9,7 +9,11 @@ import numpy as np
 from pytest_msd.cli.guessing.guessed_case import VariableColumns, collect_columns
 from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind, InputFile
 from pytest_msd.cli.guessing.joining import ColumnPairs, FilePair, RowJoin
-from pytest_msd.cli.guessing.names import (
+from pytest_msd.cli.source_flags import ask_user
+from pytest_msd.errors import listing
+from pytest_msd.shell import join_words, quote_word
+from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.roles import (
     has_role,
     is_marked_measured,
     is_marked_simulated,
@@ -21,10 +25,6 @@ from pytest_msd.cli.guessing.names import (
     strip_simulated_mark,
     strip_summary_mark,
 )
-from pytest_msd.cli.source_flags import ask_user
-from pytest_msd.errors import listing
-from pytest_msd.shell import join_words, quote_word
-from pytest_msd.tables.labels import label_texts
 from pytest_msd.units import is_same_unit
 
 _VALUE_KINDS: tuple[ColumnKind, ...] = (*NUMBERS, "date", "faulty")

@@ -6,11 +6,11 @@ from typing import Any
 from pytest_msd.cli.guessing.guessed_case import GuessedCase
 from pytest_msd.cli.guessing.input_file import NUMBERS, ColumnKind, InputFile
 from pytest_msd.cli.guessing.joining import FilePair
-from pytest_msd.cli.guessing.names import has_role, is_key_name, is_time_name
 from pytest_msd.cli.source_flags import ask_user
 from pytest_msd.errors import listing
 from pytest_msd.spelling import NUMBER, loose_form
 from pytest_msd.tables.labels import label_texts
+from pytest_msd.tables.roles import has_role, is_key_name, is_time_name
 from pytest_msd.tables.wide import find_kept_columns, remove_unit
 
 _MOST_LABELS = 20_000
