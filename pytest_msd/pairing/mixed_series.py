@@ -18,12 +18,9 @@ from pytest_msd.pairing.output import Output
 from pytest_msd.pairing.resampled_output import ResampledOutput
 from pytest_msd.spelling import fold_spelling
 from pytest_msd.tables.labels import join_labels, sort_labels, take_rows, text_at
+from pytest_msd.tables.roles import has_role
 from pytest_msd.tables.table import Codes, Floats, Labels
 
-_SERIES_NAMES = re.compile(
-    r"(site|station|location|lake|(sub)?(basin|catchment|watershed)|plot|treatment|trt|trno"
-    r"|scenario)([_ .]?(id|no|nr|number|code|name))?"
-)
 _STATE_NAMES = re.compile(r"qc|flag|quality|stage|phase")
 """These say what state one series is in, even in a file that is sorted by them."""
 _MOST_STEPS_BACK = 0.45
@@ -49,7 +46,7 @@ def list_suspect_columns(output: Output, axes: Sequence[RowsAlongKey]) -> list[s
     with_role += [variable.simulated_column for variable in case.variables]
     taken = {table.find(name) for name in with_role if name} | table.derived
     free = [name for name in table.names if name not in taken]
-    named = [name for name in free if _is_series_name(name)]
+    named = [name for name in free if has_role(name, "series")]
     # Resampling does not keep the order of the rows.
     if isinstance(table, ResampledOutput) or not any(map(_starts_again, axes)):
         return named
@@ -67,7 +64,7 @@ def read_series_labels(
     output: Output, column: str, rows: Codes, axes: Sequence[RowsAlongKey]
 ) -> Labels | None:
     """Return a suspect column at some of the table's rows, if it tells series apart there."""
-    is_named = _is_series_name(column)
+    is_named = has_role(column, "series")
     parts: list[Labels] = []
     try:
         for batch in output.batches((), [column]):
@@ -133,10 +130,6 @@ def refuse_mixed_series(
         f"({output.table.place(int(rows[row]))}) at {key}. {way_out} If they are really one "
         f"series, {renaming}."
     )
-
-
-def _is_series_name(name: str) -> bool:
-    return bool(_SERIES_NAMES.fullmatch(fold_spelling(name)))
 
 
 def _starts_again(axis: RowsAlongKey) -> bool:

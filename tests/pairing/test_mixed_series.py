@@ -29,7 +29,24 @@ def test_a_forgotten_key_is_refused_until_it_is_added(workspace, column, day):
     assert workspace.judge(two_series(column)).msd == 0
 
 
-@pytest.mark.parametrize("column", ["Site_ID", "treatment"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        "Site_ID",
+        "SITEID",
+        "treatment",
+        "Trt #",
+        "gauge",
+        "well-no",
+        "tower",
+        "cultivar",
+        "Variety name",
+        "experiment",
+        "SimulationName",
+        "HRU",
+        "reach",
+    ],
+)
 def test_a_usual_name_is_refused_in_any_order_of_rows(workspace, column):
     workspace.define({column: ["a"], "day": [1], "y": [10]}, **IN_TIME)
     assert f"{column!r} is no key" in workspace.error(sort_by("day", two_series(column)))
@@ -83,6 +100,12 @@ def test_a_column_that_changes_along_one_series_is_no_key(workspace, column, lab
     workspace.define({column: [labels[2]] * 4, "day": days, "y": days}, **IN_TIME)
     output = {column: [labels[day] for day in order], "day": list(order), "y": list(order)}
     assert workspace.judge(output).msd == 0
+
+
+@pytest.mark.parametrize("column", ["evap_lake", "wind field", "gauge_height", "layer"])
+def test_a_name_that_only_resembles_that_of_a_series_is_no_key(workspace, column):
+    workspace.define({"day": [0.5], "y": [1]}, **IN_TIME)
+    assert workspace.judge({column: [3, 4], "day": [0, 1], "y": [0, 2]}).msd == 0
 
 
 def test_an_output_may_be_sorted_by_a_flag(workspace):
