@@ -14,7 +14,7 @@ from pytest_msd.pairing.events import count_as_late
 from pytest_msd.pairing.groups import Partition, apply_grouping, partition_of
 from pytest_msd.pairing.point_scores import mean_of_members
 from pytest_msd.pairing.protocol import Paired
-from pytest_msd.stats.scales import TRANSFORMS
+from pytest_msd.stats.scales import apply_transform
 from pytest_msd.tables.labels import key_at, sort_labels
 from pytest_msd.tables.table import Codes, Floats, Labels
 
@@ -83,20 +83,14 @@ def qualify_account(moved: Moved, cause: Cause) -> tuple[Moved, Cause]:
 def measure_errors(variable: Variable, sample: SharedSample) -> tuple[Floats, Floats]:
     """Return the old and the new error at each sampled point, on the scale that is scored."""
     transform = variable.transform
-
-    def to_scored_scale(values: Floats) -> Floats:
-        if transform is None:
-            return values
-        return TRANSFORMS[transform.kind].apply(values + transform.offset)
-
-    measured = to_scored_scale(sample.measured)
+    measured = apply_transform(transform, sample.measured)
     if variable.wrap:
         targets = measured[:, None]
         _, old = from_keys.average_outputs(variable, targets, sample.old)
         _, new = from_keys.average_outputs(variable, targets, sample.new)
     else:
-        old = mean_of_members(to_scored_scale(sample.old))
-        new = mean_of_members(to_scored_scale(sample.new))
+        old = mean_of_members(apply_transform(transform, sample.old))
+        new = mean_of_members(apply_transform(transform, sample.new))
     return old - measured, new - measured
 
 

@@ -7,7 +7,7 @@ from pytest_msd.pairing.rows import PairedRows
 from pytest_msd.pairing.timeline import Timeline
 from pytest_msd.plotdata import CROWDED, Curve, Packed, PlotData
 from pytest_msd.stats.plot_series import thin_rows
-from pytest_msd.stats.scales import TRANSFORMS
+from pytest_msd.stats.scales import apply_transform
 from pytest_msd.tables.table import Floats, Labels
 
 _MOST_OUTPUT_ROWS = 2_000_000
@@ -95,10 +95,7 @@ def trace_whole_outputs(
 
 def _convert_as_scored(values: Floats, paired: PairedRows) -> Floats:
     values = paired.variable.conversion.apply(values)
-    transform = paired.variable.transform
-    if transform:
-        with np.errstate(all="ignore"):
-            values = TRANSFORMS[transform.kind].apply(values + transform.offset)
+    values = apply_transform(paired.variable.transform, values)
     return np.where(np.isfinite(values), values, np.nan)
 
 

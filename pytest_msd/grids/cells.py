@@ -275,12 +275,11 @@ def _plan_reading(grid: Grid, variable: Variable, with_fingerprint: bool) -> Job
     if grid.fitted:
         partitions += [[grid.fitted_or_not, *entry] for entry in grid.partitions]
         partitions.append([grid.fitted_or_not])
-    transform = variable.transform
     return Job(
         shape=grid.shape,
         partitions=partitions,
         conversion=variable.conversion,
-        transform=(transform.kind, transform.offset) if transform else None,
+        transform=variable.transform,
         largest=LARGEST,
         fingerprint=with_fingerprint,
     )

@@ -34,7 +34,7 @@ from pytest_msd.grids.tally import (
 from pytest_msd.pairing.hashing import combine_sums, hash_values, mark_drawn
 from pytest_msd.results import Share
 from pytest_msd.stats.kernel import Moments, summarise, summarise_groups
-from pytest_msd.stats.scales import TRANSFORMS
+from pytest_msd.stats.scales import apply_transform
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
 
@@ -184,17 +184,10 @@ def _count_not_finite(simulated: Array, present: Sequence[Mask], shape: Shape) -
 def _prepare_values(job: Job, given: _CellValues, cells: _RemainingCells) -> _CellValues:
     """Return the values of the remaining cells, scaled and transformed."""
     return _CellValues(
-        simulated=_apply_transform(job, job.conversion.apply(cells.take(given.simulated))),
-        measured=_apply_transform(job, cells.take(given.measured)),
+        simulated=apply_transform(job.transform, job.conversion.apply(cells.take(given.simulated))),
+        measured=apply_transform(job.transform, cells.take(given.measured)),
         weights=None if given.weights is None else cells.take(given.weights),
     )
-
-
-def _apply_transform(job: Job, values: Array) -> Array:
-    if job.transform is None:
-        return values
-    kind, offset = job.transform
-    return TRANSFORMS[kind].apply(np.add(values, offset, dtype=float))
 
 
 def _set_faults_aside(job: Job, given: _CellValues, cells: _RemainingCells) -> None:
@@ -210,10 +203,10 @@ def _set_faults_aside(job: Job, given: _CellValues, cells: _RemainingCells) -> N
         cells.require((weights > 0) & (weights < job.largest), "weights", weights)
 
     measured = cells.take(given.measured)
-    cells.require(np.isfinite(_apply_transform(job, measured)), "measured", measured)
+    cells.require(np.isfinite(apply_transform(job.transform, measured)), "measured", measured)
 
     simulated = job.conversion.apply(cells.take(given.simulated))
-    cells.require(np.isfinite(_apply_transform(job, simulated)), "simulated", simulated)
+    cells.require(np.isfinite(apply_transform(job.transform, simulated)), "simulated", simulated)
 
 
 def _summarise_partitions(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_msd.cases.case import Conversion
+from pytest_msd.cases.case import Conversion, Transform
 from pytest_msd.grids.chunks import Shape
 from pytest_msd.results import Share
 from pytest_msd.stats.kernel import Moments, merge
@@ -35,7 +35,7 @@ class Job(NamedTuple):
         shape: That of the whole grid.
         partitions: The ways to split the cells into groups.
         conversion: Of the simulated values.
-        transform: The kind and the offset of a transform for both sides.
+        transform: The scale on which both sides are scored.
         largest: From this size on, a value counts as infinite.
         fingerprint: Whether to hash the measurements, and to count the output that is not finite.
         centre: The measured mean of the whole grid. Without it, Willmott's sum means nothing.
@@ -49,7 +49,7 @@ class Job(NamedTuple):
     shape: Shape
     partitions: Sequence[Sequence[Digit]] = ()
     conversion: Conversion = Conversion()
-    transform: tuple[str, float] | None = None
+    transform: Transform | None = None
     largest: float = np.inf
     fingerprint: bool = False
     centre: float | None = None

@@ -31,7 +31,7 @@ from pytest_msd.pairing.measurements import Measurements
 from pytest_msd.pairing.protocol import DomainError, OutsideDomain
 from pytest_msd.pairing.replicates import Measured
 from pytest_msd.stats.replicates import Replicates, summarise_replicate_rows
-from pytest_msd.stats.scales import TRANSFORMS
+from pytest_msd.stats.scales import TRANSFORMS, apply_transform
 from pytest_msd.tables.labels import number_values
 from pytest_msd.tables.table import Array, Codes, Floats, Mask
 from pytest_msd.text import format_cell
@@ -273,8 +273,7 @@ class Sample:
         transform = self.variable.transform
         if transform is None:
             return values
-        with np.errstate(all="ignore"):
-            transformed = TRANSFORMS[transform.kind].apply(values + transform.offset)
+        transformed = apply_transform(transform, values)
         outside = np.flatnonzero(~np.isfinite(transformed))
         if len(outside):
             first = int(outside[0])

@@ -1,11 +1,20 @@
 """The transforms: the scales on which values can be scored."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pytest_msd.tables.table import Floats
+from pytest_msd.tables.table import Array, Floats
+
+
+class ChosenTransform(Protocol):
+    """What is needed here of a variable's `transform`."""
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def offset(self) -> float: ...
 
 
 class TransformFormula(NamedTuple):
@@ -24,3 +33,11 @@ TRANSFORMS = {
         apply=np.sqrt, slope=lambda values: 0.5 / np.sqrt(values), domain="at least"
     ),
 }
+
+
+def apply_transform(transform: ChosenTransform | None, values: Array) -> Array:
+    """Return values on the scale that is scored. One outside its domain is then not finite."""
+    if transform is None:
+        return values
+    with np.errstate(all="ignore"):
+        return TRANSFORMS[transform.kind].apply(np.add(values, transform.offset, dtype=float))
