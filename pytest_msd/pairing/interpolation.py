@@ -6,6 +6,7 @@ within each of two profiles, whose layers may differ, and then the time between 
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -206,10 +207,11 @@ class _Interpolator:
             return
         labels = read_series_labels(self._output, column, rows, [axis.rows for axis in self._axes])
         if labels is not None:
-            refuse_mixed_series(self._output, column, labels, rows, self._find_sources())
+            refuse_mixed_series(self._output, column, labels, rows, self._sources)
 
-    def _find_sources(self) -> Codes:
-        """Return the rows that give each point its output, as sources by points by members."""
+    @cached_property
+    def _sources(self) -> Codes:
+        """The rows that give each point its output, as sources by points by members."""
         shape = (self._output.measurements.points.size, len(self._output.member_order()))
         points, members = np.indices(shape).reshape(2, -1)
         stops, is_in_reach = _list_stops(self._descend(points, members))
