@@ -87,6 +87,11 @@ class PlotAxis(Struct, kw_only=True):
     """For text: what each number among the values stands for."""
     is_covariate: bool = False
 
+    @property
+    def known_names(self) -> dict[int, str]:
+        """The same as `names`, but the results of release 1.0 have only those of the ticks."""
+        return self.names or dict(self.ticks)
+
 
 class GroupCurve(Struct, kw_only=True):
     """The points that show one group: those of its series that changed most, in order of time."""

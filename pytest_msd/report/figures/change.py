@@ -112,7 +112,7 @@ def chart_sections(section: Section, time: PlotAxis, unit: str) -> Iterator[Char
 
     times = section.times.unpack()
     depths = section.depths.unpack()
-    names = time.names or dict(time.ticks)
+    names = time.known_names
     table = ReadoutTable(
         [
             ReadoutColumn(time.name, times.repeat(len(depths)), time.kind, names),

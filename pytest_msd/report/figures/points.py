@@ -103,10 +103,8 @@ class DrawnPoints:
             values = self.columns[axis.name][rows]
             names = {}
             if axis.kind == "text":
-                # Release 1.0 stored only the names of the ticks.
-                known = axis.names or dict(axis.ticks)
                 used = set(values.tolist())
-                names = {code: name for code, name in known.items() if code in used}
+                names = {code: name for code, name in axis.known_names.items() if code in used}
             facts.append(ReadoutColumn(axis.name, values, axis.kind, names))
         kind: AxisKind = "date" if self._shows_dates else "number"
         facts.append(ReadoutColumn("measured", self.measured[rows], kind))

@@ -310,7 +310,7 @@ def chart_rmsd(time: PlotAxis, curve: Curve, unit: str) -> Chart:
     x_axis = build_column_axis(time, times)
     y_axis = build_size_axis(format_label("RMSD", unit), rmsd)
     layers: list[Layer] = [Line(times, rmsd, BLUE), Dots(times, rmsd, BLUE)]
-    names = time.names or dict(time.ticks)
+    names = time.known_names
     facts = [ReadoutColumn(time.name, times, time.kind, names), ReadoutColumn("RMSD", rmsd)]
     chart = Chart(f"RMSD by {x_axis.label}", x_axis, y_axis, layers)
     chart.readout = Readout(ReadoutTable(facts), 0, (1,))
