@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pytest_msd.accountdata import Cause, ChangeClass
 from pytest_msd.errors import listing
-from pytest_msd.overall import has_changed
+from pytest_msd.overall import LEAST_CHANGE, has_changed
 from pytest_msd.report.digest import list_drift_groups
 from pytest_msd.results import Drift, GroupResult, VariableResult
 from pytest_msd.text import (
@@ -21,7 +21,6 @@ from pytest_msd.text import (
 
 _FEWEST_GROUPS = 5
 """Fewer groups than this are read one by one, and need no summary."""
-_LEAST_RISE = 0.001
 _LONGEST_UNIT = 12
 _LONGEST_CLASS_IN_A_ROW = 32
 _MOST_GROUPS_IN_A_ROW = 3
@@ -247,8 +246,8 @@ def _find_summarised_groups(variable: VariableResult) -> list[GroupResult]:
 
 def _count_worse_and_better(groups: Sequence[GroupResult]) -> tuple[int, int]:
     msds = [(group.baseline["msd"], group.statistics["msd"]) for group in groups if group.baseline]
-    worse = sum(1 for old, new in msds if new > (1 + _LEAST_RISE) * old)
-    better = sum(1 for old, new in msds if old > (1 + _LEAST_RISE) * new)
+    worse = sum(1 for old, new in msds if new > (1 + LEAST_CHANGE) * old)
+    better = sum(1 for old, new in msds if old > (1 + LEAST_CHANGE) * new)
     return worse, better
 
 
