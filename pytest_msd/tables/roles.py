@@ -55,8 +55,8 @@ _ROLES = {
     r"lake|river|tower|field|farm)( ?(id|no|nr|number|code|name))?",
     # What tells whole series apart. Unlike 'site', it takes no name such as 'evap lake'.
     "series": r"(site|station|stn|location|(sub)?(basin|catchment|watershed)|gau?ge|well|lake|"
-    r"tower|field|farm|paddock|plot|reach|rch|hru|treatment|trt|trtno|scenario|experiment|trial|"
-    r"simulation|genotype|variety|cultivar)( ?(id|no|nr|num|number|code|name|#))?",
+    r"tower|field|farm|paddock|plot|reach|rch|hru|treatment|trt|trno|trtno|scenario|experiment|"
+    r"trial|simulation|genotype|variety|cultivar)( ?(id|no|nr|num|number|code|name|#))?",
     # How far down a profile a row is, and what may be that or how far up.
     "depth": r"depth( (m|cm|mm))?",
     "height": r"z|zt|height|lev|deptht?",

@@ -36,6 +36,7 @@ def test_a_forgotten_key_is_refused_until_it_is_added(workspace, column, day):
         "SITEID",
         "treatment",
         "Trt #",
+        "trno_id",
         "gauge",
         "well-no",
         "tower",
